@@ -1,0 +1,28 @@
+# One non-recursive build. Each folder lists its own files in a local.mk.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) \
+	$(LIBELF_CFLAGS) $(LIBDW_CFLAGS) $(ZSTD_CFLAGS) $(LZMA_CFLAGS) \
+	$(JANSSON_CFLAGS) $(CHECK_CFLAGS) \
+	$(patsubst -I%,-isystem %,$(CAPSTONE_CFLAGS) $(LIBEDIT_CFLAGS))
+AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ffunction-sections \
+	-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wwrite-strings \
+	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+pkglib_LTLIBRARIES =
+noinst_LIBRARIES =
+noinst_LTLIBRARIES =
+include_HEADERS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = README.md doc scripts
+TESTS =
+
+include common/local.mk
+include hwctables/local.mk
+include collector/local.mk
+include analyzer/local.mk
+include testsuite/local.mk

@@ -1,0 +1,13 @@
+# Everything but main(), so that the unit tests can link it.
+noinst_LIBRARIES += libanalyzer.a
+libanalyzer_a_SOURCES =
+
+ANALYZER_LIBS = $(LIBDW_LIBS) $(LIBELF_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) \
+	$(CAPSTONE_LIBS) $(LIBEDIT_LIBS) -lpthread
+
+include analyzer/experiment/local.mk
+include analyzer/object/local.mk
+include analyzer/unwind/local.mk
+include analyzer/profile/local.mk
+include analyzer/report/local.mk
+include analyzer/cli/local.mk

@@ -1,0 +1,1 @@
+libsafe_la_SOURCES += common/arch/registers.h

@@ -1,0 +1,35 @@
+// common/base/file.h: whole files in, and whole files out.
+#ifndef ERPROF_FILE_H
+#define ERPROF_FILE_H
+
+#include <stdio.h>
+
+#include "common/base/error.h"
+#include "common/base/reader.h"
+
+void close_fd(const int *fd); // For AUTO(); accepts a negative descriptor.
+
+// Maps a regular file to read. Anything else is refused, without blocking.
+struct error *file_map(int dir_fd, const char *name, struct bytes *ret);
+void file_unmap(struct bytes *bytes);
+
+// Reads to the end, also from /proc or a pipe. The text gets a closing NUL,
+// which `*size_ret` (optional) does not count. A longer file is an error.
+struct error *file_read(int dir_fd, const char *name, size_t max_size,
+			char **ret, size_t *size_ret);
+
+// A file that appears complete or not at all. A device or a pipe is written
+// in place.
+struct output_file {
+	FILE *stream;
+	char *path;
+	char *temporary_path; // NULL when written in place.
+};
+
+struct error *output_file_open(const char *path, struct output_file *ret);
+
+// Both release `file`; discarding it afterwards does nothing, as AUTO() needs.
+struct error *output_file_commit(struct output_file *file);
+void output_file_discard(struct output_file *file);
+
+#endif

@@ -1,0 +1,18 @@
+libsafe_la_SOURCES += \
+	common/base/macros.h \
+	common/base/reader.h \
+	common/base/writer.c \
+	common/base/writer.h
+libcommon_a_SOURCES += \
+	common/base/alloc.h \
+	common/base/error.c \
+	common/base/error.h \
+	common/base/file.c \
+	common/base/file.h \
+	common/base/index_map.c \
+	common/base/index_map.h \
+	common/base/suggest.c \
+	common/base/suggest.h \
+	common/base/text.c \
+	common/base/text.h \
+	common/base/vector.h

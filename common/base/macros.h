@@ -1,0 +1,32 @@
+// common/base/macros.h: small helpers that C lacks.
+#ifndef ERPROF_MACROS_H
+#define ERPROF_MACROS_H
+
+#ifndef ARRAY_SIZE // libiberty has one too.
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
+
+// Both evaluate an argument twice.
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+
+// `unit` is a power of two.
+#define ALIGN_DOWN(value, unit) ((value) & ~((__typeof__(value))(unit)-1))
+#define ALIGN_UP(value, unit) ALIGN_DOWN((value) + (unit)-1, unit)
+
+// For qsort() callbacks: -1, 0 or 1.
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+// Calls `release` with the variable's address when its scope ends.
+#define AUTO(release) __attribute__((cleanup(release)))
+
+#define PRINTF_LIKE(format_index, first_index) \
+	__attribute__((format(printf, format_index, first_index)))
+
+#define NS_PER_US 1000ULL
+#define NS_PER_MS 1000000ULL
+#define NS_PER_S 1000000000ULL
+
+#endif

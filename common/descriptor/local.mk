@@ -1,0 +1,1 @@
+libsafe_la_SOURCES += common/descriptor/descriptor.h

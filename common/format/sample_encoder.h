@@ -1,0 +1,50 @@
+// common/format/sample_encoder.h: samples made small.
+//
+// Only stack words that changed since the previous sample are stored, and of
+// those only what unwinding can need. Async-signal-safe.
+#ifndef ERPROF_SAMPLE_ENCODER_H
+#define ERPROF_SAMPLE_ENCODER_H
+
+#include "common/base/writer.h"
+#include "common/format/sample.h"
+
+// Says which words are worth keeping.
+struct word_filter {
+	bool (*is_code)(void *context, uint64_t address);
+	void *context;
+	uint64_t signature_mask;
+	// The thread's whole stack, if known; the segments always count too.
+	uint64_t stack_low, stack_high;
+};
+
+// What a segment held at the previous sample. Both arrays end at its top.
+struct segment_shadow {
+	uint64_t top; // The address after the last word.
+	size_t word_count;
+	size_t capacity;
+	uint64_t *words;
+	uint8_t *verdicts;
+};
+
+// All zeros is a new encoder.
+struct sample_encoder {
+	uint64_t time_ns, pc, sp;
+	uint32_t tid;
+	size_t segment_count;
+	struct segment_shadow shadows[MAX_STACK_SEGMENTS];
+};
+
+void sample_encoder_deinit(struct sample_encoder *encoder);
+
+// For a new chunk: the next sample depends on none before it.
+void sample_encoder_reset(struct sample_encoder *encoder);
+
+// For when the filter's answers have changed: every word is judged again.
+void sample_encoder_forget_stacks(struct sample_encoder *encoder);
+
+// Writes the type and the sample; a NULL `filter` keeps everything. After a
+// failure (no memory) or an overflow of `out`, reset before going on.
+bool sample_encode(struct sample_encoder *encoder, const struct sample *sample,
+		   const struct word_filter *filter, struct writer *out);
+
+#endif

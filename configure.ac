@@ -1,0 +1,36 @@
+AC_PREREQ([2.69])
+AC_INIT([erprof], [0.1.0])
+AC_CONFIG_SRCDIR([common/base/error.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AS_CASE([$host],
+  [x86_64-*linux*|aarch64-*linux*], [],
+  [AC_MSG_ERROR([erprof runs on Linux, on x86-64 or AArch64, not on $host])])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror],
+  [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+ERPROF_REQUIRE([LIBELF], [libelf], [libelf-dev])
+ERPROF_REQUIRE([LIBDW], [libdw], [libdw-dev])
+ERPROF_REQUIRE([ZSTD], [libzstd], [libzstd-dev])
+ERPROF_REQUIRE([LZMA], [liblzma], [liblzma-dev])
+ERPROF_REQUIRE([JANSSON], [jansson], [libjansson-dev])
+ERPROF_REQUIRE([CAPSTONE], [capstone], [libcapstone-dev])
+ERPROF_REQUIRE([LIBEDIT], [libedit], [libedit-dev])
+ERPROF_REQUIRE([CHECK], [check], [check])
+ERPROF_REQUIRE_LIBIBERTY
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,1 @@
+unit_tests_SOURCES += testsuite/unit/common/base_test.c
