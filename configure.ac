@@ -12,6 +12,10 @@ AS_CASE([$host],
   [x86_64-*linux*|aarch64-*linux*], [],
   [AC_MSG_ERROR([erprof runs on Linux, on x86-64 or AArch64, not on $host])])
 
+dnl The default, cru, makes a deterministic ar warn.
+: "${AR_FLAGS=cr}" "${ARFLAGS=cr}"
+AC_SUBST([ARFLAGS])
+
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT

@@ -7,6 +7,19 @@ unit_tests_LDADD = libanalyzer.a libcollect.a $(HWCTABLES_ARCHIVES) \
 
 EXTRA_DIST += testsuite/bench testsuite/programs testsuite/scenario
 
+# make bench BENCH="NAME..." runs only those benchmarks.
+.PHONY: bench
+bench: all
+	ERPROF_BUILD='$(abs_builddir)' /usr/bin/python3 -B \
+		$(srcdir)/testsuite/bench/main.py $(BENCH)
+
+# For scripts/lint: the flags of every target together.
+CLEANFILES += lint.flags
+lint.flags: Makefile $(BUILT_SOURCES)
+	@printf '%s\n' $(DEFS) -I$(abs_builddir) -I$(abs_srcdir)/collector/api \
+		$(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name))) \
+		$(AM_CFLAGS) >$@
+
 include testsuite/unit/collector/local.mk
 include testsuite/unit/common/local.mk
 include testsuite/unit/hwctables/local.mk

@@ -1,0 +1,126 @@
+"""What every benchmark shares.
+
+A benchmark is a file bench_NAME.py beside this one, with a function
+`run() -> Iterator[Figure]` that is called in an empty folder.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SOURCE = HERE.parents[1]
+BUILD = Path(os.environ.get("ERPROF_BUILD", SOURCE / "build")).resolve()
+PROGRAMS = SOURCE / "testsuite" / "programs"
+COLLECT, ANALYZE, HWCTABLE = (BUILD / name for name in ("collect", "analyze", "hwctable"))
+
+Word = str | int | Path
+
+
+class Unavailable(Exception):
+    """This machine lacks something that the benchmark needs."""
+
+
+@dataclass
+class Figure:
+    """One row of the table: the median of `values`, their quartiles, and the target."""
+
+    name: str
+    values: Sequence[float]
+    unit: str = ""
+    at_most: float | None = None
+    at_least: float | None = None
+    detail: str = ""
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.values)
+
+    @property
+    def is_met(self) -> bool:
+        return ((self.at_most is None or self.median <= self.at_most)
+                and (self.at_least is None or self.median >= self.at_least))
+
+
+@dataclass
+class Usage:
+    """What a command cost, with the children that it waited for."""
+
+    wall_s: float
+    cpu_s: float
+    stdout: str
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def need(*tools: str) -> None:
+    for tool in tools:
+        if not shutil.which(tool):
+            raise Unavailable(f"{tool} is not installed")
+
+
+def measure(*command: Word, env: dict[str, str] | None = None) -> Usage:
+    """Runs a command, which must succeed. `env` adds to the environment."""
+    words = [str(word) for word in command]
+    environment = {**os.environ, **(env or {})}
+    with open("stdout.txt", "w+", errors="replace") as out, open("stderr.txt", "w+") as err:
+        streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                   (os.POSIX_SPAWN_DUP2, out.fileno(), 1), (os.POSIX_SPAWN_DUP2, err.fileno(), 2)]
+        start = time.perf_counter()
+        pid = os.posix_spawnp(words[0], words, environment, file_actions=streams)
+        _, status, usage = os.wait4(pid, 0)
+        wall_s = time.perf_counter() - start
+        out.seek(0)
+        err.seek(0)
+        if status:
+            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words,
+                                                stderr=err.read())
+        return Usage(wall_s, usage.ru_utime + usage.ru_stime, out.read())
+
+
+def peak_mb(*command: Word) -> float:
+    """Peak resident memory. A child of Python itself would start from Python's peak."""
+    need("time")
+    measure("time", "-f", "%M", "-o", "peak.txt", *command)
+    return int(Path("peak.txt").read_text()) / 1024
+
+
+def compile_program(source: Path, *flags: Word) -> Path:
+    """Builds into the current folder as users do: optimised, with no frame pointers."""
+    output = Path(source.stem).resolve()
+    measure("c++" if source.suffix == ".cc" else "cc", "-O2", "-g", "-fomit-frame-pointer",
+            f"-I{PROGRAMS}", source, "-o", output, *flags)
+    return output
+
+
+def paired(name: str, first: Callable[[], float], second: Callable[[], float], *, pairs: int = 15,
+           unit: str = "ms", at_most: float | None = None, at_least: float | None = None,
+           warm_up: bool = True) -> Figure:
+    """The ratios first() / second(), both of which return a cost in `unit`.
+
+    The two take turns to lead, so that a drifting machine favours neither.
+    """
+    if warm_up:
+        first()
+        second()
+    firsts, seconds = [], []
+    for pair in range(pairs):
+        if pair % 2:
+            seconds.append(second())
+        firsts.append(first())
+        if not pair % 2:
+            seconds.append(second())
+    detail = " / ".join(f"{number(statistics.median(side))} {unit}" for side in (firsts, seconds))
+    return Figure(name, [a / b for a, b in zip(firsts, seconds)], "x", at_most, at_least, detail)
+
+
+def wall_ms(*command: Word) -> Callable[[], float]:
+    """One side of paired(): the elapsed time of a command."""
+    return lambda: measure(*command).wall_s * 1000
