@@ -1,0 +1,74 @@
+// analyzer/object/object.h: the executables and libraries that a run used.
+//
+// An object opens its file, symbols and debug data when they are first needed.
+// What is missing degrades the answers and never fails them. Any thread may
+// call anything here, and every result lives as long as the set.
+#ifndef ERPROF_OBJECT_H
+#define ERPROF_OBJECT_H
+
+#include "analyzer/object/function.h"
+#include "common/format/meta.h"
+
+struct object;
+struct object_set;
+
+struct object_set *object_set_create(void);
+void object_set_destroy(struct object_set *set); // Accepts NULL.
+
+// Where else to look for binaries, debug files and sources (-addpath and
+// -pathmap). They do not affect what has been opened already.
+void object_set_add_path(struct object_set *set, const char *directory);
+void object_set_map_path(struct object_set *set, const char *old_prefix,
+			 const char *new_prefix);
+void object_set_clear_paths(struct object_set *set); // Keeps the maps.
+
+// Mappings of one build-id (or else path, size and time) give one object. Does
+// no I/O, and borrows nothing. `archive` is the path of the experiment's
+// archive folder, or NULL. Add all mappings before using any object, since only
+// one of them may carry the contents.
+struct object *object_set_add(struct object_set *set,
+			      const struct mapping_record *mapping,
+			      const char *archive);
+
+// Code of a process that is in no mapping, named by "perf-PID.map" of the
+// archive (of /tmp if `archive` is NULL). Its addresses are run-time ones.
+struct object *object_set_add_jit(struct object_set *set, uint64_t pid,
+				  const char *archive);
+
+// The kernel, named by the archive's "kallsyms". Its addresses are run-time
+// ones.
+struct object *object_set_add_kernel(struct object_set *set,
+				     const char *archive);
+
+size_t object_set_count(struct object_set *set);
+struct object *object_set_at(struct object_set *set, size_t index);
+
+size_t object_index(const struct object *object); // In its set.
+const char *object_path(const struct object *object); // As recorded.
+const char *object_name(const struct object *object); // Without its folder.
+struct bytes object_build_id(const struct object *object); // May be empty.
+
+// A sentence for the report's notes if the file was needed, and is missing or
+// has changed since the run; else NULL.
+const char *object_problem(struct object *object);
+
+// What to subtract from a run-time address in this mapping of the object to get
+// an ELF address. Opens the file; without one, ELF addresses are file offsets.
+uint64_t object_load_bias(struct object *object, uint64_t start, uint64_t size,
+			  uint64_t file_offset);
+
+// One frame of an address's inline chain.
+struct location {
+	const struct function *function;
+	const char *file; // NULL without line information.
+	uint32_t line; // 0 without line information.
+	// The call site that this code was inlined at; NULL in the function
+	// that really has the frame.
+	const struct location *caller;
+};
+
+// The innermost frame at an address; never NULL. For a caller, pass an address
+// inside the call instruction. Each call allocates: ask once an address.
+const struct location *object_locate(struct object *object, uint64_t elf_addr);
+
+#endif
