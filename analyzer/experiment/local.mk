@@ -1,0 +1,2 @@
+libanalyzer_a_SOURCES += \
+	analyzer/experiment/experiment.h
