@@ -18,7 +18,7 @@ noinst_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md doc scripts
+EXTRA_DIST = README.md doc examples scripts
 TESTS =
 
 include common/local.mk
@@ -26,3 +26,6 @@ include hwctables/local.mk
 include collector/local.mk
 include analyzer/local.mk
 include testsuite/local.mk
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -r {} +

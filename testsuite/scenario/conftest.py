@@ -2,7 +2,17 @@
 
 import pytest
 
+import guest as emulator
 import harness
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under --dist loadgroup, one worker has the guests, and one has each file's recordings."""
+    for item in items:
+        group = "guest" if "guests" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: "guests" not in item.fixturenames)  # The longest group first.
 
 
 @pytest.fixture(autouse=True)
@@ -26,3 +36,32 @@ def build(tmp_path_factory):
         return built[key]
 
     return build_once
+
+
+@pytest.fixture(scope="session")
+def guests():
+    """guests("max") boots a guest with that CPU, once a run."""
+    emulator.cross_build()
+    booted = {}
+
+    def boot_once(cpu):
+        if cpu not in booted:
+            booted[cpu] = emulator.Guest(cpu)
+        booted[cpu].enter_new_folder()
+        return booted[cpu]
+
+    yield boot_once
+    for machine in booted.values():
+        machine.stop()
+
+
+@pytest.fixture
+def guest(guests):
+    """An emulated Cortex-A72, which counts cycles and instructions."""
+    return guests("cortex-a72")
+
+
+@pytest.fixture
+def guest_max(guests):
+    """An emulated CPU with pointer authentication, and no table of its own."""
+    return guests("max")
