@@ -56,6 +56,13 @@ struct descriptor {
 	uint32_t usage_period_s; // S:
 	uint64_t size_limit_mb; // L:
 	enum follow_mode follow; // F:
+	bool trace_locks; // s:
+	int32_t lock_threshold_us; // -1 to calibrate.
+	uint32_t lock_scope; // 1 native, 2 Java, 3 both.
+	bool trace_heap; // H:
+	bool trace_io; // i:
+	bool java; // j:
+	char archive[16]; // a: the word of -a, or empty.
 	bool unfiltered; // u: keep every stack word and register.
 };
 
@@ -64,11 +71,13 @@ struct descriptor_fault {
 	const char *reason; // Static text.
 };
 
+// On failure `ret` collects nothing.
 bool descriptor_parse(const char *text, struct descriptor *ret,
 		      struct descriptor_fault *fault_ret);
 void descriptor_print(const struct descriptor *descriptor, struct writer *out);
 
-// Zeroes `ret`, then sets which event it counts and in which modes.
+// Zeroes `ret`, then sets which event it counts, in which modes, and
+// `precise_ip`, which a caller that only counts should clear.
 void counter_entry_to_attr(const struct counter_entry *entry,
 			   struct perf_event_attr *ret);
 

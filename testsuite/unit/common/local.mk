@@ -1,1 +1,2 @@
 unit_tests_SOURCES += testsuite/unit/common/base_test.c
+unit_tests_SOURCES += testsuite/unit/common/descriptor_test.c

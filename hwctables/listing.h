@@ -1,0 +1,18 @@
+// hwctables/listing.h: a CPU's counters, by topic, for people to read.
+#ifndef ERPROF_LISTING_H
+#define ERPROF_LISTING_H
+
+#include <stdio.h>
+
+#include "hwctables/counters.h"
+
+// What `collect -h` prints. `opens` tries an entry on this machine.
+void listing_print_counters(FILE *out, struct catalog *catalog,
+			    bool (*opens)(const struct counter_entry *entry));
+
+// What `hwctable list` prints: the events that contain `pattern` or match it as
+// a shell pattern, or all for NULL. Returns how many there were.
+size_t listing_print_events(FILE *out, struct catalog *catalog,
+			    const char *pattern);
+
+#endif
