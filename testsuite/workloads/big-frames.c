@@ -1,6 +1,9 @@
 // Frames of 256 KB: a fixed array, alloca, and a variable-length array in a
-// realigned frame. needs: basic expect: main;fixed_array;leaf 0.40 expect:
-// main;with_alloca;leaf 0.30 expect: main;with_vla;fixed_array;leaf 0.10
+// realigned frame.
+//
+// expect: main;fixed_array;leaf 0.40
+// expect: main;with_alloca;leaf 0.30
+// expect: main;with_vla;fixed_array;leaf 0.10
 // expect: main;with_vla;leaf 0.40
 #include "burn.h"
 #include <alloca.h>

@@ -1,5 +1,8 @@
 // Workers run with every signal blocked, one by inheritance and one by its own
-// call. build: -pthread needs: signals expect: born_blocked;masked_work 0.45
+// call.
+//
+// build: -pthread
+// expect: born_blocked;masked_work 0.45
 // expect: blocks_itself;masked_work 0.35
 // expect: main;open_work 0.20
 #include "burn.h"

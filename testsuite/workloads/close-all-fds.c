@@ -1,6 +1,8 @@
 // Like a daemon, the program closes every descriptor above 2, changes directory
-// and reuses them. needs: processes expect: main;start_up 0.30 expect:
-// main;serve 0.70
+// and reuses them.
+//
+// expect: main;start_up 0.30
+// expect: main;serve 0.70
 #include "burn.h"
 #include <fcntl.h>
 #include <sys/mman.h>

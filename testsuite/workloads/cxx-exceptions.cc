@@ -1,6 +1,10 @@
 // C++ templates, and a hot loop that spends its time throwing exceptions
-// through destructors. build: -std=c++17 needs: basic expect: main;Grid::relax
-// 0.40 expect: main;retry_loop 0.60 forbid: retry_loop;Grid::relax
+// through destructors.
+//
+// build: -std=c++17
+// expect: main;Grid::relax 0.40
+// expect: main;retry_loop 0.60
+// forbid: retry_loop;Grid::relax
 #include "burn.h"
 #include <stdexcept>
 #include <utility>

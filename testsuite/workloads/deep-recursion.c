@@ -1,5 +1,7 @@
 // The work is done 2,000 calls deep, and only the outermost frames say whose
-// work it is. needs: basic expect: main;parse;descend;descend;bottom 0.60
+// work it is.
+//
+// expect: main;parse;descend;descend;bottom 0.60
 // expect: main;print;descend;descend;bottom 0.40
 // forbid: parse;print
 #include "burn.h"

@@ -1,9 +1,13 @@
 // One plugin is unloaded and another, with a different frame layout, is loaded
-// at its address. build: -ldl lib: libplugin_a.so -DPLUGIN_A lib:
-// libplugin_b.so -DPLUGIN_B needs: loading expect:
-// main;use_a;plugin_run;apple_work 0.60 expect:
-// main;use_b;plugin_run;berry_work 0.40 forbid: use_a;berry_work forbid:
-// use_b;apple_work
+// at its address.
+//
+// build: -ldl
+// lib: libplugin_a.so -DPLUGIN_A
+// lib: libplugin_b.so -DPLUGIN_B
+// expect: main;use_a;plugin_run;apple_work 0.60
+// expect: main;use_b;plugin_run;berry_work 0.40
+// forbid: use_a;berry_work
+// forbid: use_b;apple_work
 #include "burn.h"
 #include <dlfcn.h>
 

@@ -1,4 +1,5 @@
 // A child works, then runs the program afresh with an empty environment.
+//
 // exit: 3
 // expect: main;parent_work 0.30
 // expect: main;before_exec 0.20

@@ -1,6 +1,9 @@
 // A child and a grandchild work without exec; work done before the fork must
-// count only once. needs: processes expect: main;before_fork 0.20 expect:
-// main;run_child;child_work 0.30 expect: main;run_child;grandchild_work 0.25
+// count only once.
+//
+// expect: main;before_fork 0.20
+// expect: main;run_child;child_work 0.30
+// expect: main;run_child;grandchild_work 0.25
 // expect: main;parent_work 0.25
 // forbid: run_child;parent_work
 #include "burn.h"

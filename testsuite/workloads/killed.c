@@ -1,6 +1,9 @@
 // The program dies by SIGKILL straight after its work, so no exit handler ever
-// runs. needs: crash exit: 137 expect: main;early_work 0.70 expect:
-// main;last_work 0.30
+// runs.
+//
+// exit: 137
+// expect: main;early_work 0.70
+// expect: main;last_work 0.30
 #include "burn.h"
 #include <signal.h>
 #include <unistd.h>

@@ -1,7 +1,11 @@
 // Threads live in malloc while another loads a plugin, catches its exceptions
-// and unloads it. build: -pthread -ldl lib: libthrower.so -DPLUGIN needs:
-// loading expect: churn_heap 0.60 expect: main;reload 0.40 expect:
-// main;reload;plugin_work 0.20
+// and unloads it.
+//
+// build: -pthread -ldl
+// lib: libthrower.so -DPLUGIN
+// expect: churn_heap 0.60
+// expect: main;reload 0.40
+// expect: main;reload;plugin_work 0.20
 #include "burn.h"
 #include <dlfcn.h>
 #include <thread>

@@ -1,6 +1,9 @@
 // A program with no signal handlers treats EINTR from nanosleep, poll,
-// epoll_wait or read as fatal. build: -pthread needs: signals expect:
-// main;serve 0.40 expect: background 0.60
+// epoll_wait or read as fatal.
+//
+// build: -pthread
+// expect: main;serve 0.40
+// expect: background 0.60
 #include "burn.h"
 #include <errno.h>
 #include <poll.h>

@@ -1,5 +1,7 @@
 // An executable linked at a fixed address calls into a position-independent
-// library and back. build: -fno-pie -no-pie -Wl,--no-as-needed ./libvisit.so
+// library and back.
+//
+// build: -fno-pie -no-pie -Wl,--no-as-needed ./libvisit.so
 // lib: libvisit.so -DLIBRARY
 // expect: main;direct 0.30
 // expect: main;visit 0.70

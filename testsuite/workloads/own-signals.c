@@ -1,6 +1,9 @@
 // The program uses SIGPROF, ITIMER_PROF and SIGURG itself and counts what it
-// receives. needs: signals expect: main;with_own_timer 0.60 expect:
-// main;with_urgent_mail 0.20 expect: main;after_reset 0.20
+// receives.
+//
+// expect: main;with_own_timer 0.60
+// expect: main;with_urgent_mail 0.20
+// expect: main;after_reset 0.20
 #include "burn.h"
 #include <signal.h>
 #include <sys/time.h>

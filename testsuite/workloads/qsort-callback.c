@@ -1,7 +1,10 @@
 // The time goes to callbacks from qsort, so every stack passes through the C
-// library. needs: basic expect: main;sort_up;compare_up 0.65 expect:
-// main;sort_down;compare_down 0.35 forbid: sort_up;compare_down forbid:
-// sort_down;compare_up
+// library.
+//
+// expect: main;sort_up;compare_up 0.65
+// expect: main;sort_down;compare_down 0.35
+// forbid: sort_up;compare_down
+// forbid: sort_down;compare_up
 #include "burn.h"
 
 enum {

@@ -1,7 +1,10 @@
 // Work locked to a 1 ms and then a 4 ms cycle, so a timer of that period always
-// sees one phase. needs: signals expect: main;every_1_ms;on_beat 0.125 expect:
-// main;every_1_ms;off_beat 0.375 expect: main;every_4_ms;on_beat 0.125 expect:
-// main;every_4_ms;off_beat 0.375
+// sees one phase.
+//
+// expect: main;every_1_ms;on_beat 0.125
+// expect: main;every_1_ms;off_beat 0.375
+// expect: main;every_4_ms;on_beat 0.125
+// expect: main;every_4_ms;off_beat 0.375
 #include "burn.h"
 
 FRAME static void on_beat(long long deadline)

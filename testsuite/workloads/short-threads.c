@@ -1,6 +1,9 @@
 // 800 threads live 0.5 ms each, less than one sampling period, yet use over a
-// third of the time. build: -pthread needs: threads expect:
-// brief_thread;brief_job 0.38 expect: main;steady_job 0.57
+// third of the time.
+//
+// build: -pthread
+// expect: brief_thread;brief_job 0.38
+// expect: main;steady_job 0.57
 #include "burn.h"
 #include <pthread.h>
 

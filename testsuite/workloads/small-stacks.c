@@ -1,6 +1,10 @@
 // Threads with stacks of 16, 32 and 64 KB work with only about 8 KB of stack to
-// spare. build: -pthread -Wl,-z,now needs: threads expect: fill_stack;job_16k
-// 0.50 expect: fill_stack;job_32k 0.30 expect: fill_stack;job_64k 0.20
+// spare.
+//
+// build: -pthread -Wl,-z,now
+// expect: fill_stack;job_16k 0.50
+// expect: fill_stack;job_32k 0.30
+// expect: fill_stack;job_64k 0.20
 #include "burn.h"
 #include <pthread.h>
 #include <string.h>

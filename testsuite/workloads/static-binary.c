@@ -1,6 +1,9 @@
 // A statically linked program: there is no dynamic loader, so LD_PRELOAD does
-// nothing. build: -static needs: static expect: main;prepare;leaf 0.35 expect:
-// main;solve;leaf 0.65
+// nothing.
+//
+// build: -static
+// expect: main;prepare;leaf 0.35
+// expect: main;solve;leaf 0.65
 #include "burn.h"
 
 FRAME static void leaf(int ms)

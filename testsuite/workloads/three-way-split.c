@@ -1,4 +1,5 @@
 // Three functions called from main share the time 5:3:2.
+//
 // expect: main;large 0.50
 // expect: main;medium 0.30
 // expect: main;small 0.20

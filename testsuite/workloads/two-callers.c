@@ -1,6 +1,9 @@
 // One leaf is reached through two callers; the caller that makes fewer calls
-// costs more. needs: basic expect: main;few_long_calls;leaf 0.75 expect:
-// main;many_short_calls;leaf 0.25 forbid: few_long_calls;many_short_calls
+// costs more.
+//
+// expect: main;few_long_calls;leaf 0.75
+// expect: main;many_short_calls;leaf 0.25
+// forbid: few_long_calls;many_short_calls
 // forbid: many_short_calls;few_long_calls
 #include "burn.h"
 

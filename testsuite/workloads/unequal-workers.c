@@ -1,4 +1,5 @@
 // Four threads run at once with unequal work while the main thread only waits.
+//
 // build: -pthread
 // expect: first;crunch 0.10
 // expect: second;crunch 0.20

@@ -1,6 +1,8 @@
 // Most of the time is spent reading the clock in the vDSO, code that has no
-// file on disk. needs: basic expect: main;watch_clock;read_clock 0.70 expect:
-// main;compute 0.30
+// file on disk.
+//
+// expect: main;watch_clock;read_clock 0.70
+// expect: main;compute 0.30
 #include "burn.h"
 
 FRAME static void read_clock(void)
