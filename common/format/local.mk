@@ -7,3 +7,6 @@ libsafe_la_SOURCES += \
 	common/format/sample_decoder.h \
 	common/format/sample_encoder.h \
 	common/format/scan.h
+libcommon_a_SOURCES += \
+	common/format/counts.c \
+	common/format/counts.h

@@ -1,0 +1,304 @@
+#include "common/format/counts.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <strings.h>
+
+#include "common/format/manifest.h"
+
+// Bound the work that a made-up file can cause.
+enum {
+	MAX_STORED_COUNTERS = 4096,
+	MAX_CPU = 65535,
+};
+
+void counts_deinit(struct counts *counts)
+{
+	vector_for_each(counter, &counts->counters)
+		free(counter->name);
+	vector_deinit(&counts->counters);
+	vector_deinit(&counts->intervals);
+	vector_deinit(&counts->readings);
+}
+
+void counts_add_counter(struct counts *counts, const char *name, uint32_t flags,
+			uint32_t group)
+{
+	vector_push(&counts->counters,
+		    (struct counts_counter){ xstrdup(name), flags, group });
+}
+
+uint32_t counts_run_count(const struct counts *counts)
+{
+	size_t count = counts->intervals.count;
+	return count ? counts->intervals.items[count - 1].run + 1 : 0;
+}
+
+static int compare_cpus(const void *a, const void *b)
+{
+	return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
+}
+
+int32_t *counts_cpus(const struct counts *counts, size_t *count_ret)
+{
+	VECTOR(int32_t) cpus = { 0 };
+	vector_for_each(reading, &counts->readings) {
+		if (reading->cpu != COUNTS_ALL)
+			vector_push(&cpus, reading->cpu);
+	}
+	vector_sort(&cpus, compare_cpus);
+	size_t kept = 0;
+	vector_for_each(cpu, &cpus) {
+		if (!kept || cpus.items[kept - 1] != *cpu)
+			cpus.items[kept++] = *cpu;
+	}
+	*count_ret = kept;
+	return cpus.items;
+}
+
+// `group` may be NULL, for any.
+static bool find_in_group(const struct counts *counts, const uint32_t *group,
+			  const char *const *names, size_t name_count,
+			  int *counters_ret)
+{
+	bool has_all = true;
+	for (size_t i = 0; i < name_count; i++) {
+		counters_ret[i] = -1;
+		vector_for_each(counter, &counts->counters) {
+			if ((!group || counter->group == *group) &&
+			    strcasecmp(counter->name, names[i]) == 0) {
+				counters_ret[i] =
+					(int)(counter - counts->counters.items);
+				break;
+			}
+		}
+		has_all &= counters_ret[i] >= 0;
+	}
+	return has_all;
+}
+
+void counts_find(const struct counts *counts, const char *const *names,
+		 size_t name_count, int *counters_ret)
+{
+	vector_for_each(counter, &counts->counters) {
+		if (name_count && strcasecmp(counter->name, names[0]) == 0 &&
+		    find_in_group(counts, &counter->group, names, name_count,
+				  counters_ret))
+			return;
+	}
+	find_in_group(counts, NULL, names, name_count, counters_ret);
+}
+
+static bool covers(int32_t wanted, int64_t value)
+{
+	return wanted == COUNTS_ALL || wanted == value;
+}
+
+static size_t first_reading(const struct counts *counts, int32_t interval)
+{
+	size_t low = 0, high = counts->readings.count;
+	while (interval != COUNTS_ALL && low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (counts->readings.items[middle].interval <
+		    (uint32_t)interval)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static int compare_counter_and_cpu(const void *left, const void *right)
+{
+	const struct counts_reading *a = left, *b = right;
+	return COMPARE(a->counter, b->counter) ?: COMPARE(a->cpu, b->cpu);
+}
+
+// Adds up the readings of one counter, which are in order of CPU. Each CPU is
+// scaled alone, since each takes its own turns; one on which the counter never
+// ran is taken to be like the others.
+static struct counts_sum sum_of(const struct counts_reading *readings,
+				size_t count)
+{
+	struct counts_sum sum = { 0 };
+	uint64_t unseen_ns = 0;
+	for (size_t i = 0; i < count;) {
+		struct counts_reading cpu = { .cpu = readings[i].cpu };
+		for (; i < count && readings[i].cpu == cpu.cpu; i++) {
+			cpu.raw += readings[i].raw;
+			cpu.enabled_ns += readings[i].enabled_ns;
+			cpu.running_ns += readings[i].running_ns;
+		}
+		sum.raw += cpu.raw;
+		sum.enabled_ns += cpu.enabled_ns;
+		sum.running_ns += cpu.running_ns;
+		if (cpu.running_ns >= cpu.enabled_ns)
+			sum.value += (double)cpu.raw;
+		else if (cpu.running_ns)
+			sum.value += (double)cpu.raw * (double)cpu.enabled_ns /
+				     (double)cpu.running_ns;
+		else
+			unseen_ns += cpu.enabled_ns;
+	}
+	if (unseen_ns >= sum.enabled_ns && unseen_ns)
+		sum.value = NAN;
+	else if (unseen_ns)
+		sum.value *= (double)sum.enabled_ns /
+			     (double)(sum.enabled_ns - unseen_ns);
+	return sum;
+}
+
+struct counts_sum *counts_sum(const struct counts *counts,
+			      struct counts_scope scope)
+{
+	VECTOR(struct counts_reading) chosen = { 0 };
+	for (size_t i = first_reading(counts, scope.interval);
+	     i < counts->readings.count; i++) {
+		const struct counts_reading *reading =
+			&counts->readings.items[i];
+		if (!covers(scope.interval, reading->interval))
+			break;
+		if (covers(scope.cpu, reading->cpu) &&
+		    covers(scope.run,
+			   counts->intervals.items[reading->interval].run))
+			vector_push(&chosen, *reading);
+	}
+	vector_sort(&chosen, compare_counter_and_cpu);
+
+	struct counts_sum *sums =
+		XCNEWVEC(struct counts_sum, counts->counters.count);
+	for (size_t counter = 0, end = 0; counter < counts->counters.count;
+	     counter++) {
+		size_t start = end;
+		while (end < chosen.count &&
+		       chosen.items[end].counter == counter)
+			end++;
+		if (end > start &&
+		    counts->counters.items[counter].flags & COUNTER_SUPPORTED)
+			sums[counter] =
+				sum_of(chosen.items + start, end - start);
+		else
+			sums[counter].value = NAN;
+	}
+	vector_deinit(&chosen);
+	return sums;
+}
+
+uint64_t counts_elapsed_ns(const struct counts *counts,
+			   struct counts_scope scope)
+{
+	uint64_t elapsed_ns = 0;
+	for (size_t i = MAX(scope.interval, 0);
+	     i < counts->intervals.count && covers(scope.interval, (int64_t)i);
+	     i++) {
+		const struct counts_interval *interval =
+			&counts->intervals.items[i];
+		if (covers(scope.run, interval->run))
+			elapsed_ns += interval->end_ns - interval->start_ns;
+	}
+	return elapsed_ns;
+}
+
+void counts_write_counters(const struct counts *counts, FILE *out)
+{
+	vector_for_each(counter, &counts->counters)
+		fprintf(out, "counter: %" PRIu32 " %" PRIu32 " %s\n",
+			counter->flags, counter->group, counter->name);
+}
+
+// The line of an interval follows its readings, and so commits them.
+void counts_write_interval(const struct counts *counts, uint32_t interval,
+			   FILE *out)
+{
+	for (size_t i = first_reading(counts, (int32_t)interval);
+	     i < counts->readings.count; i++) {
+		const struct counts_reading *reading =
+			&counts->readings.items[i];
+		if (reading->interval != interval)
+			break;
+		fprintf(out,
+			"reading: %" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu64,
+			reading->counter, reading->raw, reading->enabled_ns,
+			reading->running_ns);
+		if (reading->cpu != COUNTS_ALL)
+			fprintf(out, " %" PRId32, reading->cpu);
+		fputc('\n', out);
+	}
+	const struct counts_interval *times =
+		&counts->intervals.items[interval];
+	fprintf(out, "interval: %" PRIu32 " %" PRIu64 " %" PRIu64 "\n",
+		times->run, times->start_ns, times->end_ns);
+}
+
+// Takes up to `max` numbers, each with the blank after it.
+static size_t take_numbers(const char **text, uint64_t *numbers, size_t max)
+{
+	size_t count = 0;
+	while (count < max && **text >= '0' && **text <= '9') {
+		char *end;
+		numbers[count] = strtoull(*text, &end, 10);
+		if (numbers[count++] > INT64_MAX || (*end && *end != ' '))
+			return 0;
+		*text = *end ? end + 1 : end;
+	}
+	return count;
+}
+
+static bool parse_counter(const char *text, struct counts *counts)
+{
+	uint64_t field[2];
+	if (take_numbers(&text, field, 2) != 2 || !*text ||
+	    counts->counters.count == MAX_STORED_COUNTERS)
+		return false;
+	counts_add_counter(counts, text, field[0], field[1]);
+	return true;
+}
+
+static bool parse_reading(const char *text, struct counts *counts)
+{
+	uint64_t field[5] = { 0 };
+	size_t count = take_numbers(&text, field, 5);
+	if (count < 4 || field[0] >= counts->counters.count ||
+	    field[4] > MAX_CPU)
+		return false;
+	struct counts_reading reading = {
+		.interval = counts->intervals.count,
+		.counter = field[0],
+		.raw = field[1],
+		.enabled_ns = field[2],
+		.running_ns = field[3],
+		.cpu = count == 5 ? (int32_t)field[4] : COUNTS_ALL,
+	};
+	vector_push(&counts->readings, reading);
+	return true;
+}
+
+static bool parse_interval(const char *text, struct counts *counts)
+{
+	uint64_t field[3], runs = counts_run_count(counts);
+	if (take_numbers(&text, field, 3) != 3 || field[1] > field[2] ||
+	    (field[0] != runs && field[0] + 1 != runs))
+		return false;
+	vector_push(&counts->intervals,
+		    (struct counts_interval){ field[0], field[1], field[2] });
+	return true;
+}
+
+bool counts_parse(char *text, struct counts *ret)
+{
+	*ret = (struct counts){ 0 };
+	bool sound = true;
+	const char *key, *value;
+	while (sound && manifest_next(&text, &key, &value)) {
+		if (strcmp(key, "counter") == 0)
+			sound = parse_counter(value, ret);
+		else if (strcmp(key, "reading") == 0)
+			sound = parse_reading(value, ret);
+		else if (strcmp(key, "interval") == 0)
+			sound = parse_interval(value, ret);
+	}
+	size_t whole = first_reading(ret, (int32_t)ret->intervals.count);
+	sound &= whole == ret->readings.count;
+	ret->readings.count = whole;
+	return sound;
+}
