@@ -3,7 +3,7 @@ noinst_LIBRARIES += libanalyzer.a
 libanalyzer_a_SOURCES =
 
 ANALYZER_LIBS = $(LIBDW_LIBS) $(LIBELF_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) \
-	$(CAPSTONE_LIBS) $(LIBEDIT_LIBS) -lpthread
+	$(CAPSTONE_LIBS) $(LIBEDIT_LIBS) $(JANSSON_LIBS) -lpthread
 
 include analyzer/experiment/local.mk
 include analyzer/object/local.mk

@@ -1,0 +1,49 @@
+// analyzer/cli/command.h: the one table of commands, for arguments, scripts and
+// the prompt.
+#ifndef ERPROF_COMMAND_H
+#define ERPROF_COMMAND_H
+
+#include "analyzer/report/view.h"
+
+struct session;
+
+enum command_flag {
+	// gprofng has it too, so it wins an abbreviation over one that is ours.
+	COMMAND_GPROFNG = 1 << 0,
+	// Runs without a profile, which is otherwise loaded first.
+	COMMAND_NO_PROFILE = 1 << 1,
+	// Sets something in the profile, so it is run again on a new one.
+	COMMAND_REPLAYED = 1 << 2,
+	// Narrows what is counted. If it fails, a script stops: what followed
+	// would answer another question.
+	COMMAND_SELECTS = 1 << 3,
+	// On a line, its last required argument may hold blanks unquoted.
+	COMMAND_LONG_ARGUMENT = 1 << 4,
+	COMMAND_IN_RC = 1 << 5, // A setting that ~/.er.rc may hold.
+	COMMAND_OBSOLETE = 1 << 6, // It only prints its help.
+};
+
+struct command {
+	const char *name;
+	// A word for each argument. One in brackets is optional, and is taken
+	// only if it is a number or "all".
+	const char *arguments;
+	const char *help; // Up to 48 characters.
+	unsigned flags;
+	// One of the two; `args` ends with NULL.
+	struct error *(*run)(struct view *view, char **args);
+	struct error *(*control)(struct session *session, char **args);
+	const char *alias;
+	int variant; // Which of the commands that share a `control` this is.
+};
+
+// Ends with a row of zeros. A row with only `help` is a heading.
+extern const struct command command_table[];
+
+// By name, alias or unique prefix, in any letter case.
+struct error *command_find(const char *word, const struct command **ret);
+
+size_t command_required_count(const struct command *command);
+bool command_takes_optional(const struct command *command, const char *word);
+
+#endif

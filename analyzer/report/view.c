@@ -1,0 +1,92 @@
+#include "analyzer/report/view.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+
+size_t terminal_width(FILE *stream)
+{
+	struct winsize size;
+	if (ioctl(fileno(stream), TIOCGWINSZ, &size) < 0)
+		return 0;
+	return size.ws_col ? size.ws_col : 80;
+}
+
+bool parse_count(const char *text, size_t *ret)
+{
+	char *end;
+	errno = 0;
+	*ret = strtoul(text, &end, 10);
+	return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+void view_remark(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	print_paragraph(stderr, "analyze: ", text, terminal_width(stderr));
+}
+
+void view_drop_echoes(struct view *view)
+{
+	vector_for_each(echo, &view->pending_echoes)
+		free(*echo);
+	vector_deinit(&view->pending_echoes);
+}
+
+void view_flush_echoes(struct view *view)
+{
+	if (view->printer.mode == PRINT_TEXT)
+		vector_for_each(echo, &view->pending_echoes)
+			print_paragraph(view->printer.out, "", *echo, 0);
+	view_drop_echoes(view);
+}
+
+static void print_notes(const struct view *view, FILE *out, const char *prefix)
+{
+	if (view->profile)
+		vector_for_each(note, &view->profile->notes)
+			print_paragraph(out, prefix, *note,
+					terminal_width(out));
+}
+
+static struct error *flush_output(const struct view *view)
+{
+	FILE *out = view->printer.out;
+	if (fflush(out) == 0 && !ferror(out))
+		return NULL;
+	clearerr(out);
+	return error_from_errno(errno, "cannot write %s",
+				view->out_path ? view->out_path
+					       : "standard output");
+}
+
+struct error *view_finish_output(struct view *view)
+{
+	struct error *err = flush_output(view);
+	print_notes(view, stderr, "analyze: note: ");
+	return err;
+}
+
+struct error *view_print(struct view *view, const struct report *report)
+{
+	struct printer printer = view->printer;
+	printer.width =
+		view->has_chosen_names ? 0 : terminal_width(printer.out);
+	if (view->profile) {
+		printer.notes = view->profile->notes.items;
+		printer.note_count = view->profile->notes.count;
+	}
+	view_flush_echoes(view);
+	print_report(&printer, report);
+
+	if (report->has_notes_in_lines && printer.mode != PRINT_CSV)
+		return flush_output(view);
+	// Whoever reads the file later has not seen standard error.
+	if (view->out_path && printer.mode == PRINT_TEXT)
+		print_notes(view, printer.out, "Note: ");
+	return view_finish_output(view);
+}

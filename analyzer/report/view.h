@@ -1,0 +1,83 @@
+// analyzer/report/view.h: the settings that shape reports, and their way out.
+//
+// A command is a function of a view and its arguments, which end with NULL, and
+// a row in analyzer/cli/command_table.c. One that prints builds a report
+// (report.h; cost_table.h if it has metrics) and hands it to view_print().
+#ifndef ERPROF_VIEW_H
+#define ERPROF_VIEW_H
+
+#include "analyzer/object/function.h"
+#include "analyzer/profile/profile.h"
+#include "analyzer/report/print.h"
+
+// What a column shows.
+enum aspect {
+	ASPECT_EXCLUSIVE,
+	ASPECT_INCLUSIVE,
+	ASPECT_ATTRIBUTED,
+	// These have no metric.
+	ASPECT_NAME,
+	ASPECT_SIZE,
+	ASPECT_ADDRESS,
+};
+
+// An item of a metric list, such as "e.%totalcpu".
+struct metric_choice {
+	enum aspect aspect;
+	const struct metric *metric;
+	bool shows_value, shows_percent;
+};
+
+DEFINE_VECTOR(metric_choices, struct metric_choice);
+
+struct view {
+	struct profile *profile; // NULL until a command needs it.
+	struct object_set *objects;
+
+	struct printer printer;
+	char *out_path; // NULL for standard output.
+	size_t limit; // Rows, counting <Total>; 0 for all.
+	enum name_style name_style;
+	bool shows_soname;
+	bool has_chosen_names; // They are then never cut to fit a terminal.
+
+	// Read these through metric_list.h, which knows the defaults.
+	struct metric_choices chosen_metrics;
+	struct metric_choice chosen_sort;
+	bool has_chosen_sort, sort_is_reversed;
+	// What -metrics and -sort answer waits for a text report, so that it
+	// never gets into JSON, CSV or an export.
+	VECTOR(char *) pending_echoes;
+
+	// The call path of -csingle, outermost first.
+	VECTOR(const struct function *) fragment;
+};
+
+// Prints the report and then the profile's notes.
+struct error *view_print(struct view *view, const struct report *report);
+
+// For output that is not a report: flushes the stream, and repeats the notes.
+struct error *view_finish_output(struct view *view);
+
+// Writes the pending echoes if the print mode is text, and forgets them.
+void view_flush_echoes(struct view *view);
+void view_drop_echoes(struct view *view);
+
+// A remark on standard error.
+void view_remark(const char *format, ...) PRINTF_LIKE(1, 2);
+
+// How many of `count` rows the limit lets through, after `before` others.
+static inline size_t view_limit(const struct view *view, size_t before,
+				size_t count)
+{
+	return view->limit ? MIN(count, view->limit - MIN(view->limit, before))
+			   : count;
+}
+
+// The columns of the terminal behind `stream`, or 0 if there is none.
+size_t terminal_width(FILE *stream);
+
+// A decimal number with nothing around it.
+bool parse_count(const char *text, size_t *ret);
+
+#endif
