@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) \
 	$(LIBELF_CFLAGS) $(LIBDW_CFLAGS) $(ZSTD_CFLAGS) $(LZMA_CFLAGS) \
-	$(JANSSON_CFLAGS) $(CHECK_CFLAGS) \
+	$(ZLIB_CFLAGS) $(LIBDEFLATE_CFLAGS) $(JANSSON_CFLAGS) $(CHECK_CFLAGS) \
 	$(patsubst -I%,-isystem %,$(CAPSTONE_CFLAGS) $(LIBEDIT_CFLAGS))
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ffunction-sections \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wwrite-strings \

@@ -30,6 +30,10 @@ ERPROF_REQUIRE([LIBELF], [libelf], [libelf-dev])
 ERPROF_REQUIRE([LIBDW], [libdw], [libdw-dev])
 ERPROF_REQUIRE([ZSTD], [libzstd], [libzstd-dev])
 ERPROF_REQUIRE([LZMA], [liblzma], [liblzma-dev])
+ERPROF_REQUIRE([ZLIB], [zlib], [zlib1g-dev])
+PKG_CHECK_MODULES([LIBDEFLATE], [libdeflate],
+  [AC_DEFINE([HAVE_LIBDEFLATE], [1], [Inflate debug sections with libdeflate.])],
+  [AC_MSG_NOTICE([without libdeflate-dev, compressed debug files load more slowly])])
 ERPROF_REQUIRE([JANSSON], [jansson], [libjansson-dev])
 ERPROF_REQUIRE([CAPSTONE], [capstone], [libcapstone-dev])
 ERPROF_REQUIRE([LIBEDIT], [libedit], [libedit-dev])

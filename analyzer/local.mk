@@ -3,7 +3,8 @@ noinst_LIBRARIES += libanalyzer.a
 libanalyzer_a_SOURCES =
 
 ANALYZER_LIBS = $(LIBDW_LIBS) $(LIBELF_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) \
-	$(CAPSTONE_LIBS) $(LIBEDIT_LIBS) $(JANSSON_LIBS) -lpthread
+	$(CAPSTONE_LIBS) $(LIBEDIT_LIBS) $(JANSSON_LIBS) \
+	$(ZLIB_LIBS) $(LIBDEFLATE_LIBS) -ldl -lpthread
 
 include analyzer/experiment/local.mk
 include analyzer/object/local.mk

@@ -1,0 +1,23 @@
+// analyzer/object/code.h: an object's machine code.
+#ifndef ERPROF_CODE_H
+#define ERPROF_CODE_H
+
+#include "analyzer/object/object.h"
+#include "common/arch/registers.h"
+
+// From the address to the end of its segment. Empty if there is no code there,
+// or no file.
+struct bytes object_code(struct object *object, uint64_t elf_addr);
+
+// Only for an object that has code.
+enum arch object_arch(struct object *object);
+
+// Where a process starts; 0 in a library.
+uint64_t object_entry_point(struct object *object);
+
+bool object_is_go(struct object *object);
+
+// The symbol that covers an address, as it is stored; or NULL.
+const char *object_symbol(struct object *object, uint64_t elf_addr);
+
+#endif

@@ -1,0 +1,282 @@
+#include "analyzer/object/debug_info.h"
+
+#include <dwarf.h>
+
+#include "analyzer/object/code.h"
+#include "analyzer/object/die_names.h"
+#include "analyzer/object/range_index.h"
+
+// Bounds the recursion that damaged DWARF can cause.
+enum {
+	MAX_DIE_DEPTH = 512
+};
+
+struct inlined_call {
+	Dwarf_Die die;
+	uint32_t parent; // INDEX_NONE if directly in the subprogram.
+};
+
+struct subprogram {
+	Dwarf_Die die;
+	bool calls_read;
+	VECTOR(struct inlined_call) calls; // Outer ones before inner ones.
+	struct range_index call_ranges;
+};
+
+enum unit_state {
+	UNIT_UNREAD,
+	UNIT_SKIMMED, // Without the functions inside types and functions.
+	UNIT_READ
+};
+
+struct unit {
+	Dwarf_Die die; // Has the lines.
+	Dwarf_Die root; // Has the entries: it differs under split DWARF.
+	enum unit_state state;
+	VECTOR(struct subprogram) subprograms;
+	struct range_index ranges;
+};
+
+struct debug_info {
+	struct elf_file *shared_file;
+	struct die_names names;
+	VECTOR(struct unit) units;
+	struct range_index ranges;
+};
+
+static void add_ranges(struct debug_info *info, struct range_index *index,
+		       Dwarf_Die *die, size_t value)
+{
+	Dwarf_Addr base, start, end;
+	for (ptrdiff_t at = 0;
+	     (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		// The linker leaves what it discarded at or near address 0.
+		if (start > 1 &&
+		    object_code(info->names.table->object, start).size)
+			range_index_add(index, start, end, value);
+	}
+}
+
+// .debug_aranges would be quicker, but clang writes none.
+static void index_units(struct debug_info *info, Dwarf *dwarf)
+{
+	Dwarf_Die die;
+	uint8_t type;
+	for (Dwarf_CU *at = NULL;
+	     dwarf_get_units(dwarf, at, &at, NULL, &type, &die, NULL) == 0;) {
+		if (type != DW_UT_compile && type != DW_UT_skeleton)
+			continue;
+		size_t before = info->ranges.count;
+		add_ranges(info, &info->ranges, &die, info->units.count);
+		if (info->ranges.count > before)
+			vector_push(&info->units, { .die = die });
+	}
+	range_index_sort(&info->ranges);
+}
+
+struct debug_info *debug_info_create(struct elf_file *file,
+				     const struct search_paths *paths,
+				     struct function_table *functions)
+{
+	static const char *const sections[] = {
+		"info",	       "abbrev", "str",	   "line",     "line_str",
+		"str_offsets", "addr",	 "ranges", "rnglists", NULL,
+	};
+	if (!file || !elf_file_has_debug_section(file, "info"))
+		return NULL;
+	struct debug_info *info = XCNEW(struct debug_info);
+	info->names.table = functions;
+	info->shared_file = search_shared_debug_file(paths, file);
+	Dwarf *dwarf = elf_file_begin_dwarf(file, sections);
+	if (!dwarf)
+		return info;
+	if (info->shared_file)
+		dwarf_setalt(dwarf,
+			     elf_file_begin_dwarf(info->shared_file, sections));
+	index_units(info, dwarf);
+	return info;
+}
+
+static void unit_clear(struct unit *unit)
+{
+	vector_for_each(subprogram, &unit->subprograms) {
+		vector_deinit(&subprogram->calls);
+		vector_deinit(&subprogram->call_ranges);
+	}
+	vector_deinit(&unit->subprograms);
+	vector_deinit(&unit->ranges);
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+	if (!info)
+		return;
+	vector_for_each(unit, &info->units)
+		unit_clear(unit);
+	vector_deinit(&info->units);
+	vector_deinit(&info->ranges);
+	die_names_deinit(&info->names);
+	elf_file_close(info->shared_file);
+	free(info);
+}
+
+#define for_each_child(child, parent)                             \
+	for (bool more_ = dwarf_child(parent, child) == 0; more_; \
+	     more_ = dwarf_siblingof(child, child) == 0)
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static void find_subprograms(struct debug_info *info, struct unit *unit,
+			     Dwarf_Die *scope, int depth)
+{
+	Dwarf_Die die;
+	for_each_child(&die, scope) {
+		int tag = dwarf_tag(&die);
+		if (tag == DW_TAG_subprogram &&
+		    (dwarf_hasattr(&die, DW_AT_low_pc) ||
+		     dwarf_hasattr(&die, DW_AT_ranges))) {
+			add_ranges(info, &unit->ranges, &die,
+				   unit->subprograms.count);
+			vector_push(&unit->subprograms, { .die = die });
+		}
+		if (depth < MAX_DIE_DEPTH &&
+		    (unit->state == UNIT_READ || tag == DW_TAG_namespace ||
+		     tag == DW_TAG_module))
+			find_subprograms(info, unit, &die, depth + 1);
+	}
+}
+
+static void read_further(struct debug_info *info, struct unit *unit)
+{
+	if (unit->state == UNIT_UNREAD) {
+		Dwarf_Die split = { 0 };
+		dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL,
+			      NULL, NULL);
+		unit->root = split.addr ? split : unit->die;
+	}
+	unit_clear(unit);
+	unit->state++;
+	find_subprograms(info, unit, &unit->root, 0);
+	range_index_sort(&unit->ranges);
+}
+
+static const struct address_range *
+find_subprogram(struct debug_info *info, struct unit *unit, uint64_t elf_addr)
+{
+	const struct address_range *range;
+	while (!(range = range_index_find(&unit->ranges, elf_addr)) &&
+	       unit->state != UNIT_READ)
+		read_further(info, unit);
+	return range;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static void find_calls(struct debug_info *info, struct subprogram *subprogram,
+		       Dwarf_Die *scope, uint32_t parent, int depth)
+{
+	Dwarf_Die die;
+	for_each_child(&die, scope) {
+		int tag = dwarf_tag(&die);
+		uint32_t inner = parent;
+		if (tag == DW_TAG_inlined_subroutine) {
+			inner = subprogram->calls.count;
+			add_ranges(info, &subprogram->call_ranges, &die, inner);
+			vector_push(&subprogram->calls, { die, parent });
+		} else if (tag != DW_TAG_lexical_block &&
+			   tag != DW_TAG_try_block &&
+			   tag != DW_TAG_catch_block) {
+			continue;
+		}
+		if (depth < MAX_DIE_DEPTH)
+			find_calls(info, subprogram, &die, inner, depth + 1);
+	}
+}
+
+static uint32_t innermost_call(struct debug_info *info,
+			       struct subprogram *subprogram, uint64_t elf_addr)
+{
+	if (!subprogram->calls_read) {
+		subprogram->calls_read = true;
+		find_calls(info, subprogram, &subprogram->die, INDEX_NONE, 0);
+		range_index_sort(&subprogram->call_ranges);
+	}
+	uint32_t call = INDEX_NONE;
+	range_index_for_each(range, &subprogram->call_ranges, elf_addr) {
+		if (call == INDEX_NONE || range->value > call)
+			call = range->value;
+	}
+	return call;
+}
+
+static struct location *new_location(struct debug_info *info, const char *file,
+				     uint32_t line)
+{
+	// Line 0 is the compiler's way to say that code belongs to no line.
+	struct location location = { .file = line ? file : NULL,
+				     .line = file ? line : 0 };
+	return function_table_location(info->names.table, location);
+}
+
+static struct location *line_at(struct debug_info *info, struct unit *unit,
+				uint64_t elf_addr)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, elf_addr);
+	int line;
+	if (!row || dwarf_lineno(row, &line) != 0)
+		return new_location(info, NULL, 0);
+	const char *name = dwarf_linesrc(row, NULL, NULL);
+	return new_location(
+		info, die_source_path(&info->names, &unit->die, name), line);
+}
+
+// Names the chain's last location after the call, and adds the call site.
+static void add_call_site(struct debug_info *info, Dwarf_Die *call,
+			  struct inline_chain *chain)
+{
+	Dwarf_Attribute file;
+	struct location *site =
+		new_location(info,
+			     die_file(&info->names,
+				      dwarf_attr(call, DW_AT_call_file, &file)),
+			     die_number(call, DW_AT_call_line));
+	struct location *inlined = chain->outermost;
+	inlined->function = die_function(&info->names, call);
+	if (inlined->function) {
+		inlined->caller = site;
+		chain->outermost = site;
+	} else {
+		*inlined = *site;
+	}
+}
+
+// Of several units with a copy of a function, the linker keeps the first.
+static struct unit *find_unit(struct debug_info *info, uint64_t elf_addr)
+{
+	size_t first = SIZE_MAX;
+	range_index_for_each(range, &info->ranges, elf_addr)
+		first = MIN(first, range->value);
+	return first == SIZE_MAX ? NULL : &info->units.items[first];
+}
+
+bool debug_info_locate(struct debug_info *info, uint64_t elf_addr,
+		       struct inline_chain *ret)
+{
+	struct unit *unit = find_unit(info, elf_addr);
+	if (!unit)
+		return false;
+	struct location *innermost = line_at(info, unit, elf_addr);
+	*ret = (struct inline_chain){ .innermost = innermost,
+				      .outermost = innermost };
+	const struct address_range *range =
+		find_subprogram(info, unit, elf_addr);
+	if (!range)
+		return true;
+
+	struct subprogram *subprogram = &unit->subprograms.items[range->value];
+	for (uint32_t call = innermost_call(info, subprogram, elf_addr);
+	     call != INDEX_NONE; call = subprogram->calls.items[call].parent)
+		add_call_site(info, &subprogram->calls.items[call].die, ret);
+	ret->function = die_function(&info->names, &subprogram->die);
+	ret->start = range->start;
+	ret->end = range->end;
+	return true;
+}

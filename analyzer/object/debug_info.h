@@ -1,0 +1,30 @@
+// analyzer/object/debug_info.h: lines and inlined frames from DWARF.
+//
+// A compilation unit is read when an address in it is first asked for, and a
+// function's inlined calls likewise. Not thread-safe.
+#ifndef ERPROF_DEBUG_INFO_H
+#define ERPROF_DEBUG_INFO_H
+
+#include "analyzer/object/function_table.h"
+#include "analyzer/object/search.h"
+
+struct debug_info;
+
+// NULL if `file` has no DWARF. The arguments must outlive the result.
+struct debug_info *debug_info_create(struct elf_file *file,
+				     const struct search_paths *paths,
+				     struct function_table *functions);
+void debug_info_destroy(struct debug_info *info); // Accepts NULL.
+
+struct inline_chain {
+	struct location *innermost, *outermost;
+	// That of `outermost`. NULL where DWARF has none, as in assembly.
+	struct function *function;
+	uint64_t start, end; // Of the function's piece that holds the address.
+};
+
+// False if no unit covers the address.
+bool debug_info_locate(struct debug_info *info, uint64_t elf_addr,
+		       struct inline_chain *ret);
+
+#endif

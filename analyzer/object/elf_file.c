@@ -1,0 +1,233 @@
+#include "analyzer/object/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "common/arch/registers.h"
+#include "config.h"
+
+#ifdef HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#endif
+
+enum {
+	COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older elf.h lacks.
+	// More than either format reaches on real debug data.
+	MAX_COMPRESSION_RATIO = 2048,
+};
+
+__attribute__((constructor)) static void start_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+static struct elf_file *accept_or_close(struct elf_file *file)
+{
+	const GElf_Ehdr *header = &file->header;
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header) ||
+	    header->e_ident[EI_CLASS] != ELFCLASS64 ||
+	    header->e_ident[EI_DATA] != ELFDATA2LSB ||
+	    (header->e_machine != ARCH_X86_64 &&
+	     header->e_machine != ARCH_AARCH64)) {
+		elf_file_close(file);
+		return NULL;
+	}
+	const void *id;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+	if (size > 0)
+		file->build_id = (struct bytes){ id, size };
+	return file;
+}
+
+// The mapping is private and writable, so that section headers can be edited.
+static struct elf_file *begin_on_fd(int fd)
+{
+	struct elf_file *file = XCNEW(struct elf_file);
+	file->fd = fd;
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	return file;
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+	// The path comes from an experiment, and opening a device has effects.
+	struct stat status;
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return NULL;
+
+	struct elf_file *file = begin_on_fd(fd);
+	file->path = xstrdup(path);
+	file->size = status.st_size;
+	file->mtime_ns =
+		status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+	return accept_or_close(file);
+}
+
+struct elf_file *elf_file_of_bytes(struct bytes contents)
+{
+	if (!contents.size)
+		return NULL;
+	struct elf_file *file = XCNEW(struct elf_file);
+	char *copy = xmemdup(contents.data, contents.size, contents.size);
+	vector_push(&file->buffers, copy);
+	file->fd = -1;
+	file->size = contents.size;
+	file->elf = elf_memory(copy, contents.size);
+	return accept_or_close(file);
+}
+
+struct elf_file *elf_file_clone(const struct elf_file *file)
+{
+	if (!file)
+		return NULL;
+	return file->fd < 0 ? elf_file_of_bytes(elf_file_bytes(file))
+			    : accept_or_close(begin_on_fd(file->fd));
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	dwarf_end(file->dwarf);
+	elf_end(file->elf);
+	if (file->path)
+		close(file->fd);
+	free(file->path);
+	vector_for_each(buffer, &file->buffers)
+		free(*buffer);
+	vector_deinit(&file->buffers);
+	free(file);
+}
+
+struct bytes elf_file_bytes(const struct elf_file *file)
+{
+	size_t size;
+	const char *data = elf_rawfile(file->elf, &size);
+	return (struct bytes){ (const uint8_t *)data, data ? size : 0 };
+}
+
+const char *elf_file_section_name(const struct elf_file *file,
+				  const GElf_Shdr *header)
+{
+	size_t names;
+	if (elf_getshdrstrndx(file->elf, &names) != 0)
+		return "";
+	return elf_strptr(file->elf, names, header->sh_name) ?: "";
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name,
+			  GElf_Shdr *header_ret)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
+		if (!gelf_getshdr(at, &header) || !header.sh_size ||
+		    header.sh_type == SHT_NOBITS ||
+		    strcmp(elf_file_section_name(file, &header), name) != 0)
+			continue;
+		if (header_ret)
+			*header_ret = header;
+		return at;
+	}
+	return NULL;
+}
+
+struct bytes elf_section_bytes(Elf_Scn *section)
+{
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	if (!data || !data->d_buf)
+		return (struct bytes){ 0 };
+	return (struct bytes){ data->d_buf, data->d_size };
+}
+
+bool elf_file_has_debug_section(const struct elf_file *file, const char *name)
+{
+	AUTO_FREE char *plain = concat(".debug_", name, NULL);
+	AUTO_FREE char *packed = concat(".zdebug_", name, NULL);
+	return elf_file_section(file, plain, NULL) ||
+	       elf_file_section(file, packed, NULL);
+}
+
+// zlib would take 40 ms of every report that meets libc's debug file.
+static bool inflate_zlib(struct bytes packed, void *out, size_t size)
+{
+#ifdef HAVE_LIBDEFLATE
+	struct libdeflate_decompressor *inflater =
+		libdeflate_alloc_decompressor();
+	bool ok = inflater && libdeflate_zlib_decompress(
+				      inflater, packed.data, packed.size, out,
+				      size, NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(inflater);
+	return ok;
+#else
+	uLongf written = size;
+	return uncompress(out, &written, packed.data, packed.size) == Z_OK &&
+	       written == size;
+#endif
+}
+
+static bool inflate_bytes(uint32_t format, struct bytes packed, void *out,
+			  size_t size)
+{
+	if (format == COMPRESSED_WITH_ZSTD)
+		return ZSTD_decompress(out, size, packed.data, packed.size) ==
+		       size;
+	return format == ELFCOMPRESS_ZLIB && inflate_zlib(packed, out, size);
+}
+
+// libelf knows zstd only from 0.189.
+static bool inflate_section(struct elf_file *file, Elf_Scn *section,
+			    GElf_Shdr *header)
+{
+	struct reader r = reader_of(elf_section_bytes(section));
+	Elf64_Chdr packing;
+	if (!reader_copy(&r, &packing, sizeof(packing)) ||
+	    packing.ch_size / MAX_COMPRESSION_RATIO > r.size)
+		return false;
+	void *out = xmalloc(packing.ch_size);
+	vector_push(&file->buffers, out);
+	struct bytes packed = { r.data + r.offset, reader_left(&r) };
+	if (!inflate_bytes(packing.ch_type, packed, out, packing.ch_size))
+		return false;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+	data->d_buf = out;
+	data->d_size = packing.ch_size;
+	data->d_type = ELF_T_BYTE;
+	header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	return true;
+}
+
+static bool is_listed(const char *name, const char *const *names)
+{
+	while (*names && strcmp(*names, name) != 0)
+		names++;
+	return *names;
+}
+
+Dwarf *elf_file_begin_dwarf(struct elf_file *file, const char *const *names)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
+		if (!gelf_getshdr(at, &header))
+			continue;
+		const char *name = elf_file_section_name(file, &header);
+		const char *kind = strstr(name, "debug_");
+		// libdw would follow the link without checking the build-id.
+		if (!kind && strcmp(name, ".gnu_debugaltlink") != 0)
+			continue;
+		if (!kind || !is_listed(kind + strlen("debug_"), names) ||
+		    ((header.sh_flags & SHF_COMPRESSED) &&
+		     !inflate_section(file, at, &header)))
+			header.sh_type = SHT_NOBITS; // libdw passes it over.
+		gelf_update_shdr(at, &header);
+	}
+	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	return file->dwarf;
+}

@@ -1,0 +1,48 @@
+// analyzer/object/elf_file.h: one handle on an ELF file.
+//
+// libelf and libdw are not thread-safe even to read, so each user of a file
+// takes a clone of its own.
+#ifndef ERPROF_ELF_FILE_H
+#define ERPROF_ELF_FILE_H
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "common/base/reader.h"
+#include "common/base/vector.h"
+
+struct elf_file {
+	Elf *elf;
+	GElf_Ehdr header;
+	struct bytes build_id; // May be empty.
+	char *path; // NULL for a file in memory, and in a clone.
+	int fd; // Belongs to the one that has the path.
+	uint64_t size, mtime_ns;
+	Dwarf *dwarf;
+	VECTOR(void *) buffers;
+};
+
+// These return NULL unless it is a 64-bit ELF file of an architecture we know.
+struct elf_file *elf_file_open(const char *path);
+struct elf_file *elf_file_of_bytes(struct bytes contents); // Copies them.
+// `file` must outlive its clone. Accepts NULL.
+struct elf_file *elf_file_clone(const struct elf_file *file);
+void elf_file_close(struct elf_file *file); // Accepts NULL.
+
+struct bytes elf_file_bytes(const struct elf_file *file);
+
+// Finds only sections that have contents. `header_ret` is optional.
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name,
+			  GElf_Shdr *header_ret);
+const char *elf_file_section_name(const struct elf_file *file,
+				  const GElf_Shdr *header);
+struct bytes elf_section_bytes(Elf_Scn *section); // Empty for NULL.
+
+// `name` is what follows ".debug_" or ".zdebug_".
+bool elf_file_has_debug_section(const struct elf_file *file, const char *name);
+
+// Starts libdw on these debug sections (a list that ends with NULL), inflating
+// no others. Once a handle; the result belongs to it, and may be NULL.
+Dwarf *elf_file_begin_dwarf(struct elf_file *file, const char *const *names);
+
+#endif

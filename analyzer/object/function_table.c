@@ -1,0 +1,102 @@
+#include "analyzer/object/function_table.h"
+
+#include "analyzer/object/names.h"
+#include "common/base/alloc.h"
+
+#define obstack_chunk_alloc xmalloc
+#define obstack_chunk_free free
+
+// The strings are interned, so pointers stand for them.
+struct function_key {
+	const char *name, *scope;
+};
+
+struct entry {
+	struct function_key key;
+	struct function function;
+};
+
+static hashval_t hash_key(const void *key)
+{
+	return iterative_hash(key, sizeof(struct function_key), 0);
+}
+
+static int keys_equal(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct function_key)) == 0;
+}
+
+static int strings_equal(const void *a, const void *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+void function_table_init(struct function_table *table, struct object *object)
+{
+	table->object = object;
+	obstack_init(&table->memory);
+	table->functions = htab_create(256, hash_key, keys_equal, NULL);
+	table->strings =
+		htab_create(256, htab_hash_string, strings_equal, NULL);
+}
+
+void function_table_deinit(struct function_table *table)
+{
+	htab_delete(table->functions);
+	htab_delete(table->strings);
+	obstack_free(&table->memory, NULL);
+}
+
+const char *function_table_string(struct function_table *table,
+				  const char *text)
+{
+	void **slot = htab_find_slot(table->strings, text, INSERT);
+	if (!*slot)
+		*slot = obstack_copy0(&table->memory, text, (int)strlen(text));
+	return *slot;
+}
+
+static void set_names(struct function_table *table, struct function *function,
+		      const char *symbol, const char *demangled)
+{
+	AUTO_FREE char *shortened = name_shortened(symbol);
+	function->names[NAME_LONG] = function_table_string(table, demangled);
+	function->names[NAME_SHORT] = function_table_string(table, shortened);
+	function->names[NAME_MANGLED] = function_table_string(table, symbol);
+}
+
+struct function *function_table_intern(struct function_table *table,
+				       const char *symbol, const char *scope)
+{
+	// The variants of a constructor differ only while mangled.
+	AUTO_FREE char *demangled = name_demangled(symbol);
+	struct function_key key = { function_table_string(table, demangled),
+				    function_table_string(table, scope) };
+	struct entry **slot =
+		(struct entry **)htab_find_slot(table->functions, &key, INSERT);
+	if (!*slot) {
+		*slot = obstack_alloc(&table->memory, sizeof(struct entry));
+		**slot = (struct entry){
+			.key = key,
+			.function = { .object = table->object,
+				      .is_local = *scope },
+		};
+		set_names(table, &(*slot)->function, symbol, demangled);
+	}
+	return &(*slot)->function;
+}
+
+void function_table_rename(struct function_table *table,
+			   struct function *function, const char *symbol)
+{
+	if (strcmp(function->names[NAME_MANGLED], symbol) == 0)
+		return;
+	AUTO_FREE char *demangled = name_demangled(symbol);
+	set_names(table, function, symbol, demangled);
+}
+
+struct location *function_table_location(struct function_table *table,
+					 struct location location)
+{
+	return obstack_copy(&table->memory, &location, sizeof(location));
+}

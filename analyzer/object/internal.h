@@ -1,0 +1,62 @@
+// analyzer/object/internal.h: what the files of this folder share.
+#ifndef ERPROF_OBJECT_INTERNAL_H
+#define ERPROF_OBJECT_INTERNAL_H
+
+#include <pthread.h>
+
+#include "analyzer/object/object.h"
+#include "analyzer/object/search.h"
+
+enum object_kind {
+	OBJECT_ELF,
+	OBJECT_JIT,
+	OBJECT_KERNEL
+};
+
+struct object {
+	const struct search_paths *paths;
+	size_t index;
+	enum object_kind kind;
+	char *key; // Equal keys are one object.
+	struct file_identity identity;
+	char *symbol_list_path; // Of a JIT or the kernel.
+
+	// Never take another lock while holding this one.
+	pthread_mutex_t files_lock;
+	bool binary_sought, debug_file_sought;
+	struct elf_file *binary, *debug_file;
+	char *problem;
+	// These do not change once the binary has been sought.
+	struct bytes image;
+	VECTOR(GElf_Phdr) code_segments;
+	bool is_go, is_program;
+
+	pthread_mutex_t frames_lock;
+	struct frame_table *frames;
+
+	pthread_mutex_t symbols_lock;
+	struct symbolizer *symbolizer;
+};
+
+static inline void unlock_mutex(pthread_mutex_t *const *mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+// Holds the mutex to the end of the scope.
+#define LOCK_SCOPE(mutex)                                         \
+	AUTO(unlock_mutex)                                        \
+	__attribute__((unused)) pthread_mutex_t *held_ = (mutex); \
+	pthread_mutex_lock(held_)
+
+void object_destroy(struct object *object);
+
+// New handles for the caller alone, or NULL. A binary that holds its own debug
+// data has no debug file.
+struct elf_file *object_clone_binary(struct object *object);
+struct elf_file *object_clone_debug_file(struct object *object);
+
+void frame_table_destroy(struct frame_table *table); // Accepts NULL.
+void symbolizer_destroy(struct symbolizer *symbolizer); // Accepts NULL.
+
+#endif

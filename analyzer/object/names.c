@@ -1,0 +1,163 @@
+#include "analyzer/object/names.h"
+
+#include <ctype.h>
+
+#include "common/base/alloc.h"
+
+#include <libiberty/demangle.h>
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_d_symbol(const char *symbol)
+{
+	return starts_with(symbol, "_D") && isdigit((unsigned char)symbol[2]);
+}
+
+bool name_is_mangled(const char *symbol)
+{
+	return starts_with(symbol, "_Z") || starts_with(symbol, "_R") ||
+	       is_d_symbol(symbol);
+}
+
+static bool is_clone_ending(const char *dot)
+{
+	static const char *const endings[] = {
+		"cold",	    "part", "isra",   "constprop",  "clone",
+		"lto_priv", "llvm", "__uniq", "localalias", "specialized",
+	};
+	size_t length = strcspn(dot + 1, ".");
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		if (strlen(endings[i]) == length &&
+		    starts_with(dot + 1, endings[i]))
+			return true;
+	}
+	return false;
+}
+
+char *name_of_whole_function(const char *symbol)
+{
+	char *name = xstrndup(symbol, strcspn(symbol, "@"));
+	char *dot = name;
+	while (*dot && (dot = strchr(dot + 1, '.'))) {
+		if (is_clone_ending(dot))
+			*dot = '\0';
+	}
+	return name;
+}
+
+static char *demangle(const char *symbol, int options)
+{
+	if (!name_is_mangled(symbol))
+		return xstrdup(symbol);
+	size_t length = strcspn(symbol, "@");
+	AUTO_FREE char *bare = xstrndup(symbol, length);
+	options |= DMGL_ANSI | (is_d_symbol(bare) ? DMGL_DLANG : DMGL_AUTO);
+	AUTO_FREE char *name = cplus_demangle(bare, options);
+	return concat(name ?: bare, symbol + length, NULL);
+}
+
+char *name_demangled(const char *symbol)
+{
+	return demangle(symbol, DMGL_PARAMS);
+}
+
+// The length of the "operator<<" or the like that starts `text`, or 0.
+static size_t operator_length(const char *text)
+{
+	if (!starts_with(text, "operator"))
+		return 0;
+	size_t length = strlen("operator");
+	if (starts_with(text + length, "()") ||
+	    starts_with(text + length, "[]"))
+		return length + 2;
+	if (text[length] == '<') // Template arguments may follow at once.
+		return length + (starts_with(text + length, "<=>")
+					 ? 3
+					 : strspn(text + length, "<="));
+	return length + strspn(text + length, "=>-+*/%^&|~!,");
+}
+
+// The end of the bracketed group that `text` opens; or, if `stop` comes first
+// directly inside it, that.
+static const char *group_end(const char *text, const char *stop)
+{
+	for (size_t depth = 0; *text; text++) {
+		size_t skipped =
+			starts_with(text, "->") ? 2 : operator_length(text);
+		if (skipped)
+			text += skipped - 1;
+		else if (depth == 1 && stop && starts_with(text, stop))
+			break;
+		else if (strchr("<([", *text))
+			depth++;
+		else if (strchr(">)]", *text) && --depth == 0)
+			return text + 1;
+	}
+	return text;
+}
+
+// Rust writes a method's type as "<Type as Trait>" or "<impl Trait for Type>".
+// Returns where the type starts, and gives its end.
+static const char *rust_self_type(const char *group, const char **end_ret)
+{
+	const char *end = group_end(group, NULL);
+	const char *as = group_end(group, " as ");
+	const char *for_ = group_end(group, " for ");
+	*end_ret = as < end ? as : end - (end[-1] == '>');
+	if (for_ < *end_ret)
+		return MIN(for_ + strlen(" for "), *end_ret);
+	return group + (starts_with(group, "<impl ") ? strlen("<impl ") : 1);
+}
+
+static bool is_dropped_group(const char *name, const char *at)
+{
+	if (*at == '[')
+		return starts_with(at, "[abi:");
+	if (at == name || starts_with(at, "(anonymous namespace)"))
+		return false;
+	return *at == '<' || *at == '(';
+}
+
+// Copies [at, end) without template arguments and parameters.
+static char *copy_outline(char *out, const char *at, const char *end)
+{
+	for (const char *name = at; at < end;) {
+		size_t length = operator_length(at);
+		if (is_dropped_group(name, at)) {
+			out -= at > name && at[-1] == ' ' && *at == '<';
+			at = group_end(at, NULL);
+			if (starts_with(at, " const"))
+				at += strlen(" const");
+		} else if (starts_with(at,
+				       "::<")) { // Rust's generic arguments.
+			at = group_end(at + 2, NULL);
+		} else {
+			length = MIN(length ?: 1, (size_t)(end - at));
+			out = mempcpy(out, at, length);
+			at += length;
+		}
+	}
+	return out;
+}
+
+char *name_shortened(const char *symbol)
+{
+	AUTO_FREE char *name = demangle(symbol, 0);
+	if (!name_is_mangled(symbol) && !strstr(name, "::") &&
+	    !strchr(name, '<'))
+		return TAKE(name);
+
+	char *outline = xmalloc(strlen(name) + 1), *out = outline;
+	const char *rest = name, *impl = strstr(name, "::<impl ");
+	const char *group = *name == '<' ? name : impl ? impl + 2 : NULL;
+	if (group && starts_with(group_end(group, NULL), "::")) {
+		const char *end, *type = rust_self_type(group, &end);
+		out = copy_outline(out, type, end);
+		rest = group_end(group, NULL);
+	}
+	*copy_outline(out, rest, rest + strlen(rest)) = '\0';
+	return outline;
+}

@@ -1,0 +1,21 @@
+// analyzer/object/names.h: from linker symbols to names that people read.
+//
+// Every result is a new string.
+#ifndef ERPROF_NAMES_H
+#define ERPROF_NAMES_H
+
+#include <stdbool.h>
+
+bool name_is_mangled(const char *symbol); // By C++, Rust or D.
+
+// Without a symbol version, and without the endings that compilers give to
+// pieces and clones of a function, such as ".cold" and ".isra.0".
+char *name_of_whole_function(const char *symbol);
+
+// With parameters. What is not mangled is copied; "@plt" stays.
+char *name_demangled(const char *symbol);
+
+// The qualified name alone: no return type, template arguments or parameters.
+char *name_shortened(const char *symbol);
+
+#endif

@@ -1,0 +1,172 @@
+#include <unistd.h>
+
+#include "analyzer/object/code.h"
+#include "analyzer/object/internal.h"
+
+void object_destroy(struct object *object)
+{
+	symbolizer_destroy(object->symbolizer);
+	frame_table_destroy(object->frames);
+	elf_file_close(object->binary);
+	elf_file_close(object->debug_file);
+	vector_deinit(&object->code_segments);
+	free(object->problem);
+	free(object->symbol_list_path);
+	free((void *)object->identity.build_id.data);
+	free(object->identity.path);
+	free(object->key);
+	free(object);
+}
+
+size_t object_index(const struct object *object)
+{
+	return object->index;
+}
+
+const char *object_path(const struct object *object)
+{
+	return object->identity.path;
+}
+
+const char *object_name(const struct object *object)
+{
+	return lbasename(object->identity.path);
+}
+
+struct bytes object_build_id(const struct object *object)
+{
+	return object->identity.build_id;
+}
+
+static char *explain_missing(const char *path)
+{
+	if (*path == '[')
+		return xasprintf("%s was not saved, so its code has no names",
+				 path);
+	const char *cause = access(path, F_OK) < 0 ? "is missing"
+			    : access(path, R_OK) < 0
+				    ? "cannot be read"
+				    : "has changed since the run";
+	return xasprintf("%s %s and is not in the archive, so its code has no "
+			 "names and stacks may end there; give the original's "
+			 "folder with -addpath",
+			 path, cause);
+}
+
+static void read_program_headers(struct object *object)
+{
+	const struct elf_file *file = object->binary;
+	object->image = elf_file_bytes(file);
+	object->is_go = elf_file_section(file, ".go.buildinfo", NULL) ||
+			elf_file_section(file, ".gopclntab", NULL);
+	// The dynamic loader is where a process really starts.
+	object->is_program = file->header.e_type == ET_EXEC ||
+			     strncmp(object_name(object), "ld-", 3) == 0;
+	GElf_Phdr header;
+	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+		object->is_program |= header.p_type == PT_INTERP;
+		if (header.p_type == PT_LOAD && (header.p_flags & PF_X) &&
+		    header.p_offset <= object->image.size &&
+		    header.p_filesz <= object->image.size - header.p_offset)
+			vector_push(&object->code_segments, header);
+	}
+}
+
+static void seek_binary(struct object *object)
+{
+	if (__atomic_load_n(&object->binary_sought, __ATOMIC_ACQUIRE))
+		return;
+	LOCK_SCOPE(&object->files_lock);
+	if (object->binary_sought)
+		return;
+	if (object->kind == OBJECT_ELF) {
+		if (!object->binary)
+			object->binary =
+				search_binary(object->paths, &object->identity);
+		if (object->binary)
+			read_program_headers(object);
+		else
+			object->problem = explain_missing(object_path(object));
+	}
+	__atomic_store_n(&object->binary_sought, true, __ATOMIC_RELEASE);
+}
+
+const char *object_problem(struct object *object)
+{
+	LOCK_SCOPE(&object->files_lock);
+	return object->problem;
+}
+
+struct elf_file *object_clone_binary(struct object *object)
+{
+	seek_binary(object);
+	LOCK_SCOPE(&object->files_lock);
+	return elf_file_clone(object->binary);
+}
+
+struct elf_file *object_clone_debug_file(struct object *object)
+{
+	seek_binary(object);
+	LOCK_SCOPE(&object->files_lock);
+	// Without the binary, addresses are file offsets, which a debug file
+	// cannot translate.
+	if (!object->debug_file_sought && object->binary &&
+	    !elf_file_has_debug_section(object->binary, "info"))
+		object->debug_file = search_debug_file(
+			object->paths, &object->identity, object->binary);
+	object->debug_file_sought = true;
+	return elf_file_clone(object->debug_file);
+}
+
+uint64_t object_load_bias(struct object *object, uint64_t start, uint64_t size,
+			  uint64_t file_offset)
+{
+	if (object->kind != OBJECT_ELF)
+		return 0;
+	seek_binary(object);
+	// A mapping is rounded to pages, so it may touch a second segment.
+	uint64_t bias = start - file_offset, most = 0;
+	vector_for_each(segment, &object->code_segments) {
+		uint64_t low = MAX(segment->p_offset, file_offset);
+		uint64_t high = MIN(segment->p_offset + segment->p_filesz,
+				    file_offset + size);
+		if (low < high && high - low > most) {
+			most = high - low;
+			bias = start - file_offset + segment->p_offset -
+			       segment->p_vaddr;
+		}
+	}
+	return bias;
+}
+
+struct bytes object_code(struct object *object, uint64_t elf_addr)
+{
+	seek_binary(object);
+	vector_for_each(segment, &object->code_segments) {
+		uint64_t offset = elf_addr - segment->p_vaddr;
+		if (offset < segment->p_filesz)
+			return (struct bytes){
+				object->image.data + segment->p_offset + offset,
+				segment->p_filesz - offset
+			};
+	}
+	return (struct bytes){ 0 };
+}
+
+enum arch object_arch(struct object *object)
+{
+	seek_binary(object);
+	return object->binary ? object->binary->header.e_machine : ARCH_HOST;
+}
+
+uint64_t object_entry_point(struct object *object)
+{
+	seek_binary(object);
+	return object->is_program ? object->binary->header.e_entry : 0;
+}
+
+bool object_is_go(struct object *object)
+{
+	seek_binary(object);
+	return object->is_go;
+}

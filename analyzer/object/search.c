@@ -1,0 +1,330 @@
+#include "analyzer/object/search.h"
+
+#include <elfutils/libdwelf.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "analyzer/object/debuginfod.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+void path_list_add(struct path_list *list, char *path)
+{
+	vector_push(list, path);
+}
+
+void path_list_deinit(struct path_list *list)
+{
+	vector_for_each(path, list)
+		free(*path);
+	vector_deinit(list);
+}
+
+void search_paths_deinit(struct search_paths *paths)
+{
+	path_list_deinit(&paths->archives);
+	path_list_deinit(&paths->directories);
+	path_list_deinit(&paths->old_prefixes);
+	path_list_deinit(&paths->new_prefixes);
+}
+
+static char *hex_of(struct bytes bytes)
+{
+	char *text = xcalloc(bytes.size * 2 + 1, 1);
+	for (size_t i = 0; i < bytes.size; i++)
+		snprintf(text + i * 2, 3, "%02x", bytes.data[i]);
+	return text;
+}
+
+char *archive_name_of_binary(const struct file_identity *binary)
+{
+	if (binary->build_id.size)
+		return hex_of(binary->build_id);
+	return xasprintf("%" PRIu64 "-%" PRIu64 "-%s", binary->size,
+			 binary->mtime_ns, lbasename(binary->path));
+}
+
+char *archive_name_of_debug_file(const struct file_identity *binary)
+{
+	AUTO_FREE char *name = archive_name_of_binary(binary);
+	return concat(name, ".debug", NULL);
+}
+
+char *archive_name_of_source(const struct file_identity *binary,
+			     const char *source_path)
+{
+	AUTO_FREE char *name = archive_name_of_binary(binary);
+	return xasprintf(
+		"%s.source-%08lx-%s", name,
+		crc32_z(0, (const Bytef *)source_path, strlen(source_path)),
+		lbasename(source_path));
+}
+
+static void add_in_each(struct path_list *candidates,
+			const struct path_list *directories, const char *name)
+{
+	vector_for_each(directory, directories)
+		path_list_add(candidates, concat(*directory, "/", name, NULL));
+}
+
+// Where -pathmap moves the path, and then the path itself.
+static void add_mapped(struct path_list *candidates,
+		       const struct search_paths *paths, const char *path)
+{
+	for (size_t i = 0; i < paths->old_prefixes.count; i++) {
+		const char *old = paths->old_prefixes.items[i];
+		size_t length = strlen(old);
+		while (length && old[length - 1] == '/')
+			length--;
+		if (strcmp(old, ".") == 0 && *path != '/')
+			path_list_add(candidates,
+				      concat(paths->new_prefixes.items[i], "/",
+					     path, NULL));
+		else if (strncmp(path, old, length) == 0 &&
+			 (path[length] == '/' || !path[length]))
+			path_list_add(candidates,
+				      concat(paths->new_prefixes.items[i],
+					     path + length, NULL));
+	}
+	path_list_add(candidates, xstrdup(path));
+}
+
+// Also every ending of the path under each added directory, longest first.
+static void add_moved(struct path_list *candidates,
+		      const struct search_paths *paths, const char *path)
+{
+	add_mapped(candidates, paths, path);
+	for (const char *ending = path; ending; ending = strchr(ending, '/')) {
+		ending += strspn(ending, "/");
+		add_in_each(candidates, &paths->directories, ending);
+	}
+}
+
+static void add_by_build_id(struct path_list *candidates, const char *root,
+			    struct bytes build_id, const char *ending)
+{
+	AUTO_FREE char *hex = hex_of(build_id);
+	if (build_id.size > 1)
+		path_list_add(candidates,
+			      xasprintf("%s/.build-id/%.2s/%s%s", root, hex,
+					hex + 2, ending));
+}
+
+static bool same_bytes(struct bytes a, struct bytes b)
+{
+	return a.size == b.size && a.size &&
+	       memcmp(a.data, b.data, a.size) == 0;
+}
+
+typedef bool file_test(const struct elf_file *file, const void *wanted);
+
+static struct elf_file *keep_if(struct elf_file *file, file_test *test,
+				const void *wanted)
+{
+	if (file && test(file, wanted))
+		return file;
+	elf_file_close(file);
+	return NULL;
+}
+
+// Empties `candidates`.
+static struct elf_file *open_first(struct path_list *candidates,
+				   file_test *test, const void *wanted)
+{
+	struct elf_file *file = NULL;
+	for (size_t i = 0; i < candidates->count && !file; i++)
+		file = keep_if(elf_file_open(candidates->items[i]), test,
+			       wanted);
+	path_list_deinit(candidates);
+	return file;
+}
+
+static struct elf_file *download(enum debuginfod_kind kind,
+				 struct bytes build_id, file_test *test,
+				 const void *wanted)
+{
+	AUTO_FREE char *path = debuginfod_fetch(kind, build_id, NULL);
+	return path ? keep_if(elf_file_open(path), test, wanted) : NULL;
+}
+
+// A separate debug file has the build-id of its binary, but not the code.
+static bool has_code(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
+		if (gelf_getshdr(at, &header) &&
+		    (header.sh_flags & SHF_EXECINSTR))
+			return header.sh_type != SHT_NOBITS;
+	}
+	return true;
+}
+
+static bool is_binary(const struct elf_file *file, const void *wanted)
+{
+	const struct file_identity *identity = wanted;
+	if (identity->build_id.size)
+		return same_bytes(file->build_id, identity->build_id) &&
+		       has_code(file);
+	return (!identity->size || file->size == identity->size) &&
+	       (!identity->mtime_ns || file->mtime_ns == identity->mtime_ns);
+}
+
+// perf.data names the vDSO without saving it; this machine's may be the same.
+static struct elf_file *own_vdso(void)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr)
+	const Elf64_Ehdr *header = (void *)getauxval(AT_SYSINFO_EHDR);
+	if (!header)
+		return NULL;
+	size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
+	return elf_file_of_bytes((struct bytes){ (const void *)header, size });
+}
+
+struct elf_file *search_binary(const struct search_paths *paths,
+			       const struct file_identity *identity)
+{
+	struct path_list candidates = { 0 };
+	AUTO_FREE char *name = archive_name_of_binary(identity);
+	add_in_each(&candidates, &paths->archives, name);
+	// A copy's time says nothing; the original's is in its name.
+	struct file_identity copy = *identity;
+	copy.mtime_ns = 0;
+	struct elf_file *file = open_first(&candidates, is_binary, &copy);
+	if (file)
+		return file;
+
+	add_moved(&candidates, paths, identity->path);
+	if (getenv("HOME")) { // Where perf keeps its copies.
+		AUTO_FREE char *cache = concat(getenv("HOME"), "/.debug", NULL);
+		add_by_build_id(&candidates, cache, identity->build_id, "/elf");
+		add_by_build_id(&candidates, cache, identity->build_id,
+				"/vdso");
+	}
+	file = open_first(&candidates, is_binary, identity);
+	if (file || !identity->build_id.size)
+		return file;
+	if (strcmp(identity->path, "[vdso]") == 0)
+		return keep_if(own_vdso(), is_binary, identity);
+	return download(DEBUGINFOD_EXECUTABLE, identity->build_id, is_binary,
+			identity);
+}
+
+struct debug_link {
+	struct bytes build_id;
+	GElf_Word crc; // Of the whole file; for when there is no build-id.
+};
+
+static bool is_debug_file(const struct elf_file *file, const void *wanted)
+{
+	const struct debug_link *link = wanted;
+	if (!elf_file_has_debug_section(file, "info") &&
+	    !elf_file_has_debug_section(file, "str") &&
+	    (has_code(file) || !elf_file_section(file, ".symtab", NULL)))
+		return false;
+	if (link->build_id.size)
+		return same_bytes(file->build_id, link->build_id);
+	struct bytes all = elf_file_bytes(file);
+	return crc32_z(0, all.data, all.size) == link->crc;
+}
+
+static void add_beside(struct path_list *candidates,
+		       const struct search_paths *paths, const char *neighbour,
+		       const char *name)
+{
+	static const char *const places[][2] = { { "", "" },
+						 { "", ".debug/" },
+						 { DEBUG_ROOT, "" } };
+	int length = (int)(lbasename(neighbour) - neighbour);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		AUTO_FREE char *path =
+			xasprintf("%s%.*s%s%s", places[i][0], length, neighbour,
+				  places[i][1], name);
+		add_moved(candidates, paths, path);
+	}
+}
+
+// `candidates` are tried after the places that go by the identity.
+static struct elf_file *find_debug_file(const struct search_paths *paths,
+					const struct file_identity *identity,
+					GElf_Word crc,
+					struct path_list *candidates)
+{
+	struct path_list first = { 0 };
+	AUTO_FREE char *name = archive_name_of_debug_file(identity);
+	add_in_each(&first, &paths->archives, name);
+	add_by_build_id(&first, DEBUG_ROOT, identity->build_id, ".debug");
+	vector_for_each(directory, &paths->directories)
+		add_by_build_id(&first, *directory, identity->build_id,
+				".debug");
+	vector_for_each(path, candidates)
+		path_list_add(&first, *path);
+	vector_deinit(candidates);
+
+	struct debug_link link = { identity->build_id, crc };
+	return open_first(&first, is_debug_file, &link)
+		       ?: download(DEBUGINFOD_DEBUGINFO, link.build_id,
+				   is_debug_file, &link);
+}
+
+struct elf_file *search_debug_file(const struct search_paths *paths,
+				   const struct file_identity *identity,
+				   const struct elf_file *binary)
+{
+	struct file_identity known = *identity;
+	struct path_list candidates = { 0 };
+	GElf_Word crc = 0;
+	if (binary) {
+		known.build_id = binary->build_id;
+		const char *link = dwelf_elf_gnu_debuglink(binary->elf, &crc);
+		if (link)
+			add_beside(&candidates, paths, identity->path, link);
+		if (link && binary->path)
+			add_beside(&candidates, paths, binary->path, link);
+	}
+	// An unstripped copy has the same build-id.
+	if (known.build_id.size)
+		add_moved(&candidates, paths, identity->path);
+	return find_debug_file(paths, &known, crc, &candidates);
+}
+
+struct elf_file *search_shared_debug_file(const struct search_paths *paths,
+					  const struct elf_file *debug_file)
+{
+	// The section holds a path, a NUL and a build-id.
+	struct bytes link = elf_section_bytes(
+		elf_file_section(debug_file, ".gnu_debugaltlink", NULL));
+	const char *path = (const char *)link.data;
+	size_t id_offset = path ? strnlen(path, link.size) + 1 : 0;
+	if (id_offset >= link.size)
+		return NULL;
+	struct file_identity identity = {
+		.build_id = { link.data + id_offset, link.size - id_offset },
+	};
+
+	struct path_list candidates = { 0 };
+	AUTO_FREE char *link_name =
+		xasprintf("/proc/self/fd/%d", debug_file->fd);
+	AUTO_FREE char *real_path = realpath(link_name, NULL);
+	if (*path != '/' && real_path)
+		add_beside(&candidates, paths, real_path, path);
+	add_moved(&candidates, paths, path);
+	return find_debug_file(paths, &identity, 0, &candidates);
+}
+
+char *search_source(const struct search_paths *paths,
+		    const struct file_identity *binary, const char *path)
+{
+	AUTO(path_list_deinit) struct path_list candidates = { 0 };
+	AUTO_FREE char *name = archive_name_of_source(binary, path);
+	add_in_each(&candidates, &paths->archives, name);
+	add_moved(&candidates, paths, path);
+	vector_for_each(candidate, &candidates) {
+		struct stat status;
+		if (stat(*candidate, &status) == 0 && S_ISREG(status.st_mode))
+			return TAKE(*candidate);
+	}
+	return debuginfod_fetch(DEBUGINFOD_SOURCE, binary->build_id, path);
+}

@@ -1,0 +1,288 @@
+// Gives an address the best name there is: from DWARF, a symbol, a PLT entry or
+// the bounds of its unwind entry, in that order.
+#include <fcntl.h>
+#include <inttypes.h>
+#include <lzma.h>
+
+#include "analyzer/object/code.h"
+#include "analyzer/object/debug_info.h"
+#include "analyzer/object/fde_index.h"
+#include "analyzer/object/internal.h"
+#include "analyzer/object/names.h"
+#include "analyzer/object/plt.h"
+#include "common/base/file.h"
+#include "common/base/index_map.h"
+
+enum {
+	MAX_MINI_DEBUG_SIZE = 1 << 30
+};
+
+struct symbolizer {
+	struct object *object;
+	struct elf_file *binary, *debug_file, *mini_debug_file;
+	char *symbol_list;
+	struct symtab symtab;
+	struct function_table functions;
+
+	struct index_map function_by_symbol; // Of the code that DWARF lacks.
+	VECTOR(struct function *) plain_functions;
+
+	bool debug_info_sought, fdes_read;
+	struct debug_info *debug_info;
+	struct range_index fdes;
+};
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	debug_info_destroy(symbolizer->debug_info);
+	vector_deinit(&symbolizer->fdes);
+	vector_deinit(&symbolizer->plain_functions);
+	index_map_deinit(&symbolizer->function_by_symbol);
+	function_table_deinit(&symbolizer->functions);
+	symtab_deinit(&symbolizer->symtab);
+	free(symbolizer->symbol_list);
+	elf_file_close(symbolizer->mini_debug_file);
+	elf_file_close(symbolizer->debug_file);
+	elf_file_close(symbolizer->binary);
+	free(symbolizer);
+}
+
+// MiniDebugInfo: an xz-compressed ELF file with the symbols that were stripped.
+static struct elf_file *open_mini_debug_file(const struct elf_file *binary)
+{
+	struct bytes packed = elf_section_bytes(
+		elf_file_section(binary, ".gnu_debugdata", NULL));
+	for (size_t room = packed.size * 16;
+	     room && room <= MAX_MINI_DEBUG_SIZE; room *= 4) {
+		AUTO_FREE uint8_t *out = xmalloc(room);
+		uint64_t memory_limit = MAX_MINI_DEBUG_SIZE;
+		size_t used = 0, size = 0;
+		lzma_ret status = lzma_stream_buffer_decode(
+			&memory_limit, 0, NULL, packed.data, &used, packed.size,
+			out, &size, room);
+		if (status == LZMA_OK)
+			return elf_file_of_bytes((struct bytes){ out, size });
+		if (status != LZMA_BUF_ERROR)
+			break;
+	}
+	return NULL;
+}
+
+static void read_elf_symbols(struct symbolizer *s)
+{
+	s->binary = object_clone_binary(s->object);
+	s->debug_file = object_clone_debug_file(s->object);
+	if (!s->binary ||
+	    symtab_add_elf(&s->symtab, s->debug_file, SHT_SYMTAB) ||
+	    symtab_add_elf(&s->symtab, s->binary, SHT_SYMTAB))
+		return;
+	s->mini_debug_file = open_mini_debug_file(s->binary);
+	symtab_add_elf(&s->symtab, s->mini_debug_file, SHT_SYMTAB);
+	symtab_add_elf(&s->symtab, s->binary, SHT_DYNSYM);
+}
+
+static void read_symbol_list(struct symbolizer *s)
+{
+	AUTO(file_unmap) struct bytes text = { 0 };
+	if (s->object->symbol_list_path) // Having none is usual.
+		error_destroy(
+			file_map(AT_FDCWD, s->object->symbol_list_path, &text));
+	if (!text.size)
+		return;
+	s->symbol_list = xmemdup(text.data, text.size, text.size + 1);
+	if (s->object->kind == OBJECT_JIT)
+		symtab_add_perf_map(&s->symtab, s->symbol_list);
+	else
+		symtab_add_kallsyms(&s->symtab, s->symbol_list);
+}
+
+static struct symbolizer *symbolizer_of(struct object *object)
+{
+	if (object->symbolizer)
+		return object->symbolizer;
+	struct symbolizer *s = XCNEW(struct symbolizer);
+	s->object = object;
+	function_table_init(&s->functions, object);
+	if (object->kind == OBJECT_ELF)
+		read_elf_symbols(s);
+	else
+		read_symbol_list(s);
+	symtab_finish(&s->symtab);
+	return object->symbolizer = s;
+}
+
+// In Go and JIT names, dots and at signs are part of the name.
+static char *whole_function_symbol(const struct symbolizer *s, const char *name)
+{
+	return s->object->is_go || s->object->kind == OBJECT_JIT
+		       ? xstrdup(name)
+		       : name_of_whole_function(name);
+}
+
+// A cold part is the main code only until other code is met.
+static void note_code(struct function *function, const char *symbol,
+		      uint64_t start, uint64_t end)
+{
+	if (!function->size || !strchr(symbol, '.')) {
+		function->elf_addr = start;
+		function->size = end - start;
+	}
+}
+
+static struct function *function_of_symbol(struct symbolizer *s,
+					   const struct symbol_match *match)
+{
+	const struct symbol *symbol = match->symbol;
+	AUTO_FREE char *name = whole_function_symbol(s, symbol->name);
+	// The pieces of a global function are local symbols.
+	bool is_local =
+		symbol->file && !s->object->is_go &&
+		(strcmp(name, symbol->name) == 0 ||
+		 !symtab_is_global(&s->symtab, name, symbol->file_number));
+	// LTO puts static namesakes in one file, and numbers them.
+	const char *number = strstr(symbol->name, ".lto_priv.");
+	AUTO_FREE char *scope =
+		number	   ? xstrndup(number, strcspn(number + 10, ".") + 10)
+		: is_local ? xasprintf("%u", symbol->file_number)
+			   : xstrdup("");
+
+	struct function *function =
+		function_table_intern(&s->functions, name, scope);
+	if (is_local && !function->file)
+		function->file = symbol->file;
+	note_code(function, symbol->name, match->start, match->end);
+	return function;
+}
+
+// Consumes `name`.
+static struct function *made_up_function(struct symbolizer *s, char *name,
+					 uint64_t start, uint64_t end)
+{
+	struct function *function =
+		function_table_intern(&s->functions, name, "");
+	free(name);
+	note_code(function, "", start, end);
+	return function;
+}
+
+static const struct address_range *find_fde(struct symbolizer *s,
+					    uint64_t elf_addr)
+{
+	if (!s->fdes_read && s->binary)
+		fde_index_build(s->binary, &s->fdes);
+	s->fdes_read = true;
+	return range_index_find(&s->fdes, elf_addr);
+}
+
+static bool find_symbol(struct symbolizer *s, uint64_t elf_addr,
+			struct symbol_match *ret)
+{
+	if (!symtab_find(&s->symtab, elf_addr, ret))
+		return false;
+	if (ret->symbol->is_sized)
+		return true;
+	// A label does not reach into a later function that lost its symbol.
+	const struct address_range *fde = find_fde(s, elf_addr);
+	return !fde || fde->start <= ret->start;
+}
+
+static struct function *function_without_symbol(struct symbolizer *s,
+						uint64_t elf_addr)
+{
+	struct plt_entry entry;
+	if (s->binary && plt_find(s->binary, &s->symtab, elf_addr, &entry)) {
+		AUTO_FREE char *target =
+			entry.target ? name_of_whole_function(entry.target)
+				     : NULL;
+		return made_up_function(s,
+					target ? concat(target, "@plt", NULL)
+					       : xstrdup(".plt"),
+					entry.start, entry.end);
+	}
+
+	const char *name = object_name(s->object);
+	const struct address_range *fde = find_fde(s, elf_addr);
+	if (fde)
+		return made_up_function(
+			s, xasprintf("%s+0x%" PRIx64, name, fde->start),
+			fde->start, fde->end);
+	if (s->object->kind == OBJECT_ELF)
+		return made_up_function(s, xasprintf("<unknown in %s>", name),
+					0, 0);
+	return made_up_function(s,
+				xstrdup(s->object->kind == OBJECT_JIT
+						? "<unknown>"
+						: "<kernel>"),
+				0, 0);
+}
+
+static struct function *plain_function(struct symbolizer *s, uint64_t elf_addr)
+{
+	struct symbol_match match;
+	if (!find_symbol(s, elf_addr, &match))
+		return function_without_symbol(s, elf_addr);
+	uint32_t index = index_map_intern(&s->function_by_symbol,
+					  (uintptr_t)match.symbol,
+					  s->plain_functions.count);
+	if (index == s->plain_functions.count)
+		vector_push(&s->plain_functions, function_of_symbol(s, &match));
+	return s->plain_functions.items[index];
+}
+
+// A symbol has the parameters that DWARF's name may lack, and is "malloc" where
+// DWARF says "__libc_malloc". But where identical functions were merged, the
+// symbol may be another's.
+static void adopt_symbol(struct symbolizer *s, const struct inline_chain *chain,
+			 uint64_t elf_addr)
+{
+	struct function *function = chain->function;
+	if (elf_addr - function->elf_addr < function->size)
+		return;
+	struct symbol_match match;
+	if (!find_symbol(s, elf_addr, &match)) {
+		note_code(function, ".", chain->start, chain->end);
+		return;
+	}
+	const char *own = function->names[NAME_MANGLED];
+	bool is_internal = *own == '_' && !name_is_mangled(own);
+	if (!s->object->is_go && (!match.has_aliases || is_internal) &&
+	    (!function->size || is_internal)) {
+		AUTO_FREE char *name =
+			whole_function_symbol(s, match.symbol->name);
+		function_table_rename(&s->functions, function, name);
+	}
+	note_code(function, match.symbol->name, match.start, match.end);
+}
+
+const struct location *object_locate(struct object *object, uint64_t elf_addr)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	struct symbolizer *s = symbolizer_of(object);
+	if (!s->debug_info_sought) {
+		s->debug_info_sought = true;
+		s->debug_info = debug_info_create(s->debug_file ?: s->binary,
+						  object->paths, &s->functions);
+	}
+
+	struct inline_chain chain = { 0 };
+	if (!s->debug_info ||
+	    !debug_info_locate(s->debug_info, elf_addr, &chain))
+		chain.innermost = chain.outermost = function_table_location(
+			&s->functions, (struct location){ 0 });
+	if (chain.function)
+		adopt_symbol(s, &chain, elf_addr);
+	chain.outermost->function =
+		chain.function ?: plain_function(s, elf_addr);
+	return chain.innermost;
+}
+
+const char *object_symbol(struct object *object, uint64_t elf_addr)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	struct symbol_match match;
+	return find_symbol(symbolizer_of(object), elf_addr, &match)
+		       ? match.symbol->name
+		       : NULL;
+}

@@ -1,0 +1,207 @@
+#include "analyzer/object/symtab.h"
+
+#include <inttypes.h>
+
+// Where a kernel symbol is last in its module, nothing says where it ends.
+enum {
+	MAX_KERNEL_FUNCTION_SIZE = 256 << 10
+};
+
+void symtab_deinit(struct symtab *symtab)
+{
+	vector_deinit(&symtab->symbols);
+	vector_deinit(&symtab->ranges);
+}
+
+static void add_symbol(struct symtab *symtab, struct symbol symbol,
+		       uint64_t start, uint64_t end)
+{
+	range_index_add(&symtab->ranges, start, end, symtab->symbols.count);
+	vector_push(&symtab->symbols, symbol);
+}
+
+// Returns 0 unless the symbol lies in a section of code.
+static uint64_t code_section_end(Elf *elf, const GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+	if (!gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header) ||
+	    !(header.sh_flags & SHF_EXECINSTR) ||
+	    symbol->st_value < header.sh_addr)
+		return 0;
+	return header.sh_addr + header.sh_size;
+}
+
+// "$x" and "$d" mark code and data on AArch64; ".L" starts a local label.
+static bool may_be_function(const GElf_Sym *symbol, const char *name)
+{
+	unsigned type = GELF_ST_TYPE(symbol->st_info);
+	if (symbol->st_shndx == SHN_UNDEF || !*name)
+		return false;
+	return type == STT_FUNC || type == STT_GNU_IFUNC ||
+	       (type == STT_NOTYPE && *name != '$' && *name != '.');
+}
+
+static void add_section(struct symtab *symtab, Elf *elf, Elf_Scn *section,
+			const GElf_Shdr *header)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	struct bytes names =
+		elf_section_bytes(elf_getscn(elf, header->sh_link));
+	if (!data || !names.size || names.data[names.size - 1])
+		return;
+
+	const char *file = NULL;
+	uint32_t file_number = 0;
+	GElf_Sym entry;
+	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+		if (entry.st_name >= names.size)
+			continue;
+		const char *name = (const char *)names.data + entry.st_name;
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE) {
+			file = *name ? name : NULL;
+			file_number = i;
+		}
+		// Exported symbols are too sparse to end one another.
+		if (!may_be_function(&entry, name) ||
+		    (!entry.st_size && header->sh_type == SHT_DYNSYM))
+			continue;
+
+		struct symbol symbol = {
+			.name = name,
+			.is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
+			.is_sized = entry.st_size,
+		};
+		// Hidden functions are local too, once linked.
+		if (!symbol.is_global && file &&
+		    GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT) {
+			symbol.file = file;
+			symbol.file_number = file_number;
+		}
+		add_symbol(symtab, symbol, entry.st_value,
+			   entry.st_size ? entry.st_value + entry.st_size
+					 : code_section_end(elf, &entry));
+	}
+}
+
+bool symtab_add_elf(struct symtab *symtab, const struct elf_file *file,
+		    uint32_t section_type)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *at = NULL; file && (at = elf_nextscn(file->elf, at));) {
+		if (gelf_getshdr(at, &header) &&
+		    header.sh_type == section_type) {
+			add_section(symtab, file->elf, at, &header);
+			return true;
+		}
+	}
+	return false;
+}
+
+// Reads a hexadecimal number and the blanks after it.
+static bool take_hex(char **text, uint64_t *ret)
+{
+	char *end;
+	*ret = strtoumax(*text, &end, 16);
+	if (end == *text || *end != ' ')
+		return false;
+	*text = end + strspn(end, " ");
+	return true;
+}
+
+void symtab_add_perf_map(struct symtab *symtab, char *text)
+{
+	symtab->latest_wins = true;
+	for (char *line; (line = strsep(&text, "\n"));) {
+		uint64_t start, size;
+		if (!take_hex(&line, &start) || !take_hex(&line, &size) ||
+		    !*line)
+			continue;
+		struct symbol symbol = { .name = line, .is_sized = true };
+		add_symbol(symtab, symbol, start, start + size);
+	}
+}
+
+void symtab_add_kallsyms(struct symtab *symtab, char *text)
+{
+	for (char *line; (line = strsep(&text, "\n"));) {
+		uint64_t start;
+		// Without the right to see them, all addresses read as 0.
+		if (!take_hex(&line, &start) || !start || !line[0] ||
+		    !strchr("tTwW", line[0]) || line[1] != ' ')
+			continue;
+		struct symbol symbol = { .is_global = line[0] == 'T' };
+		line += 2;
+		symbol.name = strsep(&line, "\t");
+		add_symbol(symtab, symbol, start,
+			   start + MAX_KERNEL_FUNCTION_SIZE);
+	}
+}
+
+void symtab_finish(struct symtab *symtab)
+{
+	struct range_index *ranges = &symtab->ranges;
+	range_index_sort(ranges);
+	uint64_t next_start = UINT64_MAX;
+	for (size_t i = ranges->count; i--;) {
+		struct address_range *range = &ranges->items[i];
+		if (i + 1 < ranges->count && range[1].start > range->start)
+			next_start = range[1].start;
+		if (!symtab->symbols.items[range->value].is_sized)
+			range->end = MIN(range->end, next_start);
+	}
+	range_index_sort(ranges);
+}
+
+// Prefers "malloc" to "__libc_malloc", and "free" to "cfree".
+static int compare_aliases(const struct symbol *a, const struct symbol *b)
+{
+	return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"))
+		       ?: COMPARE(b->is_global, a->is_global)
+		       ?: COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@"))
+		       ?: strcmp(a->name, b->name);
+}
+
+static bool is_better(const struct symtab *symtab,
+		      const struct address_range *range,
+		      const struct address_range *best)
+{
+	const struct symbol *a = &symtab->symbols.items[range->value];
+	const struct symbol *b = &symtab->symbols.items[best->value];
+	if (symtab->latest_wins)
+		return range->value > best->value;
+	if (a->is_sized != b->is_sized)
+		return a->is_sized;
+	return range->start == best->start && compare_aliases(a, b) < 0;
+}
+
+bool symtab_find(const struct symtab *symtab, uint64_t address,
+		 struct symbol_match *ret)
+{
+	const struct address_range *best = NULL;
+	size_t count = 0;
+	range_index_for_each(range, &symtab->ranges, address) {
+		if (!best || is_better(symtab, range, best))
+			best = range;
+		count++;
+	}
+	if (best)
+		*ret = (struct symbol_match){
+			.symbol = &symtab->symbols.items[best->value],
+			.start = best->start,
+			.end = best->end,
+			.has_aliases = count > 1,
+		};
+	return best;
+}
+
+bool symtab_is_global(const struct symtab *symtab, const char *name,
+		      uint32_t file_number)
+{
+	// A table lists its local symbols first.
+	vector_for_each(symbol, &symtab->symbols) {
+		if ((!symbol->file || symbol->file_number == file_number) &&
+		    strcmp(symbol->name, name) == 0)
+			return !symbol->file;
+	}
+	return false;
+}

@@ -1,0 +1,179 @@
+#include "analyzer/unwind/site.h"
+
+#include "analyzer/object/code.h"
+#include "analyzer/unwind/inference.h"
+
+enum {
+	MAX_ENTRY_CODE_SIZE = 96, // Of a _start without CFI.
+	MAX_CALL_SIZE = 7,
+};
+
+void site_cache_init(struct site_cache *cache)
+{
+	*cache = (struct site_cache){
+		.decoder = instruction_decoder_create(),
+		.sites = XCNEWVEC(struct site, 1 << SITE_CACHE_BITS),
+	};
+}
+
+void site_cache_deinit(struct site_cache *cache)
+{
+	instruction_decoder_destroy(cache->decoder);
+	index_map_deinit(&cache->inferred_by_place);
+	vector_deinit(&cache->inferred);
+	free(cache->sites);
+}
+
+#define CODE_IS(code, text)                 \
+	((code).size >= sizeof(text) - 1 && \
+	 memcmp((code).data, text, sizeof(text) - 1) == 0)
+
+static bool is_signal_return(enum arch arch, struct bytes code)
+{
+	if (arch == ARCH_X86_64) // mov $15, %rax or %eax; syscall
+		return CODE_IS(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
+		       CODE_IS(code, "\xb8\x0f\0\0\0\x0f\x05");
+	return CODE_IS(code,
+		       "\x68\x11\x80\xd2\x01\0\0\xd4"); // mov x8, 139; svc
+}
+
+// What a function given to glibc's makecontext() returns to on x86-64:
+// [endbr64;] mov %rbx, %rsp; mov (%rsp), %rdi
+static bool is_context_end(struct bytes code)
+{
+	return CODE_IS(code, "\x48\x89\xdc\x48\x8b\x3c\x24") ||
+	       CODE_IS(code, "\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24");
+}
+
+static bool is_entry_code(struct object *object, uint64_t elf_addr)
+{
+	uint64_t entry = object_entry_point(object);
+	return entry && elf_addr - entry < MAX_ENTRY_CODE_SIZE &&
+	       object_frame_rule(object, entry).kind == RULE_NONE;
+}
+
+static bool is_one_of(const char *symbol, const char *const *names)
+{
+	for (; symbol && *names; names++) {
+		size_t length = strlen(*names);
+		if (strncmp(symbol, *names, length) == 0 &&
+		    (!symbol[length] || strcmp(symbol + length, ".abi0") == 0))
+			return true;
+	}
+	return false;
+}
+
+// Go's CFI marks no frame as the outermost, and ignores switches of stack.
+static void correct_go_rule(struct site *site)
+{
+	static const char *const roots[] = {
+		"runtime.goexit",
+		"runtime.mstart",
+		"runtime.rt0_go",
+		"runtime.clone",
+		NULL,
+	};
+	// What these call runs at the bottom of the scheduler's stack.
+	static const char *const switches[] = {
+		"runtime.mcall",
+		"runtime.morestack",
+		"runtime.systemstack",
+		"runtime.asmcgocall",
+		NULL,
+	};
+	static const char *const realigning[] = { "runtime.nanotime1",
+						  "runtime.walltime",
+						  "time.now", NULL };
+	const char *symbol =
+		object_symbol(site->frame.object, site->frame.address);
+	if (is_one_of(symbol, roots) ||
+	    (site->is_return_address && is_one_of(symbol, switches))) {
+		site->rule.kind = RULE_OUTERMOST;
+	} else if (site->is_return_address && is_one_of(symbol, realigning)) {
+		site->rule.kind = RULE_NONE;
+		site->method = METHOD_INFERRED;
+	}
+}
+
+static struct frame_rule inferred_rule(struct site_cache *cache,
+				       struct object *object, uint64_t elf_addr)
+{
+	struct bytes code = object_code(object, elf_addr);
+	if (!code.size)
+		return (struct frame_rule){ .kind = RULE_NONE };
+	uint32_t index =
+		index_map_intern(&cache->inferred_by_place,
+				 (uintptr_t)code.data, cache->inferred.count);
+	if (index == cache->inferred.count)
+		vector_push(&cache->inferred,
+			    infer_frame_rule(cache->decoder, object, elf_addr));
+	return cache->inferred.items[index];
+}
+
+// Code that is returned to without having called. False if this is none.
+static bool fill_trampoline(struct site *site, enum arch arch,
+			    uint64_t elf_addr)
+{
+	struct bytes code = object_code(site->frame.object, elf_addr);
+	if (is_signal_return(arch, code)) {
+		site->method = METHOD_SIGNAL_RETURN;
+		site->rule = (struct frame_rule){ .kind = RULE_GENERAL };
+	} else if (arch == ARCH_X86_64 && is_context_end(code)) {
+		site->rule.kind = RULE_OUTERMOST;
+	} else {
+		return false;
+	}
+	site->frame.address = elf_addr;
+	site->frame.is_caller = false;
+	return true;
+}
+
+void site_fill(struct site_cache *cache, const struct address_space *space,
+	       struct site *site)
+{
+	struct unwound_frame *frame = &site->frame;
+	frame->is_caller = site->is_return_address;
+	frame->address = site->runtime_pc - frame->is_caller;
+	struct code_mapping mapping;
+	if (!space->find(space->context, frame->address, &mapping)) {
+		site->method = METHOD_INFERRED;
+		return;
+	}
+	struct object *object = frame->object = mapping.object;
+	frame->address -= mapping.load_bias;
+	frame->mapping_flags = mapping.flags;
+	uint64_t resume_addr = site->runtime_pc - mapping.load_bias;
+
+	// Reading the code costs a page fault, so only where there is a hint.
+	site->rule = object_frame_rule(object, frame->address);
+	if ((site->rule.kind == RULE_NONE || site->rule.is_signal_frame ||
+	     site->rule.ends_row || object_is_go(object)) &&
+	    fill_trampoline(site, space->arch, resume_addr))
+		return;
+
+	if (site->rule.kind == RULE_NONE) {
+		if (is_entry_code(object, frame->address)) {
+			site->rule.kind = RULE_OUTERMOST;
+			return;
+		}
+		site->method = METHOD_INFERRED;
+		site->rule = inferred_rule(cache, object, resume_addr);
+	}
+	if (object_is_go(object))
+		correct_go_rule(site);
+}
+
+bool site_follows_call(const struct site *site, bool if_unknown)
+{
+	const struct unwound_frame *frame = &site->frame;
+	if (!frame->is_caller || site->rule.kind == RULE_OUTERMOST)
+		return true; // These return addresses are planted.
+	if (!frame->object)
+		return if_unknown;
+	struct bytes code =
+		object_code(frame->object, frame->address + 1 - MAX_CALL_SIZE);
+	if (code.size < MAX_CALL_SIZE)
+		return if_unknown;
+	code.size = MAX_CALL_SIZE;
+	return instruction_ends_with_call(object_arch(frame->object), code);
+}

@@ -1,0 +1,216 @@
+#include "analyzer/unwind/step.h"
+
+#include "analyzer/unwind/expression.h"
+
+enum {
+	MAX_STALLS = 1024,
+	LOWEST_CODE_ADDRESS = 4096
+};
+
+// All of a caller's registers that a compact rule gives.
+struct caller {
+	uint64_t pc, sp, fp;
+	bool has_fp;
+};
+
+static inline uint64_t unsigned_pc(const struct cursor *c, uint64_t pc)
+{
+	return pc & ~c->space->signature_mask;
+}
+
+// In an epilogue the CFI still points to slots that were popped. If they were
+// not copied, the register has its value back.
+static inline bool was_popped(const struct cursor *c, uint64_t slot)
+{
+	return !c->has_called && slot < c->regs.values[arch_sp(c->space->arch)];
+}
+
+static inline bool apply_compact(struct cursor *c,
+				 const struct frame_rule *rule,
+				 struct caller *ret)
+{
+	enum arch arch = c->space->arch;
+	const struct registers *regs = &c->regs;
+	uint64_t sp = regs->values[arch_sp(arch)];
+	ret->fp = regs->values[arch_fp(arch)];
+	ret->has_fp = registers_has(regs, arch_fp(arch));
+	if (rule->kind == RULE_FROM_SP && !c->sp_is_lower_bound)
+		ret->sp = sp + rule->cfa_offset;
+	else if (rule->kind == RULE_FROM_FP && ret->has_fp)
+		ret->sp = ret->fp + rule->cfa_offset;
+	else if (rule->kind == RULE_FROM_SP && ret->has_fp && rule->fp_offset)
+		ret->sp = ret->fp - rule->fp_offset; // From the frame record.
+	else
+		return false;
+
+	if (rule->return_offset) {
+		if (ret->sp <= sp ||
+		    stack_read(&c->memory, ret->sp + rule->return_offset,
+			       &ret->pc) != WORD_KNOWN)
+			return false;
+	} else if (!c->has_called && registers_has(regs, AARCH64_LR)) {
+		ret->pc = regs->values[AARCH64_LR];
+	} else {
+		return false;
+	}
+	if (rule->fp_offset) {
+		uint64_t slot = ret->sp + rule->fp_offset;
+		enum word_status status =
+			stack_read(&c->memory, slot, &ret->fp);
+		if (status != WORD_ABSENT || !was_popped(c, slot))
+			ret->has_fp = status == WORD_KNOWN;
+	}
+	ret->pc = unsigned_pc(c, ret->pc);
+	return ret->pc >= LOWEST_CODE_ADDRESS;
+}
+
+static inline void move_to(struct cursor *c, const struct caller *caller)
+{
+	enum arch arch = c->space->arch;
+	c->regs.values[arch_fp(arch)] = caller->fp;
+	c->regs.known = (uint64_t)caller->has_fp << arch_fp(arch);
+	registers_set(&c->regs, arch_sp(arch), caller->sp);
+	registers_set(&c->regs, arch_pc(arch), caller->pc);
+	c->has_called = true;
+	c->sp_is_lower_bound = false;
+}
+
+static bool is_credible(struct cursor *c, uint64_t return_address,
+			bool if_unknown)
+{
+	if (return_address >> 56 ||
+	    stack_word_at(c->memory.sample, return_address))
+		return false;
+	return site_follows_call(
+		site_find(c->cache, c->space, return_address, true),
+		if_unknown);
+}
+
+// Tries the inferred rule, and then the chain of frame pointers.
+static bool step_without_cfi(struct cursor *c, const struct site *site)
+{
+	static const struct frame_rule frame_record = {
+		.kind = RULE_FROM_FP,
+		.cfa_offset = 16,
+		.return_offset = -8,
+		.fp_offset = -16,
+	};
+	struct caller caller;
+	if (apply_compact(c, &site->rule, &caller) &&
+	    is_credible(c, caller.pc, false)) {
+		move_to(c, &caller);
+		return true;
+	}
+	if (!apply_compact(c, &frame_record, &caller) ||
+	    caller.sp - 16 < c->regs.values[arch_sp(c->space->arch)] ||
+	    !is_credible(c, caller.pc, true))
+		return false;
+	move_to(c, &caller);
+	c->sp_is_lower_bound = c->space->arch == ARCH_AARCH64;
+	return true;
+}
+
+static bool accept_registers(struct cursor *c, const struct registers *caller,
+			     bool was_interrupted)
+{
+	enum arch arch = c->space->arch;
+	unsigned sp = arch_sp(arch), pc = arch_pc(arch);
+	if (!registers_has(caller, sp) || !registers_has(caller, pc) ||
+	    caller->values[pc] < LOWEST_CODE_ADDRESS)
+		return false;
+	// Signal handlers and coroutines may change stacks, but not for ever.
+	if (caller->values[sp] <= c->regs.values[sp] &&
+	    ++c->stalls > MAX_STALLS)
+		return false;
+	c->regs = *caller;
+	c->has_called = !was_interrupted;
+	c->sp_is_lower_bound = false;
+	return true;
+}
+
+// The stack pointer is at a ucontext_t, behind a siginfo_t on AArch64.
+static bool step_over_signal(struct cursor *c)
+{
+	static const uint8_t x86_64_order[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5,
+						4, 6, 3,  1,  0,  2,  7,  16 };
+	enum {
+		X86_64_REGISTERS_OFFSET = 40,
+		AARCH64_REGISTERS_OFFSET = 128 + 184
+	};
+	enum arch arch = c->space->arch;
+	bool is_x86_64 = arch == ARCH_X86_64;
+	uint64_t slot = c->regs.values[arch_sp(arch)] +
+			(is_x86_64 ? X86_64_REGISTERS_OFFSET
+				   : AARCH64_REGISTERS_OFFSET);
+	struct registers caller = { 0 };
+	for (unsigned i = 0; i <= arch_pc(arch); i++, slot += 8) {
+		uint64_t value;
+		if (stack_read(&c->memory, slot, &value) == WORD_KNOWN)
+			registers_set(&caller, is_x86_64 ? x86_64_order[i] : i,
+				      value);
+	}
+	return accept_registers(c, &caller, true);
+}
+
+static void restore_register(struct cursor *c, const struct register_rule *rule,
+			     const struct expression_inputs *inputs,
+			     struct registers *caller)
+{
+	uint64_t value;
+	if (!expression_evaluate(rule->expression, inputs, &value))
+		return;
+	if (!rule->is_value) {
+		uint64_t slot = value;
+		enum word_status status = stack_read(&c->memory, slot, &value);
+		if (status == WORD_ABSENT && was_popped(c, slot) &&
+		    registers_has(&c->regs, rule->number) &&
+		    rule->number != arch_pc(c->space->arch))
+			value = c->regs.values[rule->number];
+		else if (status != WORD_KNOWN)
+			return;
+	}
+	registers_set(caller, rule->number, value);
+}
+
+static bool step_by_register_rules(struct cursor *c, const struct site *site)
+{
+	const struct register_rules *rules =
+		object_register_rules(site->frame.object, site->frame.address);
+	struct expression_inputs inputs = { &c->regs, &c->memory, 0 };
+	uint64_t cfa;
+	if (!rules || !expression_evaluate(rules->cfa, &inputs, &cfa))
+		return false;
+	inputs.cfa = cfa;
+
+	enum arch arch = c->space->arch;
+	struct registers caller = c->regs;
+	caller.known &= rules->unchanged & ~(1ULL << arch_pc(arch));
+	if (c->has_called && arch == ARCH_AARCH64) // The call overwrote it.
+		caller.known &= ~(1ULL << AARCH64_LR);
+	registers_set(&caller, arch_sp(arch), cfa);
+	for (size_t i = 0; i < rules->count; i++)
+		restore_register(c, &rules->saved[i], &inputs, &caller);
+	if (!registers_has(&caller, rules->return_register))
+		return false;
+	registers_set(&caller, arch_pc(arch),
+		      unsigned_pc(c, caller.values[rules->return_register]));
+	return accept_registers(c, &caller, rules->is_signal_frame);
+}
+
+bool step_to_caller(struct cursor *c, const struct site *site)
+{
+	if (site->method == METHOD_INFERRED)
+		return step_without_cfi(c, site);
+	if (site->method == METHOD_SIGNAL_RETURN)
+		return step_over_signal(c);
+	if (site->rule.kind == RULE_GENERAL ||
+	    (c->tracks_all && !c->sp_is_lower_bound)) {
+		c->wanted_more_registers = !step_by_register_rules(c, site);
+		return !c->wanted_more_registers;
+	}
+	struct caller caller;
+	if (!apply_compact(c, &site->rule, &caller))
+		return false;
+	move_to(c, &caller);
+	return true;
+}
