@@ -22,6 +22,8 @@
 // Calls `release` with the variable's address when its scope ends.
 #define AUTO(release) __attribute__((cleanup(release)))
 
+#define UNUSED __attribute__((unused))
+
 #define PRINTF_LIKE(format_index, first_index) \
 	__attribute__((format(printf, format_index, first_index)))
 

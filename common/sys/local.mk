@@ -3,3 +3,9 @@ libsafe_la_SOURCES += \
 	common/sys/perf_event.h \
 	common/sys/program_kind.h \
 	common/sys/raw_syscall.h
+libsafe_la_SOURCES += \
+	common/sys/perf_refusal.c \
+	common/sys/perf_refusal.h
+libcommon_a_SOURCES += \
+	common/sys/process.c \
+	common/sys/process.h
