@@ -1,3 +1,6 @@
+libcommon_a_SOURCES += \
+	common/format/archive_name.c \
+	common/format/archive_name.h
 libsafe_la_SOURCES += \
 	common/format/layout.h \
 	common/format/manifest.h \
