@@ -4,7 +4,7 @@ libanalyzer_a_SOURCES =
 
 ANALYZER_LIBS = $(LIBDW_LIBS) $(LIBELF_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) \
 	$(CAPSTONE_LIBS) $(LIBEDIT_LIBS) $(JANSSON_LIBS) \
-	$(ZLIB_LIBS) $(LIBDEFLATE_LIBS) -ldl -lpthread
+	$(ZLIB_LIBS) $(LIBDEFLATE_LIBS) -ldl -lpthread -lm
 
 include analyzer/experiment/local.mk
 include analyzer/object/local.mk

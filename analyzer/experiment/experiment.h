@@ -6,7 +6,9 @@
 #define ERPROF_EXPERIMENT_H
 
 #include "common/base/error.h"
+#include "common/base/index_map.h"
 #include "common/base/vector.h"
+#include "common/format/counts.h"
 #include "common/format/meta.h"
 #include "common/format/sample.h"
 
@@ -43,6 +45,10 @@ struct fact {
 	const char *key, *value;
 };
 
+enum {
+	MAX_NOTES = 100
+};
+
 DEFINE_VECTOR(notes, char *);
 
 // Adds a sentence for the reader of a report, unless it is there already.
@@ -58,9 +64,13 @@ struct experiment {
 	struct notes notes;
 	uint64_t start_ns; // On the samples' clock.
 	uint64_t lost_samples;
+	uint64_t damaged_bytes; // Skipped while opening.
 	bool live; // Still being written.
+	// Whether all the time in MANIFEST_USER_NS was meant to be sampled.
+	bool follows_all;
 	int64_t rank; // Among MPI processes, or -1.
 	size_t batch_count;
+	struct counts counts; // Exact totals, where there are any.
 
 	const struct experiment_format *format;
 	void *format_state;
@@ -69,6 +79,16 @@ struct experiment {
 
 struct error *experiment_open(const char *path, struct experiment **ret);
 void experiment_destroy(struct experiment *experiment); // Accepts NULL.
+
+// The index of the channel that has this source, or INDEX_NONE.
+static inline uint32_t experiment_channel(const struct experiment *experiment,
+					  uint64_t source)
+{
+	for (size_t i = 0; i < experiment->channels.count; i++)
+		if (experiment->channels.items[i].source == source)
+			return i;
+	return INDEX_NONE;
+}
 
 // The last value of `key`, or NULL.
 const char *experiment_fact(const struct experiment *experiment,

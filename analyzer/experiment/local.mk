@@ -1,2 +1,11 @@
 libanalyzer_a_SOURCES += \
-	analyzer/experiment/experiment.h
+	analyzer/experiment/directory.c \
+	analyzer/experiment/directory.h \
+	analyzer/experiment/experiment.c \
+	analyzer/experiment/experiment.h \
+	analyzer/experiment/group.c \
+	analyzer/experiment/group.h \
+	analyzer/experiment/recordings.c \
+	analyzer/experiment/recordings.h \
+	analyzer/experiment/unpack.c \
+	analyzer/experiment/unpack.h

@@ -1,8 +1,42 @@
 libanalyzer_a_SOURCES += \
+	analyzer/profile/batch.c \
+	analyzer/profile/batch.h \
+	analyzer/profile/breakdown.c \
 	analyzer/profile/breakdown.h \
+	analyzer/profile/call_tree.c \
 	analyzer/profile/call_tree.h \
+	analyzer/profile/callers.c \
 	analyzer/profile/callers.h \
+	analyzer/profile/code_map.c \
+	analyzer/profile/code_map.h \
+	analyzer/profile/event_log.c \
+	analyzer/profile/event_log.h \
+	analyzer/profile/events.c \
 	analyzer/profile/events.h \
+	analyzer/profile/expression.h \
+	analyzer/profile/expression_evaluate.c \
+	analyzer/profile/expression_parse.c \
+	analyzer/profile/internal.h \
+	analyzer/profile/intervals.c \
+	analyzer/profile/load.c \
 	analyzer/profile/metric.h \
+	analyzer/profile/metrics.c \
+	analyzer/profile/processes.c \
+	analyzer/profile/profile.c \
 	analyzer/profile/profile.h \
-	analyzer/profile/selection.h
+	analyzer/profile/properties.c \
+	analyzer/profile/properties.h \
+	analyzer/profile/quality.c \
+	analyzer/profile/ranges.c \
+	analyzer/profile/ranges.h \
+	analyzer/profile/reconcile.c \
+	analyzer/profile/selection.c \
+	analyzer/profile/selection.h \
+	analyzer/profile/selection_state.h \
+	analyzer/profile/sites.c \
+	analyzer/profile/sites.h \
+	analyzer/profile/stack_test.c \
+	analyzer/profile/stack_test.h \
+	analyzer/profile/stacks.c \
+	analyzer/profile/stacks.h \
+	analyzer/profile/tree_walk.h

@@ -92,6 +92,10 @@ void profile_destroy(struct profile *profile); // Accepts NULL.
 const struct metric *profile_find_metric(const struct profile *profile,
 					 const char *name);
 
+// Whether a run has what the metric needs. Runs may differ in that.
+bool profile_run_measured(const struct profile *profile, uint32_t run,
+			  const struct metric *metric);
+
 // Adds a copy of a formula metric, strings included, in place of any formula of
 // that name. It takes over the context, also on failure.
 struct error *profile_add_formula(struct profile *profile,

@@ -42,7 +42,7 @@ void profile_set_inlines(struct profile *profile, bool shown);
 enum object_display {
 	OBJECT_SHOW,
 	OBJECT_HIDE, // Its functions become one, "<libc.so.6>".
-	OBJECT_API, // A stack ends at the function by which it enters.
+	OBJECT_API, // Only the functions by which a stack enters it.
 };
 
 // `names` is "all", or base names or paths with commas between.

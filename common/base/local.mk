@@ -11,6 +11,8 @@ libcommon_a_SOURCES += \
 	common/base/file.h \
 	common/base/index_map.c \
 	common/base/index_map.h \
+	common/base/string_table.c \
+	common/base/string_table.h \
 	common/base/suggest.c \
 	common/base/suggest.h \
 	common/base/text.c \

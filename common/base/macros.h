@@ -19,6 +19,21 @@
 // For qsort() callbacks: -1, 0 or 1.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+// The first `index` from `low` up to `high` for which `before` is false, or
+// `high`. It must be true for all below that, and for none above.
+#define PARTITION_POINT(index, low, high, before)                \
+	({                                                       \
+		size_t low_ = (low), high_ = (high);             \
+		while (low_ < high_) {                           \
+			const size_t index = (low_ + high_) / 2; \
+			if (before)                              \
+				low_ = (index) + 1;              \
+			else                                     \
+				high_ = (index);                 \
+		}                                                \
+		low_;                                            \
+	})
+
 // Calls `release` with the variable's address when its scope ends.
 #define AUTO(release) __attribute__((cleanup(release)))
 

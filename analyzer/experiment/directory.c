@@ -1,0 +1,214 @@
+#include "analyzer/experiment/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+#include "analyzer/experiment/recordings.h"
+#include "common/base/file.h"
+#include "common/descriptor/descriptor.h"
+#include "common/format/manifest.h"
+
+enum {
+	MAX_MANIFEST_SIZE = 64 << 20
+};
+
+static bool is_directory(struct bytes head)
+{
+	return !head.data;
+}
+
+static struct error *read_manifest(struct experiment *experiment, int dir_fd)
+{
+	AUTO(file_unmap) struct bytes file = { 0 };
+	struct error *err = file_map(dir_fd, MANIFEST_NAME, &file);
+	if (err)
+		return err;
+	if (file.size > MAX_MANIFEST_SIZE)
+		return error_new("the manifest is larger than %d MB",
+				 MAX_MANIFEST_SIZE >> 20);
+
+	char *text = experiment_own(experiment, xcalloc(file.size + 1, 1));
+	for (size_t i = 0; i < file.size; i++)
+		text[i] = file.data[i] ? (char)file.data[i] : '\n';
+	for (struct fact fact; manifest_next(&text, &fact.key, &fact.value);) {
+		vector_push(&experiment->facts, fact);
+		if (strcmp(fact.key, MANIFEST_NOTE) == 0)
+			notes_add(&experiment->notes, "%s", fact.value);
+	}
+
+	const char *version = experiment_fact(experiment, MANIFEST_VERSION);
+	if (!version)
+		return error_new("its manifest is not an experiment's");
+	return NULL;
+}
+
+static struct error *check_version(const struct experiment *experiment)
+{
+	const char *version = experiment_fact(experiment, MANIFEST_VERSION);
+	if (!version || strtoul(version, NULL, 10) <= FORMAT_MAJOR)
+		return NULL;
+	return error_new("it has format %.20s, and this erprof reads up to "
+			 "%d.x; install a newer erprof",
+			 version, FORMAT_MAJOR);
+}
+
+// Consumes `cause`, which is why there is no manifest.
+static struct error *refuse(int dir_fd, struct error *cause)
+{
+	int number = error_errno(cause);
+	if (number != ENOENT)
+		return cause;
+	error_destroy(cause);
+	if (faccessat(dir_fd, "log.xml", F_OK, 0) == 0)
+		return error_new("this experiment was written by gprofng, "
+				 "whose format erprof does not read; use "
+				 "'gprofng display text', or record it again "
+				 "with erprof's collect");
+	return error_new("not an experiment: the directory is empty or has no "
+			 "manifest; 'collect PROGRAM' records one");
+}
+
+static void add_clock_channels(struct experiment *experiment)
+{
+	vector_push(&experiment->channels,
+		    (struct channel){ .source = WEIGHT_USER_NS,
+				      .name = "user",
+				      .title = "User CPU Time",
+				      .unit = UNIT_NS });
+	vector_push(&experiment->channels,
+		    (struct channel){ .source = WEIGHT_SYSTEM_NS,
+				      .name = "system",
+				      .title = "System CPU Time",
+				      .unit = UNIT_NS });
+}
+
+static void add_counter_channel(struct experiment *experiment,
+				const struct counter_entry *entry)
+{
+	uint32_t source = WEIGHT_FIRST_COUNTER + entry->tag;
+	vector_for_each(channel, &experiment->channels)
+		if (channel->source == source)
+			return;
+
+	bool is_time = entry->use_perf_event_type &&
+		       entry->type == PERF_TYPE_SOFTWARE &&
+		       entry->config <= PERF_COUNT_SW_TASK_CLOCK;
+	struct channel channel = {
+		.source = source,
+		.name = experiment_own(experiment, xstrdup(entry->name)),
+		.unit = is_time ? UNIT_NS : UNIT_EVENTS,
+	};
+	if (is_time)
+		channel.title = experiment_own(
+			experiment, xasprintf("%s Time", entry->name));
+	vector_push(&experiment->channels, channel);
+}
+
+static void read_descriptor(struct experiment *experiment)
+{
+	const char *text = experiment_fact(experiment, MANIFEST_DESCRIPTOR);
+	AUTO_FREE struct descriptor *descriptor = xmalloc(sizeof(*descriptor));
+	struct descriptor_fault fault;
+	if (!text || !descriptor_parse(text, descriptor, &fault)) {
+		notes_add(&experiment->notes,
+			  "The manifest is damaged or missing, so only CPU "
+			  "time is shown.");
+		add_clock_channels(experiment);
+		return;
+	}
+
+	if (descriptor->clock_period_us)
+		add_clock_channels(experiment);
+	for (size_t i = 0; i < descriptor->counter_count; i++)
+		add_counter_channel(experiment, &descriptor->counters[i]);
+	experiment->follows_all =
+		descriptor->follow == FOLLOW_ON && !descriptor->pause_signal &&
+		!descriptor->window_start_ms && !descriptor->window_end_ms;
+}
+
+static int is_recording(const struct dirent *entry)
+{
+	const char *suffix = strrchr(entry->d_name, '.');
+	return suffix && strcmp(suffix, RECORDING_SUFFIX) == 0;
+}
+
+static struct error *add_recordings(struct experiment *experiment, int dir_fd)
+{
+	struct dirent **entries;
+	int count = scandirat(dir_fd, ".", &entries, is_recording, versionsort);
+	if (count < 0)
+		return error_from_errno(errno, "cannot list it");
+
+	for (int i = 0; i < count; i++) {
+		recordings_add(experiment, dir_fd, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return NULL;
+}
+
+static void find_start(struct experiment *experiment)
+{
+	if (experiment_number(experiment, MANIFEST_START_NS,
+			      &experiment->start_ns))
+		return;
+	vector_for_each(image, &experiment->images)
+		if (!experiment->start_ns ||
+		    image->record.time_ns < experiment->start_ns)
+			experiment->start_ns = image->record.time_ns;
+}
+
+static void note_ending(struct experiment *experiment)
+{
+	// Only `collect` names the engine; the library alone never sees an end.
+	bool had_collect = experiment_fact(experiment, MANIFEST_ENGINE);
+	if (experiment->live)
+		notes_add(&experiment->notes,
+			  "The experiment is still being written; this is what "
+			  "it holds so far.");
+	else if (had_collect && !experiment_fact(experiment, MANIFEST_END_NS))
+		notes_add(&experiment->notes,
+			  "collect did not see the program end, and may have "
+			  "been killed; this is what had been recorded.");
+}
+
+static struct error *open_directory(struct experiment *experiment)
+{
+	AUTO(close_fd)
+	int dir_fd = open(experiment->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (dir_fd < 0)
+		return error_from_errno(errno, "cannot open it");
+
+	experiment->format_state = recordings_create();
+	experiment->archive_path =
+		xasprintf("%s/%s", experiment->path, ARCHIVE_NAME);
+
+	// Recordings are worth reading even without a manifest.
+	struct error *no_manifest = read_manifest(experiment, dir_fd);
+	struct error *err = check_version(experiment);
+	if (!err)
+		err = add_recordings(experiment, dir_fd);
+	if (!err && no_manifest && !experiment->images.count)
+		return refuse(dir_fd, no_manifest);
+	error_destroy(no_manifest);
+	if (err)
+		return err;
+
+	recordings_finish(experiment);
+	read_descriptor(experiment);
+	find_start(experiment);
+	note_ending(experiment);
+	return NULL;
+}
+
+const struct experiment_format directory_format = {
+	.recognizes = is_directory,
+	.open = open_directory,
+	.close = recordings_destroy,
+	.read_batch = recordings_read_batch,
+	.destroy_scratch = recordings_destroy_scratch,
+};

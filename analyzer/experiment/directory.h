@@ -1,0 +1,9 @@
+// analyzer/experiment/directory.h: the experiments that erprof writes.
+#ifndef ERPROF_DIRECTORY_H
+#define ERPROF_DIRECTORY_H
+
+#include "analyzer/experiment/experiment.h"
+
+extern const struct experiment_format directory_format;
+
+#endif

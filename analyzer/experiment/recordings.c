@@ -1,0 +1,386 @@
+#include "analyzer/experiment/recordings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "analyzer/experiment/unpack.h"
+#include "common/base/file.h"
+#include "common/base/index_map.h"
+#include "common/format/sample_decoder.h"
+#include "common/format/scan.h"
+
+enum {
+	// Small enough to share among threads, large enough to be worth it.
+	BATCH_SIZE = 32 << 10,
+	// Smaller files are copied: a process may have only 65,530 mappings.
+	MIN_MAPPED_SIZE = 32 << 10,
+	// How much of a file may pile up in memory while it is indexed.
+	MAX_RESIDENT_SIZE = 1 << 20,
+};
+
+// A chunk of samples, packed or not.
+struct piece {
+	struct chunk chunk;
+	uint32_t recording;
+	bool mapped;
+};
+
+struct recordings {
+	uint32_t count;
+	VECTOR(struct bytes) mapped_files;
+	VECTOR(struct piece) pieces;
+	VECTOR(size_t) first_piece_of_batch;
+	struct index_map image_indexes; // By image_key().
+	struct unpacker unpacker;
+	uint64_t damaged_bytes;
+};
+
+struct scratch {
+	struct unpacker unpacker;
+	struct sample_decoder *decoder;
+};
+
+static uint64_t image_key(uint32_t recording, uint32_t image)
+{
+	return (uint64_t)recording << 32 | image;
+}
+
+struct recordings *recordings_create(void)
+{
+	return xcalloc(1, sizeof(struct recordings));
+}
+
+void recordings_destroy(void *state)
+{
+	struct recordings *recordings = state;
+	if (!recordings)
+		return;
+	vector_for_each(file, &recordings->mapped_files)
+		file_unmap(file);
+	vector_deinit(&recordings->mapped_files);
+	vector_deinit(&recordings->pieces);
+	vector_deinit(&recordings->first_piece_of_batch);
+	index_map_deinit(&recordings->image_indexes);
+	unpacker_deinit(&recordings->unpacker);
+	free(recordings);
+}
+
+// Lets go of mapped pages, so that memory does not follow the file's size.
+static void release_pages(const uint8_t *start, const uint8_t *end)
+{
+	start -= (uintptr_t)start % getpagesize();
+	madvise((void *)start, end - start, MADV_DONTNEED);
+}
+
+static struct bytes own_copy(struct experiment *experiment, struct bytes bytes)
+{
+	void *copy = xmemdup(bytes.data, bytes.size, bytes.size);
+	return (struct bytes){ experiment_own(experiment, copy), bytes.size };
+}
+
+static struct image *find_image(struct experiment *experiment, uint32_t number)
+{
+	struct recordings *recordings = experiment->format_state;
+	uint32_t index = index_map_intern(&recordings->image_indexes,
+					  image_key(recordings->count, number),
+					  experiment->images.count);
+	if (index == experiment->images.count)
+		vector_push(&experiment->images,
+			    (struct image){ .recording = recordings->count,
+					    .record.path = "" });
+	return &experiment->images.items[index];
+}
+
+static void add_meta_record(struct image *image,
+			    const struct meta_record *record)
+{
+	switch (record->type) {
+	case RECORD_IMAGE:
+		image->record = record->image;
+		break;
+	case RECORD_MAPPING:
+		vector_push(&image->mappings, record->mapping);
+		break;
+	case RECORD_THREAD:
+		vector_push(&image->threads, record->thread);
+		break;
+	case RECORD_USAGE:
+		vector_push(&image->usage, record->usage);
+		break;
+	case RECORD_COUNTER:
+		vector_push(&image->counters, record->counter);
+		break;
+	default:
+		break;
+	}
+}
+
+static void add_meta_chunk(struct experiment *experiment,
+			   const struct chunk *chunk)
+{
+	struct recordings *recordings = experiment->format_state;
+	struct reader r = reader_of(chunk->contents);
+	uint64_t type;
+	struct bytes bytes;
+	enum scan_status status;
+	do
+		status = scan_record(&r, &type, &bytes);
+	while (status == SCAN_RECORD);
+	if (status == SCAN_DAMAGED)
+		recordings->damaged_bytes += reader_left(&r);
+	if (!r.offset)
+		return;
+
+	// Records borrow their strings, which must not change under them.
+	r = reader_of(own_copy(experiment, (struct bytes){ r.data, r.offset }));
+	struct image *image = find_image(experiment, chunk->image);
+	while (scan_record(&r, &type, &bytes) == SCAN_RECORD) {
+		struct meta_record record;
+		enum meta_status decoded = meta_decode(bytes, &record);
+		if (decoded == META_OK)
+			add_meta_record(image, &record);
+		else if (decoded == META_DAMAGED)
+			recordings->damaged_bytes += bytes.size;
+	}
+}
+
+static void add_packed_meta(struct experiment *experiment,
+			    const struct chunk *packed)
+{
+	struct recordings *recordings = experiment->format_state;
+	struct bytes unpacked;
+	if (!unpack_chunk(&recordings->unpacker, packed->contents, &unpacked)) {
+		recordings->damaged_bytes += packed->contents.size;
+		return;
+	}
+	struct reader r = reader_of(unpacked);
+	struct chunk chunk;
+	while (scan_chunk(&r, &chunk, &recordings->damaged_bytes))
+		if (chunk.kind == CHUNK_META)
+			add_meta_chunk(experiment, &chunk);
+}
+
+static void add_chunks(struct experiment *experiment, struct reader *file,
+		       bool mapped)
+{
+	struct recordings *recordings = experiment->format_state;
+	struct chunk chunk;
+	size_t released = 0;
+	while (scan_chunk(file, &chunk, &recordings->damaged_bytes)) {
+		bool packed = chunk.kind == CHUNK_PACKED;
+		uint32_t kind = packed ? chunk.image : chunk.kind;
+		if (kind == CHUNK_META && packed) {
+			add_packed_meta(experiment, &chunk);
+		} else if (kind == CHUNK_META) {
+			add_meta_chunk(experiment, &chunk);
+		} else if (kind == CHUNK_SAMPLES) {
+			if (!mapped)
+				chunk.contents =
+					own_copy(experiment, chunk.contents);
+			vector_push(&recordings->pieces,
+				    (struct piece){ chunk, recordings->count,
+						    mapped });
+		}
+		if (mapped && file->offset - released > MAX_RESIDENT_SIZE) {
+			release_pages(file->data + released,
+				      file->data + file->offset);
+			released = file->offset;
+		}
+	}
+	if (mapped)
+		release_pages(file->data + released, file->data + file->size);
+}
+
+static bool has_writer(int dir_fd, const char *name)
+{
+	AUTO(close_fd)
+	int fd = openat(dir_fd, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 &&
+	       errno == EWOULDBLOCK;
+}
+
+static void note_stop(struct experiment *experiment, uint32_t reason)
+{
+	static const char *const causes[] = {
+		[STOP_DISK_FULL] = "the disk was full",
+		[STOP_FILE_SIZE_LIMIT] = "it reached the file size limit "
+					 "(ulimit -f)",
+		[STOP_SIZE_LIMIT] = "it reached the size limit (collect -L)",
+		[STOP_IO_ERROR] = "the experiment could not be written",
+		[STOP_NO_MEMORY] = "there was no memory left",
+	};
+	if (reason != STOP_NONE)
+		notes_add(&experiment->notes,
+			  "Recording stopped early because %s; what ran "
+			  "afterwards has no samples.",
+			  reason < ARRAY_SIZE(causes) ? causes[reason]
+						      : "of an error");
+}
+
+static bool is_blank(struct bytes file)
+{
+	uint64_t magic = 0;
+	struct reader r = reader_of(file);
+	reader_u64(&r, &magic);
+	return !magic && file.size <= CHUNK_ALIGNMENT;
+}
+
+void recordings_add(struct experiment *experiment, int dir_fd, const char *name)
+{
+	struct recordings *recordings = experiment->format_state;
+	AUTO(file_unmap) struct bytes file = { 0 };
+	struct error *err = file_map(dir_fd, name, &file);
+	if (err) {
+		notes_add(&experiment->notes, "A recording was skipped: %s.",
+			  error_message(err));
+		error_destroy(err);
+		return;
+	}
+
+	struct reader r = reader_of(file);
+	struct recording_header header;
+	if (!scan_header(&r, &header)) {
+		notes_add(&experiment->notes,
+			  "The recording %s is %s, and was skipped.", name,
+			  is_blank(file) ? "empty" : "damaged");
+		return;
+	}
+	if (header.major > FORMAT_MAJOR) {
+		notes_add(&experiment->notes,
+			  "The recording %s is damaged or has the newer format "
+			  "%u.%u, and was skipped.",
+			  name, header.major, header.minor);
+		return;
+	}
+
+	experiment->live |= !header.finished && has_writer(dir_fd, name);
+	experiment->lost_samples += header.lost_samples;
+	note_stop(experiment, header.stop_reason);
+	// A cut between two chunks leaves no other trace.
+	if (header.finished && header.end > file.size)
+		notes_add(&experiment->notes,
+			  "The recording %s is damaged: its end is missing.",
+			  name);
+
+	bool mapped = file.size >= MIN_MAPPED_SIZE;
+	add_chunks(experiment, &r, mapped);
+	recordings->count++;
+	if (mapped) {
+		vector_push(&recordings->mapped_files, file);
+		file = (struct bytes){ 0 };
+	}
+}
+
+// Every kind of record starts with its time.
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void recordings_finish(struct experiment *experiment)
+{
+	struct recordings *recordings = experiment->format_state;
+	unpacker_deinit(&recordings->unpacker);
+	experiment->damaged_bytes = recordings->damaged_bytes;
+	vector_for_each(image, &experiment->images) {
+		vector_sort(&image->mappings, compare_times);
+		vector_sort(&image->threads, compare_times);
+		vector_sort(&image->usage, compare_times);
+		vector_sort(&image->counters, compare_times);
+	}
+
+	size_t size = BATCH_SIZE;
+	for (size_t i = 0; i < recordings->pieces.count; i++) {
+		if (size >= BATCH_SIZE) {
+			vector_push(&recordings->first_piece_of_batch, i);
+			size = 0;
+		}
+		size += recordings->pieces.items[i].chunk.contents.size;
+	}
+	experiment->batch_count = recordings->first_piece_of_batch.count;
+	vector_push(&recordings->first_piece_of_batch,
+		    recordings->pieces.count);
+}
+
+static void read_samples(const struct recordings *recordings,
+			 uint32_t recording, const struct chunk *chunk,
+			 struct sample_decoder *decoder,
+			 struct sample_sink *sink)
+{
+	uint32_t image = index_map_find(&recordings->image_indexes,
+					image_key(recording, chunk->image));
+	struct reader r = reader_of(chunk->contents);
+	sample_decoder_reset(decoder);
+	for (;;) {
+		size_t left = reader_left(&r);
+		uint64_t type;
+		struct bytes record;
+		enum scan_status status = scan_record(&r, &type, &record);
+		if (status == SCAN_END)
+			return;
+		if (status == SCAN_RECORD && type != RECORD_SAMPLE)
+			continue;
+		const struct sample *sample =
+			status == SCAN_RECORD ? sample_decode(decoder, record)
+					      : NULL;
+		if (!sample || image == INDEX_NONE) {
+			sink->damaged_bytes += left;
+			return;
+		}
+		sink->take(sink, image, sample);
+	}
+}
+
+static void read_piece(const struct recordings *recordings,
+		       const struct piece *piece, struct scratch *scratch,
+		       struct sample_sink *sink)
+{
+	if (piece->chunk.kind != CHUNK_PACKED) {
+		read_samples(recordings, piece->recording, &piece->chunk,
+			     scratch->decoder, sink);
+		return;
+	}
+	struct bytes unpacked;
+	if (!unpack_chunk(&scratch->unpacker, piece->chunk.contents,
+			  &unpacked)) {
+		sink->damaged_bytes += piece->chunk.contents.size;
+		return;
+	}
+	struct reader r = reader_of(unpacked);
+	struct chunk chunk;
+	while (scan_chunk(&r, &chunk, &sink->damaged_bytes))
+		if (chunk.kind == CHUNK_SAMPLES)
+			read_samples(recordings, piece->recording, &chunk,
+				     scratch->decoder, sink);
+}
+
+void recordings_read_batch(const struct experiment *experiment, size_t batch,
+			   void **scratch, struct sample_sink *sink)
+{
+	if (!*scratch) {
+		struct scratch *created = xcalloc(1, sizeof(*created));
+		created->decoder = sample_decoder_create();
+		*scratch = created;
+	}
+	const struct recordings *recordings = experiment->format_state;
+	const size_t *bounds = &recordings->first_piece_of_batch.items[batch];
+	for (size_t i = bounds[0]; i < bounds[1]; i++) {
+		const struct piece *piece = &recordings->pieces.items[i];
+		read_piece(recordings, piece, *scratch, sink);
+		struct bytes done = piece->chunk.contents;
+		if (piece->mapped && done.size >= MIN_MAPPED_SIZE / 4)
+			release_pages(done.data, done.data + done.size);
+	}
+}
+
+void recordings_destroy_scratch(void *state)
+{
+	struct scratch *scratch = state;
+	unpacker_deinit(&scratch->unpacker);
+	sample_decoder_destroy(scratch->decoder);
+	free(scratch);
+}

@@ -1,0 +1,190 @@
+#include "analyzer/profile/batch.h"
+
+struct batch_worker {
+	struct sample_sink sink; // First, so that it leads to the worker.
+	struct unwinder *unwinder;
+	const struct experiment_format *format; // The owner of `scratch`.
+	void *scratch;
+
+	const struct code_map *maps;
+	struct batch *batch;
+	// Of the latest sample.
+	const struct code_map *map;
+	size_t epoch;
+	VECTOR(struct unwound_frame) stack;
+	size_t unwound_count; // The frames of `stack` that the unwinder gave.
+};
+
+void batch_deinit(struct batch *batch)
+{
+	vector_deinit(&batch->samples);
+	vector_deinit(&batch->frames);
+	vector_deinit(&batch->weights);
+}
+
+static bool find_code(void *context, uint64_t runtime_pc,
+		      struct code_mapping *ret)
+{
+	const struct batch_worker *worker = context;
+	return code_map_find(worker->map, worker->epoch, runtime_pc, ret);
+}
+
+static const struct unwound_stack *unwind_sample(struct batch_worker *worker,
+						 const struct sample *sample,
+						 bool follows_previous)
+{
+	const struct image *image = worker->map->image;
+	struct address_space space = {
+		// Unique, as each image has an array with a range an epoch.
+		.id = (uintptr_t)worker->map->ranges + worker->epoch,
+		.arch = image->record.arch == ARCH_AARCH64  ? ARCH_AARCH64
+			: image->record.arch == ARCH_X86_64 ? ARCH_X86_64
+							    : ARCH_HOST,
+		.signature_mask = image->record.signature_mask,
+		.find = find_code,
+		.context = worker,
+	};
+	return unwind(worker->unwinder, &space, sample, follows_previous);
+}
+
+static bool is_kernel_pc(const struct sample *sample, size_t index)
+{
+	return (sample->flags & SAMPLE_KERNEL_PCS) || sample->pcs[index] >> 63;
+}
+
+static struct unwound_frame listed_frame(struct batch_worker *worker,
+					 const struct sample *sample,
+					 size_t index)
+{
+	bool in_kernel = is_kernel_pc(sample, index);
+	struct unwound_frame frame = {
+		.is_caller =
+			index && in_kernel == is_kernel_pc(sample, index - 1),
+		.mapping_flags = in_kernel ? FRAME_IN_KERNEL : 0,
+	};
+	frame.address = sample->pcs[index] - frame.is_caller;
+
+	struct code_mapping mapping;
+	if (!in_kernel && find_code(worker, frame.address, &mapping)) {
+		frame.object = mapping.object;
+		frame.address -= mapping.load_bias;
+		frame.mapping_flags = mapping.flags;
+	}
+	return frame;
+}
+
+static bool same_frame(const struct unwound_frame *a,
+		       const struct unwound_frame *b)
+{
+	return a->address == b->address && a->object == b->object &&
+	       a->is_caller == b->is_caller;
+}
+
+// Makes `worker->stack` the sample's, and returns how much of it stayed.
+static size_t update_stack(struct batch_worker *worker,
+			   const struct sample *sample,
+			   const struct unwound_stack *unwound, bool may_share)
+{
+	size_t old_count = may_share ? worker->stack.count : 0;
+	size_t shared =
+		may_share ? MIN(unwound->reused, worker->unwound_count) : 0;
+	size_t count = unwound->count + sample->pc_count;
+	vector_reserve(&worker->stack, count);
+	struct unwound_frame *stack = worker->stack.items;
+
+	for (size_t i = shared; i < count; i++) {
+		struct unwound_frame frame =
+			i < unwound->count
+				? unwound->frames[i]
+				: listed_frame(worker, sample, count - 1 - i);
+		if (i == shared && i < old_count &&
+		    same_frame(&stack[i], &frame))
+			shared++;
+		else
+			stack[i] = frame;
+	}
+	worker->stack.count = count;
+	worker->unwound_count = unwound->count;
+	return shared;
+}
+
+static void take_sample(struct sample_sink *sink, uint32_t image,
+			const struct sample *sample)
+{
+	struct batch_worker *worker = (struct batch_worker *)sink;
+	struct batch *batch = worker->batch;
+	const struct batch_sample *previous =
+		batch->samples.count
+			? &batch->samples.items[batch->samples.count - 1]
+			: NULL;
+	bool same_image = previous && previous->image == image;
+
+	worker->map = &worker->maps[image];
+	worker->epoch = code_map_epoch(worker->map, sample->time_ns);
+	const struct unwound_stack *unwound =
+		unwind_sample(worker, sample, same_image);
+
+	struct batch_sample taken = {
+		.time_ns = sample->time_ns,
+		.image = image,
+		.tid = sample->tid,
+		.cpu = sample->cpu,
+		.weight_count = sample->weight_count,
+		.cut = sample->flags & SAMPLE_CUT,
+	};
+	taken.complete = unwound->count
+				 ? unwound->complete
+				 : sample->pc_count && !taken.cut &&
+					   !(sample->flags & SAMPLE_KERNEL_PCS);
+	taken.shared_frames = update_stack(
+		worker, sample, unwound,
+		same_image && previous->complete == taken.complete);
+	taken.new_frames = worker->stack.count - taken.shared_frames;
+
+	vector_reserve(&batch->frames, batch->frames.count + taken.new_frames);
+	memcpy(batch->frames.items + batch->frames.count,
+	       worker->stack.items + taken.shared_frames,
+	       taken.new_frames * sizeof(struct unwound_frame));
+	batch->frames.count += taken.new_frames;
+	for (size_t i = 0; i < sample->weight_count; i++)
+		vector_push(&batch->weights, sample->weights[i]);
+	vector_push(&batch->samples, taken);
+}
+
+struct batch_worker *batch_worker_create(void)
+{
+	struct batch_worker *worker = xcalloc(1, sizeof(*worker));
+	worker->sink.take = take_sample;
+	worker->unwinder = unwinder_create();
+	return worker;
+}
+
+static void drop_scratch(struct batch_worker *worker)
+{
+	if (worker->scratch)
+		worker->format->destroy_scratch(TAKE(worker->scratch));
+}
+
+void batch_worker_destroy(struct batch_worker *worker)
+{
+	drop_scratch(worker);
+	unwinder_destroy(worker->unwinder);
+	vector_deinit(&worker->stack);
+	free(worker);
+}
+
+void batch_unwind(struct batch_worker *worker,
+		  const struct experiment *experiment,
+		  const struct code_map *maps, size_t index, struct batch *ret)
+{
+	if (worker->format != experiment->format)
+		drop_scratch(worker);
+	worker->format = experiment->format;
+	worker->maps = maps;
+	worker->batch = ret;
+	worker->sink.damaged_bytes = 0;
+	ret->samples.count = ret->frames.count = ret->weights.count = 0;
+	experiment->format->read_batch(experiment, index, &worker->scratch,
+				       &worker->sink);
+	ret->damaged_bytes = worker->sink.damaged_bytes;
+}

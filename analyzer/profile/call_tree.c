@@ -1,0 +1,233 @@
+#include "analyzer/profile/call_tree.h"
+
+#include "analyzer/profile/internal.h"
+#include "analyzer/profile/selection_state.h"
+#include "analyzer/profile/sites.h"
+#include "analyzer/profile/tree_walk.h"
+
+struct builder {
+	struct call_tree *tree;
+	struct index_map children; // By parent and site.
+};
+
+static struct builder start_tree(size_t slot_count)
+{
+	struct call_tree *tree = xcalloc(1, sizeof(*tree));
+	tree->slot_count = slot_count;
+	vector_push(&tree->nodes, (struct call_node){ 0, INDEX_NONE, INDEX_NONE,
+						      INDEX_NONE });
+	return (struct builder){ .tree = tree };
+}
+
+static uint32_t child_of(struct builder *builder, uint32_t parent,
+			 uint32_t site)
+{
+	struct call_tree *tree = builder->tree;
+	// Most nodes have one child, which then needs no place in the map.
+	uint32_t first = tree->nodes.items[parent].first_child;
+	if (first == INDEX_NONE) {
+		tree->nodes.items[parent].first_child = tree->nodes.count;
+		vector_push(&tree->nodes,
+			    (struct call_node){ site, parent, INDEX_NONE,
+						INDEX_NONE });
+		return tree->nodes.count - 1;
+	}
+	if (tree->nodes.items[first].site == site)
+		return first;
+
+	uint32_t node = index_map_intern(&builder->children,
+					 (uint64_t)parent << 32 | site,
+					 tree->nodes.count);
+	if (node == tree->nodes.count) {
+		uint32_t second = tree->nodes.items[first].next_sibling;
+		tree->nodes.items[first].next_sibling = node;
+		vector_push(
+			&tree->nodes,
+			(struct call_node){ site, parent, INDEX_NONE, second });
+	}
+	return node;
+}
+
+static struct amount *new_amounts(const struct call_tree *tree, size_t count)
+{
+	return xcalloc(count, tree->slot_count * sizeof(struct amount));
+}
+
+// The nodes are all there; their amounts come next.
+static void end_nodes(struct builder *builder)
+{
+	index_map_deinit(&builder->children);
+	builder->tree->self =
+		new_amounts(builder->tree, builder->tree->nodes.count);
+}
+
+// With no `group_of_site`, each site is a group.
+struct amount *call_tree_inclusive_by_group(const struct call_tree *tree,
+					    const uint32_t *group_of_site,
+					    size_t group_count)
+{
+	struct amount *sums = new_amounts(tree, group_count);
+	AUTO_FREE uint32_t *times_on_path =
+		xcalloc(group_count, sizeof(*times_on_path));
+	struct tree_walk walk = { 0 };
+	do {
+		uint32_t site = tree->nodes.items[walk.node].site;
+		uint32_t group = group_of_site ? group_of_site[site] : site;
+		if (group == INDEX_NONE)
+			continue;
+		if (walk.leaving)
+			times_on_path[group]--;
+		else if (!times_on_path[group]++)
+			amounts_add(sums + group * tree->slot_count,
+				    node_total(tree, walk.node),
+				    tree->slot_count);
+	} while (tree_walk_next(tree, &walk));
+	return sums;
+}
+
+static void add_up(struct call_tree *tree)
+{
+	size_t slots = tree->slot_count;
+	tree->total = new_amounts(tree, tree->nodes.count);
+	tree->exclusive = new_amounts(tree, tree->sites.count);
+	for (size_t i = tree->nodes.count; i-- > 1;) {
+		const struct call_node *node = &tree->nodes.items[i];
+		const struct amount *self = node_self(tree, i);
+		amounts_add(tree->exclusive + node->site * slots, self, slots);
+		amounts_add(tree->total + i * slots, self, slots);
+		amounts_add(tree->total + node->parent * slots,
+			    node_total(tree, i), slots);
+	}
+	amounts_add(tree->exclusive, tree->total, slots);
+	tree->inclusive =
+		call_tree_inclusive_by_group(tree, NULL, tree->sites.count);
+}
+
+static void mark_stack(void *node_of_stack, const struct event *event)
+{
+	((uint32_t *)node_of_stack)[event->stack] = 0;
+}
+
+// An array with INDEX_NONE for each stack that no selected event passes
+// through.
+static uint32_t *find_used_stacks(struct profile *profile)
+{
+	const struct stacks *stacks = &profile->data->stacks;
+	size_t size = stacks->nodes.count * sizeof(uint32_t);
+	uint32_t *marks = memset(xmalloc(size), 0xff, size);
+	profile_each_event(profile, mark_stack, marks);
+	for (size_t i = stacks->nodes.count; i-- > 1;)
+		if (marks[i] != INDEX_NONE)
+			marks[stacks->nodes.items[i].parent] = 0;
+	marks[STACK_ROOT] = 0;
+	return marks;
+}
+
+static void add_stacks(struct profile *profile, enum grain grain,
+		       struct builder *builder)
+{
+	const struct stacks *stacks = &profile->data->stacks;
+	const struct code_address *addresses = stacks->addresses.items;
+	uint32_t *node_of_stack = builder->tree->node_of_stack;
+	struct site_table *table =
+		site_table_create(profile, grain, builder->tree);
+	site_table_chain(table, STACK_ROOT, false);
+
+	for (size_t i = 1; i < stacks->nodes.count; i++) {
+		if (node_of_stack[i] == INDEX_NONE)
+			continue;
+		struct stack_node stack = stacks->nodes.items[i];
+		uint32_t node = node_of_stack[stack.parent];
+		uint32_t caller = stacks->nodes.items[stack.parent].address;
+		struct site_chain chain = site_table_chain(
+			table, stack.address,
+			addresses[caller].object ==
+				addresses[stack.address].object);
+		for (size_t at = 0; at < chain.count; at++)
+			node = child_of(builder, node, chain.sites[at]);
+		node_of_stack[i] = node;
+	}
+	site_table_destroy(table);
+}
+
+static void add_event(void *context, const struct event *event)
+{
+	struct call_tree *tree = context;
+	size_t node = tree->node_of_stack[event->stack];
+	amounts_add(tree->self + node * tree->slot_count, event->amounts,
+		    tree->slot_count);
+}
+
+static void note_object_problems(struct profile *profile)
+{
+	for (size_t i = 0; i < object_set_count(profile->objects); i++) {
+		const char *problem =
+			object_problem(object_set_at(profile->objects, i));
+		if (problem)
+			notes_add(&profile->notes, "%s", problem);
+	}
+}
+
+const struct call_tree *profile_tree(struct profile *profile, enum grain grain)
+{
+	struct call_tree **cached = &profile->data->trees[grain];
+	if (*cached)
+		return *cached;
+
+	struct builder builder = start_tree(profile->slot_count);
+	builder.tree->node_of_stack = find_used_stacks(profile);
+	add_stacks(profile, grain, &builder);
+	end_nodes(&builder);
+	profile_each_event(profile, add_event, builder.tree);
+	add_up(builder.tree);
+	note_object_problems(profile);
+	return *cached = builder.tree;
+}
+
+static bool has_self(const struct call_tree *tree, uint32_t node)
+{
+	for (size_t slot = 0; slot < tree->slot_count; slot++)
+		if (node_self(tree, node)[slot].value)
+			return true;
+	return false;
+}
+
+struct call_tree *call_tree_invert(const struct call_tree *tree)
+{
+	struct builder builder = start_tree(tree->slot_count);
+	struct call_tree *inverted = builder.tree;
+	vector_for_each(site, &tree->sites)
+		vector_push(&inverted->sites, *site);
+
+	const struct call_node *nodes = tree->nodes.items;
+	AUTO_FREE uint32_t *ends = xcalloc(tree->nodes.count, sizeof(*ends));
+	for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++)
+		if (has_self(tree, leaf))
+			for (uint32_t at = leaf; at; at = nodes[at].parent)
+				ends[leaf] = child_of(&builder, ends[leaf],
+						      nodes[at].site);
+	end_nodes(&builder);
+	for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++)
+		amounts_add(inverted->self + ends[leaf] * tree->slot_count,
+			    node_self(tree, leaf), tree->slot_count);
+	add_up(inverted);
+
+	// A site's own cost does not depend on which way its stacks are read.
+	memcpy(inverted->exclusive, tree->exclusive,
+	       tree->sites.count * tree->slot_count * sizeof(struct amount));
+	return inverted;
+}
+
+void call_tree_destroy(struct call_tree *tree)
+{
+	if (!tree)
+		return;
+	vector_deinit(&tree->sites);
+	vector_deinit(&tree->nodes);
+	free(tree->self);
+	free(tree->total);
+	free(tree->exclusive);
+	free(tree->inclusive);
+	free(tree->node_of_stack);
+	free(tree);
+}

@@ -1,0 +1,102 @@
+#include "analyzer/profile/event_log.h"
+
+#include "common/base/writer.h"
+
+// An entry is a byte of these, the time, and the fields that changed.
+enum {
+	NEW_THREAD = 1 << 0,
+	NEW_CPU = 1 << 1,
+	NEW_STACK = 1 << 2,
+	NEW_WEIGHTS = 1 << 3,
+};
+
+enum {
+	MAX_ENTRY_SIZE = (6 + 2 * MAX_SAMPLE_WEIGHTS) * VARINT_MAX_SIZE
+};
+
+void event_log_deinit(struct event_log *log)
+{
+	vector_deinit(&log->bytes);
+}
+
+static bool same_weights(const struct logged_sample *a,
+			 const struct logged_sample *b)
+{
+	if (a->weight_count != b->weight_count)
+		return false;
+	for (size_t i = 0; i < a->weight_count; i++)
+		if (a->weights[i].source != b->weights[i].source ||
+		    a->weights[i].value != b->weights[i].value)
+			return false;
+	return true;
+}
+
+void event_log_append(struct event_log *log, const struct logged_sample *sample)
+{
+	struct logged_sample *last = &log->last;
+	unsigned changes = (sample->thread != last->thread ? NEW_THREAD : 0) |
+			   (sample->cpu != last->cpu ? NEW_CPU : 0) |
+			   (sample->stack != last->stack ? NEW_STACK : 0) |
+			   (same_weights(sample, last) ? 0 : NEW_WEIGHTS);
+
+	vector_reserve(&log->bytes, log->bytes.count + MAX_ENTRY_SIZE);
+	struct writer w =
+		writer_of(log->bytes.items + log->bytes.count, MAX_ENTRY_SIZE);
+	writer_u8(&w, changes);
+	writer_difference(&w, last->time_ns, sample->time_ns);
+	if (changes & NEW_THREAD)
+		writer_varint(&w, sample->thread);
+	if (changes & NEW_CPU)
+		writer_varint(&w, sample->cpu);
+	if (changes & NEW_STACK)
+		writer_varint(&w, sample->stack);
+	if (changes & NEW_WEIGHTS) {
+		writer_varint(&w, sample->weight_count);
+		for (size_t i = 0; i < sample->weight_count; i++) {
+			writer_varint(&w, sample->weights[i].source);
+			writer_varint(&w, sample->weights[i].value);
+		}
+	}
+	log->bytes.count += w.offset;
+	memcpy(last, sample,
+	       offsetof(struct logged_sample, weights) +
+		       sample->weight_count * sizeof(sample->weights[0]));
+}
+
+void event_log_start(const struct event_log *log, struct event_log_cursor *ret)
+{
+	*ret = (struct event_log_cursor){
+		.reader = { .data = log->bytes.items, .size = log->bytes.count }
+	};
+}
+
+static uint64_t next_number(struct reader *r)
+{
+	uint64_t value = 0;
+	reader_varint(r, &value);
+	return value;
+}
+
+bool event_log_next(struct event_log_cursor *cursor)
+{
+	struct reader *r = &cursor->reader;
+	struct logged_sample *sample = &cursor->sample;
+	uint8_t changes;
+	if (!reader_u8(r, &changes))
+		return false;
+	reader_difference(r, sample->time_ns, &sample->time_ns);
+	if (changes & NEW_THREAD)
+		sample->thread = next_number(r);
+	if (changes & NEW_CPU)
+		sample->cpu = next_number(r);
+	if (changes & NEW_STACK)
+		sample->stack = next_number(r);
+	if (changes & NEW_WEIGHTS) {
+		sample->weight_count = next_number(r);
+		for (size_t i = 0; i < sample->weight_count; i++) {
+			sample->weights[i].source = next_number(r);
+			sample->weights[i].value = next_number(r);
+		}
+	}
+	return true;
+}

@@ -1,0 +1,149 @@
+// analyzer/profile/internal.h: what the files of this folder share.
+#ifndef ERPROF_PROFILE_INTERNAL_H
+#define ERPROF_PROFILE_INTERNAL_H
+
+#include "analyzer/profile/breakdown.h"
+#include "analyzer/profile/call_tree.h"
+#include "analyzer/profile/code_map.h"
+#include "analyzer/profile/event_log.h"
+#include "analyzer/profile/events.h"
+#include "analyzer/profile/selection.h"
+#include "analyzer/profile/stacks.h"
+#include "common/base/string_table.h"
+
+// Every profile has these slots, measured or not.
+enum {
+	SLOT_TOTAL_CPU,
+	SLOT_SAMPLES,
+	FIXED_SLOT_COUNT
+};
+
+// How one of a run's channels is added up.
+struct channel_use {
+	uint32_t slot; // INDEX_NONE: its name is taken, so it is left out.
+	bool is_clock; // It adds to SLOT_TOTAL_CPU too.
+	bool is_counter;
+	bool is_traced;
+	bool measured;
+	uint64_t samples, weight;
+	// A counter whose exact count is known only for the whole run, up to
+	// this time.
+	uint64_t run_counted_until_ns;
+};
+
+struct run_data {
+	struct code_map *maps; // One for each image.
+	uint32_t *process_of_image;
+	struct channel_use *channels;
+	uint32_t first_process, process_count;
+	uint32_t first_interval, interval_count;
+	bool was_paused;
+	uint64_t thread_flags; // Those that any of its threads had.
+	struct object *kernel;
+	uint64_t cut_stacks, damaged_bytes, last_sample_ns;
+};
+
+// Weights are multiplied by this, so that they match the kernel's figure.
+struct scale {
+	uint64_t numerator, denominator;
+};
+
+// One channel of one process. Samples are "covered" if the kernel's last figure
+// is not older than they are.
+struct account {
+	uint64_t covered, uncovered; // Sums of weights.
+	uint64_t kernel_raw; // In the unit of the weights.
+	uint64_t kernel; // With the time that a counter was off made up for.
+	uint32_t covered_scale, uncovered_scale; // 0 is the scale of 1.
+};
+
+// A call of collector_sample().
+struct mark {
+	uint64_t time_ns; // From the start of the run.
+	uint32_t label; // Indexes the profile's labels.
+};
+
+struct process_data {
+	struct account *accounts; // One for each channel of the run.
+	uint64_t counted_until_ns; // Its last usage record.
+	struct object *jit;
+	VECTOR(struct mark) marks;
+};
+
+// What the kernel counted beyond the samples, in one channel.
+struct shortfall {
+	uint32_t run, process, channel;
+	uint64_t value;
+};
+
+struct profile_data {
+	// In step with the profile's own vectors.
+	VECTOR(struct run_data) runs;
+	VECTOR(struct process_data) processes;
+	VECTOR(uint64_t) thread_counted_until_ns; // Last counter records.
+	struct index_map thread_indexes; // By process and tid.
+	struct string_table labels;
+	VECTOR(const struct channel *) slots; // NULL for the fixed ones.
+
+	struct stacks stacks;
+	struct event_log log;
+	VECTOR(struct scale) scales;
+	VECTOR(struct shortfall) shortfalls;
+
+	struct selection *selection;
+	VECTOR(struct index_object) index_objects; // The user's.
+	struct site_names *site_names;
+	struct call_tree *trees[GRAIN_COUNT];
+};
+
+static inline uint64_t time_in_run(const struct run *run, uint64_t time_ns)
+{
+	uint64_t start_ns = run->experiment->start_ns;
+	return time_ns > start_ns ? time_ns - start_ns : 0;
+}
+
+// Whether the kernel's last figure for the channel includes this sample.
+static inline bool is_covered(const struct profile *profile,
+			      const struct channel_use *use,
+			      const struct logged_sample *sample)
+{
+	const struct profile_data *data = profile->data;
+	uint32_t process = profile->threads.items[sample->thread].process;
+	uint64_t until_ns =
+		use->is_clock ? data->processes.items[process].counted_until_ns
+		: use->run_counted_until_ns
+			? use->run_counted_until_ns
+			: data->thread_counted_until_ns.items[sample->thread];
+	return sample->time_ns <= until_ns;
+}
+
+// The steps of making a profile, in their order.
+void metrics_assign_slots(struct profile *profile, uint32_t run);
+void processes_add_run(struct profile *profile, uint32_t run);
+void intervals_add_run(struct profile *profile, uint32_t run);
+struct error *load_samples(struct profile *profile,
+			   const struct profile_options *options);
+void processes_number_threads(struct profile *profile);
+void quality_add_notes(struct profile *profile, uint32_t run);
+void reconcile_run(struct profile *profile, uint32_t run);
+void metrics_create(struct profile *profile);
+
+void metric_destroy(struct metric *metric);
+
+// Finds a thread, or adds it; it was alive at `time_ns`.
+uint32_t processes_thread(struct profile *profile, uint32_t process,
+			  uint32_t tid, uint64_t time_ns);
+
+// The number of the event's interval, or 0; and its label, or INDEX_NONE.
+uint32_t event_interval(const struct profile *profile,
+			const struct event *event);
+uint32_t event_label(const struct profile *profile, const struct event *event);
+
+// A note about one run. With several inputs, it starts with that one's name.
+void run_note(struct profile *profile, uint32_t run, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+
+// Drops what depends on the selection.
+void profile_forget_trees(struct profile *profile);
+
+#endif

@@ -1,0 +1,259 @@
+// Unwinds every batch on several threads, and adds them to the profile in
+// order.
+#include <pthread.h>
+#include <sched.h>
+
+#include "analyzer/profile/batch.h"
+#include "analyzer/profile/internal.h"
+
+enum {
+	MAX_THREADS = 16, // Beyond that they would wait for the trie.
+	// How far unwinding may get ahead of the trie, in batches a thread.
+	LEAD_PER_THREAD = 4,
+};
+
+struct task {
+	uint32_t run;
+	size_t batch;
+};
+
+struct loader {
+	struct profile *profile;
+	VECTOR(struct task) tasks;
+	// Task N uses place N modulo `window` of both.
+	size_t window;
+	struct batch *batches;
+	bool *ready;
+	VECTOR(uint32_t) path; // The stack at each depth of the latest sample.
+
+	pthread_mutex_t lock; // For `ready` and what follows.
+	pthread_cond_t advanced;
+	size_t started, added;
+	bool adding, cancelled;
+};
+
+static struct object *object_of(struct profile *profile, uint32_t process,
+				const struct unwound_frame *frame)
+{
+	if (frame->object)
+		return frame->object;
+
+	const struct process *owner = &profile->processes.items[process];
+	const char *archive =
+		profile->runs.items[owner->run].experiment->archive_path;
+	if (frame->mapping_flags & FRAME_IN_KERNEL) {
+		struct run_data *run = &profile->data->runs.items[owner->run];
+		if (!run->kernel)
+			run->kernel = object_set_add_kernel(profile->objects,
+							    archive);
+		return run->kernel;
+	}
+	struct process_data *data = &profile->data->processes.items[process];
+	if (!data->jit)
+		data->jit = object_set_add_jit(profile->objects, owner->pid,
+					       archive);
+	return data->jit;
+}
+
+static uint32_t add_stack(struct loader *loader, uint32_t process,
+			  const struct batch_sample *sample,
+			  const struct unwound_frame *frames)
+{
+	struct profile *profile = loader->profile;
+	size_t depth = sample->shared_frames;
+	vector_reserve(&loader->path, depth + sample->new_frames + 1);
+	uint32_t *path = loader->path.items;
+	path[0] = sample->complete ? STACK_ROOT : STACK_TRUNCATED;
+
+	uint32_t stack = path[depth];
+	for (size_t i = 0; i < sample->new_frames; i++) {
+		const struct unwound_frame *frame = &frames[i];
+		if (!(frame->mapping_flags & MAPPING_COLLECTOR))
+			stack = stacks_extend(
+				&profile->data->stacks, stack,
+				object_of(profile, process, frame),
+				frame->address, frame->is_caller);
+		path[++depth] = stack;
+	}
+	return stack == STACK_ROOT ? STACK_TRUNCATED : stack;
+}
+
+// Books the weights, and copies those of known channels. Returns whether any is
+// of a sample, as opposed to a traced event.
+static bool add_weights(struct profile *profile, uint32_t process,
+			const struct sample_weight *weights, size_t count,
+			struct logged_sample *logged)
+{
+	uint32_t run = profile->processes.items[process].run;
+	bool sampled = false;
+	logged->weight_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t channel = experiment_channel(
+			profile->runs.items[run].experiment, weights[i].source);
+		if (channel == INDEX_NONE)
+			continue;
+		struct channel_use *use =
+			&profile->data->runs.items[run].channels[channel];
+		if (use->slot == INDEX_NONE)
+			continue;
+
+		uint64_t value = weights[i].value;
+		struct account *account =
+			&profile->data->processes.items[process]
+				 .accounts[channel];
+		if (is_covered(profile, use, logged))
+			account->covered += value;
+		else
+			account->uncovered += value;
+		use->samples++;
+		use->weight += value;
+		use->measured = true;
+		sampled |= !use->is_traced;
+		logged->weights[logged->weight_count++] =
+			(struct sample_weight){ channel, value };
+	}
+	return sampled;
+}
+
+static void add_batch(struct loader *loader, uint32_t run_index,
+		      const struct batch *batch)
+{
+	struct profile *profile = loader->profile;
+	struct run *run = &profile->runs.items[run_index];
+	struct run_data *data = &profile->data->runs.items[run_index];
+	size_t frame = 0, weight = 0;
+	vector_for_each(sample, &batch->samples) {
+		uint32_t process = data->process_of_image[sample->image];
+		struct logged_sample logged;
+		logged.time_ns = sample->time_ns;
+		logged.cpu = sample->cpu;
+		logged.thread = processes_thread(profile, process, sample->tid,
+						 sample->time_ns);
+		logged.stack = add_stack(loader, process, sample,
+					 &batch->frames.items[frame]);
+		if (add_weights(profile, process, &batch->weights.items[weight],
+				sample->weight_count, &logged)) {
+			run->samples++;
+			run->complete_stacks += sample->complete;
+			data->cut_stacks += sample->cut && !sample->complete;
+			profile->processes.items[process].samples++;
+		}
+		if (logged.weight_count)
+			event_log_append(&profile->data->log, &logged);
+		data->last_sample_ns =
+			MAX(data->last_sample_ns, sample->time_ns);
+		frame += sample->new_frames;
+		weight += sample->weight_count;
+	}
+	data->damaged_bytes += batch->damaged_bytes;
+}
+
+// These two are called with the lock held, and let go of it while they work.
+static void add_next(struct loader *loader)
+{
+	size_t task = loader->added, place = task % loader->window;
+	loader->adding = true;
+	pthread_mutex_unlock(&loader->lock);
+	add_batch(loader, loader->tasks.items[task].run,
+		  &loader->batches[place]);
+	pthread_mutex_lock(&loader->lock);
+	loader->adding = loader->ready[place] = false;
+	loader->added++;
+	pthread_cond_broadcast(&loader->advanced);
+}
+
+static void unwind_next(struct loader *loader, struct batch_worker *worker)
+{
+	const struct profile *profile = loader->profile;
+	size_t place = loader->started % loader->window;
+	struct task task = loader->tasks.items[loader->started++];
+	pthread_mutex_unlock(&loader->lock);
+	batch_unwind(worker, profile->runs.items[task.run].experiment,
+		     profile->data->runs.items[task.run].maps, task.batch,
+		     &loader->batches[place]);
+	pthread_mutex_lock(&loader->lock);
+	loader->ready[place] = true;
+}
+
+// `options` is given on the loading thread alone.
+static void work(struct loader *loader, const struct profile_options *options)
+{
+	struct batch_worker *worker = batch_worker_create();
+	size_t count = loader->tasks.count;
+	pthread_mutex_lock(&loader->lock);
+	while (!loader->cancelled && loader->added < count) {
+		if (!loader->adding &&
+		    loader->ready[loader->added % loader->window])
+			add_next(loader);
+		else if (loader->started <
+			 MIN(count, loader->added + loader->window))
+			unwind_next(loader, worker);
+		else
+			pthread_cond_wait(&loader->advanced, &loader->lock);
+
+		if (options && options->progress &&
+		    !options->progress(options->context,
+				       (double)loader->added / (double)count))
+			loader->cancelled = true;
+	}
+	pthread_cond_broadcast(&loader->advanced);
+	pthread_mutex_unlock(&loader->lock);
+	batch_worker_destroy(worker);
+}
+
+static void *work_on_thread(void *loader)
+{
+	work(loader, NULL);
+	return NULL;
+}
+
+static size_t count_threads(const struct profile_options *options)
+{
+	cpu_set_t cpus;
+	if (options->thread_count)
+		return MIN(options->thread_count, MAX_THREADS);
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
+		return MAX_THREADS; // More CPUs than the set can hold.
+	return MIN(CPU_COUNT(&cpus), MAX_THREADS);
+}
+
+struct error *load_samples(struct profile *profile,
+			   const struct profile_options *options)
+{
+	struct loader loader = {
+		.profile = profile,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.advanced = PTHREAD_COND_INITIALIZER,
+	};
+	for (uint32_t run = 0; run < profile->runs.count; run++) {
+		size_t count = profile->runs.items[run].experiment->batch_count;
+		for (size_t batch = 0; batch < count; batch++)
+			vector_push(&loader.tasks, (struct task){ run, batch });
+	}
+	if (!loader.tasks.count)
+		return NULL;
+
+	size_t thread_count = count_threads(options);
+	thread_count = MIN(thread_count, loader.tasks.count);
+	loader.window = LEAD_PER_THREAD * thread_count;
+	loader.batches = xcalloc(loader.window, sizeof(*loader.batches));
+	loader.ready = xcalloc(loader.window, sizeof(*loader.ready));
+
+	pthread_t helpers[MAX_THREADS];
+	size_t started = 0;
+	while (started + 1 < thread_count &&
+	       !pthread_create(&helpers[started], NULL, work_on_thread,
+			       &loader))
+		started++;
+	work(&loader, options);
+	while (started)
+		pthread_join(helpers[--started], NULL);
+
+	for (size_t i = 0; i < loader.window; i++)
+		batch_deinit(&loader.batches[i]);
+	free(loader.batches);
+	free(loader.ready);
+	vector_deinit(&loader.tasks);
+	vector_deinit(&loader.path);
+	return loader.cancelled ? error_new("interrupted") : NULL;
+}

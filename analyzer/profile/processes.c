@@ -1,0 +1,217 @@
+// A run's images, joined into processes; and their threads.
+#include "analyzer/profile/internal.h"
+
+static int compare_image_times(const void *left, const void *right)
+{
+	const struct image *const *a = left, *const *b = right;
+	int order = COMPARE((*a)->record.time_ns, (*b)->record.time_ns);
+	return order ? order : COMPARE(*a, *b);
+}
+
+// Whether an image is the next program of a process, and not a new process that
+// was given the same pid. Resource usage never goes back across an exec.
+static bool continues(const struct process *process, const struct image *image)
+{
+	if (image->record.origin != IMAGE_EXECUTED || !image->record.pid)
+		return false;
+	const struct image *last =
+		process->images.items[process->images.count - 1];
+	if (!last->usage.count || !image->usage.count)
+		return true;
+	const struct usage_record *before =
+		&last->usage.items[last->usage.count - 1];
+	const struct usage_record *after = &image->usage.items[0];
+	return after->minor_faults >= before->minor_faults &&
+	       after->user_ns + after->system_ns >=
+		       before->user_ns + before->system_ns;
+}
+
+static uint32_t add_process(struct profile *profile, uint32_t run,
+			    const struct image *image)
+{
+	size_t channels = profile->runs.items[run].experiment->channels.count;
+	vector_push(&profile->processes,
+		    (struct process){ .run = run,
+				      .pid = image->record.pid,
+				      .parent_pid = image->record.parent_pid });
+	vector_push(&profile->data->processes,
+		    (struct process_data){
+			    .accounts = xcalloc(channels,
+						sizeof(struct account)) });
+	return profile->processes.count - 1;
+}
+
+uint32_t processes_thread(struct profile *profile, uint32_t process,
+			  uint32_t tid, uint64_t time_ns)
+{
+	struct profile_data *data = profile->data;
+	uint32_t index = index_map_intern(&data->thread_indexes,
+					  (uint64_t)process << 32 | tid,
+					  profile->threads.count);
+	uint32_t run = profile->processes.items[process].run;
+	time_ns = time_in_run(&profile->runs.items[run], time_ns);
+	if (index == profile->threads.count) {
+		vector_push(&profile->threads,
+			    (struct thread){ .process = process,
+					     .tid = tid,
+					     .start_ns = time_ns });
+		vector_push(&data->thread_counted_until_ns, 0);
+	}
+	struct thread *thread = &profile->threads.items[index];
+	thread->start_ns = MIN(thread->start_ns, time_ns);
+	thread->end_ns = MAX(thread->end_ns, time_ns);
+	return index;
+}
+
+static void add_threads(struct profile *profile, uint32_t process,
+			const struct image *image)
+{
+	struct run_data *run =
+		&profile->data->runs
+			 .items[profile->processes.items[process].run];
+	if (image->record.pid) {
+		uint32_t first =
+			processes_thread(profile, process, image->record.pid,
+					 image->record.time_ns);
+		profile->threads.items[first].name =
+			NULL; // An exec renames it.
+	}
+	vector_for_each(record, &image->threads) {
+		uint32_t index = processes_thread(profile, process, record->tid,
+						  record->time_ns);
+		if (record->start_time_ns)
+			processes_thread(profile, process, record->tid,
+					 record->start_time_ns);
+		if (record->name && *record->name)
+			profile->threads.items[index].name = record->name;
+		run->thread_flags |= record->flags;
+	}
+}
+
+// Notes up to when the exact counts go.
+static void add_counts(struct profile *profile, uint32_t process,
+		       const struct image *image)
+{
+	struct profile_data *data = profile->data;
+	uint32_t run = profile->processes.items[process].run;
+	vector_for_each(record, &image->counters) {
+		uint32_t channel =
+			experiment_channel(profile->runs.items[run].experiment,
+					   WEIGHT_FIRST_COUNTER + record->tag);
+		if (channel == INDEX_NONE || !record->running_ns)
+			continue;
+		uint64_t *until_ns = &data->runs.items[run]
+					      .channels[channel]
+					      .run_counted_until_ns;
+		if (record->tid) {
+			uint32_t thread = processes_thread(
+				profile, process, record->tid, record->time_ns);
+			until_ns = &data->thread_counted_until_ns.items[thread];
+		}
+		*until_ns = MAX(*until_ns, record->time_ns);
+	}
+}
+
+static uint64_t growth(uint64_t before, uint64_t after)
+{
+	return after > before ? after - before : 0;
+}
+
+// Adds up what the process used while it was not paused.
+static void add_usage(struct profile *profile, uint32_t index)
+{
+	struct process *process = &profile->processes.items[index];
+	struct usage_record last = { 0 };
+	vector_for_each(image, &process->images) {
+		vector_for_each(usage, &(*image)->usage) {
+			// What preceded an attach or a paused start is not
+			// ours.
+			if (!process->has_cpu_time)
+				last.paused = usage->paused ||
+					      (*image)->record.origin ==
+						      IMAGE_ATTACHED;
+			if (!last.paused) {
+				process->user_ns +=
+					growth(last.user_ns, usage->user_ns);
+				process->system_ns += growth(last.system_ns,
+							     usage->system_ns);
+			}
+			process->has_cpu_time = true;
+			profile->data->runs.items[process->run].was_paused |=
+				usage->paused != 0;
+			last.paused = usage->paused;
+			last.time_ns = usage->time_ns;
+			last.user_ns = MAX(last.user_ns, usage->user_ns);
+			last.system_ns = MAX(last.system_ns, usage->system_ns);
+		}
+	}
+	profile->data->processes.items[index].counted_until_ns = last.time_ns;
+}
+
+void processes_add_run(struct profile *profile, uint32_t run)
+{
+	const struct experiment *experiment =
+		profile->runs.items[run].experiment;
+	struct run_data *data = &profile->data->runs.items[run];
+	size_t count = experiment->images.count;
+	AUTO_FREE const struct image **by_time = xcalloc(count, sizeof(void *));
+	for (size_t i = 0; i < count; i++)
+		by_time[i] = &experiment->images.items[i];
+	qsort(by_time, count, sizeof(void *), compare_image_times);
+
+	data->first_process = profile->processes.count;
+	data->process_of_image = xcalloc(count, sizeof(uint32_t));
+	AUTO(index_map_deinit) struct index_map latest_by_pid = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		const struct image *image = by_time[i];
+		uint64_t pid = image->record.pid;
+		uint32_t index = index_map_find(&latest_by_pid, pid);
+		if (index == INDEX_NONE ||
+		    !continues(&profile->processes.items[index], image)) {
+			index = add_process(profile, run, image);
+			index_map_intern(&latest_by_pid, pid, index);
+			index_map_probe(&latest_by_pid, pid)->index = index;
+		}
+		struct process *process = &profile->processes.items[index];
+		const char *path = image->record.path;
+		process->name = path && *path ? lbasename(path) : "<unknown>";
+		vector_push(&process->images, image);
+		data->process_of_image[image - experiment->images.items] =
+			index;
+		add_threads(profile, index, image);
+		add_counts(profile, index, image);
+	}
+	data->process_count = profile->processes.count - data->first_process;
+	for (uint32_t i = 0; i < data->process_count; i++)
+		add_usage(profile, data->first_process + i);
+}
+
+static int compare_thread_starts(const void *left, const void *right)
+{
+	const struct thread *const *a = left, *const *b = right;
+	int order = COMPARE((*a)->start_ns, (*b)->start_ns);
+	return order ? order : COMPARE(*a, *b);
+}
+
+void processes_number_threads(struct profile *profile)
+{
+	size_t count = profile->threads.count;
+	AUTO_FREE struct thread **by_start = xcalloc(count, sizeof(void *));
+	for (size_t i = 0; i < count; i++)
+		by_start[i] = &profile->threads.items[i];
+	qsort(by_start, count, sizeof(void *), compare_thread_starts);
+
+	// The main thread comes first, whatever its records say.
+	for (int main_pass = 1; main_pass >= 0; main_pass--) {
+		for (size_t i = 0; i < count; i++) {
+			struct thread *thread = by_start[i];
+			struct process *process =
+				&profile->processes.items[thread->process];
+			if ((thread->tid == process->pid) != main_pass)
+				continue;
+			thread->number = ++process->thread_count;
+			if (!thread->name)
+				thread->name = process->name;
+		}
+	}
+}

@@ -1,0 +1,167 @@
+#include "analyzer/profile/profile.h"
+
+#include <stdarg.h>
+
+#include "analyzer/experiment/group.h"
+#include "analyzer/profile/internal.h"
+#include "analyzer/profile/selection_state.h"
+#include "analyzer/profile/sites.h"
+
+static struct error *open_input(struct profile *profile, const char *path)
+{
+	struct experiments opened = { 0 };
+	struct error *err = experiments_open(path, &opened);
+	vector_for_each(experiment, &opened) {
+		vector_push(&profile->runs,
+			    (struct run){ .experiment = *experiment,
+					  .input = profile->inputs.count });
+		vector_push(&profile->data->runs, (struct run_data){ 0 });
+	}
+	vector_deinit(&opened);
+	vector_push(&profile->inputs, xstrdup(path));
+	return err;
+}
+
+static void map_code(struct profile *profile, uint32_t run)
+{
+	const struct experiment *experiment =
+		profile->runs.items[run].experiment;
+	struct code_map *maps =
+		xcalloc(experiment->images.count, sizeof(*maps));
+	for (size_t i = 0; i < experiment->images.count; i++)
+		code_map_init(&maps[i], &experiment->images.items[i],
+			      profile->objects, experiment->archive_path);
+	profile->data->runs.items[run].maps = maps;
+}
+
+static struct error *load(struct profile *profile,
+			  const struct profile_options *options)
+{
+	for (uint32_t run = 0; run < profile->runs.count; run++) {
+		map_code(profile, run);
+		metrics_assign_slots(profile, run);
+		processes_add_run(profile, run);
+		intervals_add_run(profile, run);
+	}
+	struct error *err = load_samples(profile, options);
+	if (err)
+		return err;
+
+	stacks_seal(&profile->data->stacks);
+	processes_number_threads(profile);
+	for (uint32_t run = 0; run < profile->runs.count; run++) {
+		quality_add_notes(profile, run);
+		reconcile_run(profile, run);
+	}
+	metrics_create(profile);
+	profile->data->selection = selection_create(profile);
+	profile->data->site_names = site_names_create();
+	return NULL;
+}
+
+struct error *profile_create(const char *const *paths, size_t path_count,
+			     const struct profile_options *options,
+			     struct profile **ret)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+	struct profile_data *data = xcalloc(1, sizeof(*data));
+	profile->data = data;
+	profile->objects = options->objects;
+	stacks_init(&data->stacks);
+	vector_push(&data->scales, (struct scale){ 1, 1 });
+	while (data->slots.count < FIXED_SLOT_COUNT)
+		vector_push(&data->slots, NULL);
+
+	struct error *err = NULL;
+	for (size_t i = 0; i < path_count && !err; i++)
+		err = open_input(profile, paths[i]);
+	if (!err)
+		err = load(profile, options);
+	if (err) {
+		profile_destroy(profile);
+		return err;
+	}
+	*ret = profile;
+	return NULL;
+}
+
+void profile_forget_trees(struct profile *profile)
+{
+	for (size_t grain = 0; grain < GRAIN_COUNT; grain++)
+		call_tree_destroy(TAKE(profile->data->trees[grain]));
+}
+
+static void destroy_data(struct profile *profile)
+{
+	struct profile_data *data = profile->data;
+	profile_forget_trees(profile);
+	site_names_destroy(data->site_names);
+	selection_destroy(data->selection);
+	for (size_t i = 0; i < data->runs.count; i++) {
+		struct run_data *run = &data->runs.items[i];
+		size_t images = profile->runs.items[i].experiment->images.count;
+		for (size_t image = 0; run->maps && image < images; image++)
+			code_map_deinit(&run->maps[image]);
+		free(run->maps);
+		free(run->process_of_image);
+		free(run->channels);
+	}
+	vector_for_each(process, &data->processes) {
+		free(process->accounts);
+		vector_deinit(&process->marks);
+	}
+	vector_for_each(object, &data->index_objects) {
+		free((char *)object->name);
+		free((char *)object->expression);
+	}
+	vector_deinit(&data->index_objects);
+	vector_deinit(&data->runs);
+	vector_deinit(&data->processes);
+	vector_deinit(&data->thread_counted_until_ns);
+	index_map_deinit(&data->thread_indexes);
+	string_table_deinit(&data->labels);
+	vector_deinit(&data->slots);
+	stacks_deinit(&data->stacks);
+	event_log_deinit(&data->log);
+	vector_deinit(&data->scales);
+	vector_deinit(&data->shortfalls);
+	free(data);
+}
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	destroy_data(profile);
+	vector_for_each(input, &profile->inputs)
+		free(*input);
+	vector_for_each(run, &profile->runs)
+		experiment_destroy(run->experiment);
+	vector_for_each(process, &profile->processes)
+		vector_deinit(&process->images);
+	vector_for_each(metric, &profile->metrics)
+		metric_destroy(*metric);
+	vector_deinit(&profile->inputs);
+	vector_deinit(&profile->runs);
+	vector_deinit(&profile->processes);
+	vector_deinit(&profile->threads);
+	vector_deinit(&profile->intervals);
+	vector_deinit(&profile->metrics);
+	notes_deinit(&profile->notes);
+	free(profile);
+}
+
+void run_note(struct profile *profile, uint32_t run, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+
+	uint32_t input = profile->runs.items[run].input;
+	if (profile->inputs.count > 1)
+		notes_add(&profile->notes, "%s: %s",
+			  profile->inputs.items[input], text);
+	else
+		notes_add(&profile->notes, "%s", text);
+}

@@ -1,0 +1,16 @@
+// analyzer/profile/selection_state.h: the settings of selection.h, applied.
+#ifndef ERPROF_SELECTION_STATE_H
+#define ERPROF_SELECTION_STATE_H
+
+#include "analyzer/profile/events.h"
+#include "analyzer/profile/selection.h"
+
+struct selection *selection_create(const struct profile *profile);
+void selection_destroy(struct selection *selection); // Accepts NULL.
+
+bool selection_accepts(struct profile *profile, const struct event *event);
+bool selection_shows_inlines(const struct selection *selection);
+enum object_display selection_display(const struct selection *selection,
+				      const struct object *object);
+
+#endif

@@ -1,0 +1,97 @@
+#include "analyzer/profile/stacks.h"
+
+static const struct function special_functions[SPECIAL_STACK_COUNT] = {
+	{ .names = { "<Total>", "<Total>", "<Total>" } },
+	{ .names = { "<truncated>", "<truncated>", "<truncated>" } },
+	{ .names = { "<unsampled>", "<unsampled>", "<unsampled>" } },
+};
+
+static const struct location special_locations[SPECIAL_STACK_COUNT] = {
+	{ .function = &special_functions[STACK_ROOT] },
+	{ .function = &special_functions[STACK_TRUNCATED] },
+	{ .function = &special_functions[STACK_UNSAMPLED] },
+};
+
+void stacks_init(struct stacks *stacks)
+{
+	*stacks = (struct stacks){ 0 };
+	for (uint32_t i = 0; i < SPECIAL_STACK_COUNT; i++) {
+		vector_push(&stacks->addresses,
+			    (struct code_address){
+				    .location = &special_locations[i] });
+		vector_push(
+			&stacks->nodes,
+			(struct stack_node){ i ? STACK_ROOT : INDEX_NONE, i });
+	}
+}
+
+void stacks_seal(struct stacks *stacks)
+{
+	vector_for_each(map, &stacks->addresses_by_object)
+		index_map_deinit(map);
+	vector_deinit(&stacks->addresses_by_object);
+	index_map_deinit(&stacks->children);
+}
+
+void stacks_deinit(struct stacks *stacks)
+{
+	stacks_seal(stacks);
+	vector_deinit(&stacks->addresses);
+	vector_deinit(&stacks->nodes);
+}
+
+static uint32_t intern_address(struct stacks *stacks, struct object *object,
+			       uint64_t elf_addr, bool is_return)
+{
+	size_t index = object_index(object);
+	while (stacks->addresses_by_object.count <= index)
+		vector_push(&stacks->addresses_by_object,
+			    (struct index_map){ 0 });
+
+	// No two real addresses differ in the top bit alone.
+	uint32_t address = index_map_intern(
+		&stacks->addresses_by_object.items[index],
+		elf_addr << 1 | is_return, stacks->addresses.count);
+	if (address == stacks->addresses.count)
+		vector_push(&stacks->addresses,
+			    (struct code_address){ .object = object,
+						   .elf_addr = elf_addr,
+						   .is_return = is_return });
+	return address;
+}
+
+uint32_t stacks_extend(struct stacks *stacks, uint32_t parent,
+		       struct object *object, uint64_t elf_addr, bool is_return)
+{
+	uint32_t address = intern_address(stacks, object, elf_addr, is_return);
+	uint32_t node = index_map_intern(&stacks->children,
+					 (uint64_t)parent << 32 | address,
+					 stacks->nodes.count);
+	if (node == stacks->nodes.count)
+		vector_push(&stacks->nodes,
+			    (struct stack_node){ parent, address });
+	return node;
+}
+
+const struct location *stacks_locate(struct stacks *stacks, uint32_t address)
+{
+	struct code_address *code = &stacks->addresses.items[address];
+	if (!code->location)
+		code->location = object_locate(code->object, code->elf_addr);
+	return code->location;
+}
+
+void stacks_frames_at(struct stacks *stacks, uint32_t address, bool inlines,
+		      struct locations *frames)
+{
+	const struct location *frame = stacks_locate(stacks, address);
+	while (!inlines && frame->caller)
+		frame = frame->caller;
+
+	frames->count = 0;
+	for (const struct location *at = frame; at; at = at->caller)
+		frames->count++;
+	vector_reserve(frames, frames->count);
+	for (size_t i = frames->count; frame; frame = frame->caller)
+		frames->items[--i] = frame;
+}

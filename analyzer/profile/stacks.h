@@ -1,0 +1,58 @@
+// analyzer/profile/stacks.h: every distinct stack, as a trie of addresses.
+#ifndef ERPROF_STACKS_H
+#define ERPROF_STACKS_H
+
+#include "analyzer/object/object.h"
+#include "common/base/index_map.h"
+#include "common/base/vector.h"
+
+// The first addresses are not code. Each has the stack of the same index; the
+// other two are children of the root.
+enum {
+	STACK_ROOT,
+	STACK_TRUNCATED,
+	STACK_UNSAMPLED,
+	SPECIAL_STACK_COUNT
+};
+
+struct code_address {
+	struct object *object; // NULL for the special ones.
+	uint64_t elf_addr;
+	bool is_return;
+	const struct location *location; // NULL until it is needed.
+};
+
+// A stack's parent has a lower index.
+struct stack_node {
+	uint32_t parent, address;
+};
+
+struct stacks {
+	VECTOR(struct code_address) addresses;
+	VECTOR(struct stack_node) nodes;
+	// Only while stacks are added.
+	VECTOR(struct index_map) addresses_by_object;
+	struct index_map children;
+};
+
+void stacks_init(struct stacks *stacks);
+void stacks_deinit(struct stacks *stacks);
+
+// The stack that has one more frame than `parent`.
+uint32_t stacks_extend(struct stacks *stacks, uint32_t parent,
+		       struct object *object, uint64_t elf_addr,
+		       bool is_return);
+
+// Frees what only stacks_extend() needs.
+void stacks_seal(struct stacks *stacks);
+
+// The innermost frame at an address, looked up once.
+const struct location *stacks_locate(struct stacks *stacks, uint32_t address);
+
+DEFINE_VECTOR(locations, const struct location *);
+
+// Replaces `frames` with those at an address, outermost first.
+void stacks_frames_at(struct stacks *stacks, uint32_t address, bool inlines,
+		      struct locations *frames);
+
+#endif
