@@ -40,5 +40,9 @@ ERPROF_REQUIRE([LIBEDIT], [libedit], [libedit-dev])
 ERPROF_REQUIRE([CHECK], [check], [check])
 ERPROF_REQUIRE_LIBIBERTY
 
+# libpfm4 is optional, and is loaded only when a name needs it.
+AC_CHECK_HEADERS([perfmon/pfmlib_perf_event.h])
+AC_SEARCH_LIBS([dlopen], [dl])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -18,6 +18,10 @@ struct formula;
 struct error *formula_parse(const char *text, struct formula **ret);
 void formula_destroy(struct formula *formula); // Accepts NULL.
 
+// The length of the name that starts `text`, or 0. Any other name goes in
+// braces.
+size_t formula_name_length(const char *text);
+
 // The distinct events, in order of first use.
 size_t formula_event_count(const struct formula *formula);
 const char *formula_event(const struct formula *formula, size_t index);

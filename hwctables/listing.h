@@ -6,6 +6,9 @@
 
 #include "hwctables/counters.h"
 
+// The id and the tables that apply, or how to get one.
+void listing_print_cpu(FILE *out, const struct catalog *catalog);
+
 // What `collect -h` prints. `opens` tries an entry on this machine.
 void listing_print_counters(FILE *out, struct catalog *catalog,
 			    bool (*opens)(const struct counter_entry *entry));

@@ -1,6 +1,8 @@
 libsafe_la_SOURCES += \
 	common/base/macros.h \
 	common/base/reader.h \
+	common/base/suggest.c \
+	common/base/suggest.h \
 	common/base/writer.c \
 	common/base/writer.h
 libcommon_a_SOURCES += \
@@ -13,8 +15,6 @@ libcommon_a_SOURCES += \
 	common/base/index_map.h \
 	common/base/string_table.c \
 	common/base/string_table.h \
-	common/base/suggest.c \
-	common/base/suggest.h \
 	common/base/text.c \
 	common/base/text.h \
 	common/base/vector.h
