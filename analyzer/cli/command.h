@@ -21,6 +21,7 @@ enum command_flag {
 	COMMAND_LONG_ARGUMENT = 1 << 4,
 	COMMAND_IN_RC = 1 << 5, // A setting that ~/.er.rc may hold.
 	COMMAND_OBSOLETE = 1 << 6, // It only prints its help.
+	COMMAND_UNLISTED = 1 << 7, // Left out of the help.
 };
 
 struct command {
@@ -32,7 +33,8 @@ struct command {
 	unsigned flags;
 	// One of the two; `args` ends with NULL.
 	struct error *(*run)(struct view *view, char **args);
-	struct error *(*control)(struct session *session, char **args);
+	struct error *(*control)(struct session *session,
+				 const struct command *command, char **args);
 	const char *alias;
 	int variant; // Which of the commands that share a `control` this is.
 };
@@ -45,5 +47,7 @@ struct error *command_find(const char *word, const struct command **ret);
 
 size_t command_required_count(const struct command *command);
 bool command_takes_optional(const struct command *command, const char *word);
+
+void print_help(FILE *out);
 
 #endif

@@ -1,0 +1,7 @@
+libanalyzer_a_SOURCES += \
+	analyzer/cli/command.c analyzer/cli/command.h \
+	analyzer/cli/command_table.c \
+	analyzer/cli/control.c \
+	analyzer/cli/prompt.c analyzer/cli/prompt.h \
+	analyzer/cli/script.c analyzer/cli/script.h \
+	analyzer/cli/session.c analyzer/cli/session.h

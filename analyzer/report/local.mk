@@ -1,11 +1,22 @@
 libanalyzer_a_SOURCES += \
-	analyzer/report/cost_table.h \
-	analyzer/report/metric_list.h \
-	analyzer/report/naming.h \
+	analyzer/report/breakdown_view.c \
+	analyzer/report/callers_view.c \
+	analyzer/report/commands.h \
+	analyzer/report/cost_table.c analyzer/report/cost_table.h \
+	analyzer/report/export.c analyzer/report/export.h \
+	analyzer/report/export_folded.c \
+	analyzer/report/flat_view.c \
+	analyzer/report/header_view.c \
+	analyzer/report/metric_list.c analyzer/report/metric_list.h \
+	analyzer/report/naming.c analyzer/report/naming.h \
 	analyzer/report/print.c analyzer/report/print.h \
 	analyzer/report/print_csv.c \
 	analyzer/report/print_html.c \
 	analyzer/report/print_json.c \
 	analyzer/report/print_text.c \
 	analyzer/report/report.c analyzer/report/report.h \
+	analyzer/report/run_facts.c analyzer/report/run_facts.h \
+	analyzer/report/settings.c \
+	analyzer/report/site_table.c analyzer/report/site_table.h \
+	analyzer/report/tree_view.c \
 	analyzer/report/view.c analyzer/report/view.h

@@ -1,0 +1,57 @@
+// Small commands that need their own row of the table, or the session.
+#include "config.h"
+
+#include "analyzer/cli/session.h"
+#include "analyzer/profile/selection.h"
+#include "analyzer/report/commands.h"
+
+struct error *control_select(struct session *session,
+			     const struct command *command, char **args)
+{
+	return profile_select(session->view.profile, command->variant, args[0]);
+}
+
+struct error *control_breakdown(struct session *session,
+				const struct command *command, char **args)
+{
+	(void)args;
+	AUTO_FREE char *name = xstrdup(command->name);
+	return command_indxobj(&session->view, (char *[]){ name, NULL });
+}
+
+struct error *control_no_data(struct session *session,
+			      const struct command *command, char **args)
+{
+	(void)session;
+	(void)args;
+	return error_new("the experiment has no %s data", command->help);
+}
+
+struct error *control_help(struct session *session,
+			   const struct command *command, char **args)
+{
+	(void)session;
+	(void)command;
+	(void)args;
+	print_help(stdout);
+	return NULL;
+}
+
+struct error *control_version(struct session *session,
+			      const struct command *command, char **args)
+{
+	(void)session;
+	(void)command;
+	(void)args;
+	puts("analyze (" PACKAGE_NAME ") " PACKAGE_VERSION);
+	return NULL;
+}
+
+struct error *control_quit(struct session *session,
+			   const struct command *command, char **args)
+{
+	(void)command;
+	(void)args;
+	session->has_quit = true;
+	return NULL;
+}

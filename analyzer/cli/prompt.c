@@ -1,0 +1,146 @@
+#include "analyzer/cli/prompt.h"
+
+#include <editline/readline.h>
+#include <locale.h>
+
+#include "analyzer/cli/script.h"
+#include "analyzer/profile/call_tree.h"
+#include "common/base/text.h"
+
+enum {
+	HISTORY_LINES = 1000
+};
+
+// libedit's callbacks take no context.
+static struct completion {
+	struct session *session;
+	const char *typed;
+	VECTOR(char *) matches;
+} completion;
+
+static void offer(const char *word)
+{
+	if (strncmp(word, completion.typed, strlen(completion.typed)) == 0)
+		vector_push(&completion.matches, text_printable(word));
+}
+
+static void offer_commands(void)
+{
+	for (const struct command *each = command_table; each->help; each++)
+		if (each->name &&
+		    !(each->flags & (COMMAND_OBSOLETE | COMMAND_UNLISTED)))
+			offer(each->name);
+}
+
+static void offer_functions(struct profile *profile)
+{
+	vector_for_each(site, &profile_tree(profile, GRAIN_FUNCTION)->sites)
+		offer(site->function->names[NAME_SHORT]);
+}
+
+static void offer_metrics(const struct profile *profile)
+{
+	const char *colon = strrchr(completion.typed, ':');
+	const char *item = colon ? colon + 1 : completion.typed;
+	size_t flavors = strspn(item, "eia");
+	size_t signs = strspn(item + flavors, ".+%!");
+	int kept =
+		(int)(item - completion.typed + (signs ? flavors + signs : 0));
+	vector_for_each(metric, &profile->metrics) {
+		AUTO_FREE char *word = xasprintf(
+			"%.*s%s", kept, completion.typed, (*metric)->name);
+		offer(word);
+	}
+}
+
+// Returns false where file names are what fits.
+static bool offer_arguments(const char *word)
+{
+	const struct command *command;
+	struct error *err = command_find(word + strspn(word, "-"), &command);
+	error_destroy(err);
+	struct profile *profile = completion.session->view.profile;
+	if (err || !profile)
+		return false;
+	if (strstr(command->arguments, "FUNCTION") ||
+	    strstr(command->arguments, "REGEX"))
+		offer_functions(profile);
+	else if (strstr(command->arguments, "METRIC"))
+		offer_metrics(profile);
+	else
+		return false;
+	return true;
+}
+
+static int compare_words(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+// Hands libedit each distinct match.
+static char *next_match(const char *typed, int state)
+{
+	(void)typed;
+	(void)state;
+	char **matches = completion.matches.items;
+	size_t *count = &completion.matches.count;
+	if (!*count)
+		return NULL;
+	char *match = matches[--*count];
+	while (*count && strcmp(matches[*count - 1], match) == 0)
+		free(matches[--*count]);
+	return match;
+}
+
+static char **complete(const char *typed, int start, int end)
+{
+	(void)end;
+	completion.typed = typed;
+	size_t indent = strspn(rl_line_buffer, " ");
+	AUTO_FREE char *word = xstrndup(rl_line_buffer + indent,
+					strcspn(rl_line_buffer + indent, " "));
+	if ((size_t)start <= indent)
+		offer_commands();
+	else if (!offer_arguments(word))
+		return NULL;
+	rl_attempted_completion_over = 1;
+	vector_sort(&completion.matches, compare_words);
+	char **matches = rl_completion_matches(typed, next_match);
+	vector_deinit(&completion.matches);
+	return matches;
+}
+
+void run_prompt(struct session *session)
+{
+	static char word_breaks[] = " \t";
+	setlocale(LC_CTYPE, "");
+	completion.session = session;
+	rl_attempted_completion_function = complete;
+	rl_basic_word_break_characters = word_breaks;
+	rl_completer_word_break_characters = word_breaks;
+	using_history();
+	stifle_history(HISTORY_LINES);
+	const char *home = getenv("HOME");
+	AUTO_FREE char *history_path =
+		home ? concat(home, "/.er_history", NULL) : NULL;
+	if (history_path)
+		read_history(history_path);
+
+	int status = session->status;
+	while (!session->has_quit) {
+		AUTO_FREE char *line = readline("(analyze) ");
+		if (!line) {
+			putchar('\n');
+			break;
+		}
+		if (*line) {
+			add_history(line);
+			if (history_path)
+				write_history(history_path);
+		}
+		run_line(session, line, NULL, 0);
+		view_flush_echoes(&session->view);
+		fflush(session->view.printer.out);
+	}
+	session->status = status;
+}

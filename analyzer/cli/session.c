@@ -1,0 +1,232 @@
+#include "analyzer/cli/session.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "analyzer/object/object.h"
+#include "analyzer/report/commands.h"
+
+void calls_deinit(struct calls *calls)
+{
+	vector_for_each(call, calls)
+		freeargv(call->args);
+	vector_deinit(calls);
+}
+
+void session_init(struct session *session)
+{
+	*session = (struct session){ .view.printer.out = stdout };
+}
+
+// Drops the profile, and whatever in the view points into it.
+static void unload(struct session *session)
+{
+	struct view *view = &session->view;
+	vector_deinit(&view->chosen_metrics);
+	vector_deinit(&view->fragment);
+	view->has_chosen_sort = view->sort_is_reversed = false;
+	view->chosen_sort = (struct metric_choice){ 0 };
+	profile_destroy(TAKE(view->profile));
+	object_set_destroy(TAKE(view->objects));
+}
+
+struct progress {
+	struct timespec start;
+	bool is_shown;
+};
+
+static bool show_progress(void *context, double share_done)
+{
+	struct progress *progress = context;
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	double elapsed_s =
+		(double)(now.tv_sec - progress->start.tv_sec) +
+		(double)(now.tv_nsec - progress->start.tv_nsec) / NS_PER_S;
+	if (elapsed_s > 0.5) {
+		fprintf(stderr, "\rReading samples: %3.0f%%", 100 * share_done);
+		progress->is_shown = true;
+	}
+	return true;
+}
+
+static struct error *create_profile(struct session *session)
+{
+	struct progress progress = { 0 };
+	clock_gettime(CLOCK_MONOTONIC, &progress.start);
+	struct profile_options options = {
+		.objects = session->view.objects,
+		.progress = isatty(STDERR_FILENO) ? show_progress : NULL,
+		.context = &progress,
+	};
+	struct error *err = profile_create(
+		(const char *const *)session->inputs.items,
+		session->inputs.count, &options, &session->view.profile);
+	if (progress.is_shown)
+		fprintf(stderr, "\r%*s\r", (int)strlen("Reading samples: 100%"),
+			"");
+	return err;
+}
+
+static struct error *dispatch(struct session *session,
+			      const struct command *command, char **args)
+{
+	struct error *err = command->run
+				    ? command->run(&session->view, args)
+				    : command->control(session, command, args);
+	return err ? error_wrap(err, "%s", command->name) : NULL;
+}
+
+// A setting that the new profile refuses is dropped, with a remark.
+static void replay_settings(struct session *session)
+{
+	size_t kept = 0;
+	vector_for_each(call, &session->settings) {
+		struct error *err =
+			dispatch(session, call->command, call->args);
+		if (err) {
+			view_remark("%s is ignored: %s",
+				    call->is_default ? "a line of ~/.er.rc"
+						     : "an earlier setting",
+				    error_message(err));
+			freeargv(call->args);
+		} else {
+			session->settings.items[kept++] = *call;
+		}
+		error_destroy(err);
+	}
+	session->settings.count = kept;
+	view_drop_echoes(&session->view);
+}
+
+static void apply_paths(struct object_set *objects, const struct call *call)
+{
+	if (call->command->variant == PATHS_MAP) {
+		object_set_map_path(objects, call->args[0], call->args[1]);
+		return;
+	}
+	if (call->command->variant == PATHS_SET)
+		object_set_clear_paths(objects);
+	AUTO_FREE char *list = xstrdup(call->args[0]);
+	for (char *rest = list, *path; (path = strsep(&rest, ":"));)
+		// gprofng's word for the archives, which are always searched.
+		if (*path && strcmp(path, "$expts") != 0)
+			object_set_add_path(objects, path);
+}
+
+struct error *session_load(struct session *session)
+{
+	if (session->view.profile)
+		return NULL;
+	if (!session->inputs.count)
+		return error_usage("no experiment is named; "
+				   "try: analyze test.1.er -functions");
+	session->view.objects = object_set_create();
+	vector_for_each(call, &session->path_settings)
+		apply_paths(session->view.objects, call);
+	struct error *err = create_profile(session);
+	if (err)
+		unload(session);
+	else
+		replay_settings(session);
+	return err;
+}
+
+struct error *session_run(struct session *session,
+			  const struct command *command, char **args)
+{
+	if (command->flags & COMMAND_OBSOLETE) {
+		view_remark("%s is ignored: %s", command->name, command->help);
+		return NULL;
+	}
+	struct error *err = command->flags & COMMAND_NO_PROFILE
+				    ? NULL
+				    : session_load(session);
+	if (!err)
+		err = dispatch(session, command, args);
+	if (!err && command->flags & COMMAND_REPLAYED)
+		vector_push(&session->settings,
+			    (struct call){ command, dupargv(args), false });
+	return err;
+}
+
+void session_add_default(struct session *session, const struct command *command,
+			 char **args)
+{
+	vector_push(&session->settings,
+		    (struct call){ command, dupargv(args), true });
+}
+
+struct error *control_paths(struct session *session,
+			    const struct command *command, char **args)
+{
+	struct call call = { command, dupargv(args), false };
+	vector_push(&session->path_settings, call);
+	struct object_set *objects = session->view.objects;
+	if (!objects)
+		return NULL;
+	apply_paths(objects, &call);
+	// A binary that is found only now changes how stacks unwind.
+	for (size_t i = 0; i < object_set_count(objects); i++) {
+		if (object_problem(object_set_at(objects, i))) {
+			unload(session);
+			break;
+		}
+	}
+	return NULL;
+}
+
+// Loads the inputs from `first` on, and `path`; on failure they stay as before.
+static struct error *load_with(struct session *session, size_t first,
+			       const char *path)
+{
+	__typeof__(session->inputs) old = session->inputs;
+	session->inputs = (__typeof__(old)){ 0 };
+	for (size_t i = first; i < old.count; i++)
+		vector_push(&session->inputs, xstrdup(old.items[i]));
+	vector_push(&session->inputs, xstrdup(path));
+	unload(session);
+	struct error *err = session_load(session);
+
+	__typeof__(old) unused = err ? session->inputs : old;
+	if (err)
+		session->inputs = old;
+	vector_for_each(input, &unused)
+		free(*input);
+	vector_deinit(&unused);
+	return err;
+}
+
+struct error *control_open_exp(struct session *session,
+			       const struct command *command, char **args)
+{
+	(void)command;
+	return load_with(session, session->inputs.count, args[0]);
+}
+
+struct error *control_add_exp(struct session *session,
+			      const struct command *command, char **args)
+{
+	(void)command;
+	return load_with(session, 0, args[0]);
+}
+
+struct error *control_drop_exp(struct session *session,
+			       const struct command *command, char **args)
+{
+	(void)command;
+	char **inputs = session->inputs.items;
+	AUTO_FREE char *wanted = lrealpath(args[0]);
+	for (size_t i = 0; i < session->inputs.count; i++) {
+		AUTO_FREE char *path = lrealpath(inputs[i]);
+		if (strcmp(path, wanted) != 0)
+			continue;
+		unload(session);
+		free(inputs[i]);
+		for (session->inputs.count--; i < session->inputs.count; i++)
+			inputs[i] = inputs[i + 1];
+		return NULL;
+	}
+	return error_new("%s is not loaded; experiment_list shows what is",
+			 args[0]);
+}

@@ -1,0 +1,61 @@
+// analyzer/cli/session.h: one run of analyze: its inputs, and what was set.
+#ifndef ERPROF_SESSION_H
+#define ERPROF_SESSION_H
+
+#include "analyzer/cli/command.h"
+
+// A command with its arguments.
+struct call {
+	const struct command *command;
+	char **args; // Owned, as freeargv() wants them.
+	bool is_default; // From ~/.er.rc, so it may not suit this profile.
+};
+
+DEFINE_VECTOR(calls, struct call);
+
+void calls_deinit(struct calls *calls);
+
+struct session {
+	struct view view;
+	VECTOR(char *) inputs;
+	// What to run on the next profile that is loaded.
+	struct calls settings;
+	struct calls path_settings; // The same for the set of objects.
+	unsigned script_depth;
+	bool has_quit;
+	int status; // Of the last failure that did not end the session.
+};
+
+void session_init(struct session *session);
+
+// Loads the inputs, unless they are loaded.
+struct error *session_load(struct session *session);
+
+struct error *session_run(struct session *session,
+			  const struct command *command, char **args);
+
+// Keeps a command from ~/.er.rc until there is a profile to run it on.
+void session_add_default(struct session *session, const struct command *command,
+			 char **args);
+
+typedef struct error *control_fn(struct session *session,
+				 const struct command *command, char **args);
+
+// session.c
+control_fn control_open_exp, control_add_exp, control_drop_exp;
+control_fn control_paths;
+
+enum path_command {
+	PATHS_SET,
+	PATHS_ADD,
+	PATHS_MAP
+};
+
+// control.c
+control_fn control_select, control_breakdown, control_no_data;
+control_fn control_help, control_version, control_quit;
+
+// script.c
+control_fn control_script;
+
+#endif

@@ -1,0 +1,42 @@
+// analyzer/report/commands.h: the reports and settings, by the file they are
+// in.
+//
+// Each takes its arguments as the command table describes them.
+#ifndef ERPROF_REPORT_COMMANDS_H
+#define ERPROF_REPORT_COMMANDS_H
+
+#include "analyzer/report/view.h"
+
+typedef struct error *command_fn(struct view *view, char **args);
+
+// flat_view.c
+command_fn command_functions, command_lines, command_pcs, command_objects;
+command_fn command_fsummary, command_lsummary, command_psummary;
+command_fn command_fsingle;
+
+// callers_view.c
+command_fn command_callers_callees, command_csingle;
+command_fn command_cprepend, command_cappend, command_crmfirst, command_crmlast;
+
+// tree_view.c
+command_fn command_calltree, command_bottomup;
+
+// breakdown_view.c
+command_fn command_indxobj, command_indxobj_list, command_indxobj_define;
+
+// header_view.c
+command_fn command_header;
+
+// export.c
+command_fn command_export;
+
+// settings.c
+command_fn command_limit, command_printmode, command_name, command_inlines;
+command_fn command_outfile, command_appendfile;
+command_fn command_object_show, command_object_hide, command_object_api;
+command_fn command_object_select, command_objects_default;
+
+// Goes back to standard output.
+struct error *view_close_output(struct view *view);
+
+#endif

@@ -1,0 +1,277 @@
+#include "analyzer/report/naming.h"
+
+#include <inttypes.h>
+#include <libiberty/hashtab.h>
+
+#include "common/base/suggest.h"
+
+enum {
+	CLASH_IN_OBJECT = 1 << 0,
+	CLASH_ACROSS_OBJECTS = 1 << 1,
+	MAX_LISTED_CHOICES = 40,
+};
+
+// The functions of one name.
+struct namesakes {
+	const char *name;
+	const struct function *first;
+	uint8_t clashes;
+};
+
+static hashval_t hash_namesakes(const void *entry)
+{
+	return htab_hash_string(((const struct namesakes *)entry)->name);
+}
+
+static int equal_namesakes(const void *a, const void *b)
+{
+	return strcmp(((const struct namesakes *)a)->name,
+		      ((const struct namesakes *)b)->name) == 0;
+}
+
+static void find_clashes(struct labeller *labeller)
+{
+	const struct call_tree *tree = labeller->tree;
+	size_t function_count = 0;
+	vector_for_each(site, &tree->sites)
+		function_count = MAX(function_count, site->function_index + 1);
+	AUTO_FREE struct namesakes *own =
+		XCNEWVEC(struct namesakes, function_count);
+	AUTO_FREE struct namesakes **shared =
+		XCNEWVEC(struct namesakes *, function_count);
+	htab_t names = htab_create(2 * function_count, hash_namesakes,
+				   equal_namesakes, NULL);
+	vector_for_each(site, &tree->sites) {
+		const struct function *function = site->function;
+		uint32_t index = site->function_index;
+		if (shared[index])
+			continue;
+		own[index].name = view_function_name(labeller->view, function);
+		own[index].first = function;
+		void **slot = htab_find_slot(names, &own[index], INSERT);
+		if (!*slot)
+			*slot = &own[index];
+		shared[index] = *slot;
+		if (shared[index]->first->object != function->object)
+			shared[index]->clashes |= CLASH_ACROSS_OBJECTS;
+		else if (shared[index]->first != function)
+			shared[index]->clashes |= CLASH_IN_OBJECT;
+	}
+	htab_delete(names);
+	labeller->clashes = XCNEWVEC(uint8_t, function_count);
+	for (size_t i = 0; i < function_count; i++)
+		labeller->clashes[i] = shared[i] ? shared[i]->clashes : 0;
+}
+
+void labeller_init(struct labeller *labeller, const struct view *view,
+		   const struct call_tree *tree, enum grain grain,
+		   struct report *report)
+{
+	*labeller = (struct labeller){
+		.view = view,
+		.tree = tree,
+		.grain = grain,
+		.report = report,
+		.labels = XCNEWVEC(const char *, 2 * tree->sites.count),
+	};
+}
+
+void labeller_deinit(struct labeller *labeller)
+{
+	free(TAKE(labeller->clashes));
+	free(TAKE(labeller->labels));
+}
+
+static const char *function_label(struct labeller *labeller,
+				  const struct site *site, const char *name)
+{
+	const struct function *function = site->function;
+	if (!function->object || labeller->grain == GRAIN_OBJECT)
+		return name;
+	if (!labeller->clashes)
+		find_clashes(labeller);
+	uint8_t clashes = labeller->clashes[site->function_index];
+	// A line's label names its file anyway.
+	if (clashes & CLASH_IN_OBJECT && function->file && !site->line)
+		name = report_format(labeller->report, "%s [%s]", name,
+				     lbasename(function->file));
+	if (clashes & CLASH_ACROSS_OBJECTS || labeller->view->shows_soname)
+		name = report_format(labeller->report, "%s [<%s>]", name,
+				     object_name(function->object));
+	return name;
+}
+
+static const char *make_label(struct labeller *labeller,
+			      const struct site *site, const char *name)
+{
+	struct report *report = labeller->report;
+	const struct function *function = site->function;
+	const char *label = function_label(labeller, site, name);
+	if (!function->object || labeller->grain < GRAIN_LINE)
+		return label;
+	uint64_t offset = site->elf_addr - function->elf_addr;
+	if (labeller->grain >= GRAIN_PC && offset < function->size)
+		label = report_format(report, "%s + 0x%08" PRIX64, label,
+				      offset);
+	else if (labeller->grain >= GRAIN_PC) // In a cold part or a clone.
+		label = report_format(report, "%s @ 0x%08" PRIX64, label,
+				      site->elf_addr);
+	if (site->file && site->line)
+		return report_format(report, "%s, line %u in \"%s\"", label,
+				     site->line, lbasename(site->file));
+	if (labeller->grain >= GRAIN_PC)
+		return label;
+	return report_format(
+		report, "<Function: %s, instructions without line numbers>",
+		label);
+}
+
+const char *site_label(struct labeller *labeller, uint32_t site)
+{
+	const struct site *at = &labeller->tree->sites.items[site];
+	const char **label = &labeller->labels[2 * (size_t)site];
+	if (!*label)
+		*label = make_label(
+			labeller, at,
+			view_function_name(labeller->view, at->function));
+	return *label;
+}
+
+const char *site_brief_label(struct labeller *labeller, uint32_t site)
+{
+	const struct site *at = &labeller->tree->sites.items[site];
+	const char *name = at->function->names[NAME_SHORT];
+	const char **label = &labeller->labels[2 * (size_t)site + 1];
+	if (!*label &&
+	    strcmp(name, view_function_name(labeller->view, at->function)) != 0)
+		*label = make_label(labeller, at, name);
+	return *label;
+}
+
+enum match {
+	MATCH_NONE,
+	MATCH_TAIL, // "push" for "ns::stack::push(int)".
+	MATCH_SHORT,
+	MATCH_WHOLE,
+};
+
+static bool is_qualified_tail(const char *name, const char *typed)
+{
+	size_t length = strlen(name), tail = strlen(typed);
+	if (length <= tail || strcmp(name + length - tail, typed) != 0)
+		return false;
+	return strchr(":. ", name[length - tail - 1]);
+}
+
+static enum match match_name(const struct function *function, const char *typed)
+{
+	const char *const *names = function->names;
+	if (!strcmp(names[NAME_LONG], typed) ||
+	    !strcmp(names[NAME_MANGLED], typed))
+		return MATCH_WHOLE;
+	if (!strcmp(names[NAME_SHORT], typed))
+		return MATCH_SHORT;
+	if (is_qualified_tail(names[NAME_SHORT], typed) ||
+	    is_qualified_tail(names[NAME_LONG], typed))
+		return MATCH_TAIL;
+	return MATCH_NONE;
+}
+
+DEFINE_VECTOR(candidates, const struct site *);
+
+static const char *file_or_empty(const struct function *function)
+{
+	return function->file ? function->file : "";
+}
+
+static const char *object_or_empty(const struct function *function)
+{
+	return function->object ? object_name(function->object) : "";
+}
+
+// An order that does not depend on costs, so that N means the same each run.
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct function *a =
+		(*(const struct site *const *)left)->function;
+	const struct function *b =
+		(*(const struct site *const *)right)->function;
+	int order = strcmp(a->names[NAME_LONG], b->names[NAME_LONG]);
+	if (!order)
+		order = strcmp(object_or_empty(a), object_or_empty(b));
+	if (!order)
+		order = strcmp(file_or_empty(a), file_or_empty(b));
+	if (!order)
+		order = COMPARE(a->line, b->line);
+	return order ? order : COMPARE(a->elf_addr, b->elf_addr);
+}
+
+static struct error *unknown_function(const struct call_tree *tree,
+				      const char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+	vector_for_each(site, &tree->sites)
+		suggestion_offer(&suggestion,
+				 site->function->names[NAME_SHORT]);
+	if (suggestion.best)
+		return error_new("no sample is in a function '%s'; "
+				 "did you mean '%s'?",
+				 name, suggestion.best);
+	return error_new("no sample is in a function '%s'; "
+			 "-functions lists those that were seen",
+			 name);
+}
+
+static struct error *list_candidates(const struct candidates *candidates,
+				     const char *name)
+{
+	AUTO_FREE char *list = xstrdup("");
+	size_t shown = MIN(candidates->count, MAX_LISTED_CHOICES);
+	for (size_t i = 0; i < shown; i++) {
+		const struct function *function =
+			candidates->items[i]->function;
+		AUTO_FREE char *line =
+			xasprintf("\n%3zu  %s (%s%s%s)", i + 1,
+				  function->names[NAME_LONG],
+				  lbasename(file_or_empty(function)),
+				  function->file ? " in " : "",
+				  object_or_empty(function));
+		list = reconcat(list, list, line, NULL);
+	}
+	return error_new("'%s' matches %zu function%s; "
+			 "follow it with one of these numbers:%s%s",
+			 name, candidates->count,
+			 candidates->count == 1 ? "" : "s", list,
+			 shown < candidates->count ? "\n     ..." : "");
+}
+
+struct error *view_find_function(struct view *view, const char *name,
+				 const char *number, uint32_t *site_ret)
+{
+	const struct call_tree *tree =
+		profile_tree(view->profile, GRAIN_FUNCTION);
+	struct candidates candidates = { 0 };
+	enum match best = MATCH_TAIL;
+	vector_for_each(site, &tree->sites) {
+		enum match match = match_name(site->function, name);
+		if (match > best)
+			candidates.count = 0;
+		best = MAX(best, match);
+		if (match == best)
+			vector_push(&candidates, site);
+	}
+	if (!candidates.count)
+		return unknown_function(tree, name);
+	vector_sort(&candidates, compare_candidates);
+
+	size_t chosen = candidates.count == 1;
+	if (number && !parse_count(number, &chosen))
+		chosen = 0;
+	struct error *err = NULL;
+	if (chosen >= 1 && chosen <= candidates.count)
+		*site_ret = candidates.items[chosen - 1] - tree->sites.items;
+	else
+		err = list_candidates(&candidates, name);
+	vector_deinit(&candidates);
+	return err;
+}
