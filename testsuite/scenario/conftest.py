@@ -44,11 +44,11 @@ def guests():
     emulator.cross_build()
     booted = {}
 
-    def boot_once(cpu):
-        if cpu not in booted:
-            booted[cpu] = emulator.Guest(cpu)
-        booted[cpu].enter_new_folder()
-        return booted[cpu]
+    def boot_once(cpu, shift=emulator.SHIFT):
+        if (cpu, shift) not in booted:
+            booted[cpu, shift] = emulator.Guest(cpu, shift)
+        booted[cpu, shift].enter_new_folder()
+        return booted[cpu, shift]
 
     yield boot_once
     for machine in booted.values():
@@ -65,3 +65,9 @@ def guest(guests):
 def guest_max(guests):
     """An emulated CPU with pointer authentication, and no table of its own."""
     return guests("max")
+
+
+@pytest.fixture
+def guest_at_speed(guests):
+    """A cycle an instruction. Slower, counters that take turns spend a third of the time on it."""
+    return guests("cortex-a72", shift=0)

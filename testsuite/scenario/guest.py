@@ -1,7 +1,7 @@
 """A live arm64 guest with an emulated PMU. doc/testing.md says what it can show.
 
-It has one CPU, on which an instruction takes CYCLES_PER_INSTRUCTION cycles and
-nanoseconds. It sees no host file outside the cross-build's folder.
+It has one CPU, on which an instruction takes 2**shift cycles and nanoseconds.
+It sees no host file outside the cross-build's folder.
 """
 
 import json
@@ -43,13 +43,13 @@ def cross_build():
 
 
 class Guest:
-    def __init__(self, cpu):
+    def __init__(self, cpu, shift):
         self.folder = Path(tempfile.mkdtemp(prefix="guest-", dir=BUILD))
         self.folder.chmod(0o755)
         self.jobs = 0
         self.scratch = "/tmp/scratch"
         self.process = subprocess.Popen(
-            [RUN_IN_GUEST, "--cpu", cpu, "--shift", str(SHIFT), "--timeout", "0", BUILD,
+            [RUN_IN_GUEST, "--cpu", cpu, "--shift", str(shift), "--timeout", "0", BUILD,
              "bash", "-c", SERVER, "server", self.folder], stdin=subprocess.DEVNULL,
             env=ENVIRONMENT)
 
