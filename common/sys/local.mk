@@ -9,3 +9,8 @@ libsafe_la_SOURCES += \
 libcommon_a_SOURCES += \
 	common/sys/process.c \
 	common/sys/process.h
+libsafe_la_SOURCES += \
+	common/sys/counter_group.c \
+	common/sys/counter_group.h \
+	common/sys/counter_plan.c \
+	common/sys/counter_plan.h

@@ -1,0 +1,136 @@
+// Starting and stopping. The counters never stop: a run is the difference of
+// two readings, which is cheaper than enabling and disabling them.
+#include <string.h>
+#include <time.h>
+
+#include "collector/api/region.h"
+#include "collector/api/user_read.h"
+#include "common/base/macros.h"
+
+static inline uint64_t now_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static inline int read_group(const struct region_group *group,
+			     struct group_reading *ret)
+{
+	size_t done = 0;
+	while (done < group->kernel.count && group->pages[done] &&
+	       user_read(group->pages[done], &ret->values[done]))
+		done++;
+	if (done == group->kernel.count)
+		return READ_BY_USER;
+	return counter_group_read(&group->kernel, ret) == 0 ? READ_BY_KERNEL
+							    : READ_FAILED;
+}
+
+static inline size_t readable_groups(const struct erprof_counters *counters)
+{
+	return pthread_equal(*counters->owner, pthread_self())
+		       ? counters->group_count
+		       : 0;
+}
+
+// The first group, of hardware events, is read nearest to the region.
+void erprof_counters_start(struct erprof_counters *counters)
+{
+	if (!counters)
+		return;
+	counters->is_running = true;
+	for (size_t i = readable_groups(counters); i-- > 0;) {
+		struct region_group *group = &counters->groups[i];
+		group->started = read_group(group, &group->start);
+	}
+	counters->start_ns = now_ns();
+}
+
+// How long the group was enabled and running in this run; false if unknown.
+static bool group_times(const struct region_group *group, uint64_t elapsed_ns,
+			struct gain *ret)
+{
+	const struct group_reading *start = &group->start, *stop = &group->stop;
+	if (group->started == READ_FAILED || group->stopped == READ_FAILED)
+		return false;
+	if (group->started == READ_BY_KERNEL &&
+	    group->stopped == READ_BY_KERNEL) {
+		ret->enabled_ns = stop->enabled_ns - start->enabled_ns;
+		ret->running_ns = stop->running_ns - start->running_ns;
+		// A coarse kernel clock may not have moved.
+		if (ret->enabled_ns)
+			return true;
+	}
+	ret->enabled_ns = ret->running_ns = MAX(elapsed_ns, 1);
+	return group->stopped == READ_BY_USER ||
+	       stop->enabled_ns == stop->running_ns;
+}
+
+// On a hybrid CPU an event is in one group for each kind of core. All are
+// enabled throughout, and each runs while the thread is on its kind.
+static void add_gains(const struct region_group *group, struct region_run *run)
+{
+	struct gain times;
+	if (!group_times(group, run->elapsed_ns, &times))
+		return;
+	for (size_t i = 0; i < group->kernel.count; i++) {
+		struct gain *gain = &run->gains[group->kernel.tags[i]];
+		gain->raw += group->stop.values[i] - group->start.values[i];
+		gain->running_ns += times.running_ns;
+		if (!gain->enabled_ns || times.enabled_ns < gain->enabled_ns)
+			gain->enabled_ns = times.enabled_ns;
+	}
+}
+
+static void record_last_run(struct erprof_counters *counters)
+{
+	const struct region_run *last = &counters->last;
+	for (size_t i = 0; i < counters->event_count; i++) {
+		const struct gain *gain = &last->gains[i];
+		struct gain *total = &counters->total.gains[i];
+		total->raw += gain->raw;
+		total->running_ns += gain->running_ns;
+		// An unmeasured run is missing from the total: scale up for it.
+		total->enabled_ns += gain->enabled_ns ?: last->elapsed_ns;
+	}
+	counters->total.elapsed_ns += last->elapsed_ns;
+
+	bool is_first = counters->run_count++ == 0;
+	if (is_first || last->elapsed_ns < counters->best.elapsed_ns)
+		counters->best = *last;
+	if (is_first || last->elapsed_ns > counters->worst.elapsed_ns)
+		counters->worst = *last;
+}
+
+void erprof_counters_stop(struct erprof_counters *counters)
+{
+	uint64_t stop_ns = now_ns();
+	if (!counters || !counters->is_running)
+		return;
+	size_t group_count = readable_groups(counters);
+	for (size_t i = 0; i < group_count; i++) {
+		struct region_group *group = &counters->groups[i];
+		group->stopped = read_group(group, &group->stop);
+	}
+
+	counters->is_running = false;
+	struct region_run *last = &counters->last;
+	last->elapsed_ns = stop_ns - counters->start_ns;
+	memset(last->gains, 0, counters->event_count * sizeof(*last->gains));
+	for (size_t i = 0; i < group_count; i++) {
+		add_gains(&counters->groups[i], last);
+		// In case the next start is another thread's.
+		counters->groups[i].started = READ_FAILED;
+	}
+	record_last_run(counters);
+}
+
+void erprof_counters_reset(struct erprof_counters *counters)
+{
+	if (!counters)
+		return;
+	counters->is_running = false;
+	counters->run_count = 0;
+	counters->total = (struct region_run){ 0 };
+}
