@@ -25,6 +25,8 @@ enum {
 // A recording, "PID.N.rec", holds one executed program and the processes that
 // it forked, or all that the ring engine saw.
 #define RECORDING_SUFFIX ".rec"
+// Under a size limit, where the writers add up what they have claimed.
+#define CLAIMED_NAME "claimed"
 
 #define RECORDING_MAGIC 0x4352666f72707265 // "erprofRC"
 #define CHUNK_MAGIC 0x6b6e6863 // "chnk"
@@ -73,9 +75,9 @@ enum {
 };
 
 struct chunk_header {
-	uint32_t magic; // Written last.
+	uint32_t magic;
 	uint32_t size; // With this header; a multiple of RECORD_ALIGNMENT.
-	uint32_t kind;
+	uint32_t kind; // Written last; 0 until then.
 	uint32_t image;
 };
 
@@ -98,6 +100,7 @@ enum record_type {
 	RECORD_THREAD = 4,
 	RECORD_USAGE = 5,
 	RECORD_COUNTER = 6,
+	RECORD_NOTE = 7,
 };
 
 #endif

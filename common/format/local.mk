@@ -3,12 +3,20 @@ libcommon_a_SOURCES += \
 	common/format/archive_name.h
 libsafe_la_SOURCES += \
 	common/format/layout.h \
+	common/format/manifest.c \
 	common/format/manifest.h \
+	common/format/meta.c \
 	common/format/meta.h \
+	common/format/recording.c \
 	common/format/recording.h \
 	common/format/sample.h \
-	common/format/sample_decoder.h \
+	common/format/sample_encoder.c \
 	common/format/sample_encoder.h \
+	common/format/stack_ops.h
+libcommon_a_SOURCES += \
+	common/format/sample_decoder.c \
+	common/format/sample_decoder.h \
+	common/format/scan.c \
 	common/format/scan.h
 libcommon_a_SOURCES += \
 	common/format/counts.c \

@@ -99,6 +99,12 @@ struct counter_record {
 	uint64_t count, enabled_ns, running_ns;
 };
 
+// Like a note in the manifest, from a process that could not write there.
+struct note_record {
+	uint64_t time_ns;
+	const char *text;
+};
+
 struct meta_record {
 	enum record_type type;
 	union {
@@ -107,6 +113,7 @@ struct meta_record {
 		struct thread_record thread;
 		struct usage_record usage;
 		struct counter_record counter;
+		struct note_record note;
 	};
 };
 

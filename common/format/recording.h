@@ -29,7 +29,8 @@ struct recording {
 };
 
 // Makes a new file in `directory`. `size_limit` (0 for none) is in bytes, for
-// all the recordings there. Returns 0 or a negative errno.
+// all the recordings there. Returns 0 or a negative errno: -EMSGSIZE if the
+// limit has been reached.
 int recording_create(struct recording *recording, const char *directory,
 		     uint64_t size_limit);
 void recording_close(struct recording *recording);

@@ -28,7 +28,7 @@ struct segment_shadow {
 
 // All zeros is a new encoder.
 struct sample_encoder {
-	uint64_t time_ns, pc, sp;
+	uint64_t time_ns;
 	uint32_t tid;
 	size_t segment_count;
 	struct segment_shadow shadows[MAX_STACK_SEGMENTS];

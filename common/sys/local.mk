@@ -1,7 +1,10 @@
 libsafe_la_SOURCES += \
 	common/sys/perf_event.c \
 	common/sys/perf_event.h \
+	common/sys/program_kind.c \
 	common/sys/program_kind.h \
+	common/sys/safe_io.c \
+	common/sys/safe_io.h \
 	common/sys/raw_syscall.h
 libsafe_la_SOURCES += \
 	common/sys/perf_refusal.c \

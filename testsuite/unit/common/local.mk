@@ -1,2 +1,3 @@
 unit_tests_SOURCES += testsuite/unit/common/base_test.c
 unit_tests_SOURCES += testsuite/unit/common/descriptor_test.c
+unit_tests_SOURCES += testsuite/unit/common/format_test.c

@@ -1,0 +1,46 @@
+#include "common/sys/safe_io.h"
+
+#include <sys/resource.h>
+
+#include "common/base/writer.h"
+#include "common/sys/raw_syscall.h"
+
+uint64_t raw_clock_ns(clockid_t clock)
+{
+	struct timespec now = { 0 };
+	raw_syscall(SYS_clock_gettime, clock, &now);
+	return timespec_to_ns(now);
+}
+
+uint64_t raw_limit(int resource)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	raw_syscall(SYS_prlimit64, 0, resource, NULL, &limit);
+	return limit.rlim_cur;
+}
+
+// On both architectures libc's struct stat is the kernel's.
+static int stat_at(int fd, const char *path, int flags, struct stat *ret)
+{
+	*ret = (struct stat){ 0 };
+	return (int)raw_syscall(SYS_newfstatat, fd, path, ret, flags);
+}
+
+int raw_stat(const char *path, struct stat *ret)
+{
+	return stat_at(AT_FDCWD, path, 0, ret);
+}
+
+int raw_fstat(int fd, struct stat *ret)
+{
+	return stat_at(fd, "", AT_EMPTY_PATH, ret);
+}
+
+bool path_join(const char *directory, const char *name, char ret[PATH_MAX])
+{
+	struct writer path = writer_of(ret, PATH_MAX);
+	writer_text(&path, directory);
+	writer_u8(&path, '/');
+	writer_text(&path, name);
+	return writer_string(&path);
+}

@@ -1,0 +1,32 @@
+// common/sys/safe_io.h: clocks and files, where libc must not be called.
+//
+// Failures are negative errno values. Async-signal-safe.
+#ifndef ERPROF_SAFE_IO_H
+#define ERPROF_SAFE_IO_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "common/base/macros.h"
+
+static inline uint64_t timespec_to_ns(struct timespec time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+// By a system call, so slower than clock_gettime(). 0 on failure.
+uint64_t raw_clock_ns(clockid_t clock);
+
+// The soft limit, or UINT64_MAX.
+uint64_t raw_limit(int resource);
+
+int raw_stat(const char *path, struct stat *ret);
+int raw_fstat(int fd, struct stat *ret);
+
+// "DIRECTORY/NAME"; false if that is too long.
+bool path_join(const char *directory, const char *name, char ret[PATH_MAX]);
+
+#endif

@@ -1,0 +1,292 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/base/alloc.h"
+#include "common/base/file.h"
+#include "common/format/manifest.h"
+#include "common/format/recording.h"
+#include "common/format/sample_decoder.h"
+#include "common/format/scan.h"
+#include "testsuite/unit/unit.h"
+
+enum {
+	STACK_WORDS = 3000,
+	ROUNDS = 300
+};
+#define STACK_TOP 0x7ffc00010000ULL
+#define STACK_LOW (STACK_TOP - STACK_WORDS * 8ULL)
+#define CODE 0x555500000000ULL
+#define HEAP 0x555600000000ULL
+
+static bool is_code(void *context, uint64_t address)
+{
+	(void)context;
+	return address >= CODE && address < HEAP;
+}
+
+static const struct word_filter filter = { .is_code = is_code,
+					   .stack_low = STACK_LOW,
+					   .stack_high = STACK_TOP };
+
+static bool is_link(uint64_t word)
+{
+	return word >= STACK_LOW && word < STACK_TOP;
+}
+
+// A program whose stack grows, shrinks and changes at random.
+struct walk {
+	uint64_t seed;
+	uint64_t stack[STACK_WORDS];
+	struct sample sample;
+};
+
+static uint64_t random_word(uint64_t *seed)
+{
+	uint64_t bits = unit_random(seed), offset = bits >> 40;
+	const uint64_t kinds[] = { 0, bits | 1ULL << 62, CODE + offset,
+				   HEAP + offset,
+				   STACK_LOW + offset % STACK_WORDS * 8 };
+	return kinds[bits % ARRAY_SIZE(kinds)];
+}
+
+static const struct sample *step(struct walk *walk)
+{
+	uint64_t *seed = &walk->seed;
+	for (uint64_t runs = unit_random(seed) % 20; runs; runs--) {
+		size_t at = unit_random(seed) % STACK_WORDS;
+		size_t end = at + unit_random(seed) % 30;
+		for (; at < end && at < STACK_WORDS; at++)
+			walk->stack[at] = random_word(seed);
+	}
+	size_t sp = unit_random(seed) % STACK_WORDS;
+	struct sample *sample = &walk->sample;
+	sample->time_ns += unit_random(seed) % NS_PER_S;
+	sample->tid = 1 + unit_random(seed) % 3;
+	sample->weight_count = 1;
+	sample->weights[0].value = unit_random(seed);
+	sample->segment_count = unit_random(seed) % 16 != 0;
+	sample->segments[0] =
+		(struct stack_segment){ STACK_LOW + sp * 8, walk->stack + sp,
+					STACK_WORDS - sp, 0 };
+	registers_set(&sample->regs, arch_pc(ARCH_HOST), random_word(seed));
+	registers_set(&sample->regs, arch_sp(ARCH_HOST), STACK_LOW + sp * 8);
+	registers_set(&sample->regs, 0, random_word(seed));
+	return sample;
+}
+
+static bool word_survived(const uint64_t *words, size_t at, uint64_t got,
+			  bool filtered)
+{
+	uint64_t word = words[at];
+	if (!filtered || is_link(word) || is_code(NULL, word))
+		return got == word;
+	if (word >> 32 != HEAP >> 32 || (at && !is_link(words[at - 1])))
+		return got == STACK_WORD_UNKNOWN;
+	// What lies before the first word is not known any more.
+	return got == word || (!at && got == STACK_WORD_UNKNOWN);
+}
+
+static void assert_same(const struct sample *sent, const struct sample *got,
+			bool filtered)
+{
+	ck_assert_ptr_nonnull(got);
+	ck_assert(got->time_ns == sent->time_ns && got->tid == sent->tid);
+	ck_assert_uint_eq(got->weights[0].value, sent->weights[0].value);
+	ck_assert(registers_has(&got->regs, arch_pc(ARCH_HOST)));
+	for (unsigned i = 0; i < MAX_REGISTERS; i++) {
+		if (registers_has(&got->regs, i))
+			ck_assert(got->regs.values[i] == sent->regs.values[i]);
+	}
+	ck_assert_uint_eq(got->segment_count, sent->segment_count);
+	if (!sent->segment_count)
+		return;
+	const struct stack_segment *a = sent->segments, *b = got->segments;
+	ck_assert(a->address == b->address && a->word_count == b->word_count);
+	size_t at = 0;
+	while (at < a->word_count &&
+	       word_survived(a->words, at, b->words[at], filtered))
+		at++;
+	ck_assert_uint_eq(at, a->word_count);
+}
+
+static char directory[32];
+
+static void make_directory(void)
+{
+	strcpy(directory, "/tmp/erprof-unit-XXXXXX");
+	ck_assert_ptr_nonnull(mkdtemp(directory));
+}
+
+static void remove_directory(const char *name)
+{
+	AUTO_FREE char *path = concat(directory, "/", name, NULL);
+	ck_assert_int_eq(unlink(path), 0);
+	ck_assert_int_eq(rmdir(directory), 0);
+}
+
+// Returns how many samples were written.
+static int record_walk(struct recording *recording, bool filtered,
+		       uint64_t size_limit)
+{
+	make_directory();
+	ck_assert_int_eq(recording_create(recording, directory, size_limit), 0);
+	struct stream stream = { .recording = recording, .image = 7 };
+	struct sample_encoder encoder = { 0 };
+	struct walk walk = { .seed = 5 };
+	int count = 0;
+	while (count < ROUNDS &&
+	       stream_write_sample(&stream, &encoder, step(&walk),
+				   filtered ? &filter : NULL))
+		count++;
+	sample_encoder_deinit(&encoder);
+	stream_close(&stream);
+	return count;
+}
+
+// Returns how many samples were read; with a `walk`, checks each against it.
+static int replay(struct bytes bytes, struct walk *walk, bool filtered)
+{
+	struct reader file = reader_of(bytes);
+	struct recording_header header;
+	if (!scan_header(&file, &header))
+		return 0;
+	struct sample_decoder *decoder = sample_decoder_create();
+	struct chunk chunk;
+	struct bytes record;
+	uint64_t damage = 0, type;
+	int count = 0;
+	while (scan_chunk(&file, &chunk, &damage)) {
+		struct reader contents = reader_of(chunk.contents);
+		sample_decoder_reset(decoder);
+		while (scan_record(&contents, &type, &record) == SCAN_RECORD) {
+			const struct sample *got =
+				sample_decode(decoder, record);
+			if (walk)
+				assert_same(step(walk), got, filtered);
+			if (!got)
+				break;
+			count++;
+		}
+	}
+	sample_decoder_destroy(decoder);
+	ck_assert(!walk || !damage);
+	return count;
+}
+
+START_TEST(samples_come_back_with_just_the_words_that_unwinding_needs)
+{
+	bool filtered = _i;
+	struct recording recording;
+	ck_assert_int_eq(record_walk(&recording, filtered, 0), ROUNDS);
+	AUTO(file_unmap) struct bytes file = { 0 };
+	ck_assert_ok(file_map(AT_FDCWD, recording.path, &file));
+	struct walk walk = { .seed = 5 };
+	ck_assert_int_eq(replay(file, &walk, filtered), ROUNDS);
+	recording_close(&recording);
+	remove_directory(lbasename(recording.path));
+}
+END_TEST
+
+START_TEST(one_damaged_byte_costs_at_most_its_chunk)
+{
+	struct recording recording;
+	record_walk(&recording, true, 0);
+	AUTO_FREE char *data = NULL;
+	size_t size;
+	ck_assert_ok(
+		file_read(AT_FDCWD, recording.path, 1 << 26, &data, &size));
+	uint64_t seed = 9;
+	for (int i = 0; i < 40; i++) {
+		size_t at = recording.page_size + unit_random(&seed) % 20000;
+		char saved = data[at];
+		data[at] = (char)unit_random(&seed);
+		struct bytes file = { (uint8_t *)data, size };
+		ck_assert_int_gt(replay(file, NULL, true), ROUNDS * 3 / 4);
+		data[at] = saved;
+	}
+	recording_close(&recording);
+	remove_directory(lbasename(recording.path));
+}
+END_TEST
+
+START_TEST(a_size_limit_ends_the_recording_and_keeps_what_fitted)
+{
+	enum {
+		LIMIT = 300000
+	};
+	struct recording recording, late;
+	int written = record_walk(&recording, false, LIMIT);
+	ck_assert(written > 0 && written < ROUNDS);
+	ck_assert_int_eq(recording.header->stop_reason, STOP_SIZE_LIMIT);
+	ck_assert_int_eq(recording_create(&late, directory, LIMIT), -EMSGSIZE);
+
+	AUTO(file_unmap) struct bytes file = { 0 };
+	ck_assert_ok(file_map(AT_FDCWD, recording.path, &file));
+	ck_assert_uint_le(file.size, LIMIT);
+	struct walk walk = { .seed = 5 };
+	ck_assert_int_eq(replay(file, &walk, false), written);
+	recording_close(&recording);
+	unlink(recording.path);
+	remove_directory(CLAIMED_NAME);
+}
+END_TEST
+
+START_TEST(a_record_may_have_more_or_fewer_fields_than_its_reader_knows)
+{
+	uint8_t buffer[64];
+	struct writer out = writer_of(buffer, sizeof(buffer));
+	struct meta_record record = { RECORD_THREAD,
+				      .thread = { .tid = 9, .name = "io" } };
+	meta_encode(&record, &out);
+	size_t size = out.offset;
+	writer_varint(&out, 1234);
+
+	ck_assert(meta_decode((struct bytes){ buffer, out.offset }, &record) ==
+		  META_OK);
+	ck_assert_str_eq(record.thread.name, "io");
+	ck_assert(meta_decode((struct bytes){ buffer, 3 }, &record) == META_OK);
+	ck_assert(record.thread.tid == 9 && !*record.thread.name);
+	ck_assert(meta_decode((struct bytes){ buffer, size - 1 }, &record) ==
+		  META_DAMAGED);
+	buffer[0] = 99;
+	ck_assert(meta_decode((struct bytes){ buffer, size }, &record) ==
+		  META_UNKNOWN_TYPE);
+}
+END_TEST
+
+START_TEST(any_argument_survives_the_manifest)
+{
+	char word[] = " a: b\\n\n\\";
+	make_directory();
+	ck_assert(
+		!manifest_create(directory, "p:1;", (char *[]){ word, NULL }));
+	ck_assert_int_eq(manifest_create(directory, "", NULL), -EEXIST);
+
+	AUTO_FREE char *path = concat(directory, "/", MANIFEST_NAME, NULL);
+	AUTO_FREE char *text = NULL;
+	ck_assert_ok(file_read(AT_FDCWD, path, 1 << 16, &text, NULL));
+	const char *key, *value;
+	char *rest = text;
+	do
+		ck_assert(manifest_next(&rest, &key, &value));
+	while (strcmp(key, MANIFEST_ARGUMENT) != 0);
+	ck_assert_str_eq(value, word);
+	remove_directory(MANIFEST_NAME);
+}
+END_TEST
+
+SUITE(format)
+{
+	tcase_add_loop_test(
+		tests,
+		samples_come_back_with_just_the_words_that_unwinding_needs, 0,
+		2);
+	tcase_add_test(tests, one_damaged_byte_costs_at_most_its_chunk);
+	tcase_add_test(tests,
+		       a_size_limit_ends_the_recording_and_keeps_what_fitted);
+	tcase_add_test(
+		tests,
+		a_record_may_have_more_or_fewer_fields_than_its_reader_knows);
+	tcase_add_test(tests, any_argument_survives_the_manifest);
+}
