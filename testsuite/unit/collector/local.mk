@@ -1,0 +1,1 @@
+unit_tests_SOURCES += testsuite/unit/collector/ring_test.c
