@@ -1,3 +1,41 @@
 # Everything of collect but main(), so that the unit tests can link it.
 noinst_LIBRARIES += libcollect.a
-libcollect_a_SOURCES =
+libcollect_a_SOURCES = \
+	collector/cli/archive.c \
+	collector/cli/archive.h \
+	collector/cli/debug_files.c \
+	collector/cli/debug_files.h \
+	collector/cli/destination.c \
+	collector/cli/destination.h \
+	collector/cli/environment.c \
+	collector/cli/environment.h \
+	collector/cli/installation.c \
+	collector/cli/installation.h \
+	collector/cli/launch.c \
+	collector/cli/launch.h \
+	collector/cli/mpi_part.c \
+	collector/cli/mpi_part.h \
+	collector/cli/mpi_rank.c \
+	collector/cli/mpi_rank.h \
+	collector/cli/notes.c \
+	collector/cli/notes.h \
+	collector/cli/option_values.c \
+	collector/cli/option_values.h \
+	collector/cli/options.c \
+	collector/cli/options.h \
+	collector/cli/pack.c \
+	collector/cli/pack.h \
+	collector/cli/plan.c \
+	collector/cli/plan.h \
+	collector/cli/replacement.c \
+	collector/cli/replacement.h \
+	collector/cli/sampling.c \
+	collector/cli/sampling.h \
+	collector/cli/witness.c \
+	collector/cli/witness.h
+AM_CPPFLAGS += -DPKGLIBDIR='"$(pkglibdir)"'
+
+bin_PROGRAMS += collect
+collect_SOURCES = collector/cli/main.c
+collect_LDADD = libcollect.a $(HWCTABLES_ARCHIVES) $(COMMON_ARCHIVES) \
+	$(HWCTABLES_LIBS) $(LIBELF_LIBS) $(ZSTD_LIBS) $(COMMON_LIBS) -lpthread

@@ -30,6 +30,13 @@
 #define MANIFEST_COMMENT "comment" // collect -C; repeated.
 #define MANIFEST_NOTE "note" // Every report shows each distinct one; repeated.
 
+// An MPI job's experiment has these two, the archived binaries, and no
+// recording. Each rank's part is a whole experiment inside it.
+#define MANIFEST_RANK_COUNT "ranks"
+#define MANIFEST_JOB "job" // Tells one job from another.
+#define MANIFEST_RANK "rank" // In a part.
+#define PART_PREFIX "rank." // And the rank, to name a part.
+
 // Written by `collect` once the program has ended.
 #define MANIFEST_END_NS "end_ns"
 #define MANIFEST_WAIT_STATUS "wait_status"

@@ -1,0 +1,16 @@
+// collector/cli/debug_files.h: archiving what only DWARF leads to.
+#ifndef ERPROF_DEBUG_FILES_H
+#define ERPROF_DEBUG_FILES_H
+
+#include <stdbool.h>
+
+#include "common/base/error.h"
+
+// Whether this binary names a debug file, a dwz file or .dwo files.
+bool debug_files_are_separate(int fd);
+
+// Has `analyze` do it, since that knows where to look.
+struct error *debug_files_archive(const char *experiment_path,
+				  bool with_sources);
+
+#endif

@@ -1,0 +1,413 @@
+#include "collector/cli/options.h"
+
+#include <limits.h>
+#include <regex.h>
+
+#include "collector/cli/option_values.h"
+#include "common/base/suggest.h"
+
+static struct error *set_clock(struct options *options, const char *value)
+{
+	return parse_clock_period(value, &options->descriptor.clock_period_us);
+}
+
+static struct error *add_counters(struct options *options, const char *value)
+{
+	vector_push(&options->counters, value);
+	return NULL;
+}
+
+static struct error *set_strict(struct options *options, UNUSED const char *_)
+{
+	options->strict = true;
+	return NULL;
+}
+
+static struct error *set_verbose(struct options *options, UNUSED const char *_)
+{
+	options->verbose = true;
+	return NULL;
+}
+
+static struct error *set_unfiltered(struct options *options,
+				    UNUSED const char *_)
+{
+	options->descriptor.unfiltered = true;
+	return NULL;
+}
+
+static struct error *check_suffix(const char *name, const char *suffix)
+{
+	size_t length = strlen(name), suffix_length = strlen(suffix);
+	while (length && name[length - 1] == '/')
+		length--;
+	if (length <= suffix_length ||
+	    strncmp(name + length - suffix_length, suffix, suffix_length) != 0)
+		return error_usage("the name must end in %s", suffix);
+	return NULL;
+}
+
+static struct error *set_name(struct options *options, const char *value)
+{
+	options->experiment_name = value;
+	options->replace = false;
+	return check_suffix(value, ".er");
+}
+
+static struct error *set_replaced_name(struct options *options,
+				       const char *value)
+{
+	struct error *err = set_name(options, value);
+	options->replace = true;
+	return err;
+}
+
+static struct error *set_directory(struct options *options, const char *value)
+{
+	options->parent_directory = value;
+	return *value ? NULL : error_usage("expected a directory");
+}
+
+static struct error *set_group(struct options *options, const char *value)
+{
+	options->group_name = value;
+	return check_suffix(value, ".erg");
+}
+
+static struct error *add_comment(struct options *options, const char *value)
+{
+	vector_push(&options->comments, value);
+	return NULL;
+}
+
+static struct error *set_archive(struct options *options, const char *value)
+{
+	static const struct choice modes[] = {
+		{ "on", ARCHIVE_OWN },
+		{ "off", ARCHIVE_NOTHING },
+		{ "ldobjects", ARCHIVE_ALL },
+		{ "usedldobjects", ARCHIVE_ALL },
+		{ "src", ARCHIVE_SOURCES },
+		{ "usedsrc", ARCHIVE_SOURCES },
+		{ 0 },
+	};
+	int mode = 0;
+	struct error *err = parse_choice(value, modes, &mode);
+	options->archive = mode;
+	snprintf(options->descriptor.archive,
+		 sizeof(options->descriptor.archive), "%s", value);
+	return err;
+}
+
+static struct error *set_size_limit(struct options *options, const char *value)
+{
+	uint64_t *limit_mb = &options->descriptor.size_limit_mb;
+	*limit_mb = 0;
+	if (strcmp(value, "unlimited") == 0 || strcmp(value, "none") == 0)
+		return NULL;
+	return parse_integer(value, 1, INT_MAX, "megabytes, or unlimited",
+			     limit_mb);
+}
+
+static struct error *set_follow(struct options *options, const char *value)
+{
+	options->follow_pattern = NULL;
+	if (*value != '=') {
+		static const struct choice modes[] = { { "on", FOLLOW_ON },
+						       { "all", FOLLOW_ON },
+						       { "off", FOLLOW_OFF },
+						       { "=REGEX", 0 },
+						       { 0 } };
+		int mode = 0;
+		struct error *err = parse_choice(value, modes, &mode);
+		options->descriptor.follow = mode;
+		return err;
+	}
+	regex_t regex;
+	int fault = regcomp(&regex, value + 1, REG_EXTENDED | REG_NOSUB);
+	if (fault) {
+		char reason[128];
+		regerror(fault, &regex, reason, sizeof(reason));
+		return error_usage("not a regular expression: %s", reason);
+	}
+	regfree(&regex);
+	options->descriptor.follow = FOLLOW_MATCHING;
+	options->follow_pattern = value + 1;
+	return NULL;
+}
+
+static struct error *set_window(struct options *options, const char *value)
+{
+	return parse_window(value, &options->descriptor.window_start_ms,
+			    &options->descriptor.window_end_ms);
+}
+
+static struct error *set_pause_signal(struct options *options,
+				      const char *value)
+{
+	const char *flag = strchrnul(value, ',');
+	if (*flag && strcmp(flag, ",r") != 0)
+		return error_usage("only ,r may follow the signal");
+	options->descriptor.start_paused = !*flag;
+	AUTO_FREE char *name = xstrndup(value, flag - value);
+	return parse_signal(name, &options->descriptor.pause_signal);
+}
+
+static struct error *set_sample_signal(struct options *options,
+				       const char *value)
+{
+	return parse_signal(value, &options->descriptor.sample_signal);
+}
+
+static struct error *set_usage_period(struct options *options,
+				      const char *value)
+{
+	uint64_t seconds = strcmp(value, "on") == 0;
+	struct error *err = NULL;
+	if (!seconds && strcmp(value, "off") != 0)
+		err = parse_integer(value, 1, INT_MAX,
+				    "on, off, or whole seconds", &seconds);
+	options->descriptor.usage_period_s = seconds;
+	return err;
+}
+
+static struct error *set_engine(struct options *options, const char *value)
+{
+	static const struct choice engines[] = { { "auto", ENGINE_AUTO },
+						 { "preload", ENGINE_PRELOAD },
+						 { "ring", ENGINE_RING },
+						 { 0 } };
+	int engine = 0;
+	struct error *err = parse_choice(value, engines, &engine);
+	options->engine = engine;
+	return err;
+}
+
+static struct error *set_pid(struct options *options, const char *value)
+{
+	uint64_t pid = 0;
+	struct error *err =
+		parse_integer(value, 1, INT_MAX, "a process id", &pid);
+	options->attach_pid = (pid_t)pid;
+	return err;
+}
+
+// gprofng's switch for Java. A JVM is profiled like any other program.
+static struct error *accept_java(UNUSED struct options *options,
+				 const char *value)
+{
+	static const struct choice words[] = { { "on", 0 },
+					       { "off", 0 },
+					       { 0 } };
+	int ignored;
+	return parse_choice(value, words, &ignored);
+}
+
+// A row has `set`, or else an `action`. One with only `help` is a heading, and
+// one without `help` is left out of --help.
+static const struct option {
+	const char *name;
+	const char *value_name; // NULL if it takes no value.
+	struct error *(*set)(struct options *options, const char *value);
+	const char *help;
+	enum action action;
+} table[] = {
+#define OPTION(name, value_name, set, help)    \
+	{                                      \
+		name, value_name, set, help, 0 \
+	}
+#define ACTION(name, action, help)             \
+	{                                      \
+		name, NULL, NULL, help, action \
+	}
+#define HEADING(text) OPTION(NULL, NULL, NULL, text)
+	HEADING("What to collect"),
+	OPTION("-p", "on|hi|lo|off|MS", set_clock,
+	       "CPU clock: 4 ms (default), 1 ms, 100 ms, none, MS"),
+	OPTION("-h", "COUNTER[,RATE]...", add_counters,
+	       "sample counters too; -h alone lists them"),
+	OPTION("--strict", NULL, set_strict,
+	       "fail if a counter cannot be opened"),
+	OPTION("-S", "on|off|SECONDS", set_usage_period,
+	       "record resource use (default: every second)"),
+	OPTION("--unfiltered", NULL, set_unfiltered, NULL),
+	OPTION("-j", "on|off", accept_java, NULL),
+
+	HEADING("From what, and when"),
+	OPTION("-F", "on|off|=REGEX", set_follow,
+	       "follow descendants: all (default), none, by name"),
+	OPTION("--pid", "PID", set_pid,
+	       "profile a running process, until Ctrl-C or -t"),
+	OPTION("-P", "PID", set_pid, NULL),
+	OPTION("--engine", "auto|preload|ring", set_engine,
+	       "sample from inside the process, or from outside"),
+	OPTION("-t", "[START-]END", set_window,
+	       "record only between these seconds"),
+	OPTION("-y", "SIGNAL[,r]", set_pause_signal,
+	       "SIGNAL pauses and resumes; starts paused unless ,r"),
+	OPTION("-l", "SIGNAL", set_sample_signal,
+	       "SIGNAL records resource use"),
+
+	HEADING("Where it goes"),
+	OPTION("-o", "NAME.er", set_name,
+	       "the experiment (default: test.N.er)"),
+	OPTION("-O", "NAME.er", set_replaced_name,
+	       "the same, replacing an earlier experiment"),
+	OPTION("-d", "DIRECTORY", set_directory, "put the experiment there"),
+	OPTION("-g", "NAME.erg", set_group, "add the experiment to a group"),
+	OPTION("-a", "on|off|ldobjects|src", set_archive,
+	       "archive own binaries (default), none, all, sources"),
+	OPTION("-A", "on|off", set_archive, NULL),
+	OPTION("-L", "MB", set_size_limit, "stop recording at this size"),
+	OPTION("-C", "TEXT", add_comment, "a comment, for analyze -header"),
+
+	HEADING("Other"),
+	ACTION("-n", ACTION_PRINT_ENVIRONMENT,
+	       "print the environment to set, and run nothing"),
+	OPTION("-v", NULL, set_verbose, NULL),
+	OPTION("--verbose", NULL, set_verbose, "print the settings first"),
+	ACTION("--help", ACTION_HELP, "print this"),
+	ACTION("-V", ACTION_VERSION, NULL),
+	ACTION("--version", ACTION_VERSION, "print the version"),
+};
+
+void options_print_help(FILE *out)
+{
+	fputs("Examples:\n"
+	      "  collect ./app input.txt           profile by the CPU clock\n"
+	      "  collect -h cycles,insts ./app     and by hardware counters\n"
+	      "  collect -o make.er make -j8       every process of a build\n"
+	      "  collect --pid 4711 -t 10          a running process, for 10 "
+	      "s\n"
+	      "  analyze test.1.er -functions      then read the result\n"
+	      "\n"
+	      "Usage: collect [OPTIONS] [--] PROGRAM [ARGUMENTS]\n",
+	      out);
+	for (const struct option *row = table; row < table + ARRAY_SIZE(table);
+	     row++) {
+		if (!row->name) {
+			fprintf(out, "\n%s:\n", row->help);
+		} else if (row->help) {
+			AUTO_FREE char *typed =
+				concat(row->name, " ", row->value_name, NULL);
+			fprintf(out, "  %-27s %s\n", typed, row->help);
+		}
+	}
+	fputs("\ncollect ends as the program ended. Its own statuses are 2 "
+	      "(wrong usage),\n125 (failure), 126 (cannot run the program) and "
+	      "127 (program not found).\n",
+	      out);
+}
+
+// Also takes a value in the same word: "-phi" or "--engine=ring".
+static const struct option *find_option(const char *word,
+					const char **value_ret)
+{
+	for (const struct option *row = table; row < table + ARRAY_SIZE(table);
+	     row++) {
+		size_t length = row->name ? strlen(row->name) : 0;
+		if (!length || strncmp(word, row->name, length) != 0)
+			continue;
+		const char *rest = word + length;
+		bool is_long = row->name[1] == '-';
+		if (*rest && (!row->value_name || (is_long && *rest != '=')))
+			continue;
+		*value_ret = *rest ? rest + is_long : NULL;
+		return row;
+	}
+	return NULL;
+}
+
+// The long option that `word` is a slip for, or NULL.
+static const char *nearest_option(const char *word, bool exactly)
+{
+	AUTO_FREE char *typed = concat("--", word + strspn(word, "-"), NULL);
+	*strchrnul(typed, '=') = '\0';
+	struct suggestion suggestion = { .typed = typed };
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++)
+		if (table[i].name && table[i].name[1] == '-')
+			suggestion_offer(&suggestion, table[i].name);
+	bool exact = suggestion.best && strcmp(suggestion.best, typed) == 0;
+	return exact || !exactly ? suggestion.best : NULL;
+}
+
+// Moves `*words` past the option and its value.
+static struct error *take_option(struct options *options, char ***words)
+{
+	const char *word = *(*words)++, *value = NULL;
+	const struct option *option = find_option(word, &value);
+	// "-help" is not "-h elp".
+	bool one_dash_short = word[1] != '-' && nearest_option(word, true);
+	if (!option || one_dash_short) {
+		const char *nearest = nearest_option(word, false);
+		return error_usage("unknown option %s; try %s", word,
+				   nearest ? nearest : "--help");
+	}
+	if (!option->set) {
+		options->action = option->action;
+		return NULL;
+	}
+	if (option->value_name && !value) {
+		if (!**words && option->set == add_counters) {
+			options->action = ACTION_LIST_COUNTERS;
+			return NULL;
+		}
+		if (!**words)
+			return error_usage("%s needs a value: %s", word,
+					   option->value_name);
+		value = *(*words)++;
+	}
+	struct error *err = option->set(options, value);
+	return err ? error_wrap(err, "%s %s", option->name, value ? value : "")
+		   : NULL;
+}
+
+static struct error *check_combination(const struct options *options)
+{
+	const struct descriptor *descriptor = &options->descriptor;
+	if (descriptor->pause_signal &&
+	    descriptor->pause_signal == descriptor->sample_signal)
+		return error_usage("-y and -l need different signals");
+	if (options->attach_pid && options->command[0])
+		return error_usage("give --pid or a program, not both");
+	if (options->attach_pid && options->engine == ENGINE_PRELOAD)
+		return error_usage("--pid needs the ring engine; leave out "
+				   "--engine preload");
+	if (options->action == ACTION_PRINT_ENVIRONMENT &&
+	    (options->attach_pid || options->engine == ENGINE_RING))
+		return error_usage("-n is for the preload engine: the ring "
+				   "engine has no environment to print");
+	if (options->action == ACTION_SAMPLE && !options->attach_pid &&
+	    !options->command[0])
+		return error_usage("name a program to run, as in `collect "
+				   "./app`; or try --help");
+	return NULL;
+}
+
+struct error *options_parse(char **words, struct options *ret)
+{
+	*ret = (struct options){
+		.archive = ARCHIVE_OWN,
+		.descriptor = { .clock_period_us = DEFAULT_CLOCK_PERIOD_US,
+				.usage_period_s = 1,
+				.follow = FOLLOW_ON,
+				.archive = "on" },
+	};
+	while (*words && (*words)[0] == '-' && (*words)[1]) {
+		if (strcmp(*words, "--") == 0) {
+			words++;
+			break;
+		}
+		struct error *err = take_option(ret, &words);
+		if (err)
+			return err;
+	}
+	ret->command = words;
+	return check_combination(ret);
+}
+
+void options_deinit(struct options *options)
+{
+	vector_deinit(&options->counters);
+	vector_deinit(&options->comments);
+}

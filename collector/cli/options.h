@@ -1,0 +1,57 @@
+// collector/cli/options.h: the command line of `collect`.
+#ifndef ERPROF_OPTIONS_H
+#define ERPROF_OPTIONS_H
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "collector/cli/archive.h"
+#include "common/base/error.h"
+#include "common/base/vector.h"
+#include "common/descriptor/descriptor.h"
+
+enum {
+	DEFAULT_CLOCK_PERIOD_US = 4000
+};
+
+enum action {
+	ACTION_SAMPLE,
+	ACTION_PRINT_ENVIRONMENT,
+	ACTION_LIST_COUNTERS,
+	ACTION_HELP,
+	ACTION_VERSION,
+};
+
+enum engine {
+	ENGINE_AUTO,
+	ENGINE_PRELOAD,
+	ENGINE_RING
+};
+
+DEFINE_VECTOR(word_list, const char *);
+
+// Strings are borrowed from the command line.
+struct options {
+	enum action action;
+	char **command; // Ends with NULL; may be empty.
+	pid_t attach_pid;
+	enum engine engine;
+	struct descriptor descriptor; // All but the counters.
+	struct word_list counters; // The argument of each -h.
+	bool strict, verbose;
+	const char *follow_pattern;
+
+	const char *experiment_name; // NULL for the next free one.
+	bool replace;
+	const char *parent_directory, *group_name;
+	enum archive_mode archive;
+	struct word_list comments;
+};
+
+// `words` is argv without the program's own name.
+struct error *options_parse(char **words, struct options *ret);
+void options_deinit(struct options *options);
+
+void options_print_help(FILE *out);
+
+#endif

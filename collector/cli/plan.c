@@ -1,0 +1,298 @@
+#include "collector/cli/plan.h"
+
+#include <errno.h>
+
+#include "collector/cli/notes.h"
+#include "common/sys/perf_refusal.h"
+#include "common/sys/program_kind.h"
+#include "hwctables/listing.h"
+
+struct error *plan_look_up_counters(const struct options *options,
+				    struct counter_list *list)
+{
+	if (!options->counters.count)
+		return NULL;
+	struct catalog *catalog;
+	struct problem problem;
+	if (!catalog_open(NULL, &catalog, &problem))
+		return error_new("%s", problem.text);
+	bool understood = true;
+	vector_for_each(argument, &options->counters)
+		understood =
+			understood &&
+			counter_list_add(list, catalog, *argument, &problem);
+	catalog_close(catalog);
+	return understood ? NULL : error_usage("%s", problem.text);
+}
+
+static struct perf_event_attr sampling_attr(const struct counter_entry *entry)
+{
+	struct perf_event_attr attr;
+	counter_entry_to_attr(entry, &attr);
+	attr.sample_period = entry->period;
+	return attr;
+}
+
+static bool can_sample(const struct counter_entry *entry)
+{
+	return perf_event_probe(sampling_attr(entry)) == 0;
+}
+
+struct error *plan_list_counters(FILE *out)
+{
+	struct catalog *catalog;
+	struct problem problem;
+	if (!catalog_open(NULL, &catalog, &problem))
+		return error_new("%s", problem.text);
+	listing_print_counters(out, catalog, can_sample);
+	catalog_close(catalog);
+	return NULL;
+}
+
+// Why the task clock cannot be sampled, or NULL if it can.
+static const char *clock_refusal(bool in_kernel, char cause[PERF_REFUSAL_SIZE])
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_TASK_CLOCK,
+					.sample_period = NS_PER_MS,
+					.exclude_kernel = !in_kernel,
+					.exclude_hv = 1 };
+	int number = perf_event_probe(attr);
+	return number ? perf_refusal_explain(&attr, 0, number, cause) : NULL;
+}
+
+static const char *counter_refusal(const struct options *options,
+				   const struct counter_entry *entry,
+				   char cause[PERF_REFUSAL_SIZE])
+{
+	struct perf_event_attr attr = sampling_attr(entry);
+	int number = perf_event_probe(attr);
+	if (number)
+		return perf_refusal_explain(&attr, 0, number, cause);
+	if (entry->count_kernel &&
+	    (options->engine == ENGINE_PRELOAD ||
+	     options->action == ACTION_PRINT_ENVIRONMENT))
+		return "events in the kernel need the ring engine (leave out "
+		       "--engine preload or -n)";
+	return NULL;
+}
+
+// Counters that are refused for one cause share a line.
+struct refusal {
+	char *cause, *names;
+};
+
+DEFINE_VECTOR(refusal_list, struct refusal);
+
+static void add_refusal(struct refusal_list *refusals, const char *name,
+			const char *cause)
+{
+	vector_for_each(refusal, refusals) {
+		if (strcmp(refusal->cause, cause) == 0) {
+			refusal->names =
+				reconcat(refusal->names, refusal->names, ", ",
+					 name, NULL);
+			return;
+		}
+	}
+	vector_push(refusals,
+		    (struct refusal){ xstrdup(cause), xstrdup(name) });
+}
+
+// A counter goes as a whole: half of a hybrid CPU would be a wrong number.
+static uint32_t find_refused_tags(const struct options *options,
+				  const struct descriptor *descriptor,
+				  struct refusal_list *refusals)
+{
+	uint32_t tags = 0;
+	for (size_t i = 0; i < descriptor->counter_count; i++) {
+		const struct counter_entry *entry = &descriptor->counters[i];
+		char buffer[PERF_REFUSAL_SIZE];
+		const char *cause = counter_refusal(options, entry, buffer);
+		if (cause && !(tags >> entry->tag & 1)) {
+			tags |= 1U << entry->tag;
+			add_refusal(refusals, entry->name, cause);
+		}
+	}
+	return tags;
+}
+
+static void remove_tags(struct descriptor *descriptor, uint32_t tags)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < descriptor->counter_count; i++)
+		if (!(tags >> descriptor->counters[i].tag & 1))
+			descriptor->counters[kept++] = descriptor->counters[i];
+	descriptor->counter_count = kept;
+}
+
+static struct error *drop_refused_counters(const struct options *options,
+					   struct descriptor *descriptor)
+{
+	struct refusal_list refusals = { 0 };
+	uint32_t tags = find_refused_tags(options, descriptor, &refusals);
+	const char *outcome = "";
+	// What -n prints may be for another machine, so it stays as typed.
+	if (tags && options->action != ACTION_PRINT_ENVIRONMENT) {
+		remove_tags(descriptor, tags);
+		outcome = descriptor->counter_count
+				  ? "; going on with the other counters"
+				  : "; profiling by the clock instead";
+		if (!descriptor->counter_count && !descriptor->clock_period_us)
+			descriptor->clock_period_us = DEFAULT_CLOCK_PERIOD_US;
+	}
+
+	struct error *err = NULL;
+	vector_for_each(refusal, &refusals) {
+		if (!options->strict)
+			note("cannot count %s: %s%s", refusal->names,
+			     refusal->cause, outcome);
+		else if (!err)
+			err = error_new("cannot count %s: %s", refusal->names,
+					refusal->cause);
+		free(refusal->names);
+		free(refusal->cause);
+	}
+	vector_deinit(&refusals);
+	return err;
+}
+
+static const char *first_kernel_counter(const struct descriptor *descriptor)
+{
+	for (size_t i = 0; i < descriptor->counter_count; i++)
+		if (descriptor->counters[i].count_kernel)
+			return descriptor->counters[i].name;
+	return NULL;
+}
+
+// What the preload library cannot do here, or NULL.
+static char *reason_for_ring(const struct plan *plan, const char *program_path)
+{
+	enum program_kind kind =
+		program_path ? program_kind_of(program_path) : PROGRAM_UNKNOWN;
+	if (kind == PROGRAM_PRIVILEGED)
+		note("%s is %s, so the kernel lets no user profile it; run "
+		     "collect as its owner, or on a plain copy",
+		     program_path, program_kind_phrase(kind));
+	else if (kind != PROGRAM_UNKNOWN && kind != PROGRAM_DYNAMIC)
+		return xasprintf("%s is %s", lbasename(program_path),
+				 program_kind_phrase(kind));
+	const char *counter = first_kernel_counter(&plan->descriptor);
+	if (counter)
+		return xasprintf("%s counts in the kernel", counter);
+	return plan->target.clock_has_kernel_frames
+		       ? xstrdup("the clock stands in for a kernel counter")
+		       : NULL;
+}
+
+// Leaves ENGINE_RING or ENGINE_PRELOAD, and returns the reason for the first.
+static char *choose_engine(const struct options *options,
+			   const char *program_path, struct plan *plan)
+{
+	plan->engine = ENGINE_RING;
+	if (options->attach_pid)
+		return xstrdup("the process runs already");
+	if (options->engine == ENGINE_RING)
+		return xstrdup("as asked");
+
+	AUTO_FREE char *reason = reason_for_ring(plan, program_path);
+	char buffer[PERF_REFUSAL_SIZE];
+	const char *obstacle =
+		!reason ? NULL
+		: options->engine == ENGINE_PRELOAD ||
+				options->action == ACTION_PRINT_ENVIRONMENT
+			? "it was ruled out (by --engine preload or -n)"
+			: clock_refusal(false, buffer);
+	if (reason && !obstacle)
+		return TAKE(reason);
+	if (reason)
+		note("%s, so it is not sampled: that takes the ring engine, "
+		     "and %s",
+		     reason, obstacle);
+	plan->engine = ENGINE_PRELOAD;
+	return NULL;
+}
+
+// Counters whose modes were left open follow the clock into the kernel.
+static void choose_modes(struct plan *plan, uint32_t fixed_modes,
+			 const char *reason)
+{
+	char buffer[PERF_REFUSAL_SIZE];
+	if (clock_refusal(false, buffer))
+		return; // Opening the events will say why.
+	const char *cause = clock_refusal(true, buffer);
+	if (cause) {
+		note("using the ring engine (%s), in user mode only, so system "
+		     "time is <unsampled>: %s",
+		     reason, cause);
+		return;
+	}
+	note("using the ring engine (%s), in user and kernel mode", reason);
+	plan->target.clock_sees_kernel = true;
+	for (size_t i = 0; i < plan->descriptor.counter_count; i++) {
+		struct counter_entry *entry = &plan->descriptor.counters[i];
+		entry->count_kernel |= !(fixed_modes >> entry->tag & 1);
+	}
+}
+
+static struct error *fill_plan(const struct options *options,
+			       const char *program_path, struct plan *plan)
+{
+	struct descriptor *descriptor = &plan->descriptor;
+	AUTO_FREE struct counter_list *list = xcalloc(1, sizeof(*list));
+	list->clock_period_us = descriptor->clock_period_us;
+	struct error *err = plan_look_up_counters(options, list);
+	if (err)
+		return err;
+	counter_list_to_descriptor(list, descriptor);
+
+	// Whoever asks about the kernel gets its frames, PMU or no PMU.
+	char buffer[PERF_REFUSAL_SIZE];
+	plan->target.clock_has_kernel_frames =
+		first_kernel_counter(descriptor) &&
+		options->engine != ENGINE_PRELOAD &&
+		options->action != ACTION_PRINT_ENVIRONMENT &&
+		!clock_refusal(true, buffer);
+	err = drop_refused_counters(options, descriptor);
+	if (err)
+		return err;
+	if (!descriptor->clock_period_us && !descriptor->counter_count &&
+	    !descriptor->trace_heap && !descriptor->trace_locks &&
+	    !descriptor->trace_io)
+		note("the clock is off and no counter is named, so only "
+		     "resource use is recorded");
+
+	AUTO_FREE char *reason = choose_engine(options, program_path, plan);
+	if (reason)
+		choose_modes(plan, list->fixed_modes, reason);
+	struct writer text =
+		writer_of(plan->descriptor_text, sizeof(plan->descriptor_text));
+	descriptor_print(descriptor, &text);
+	return writer_string(&text) ? NULL
+				    : error_usage("the counters' names are "
+						  "too long; name fewer");
+}
+
+struct error *plan_create(const struct options *options,
+			  const char *program_path, struct plan **ret)
+{
+	struct plan *plan = xcalloc(1, sizeof(*plan));
+	plan->descriptor = options->descriptor;
+	plan->target.is_running = options->attach_pid;
+	if (options->follow_pattern)
+		plan->follow_pattern =
+			concat("^(", options->follow_pattern, ")$", NULL);
+	struct error *err = fill_plan(options, program_path, plan);
+	if (err)
+		plan_destroy(plan);
+	else
+		*ret = plan;
+	return err;
+}
+
+void plan_destroy(struct plan *plan)
+{
+	if (plan)
+		free(plan->follow_pattern);
+	free(plan);
+}

@@ -1,0 +1,29 @@
+// collector/cli/plan.h: what can be sampled here, and by which engine.
+#ifndef ERPROF_PLAN_H
+#define ERPROF_PLAN_H
+
+#include "collector/cli/options.h"
+#include "collector/ring/events.h"
+#include "hwctables/counters.h"
+
+struct plan {
+	enum engine engine; // Never ENGINE_AUTO.
+	struct descriptor descriptor;
+	char descriptor_text[MAX_DESCRIPTOR_SIZE];
+	char *follow_pattern; // Anchored, or NULL.
+	struct event_target target; // For the ring engine; but for its pid.
+};
+
+// Resolves the arguments of -h.
+struct error *plan_look_up_counters(const struct options *options,
+				    struct counter_list *list);
+
+// Notes whatever differs from what was asked. `program_path` may be NULL.
+struct error *plan_create(const struct options *options,
+			  const char *program_path, struct plan **ret);
+void plan_destroy(struct plan *plan); // Accepts NULL.
+
+// What `collect -h` prints.
+struct error *plan_list_counters(FILE *out);
+
+#endif
