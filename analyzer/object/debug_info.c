@@ -5,6 +5,7 @@
 #include "analyzer/object/code.h"
 #include "analyzer/object/die_names.h"
 #include "analyzer/object/range_index.h"
+#include "analyzer/object/split_unit.h"
 
 // Bounds the recursion that damaged DWARF can cause.
 enum {
@@ -38,6 +39,7 @@ struct unit {
 };
 
 struct debug_info {
+	char *folder; // Of the file.
 	struct elf_file *shared_file;
 	struct die_names names;
 	VECTOR(struct unit) units;
@@ -86,6 +88,9 @@ struct debug_info *debug_info_create(struct elf_file *file,
 		return NULL;
 	struct debug_info *info = XCNEW(struct debug_info);
 	info->names.table = functions;
+	AUTO_FREE char *path = elf_file_real_path(file);
+	info->folder =
+		path ? xstrndup(path, lbasename(path) - path) : xstrdup("/");
 	info->shared_file = search_shared_debug_file(paths, file);
 	Dwarf *dwarf = elf_file_begin_dwarf(file, sections);
 	if (!dwarf)
@@ -117,6 +122,7 @@ void debug_info_destroy(struct debug_info *info)
 	vector_deinit(&info->ranges);
 	die_names_deinit(&info->names);
 	elf_file_close(info->shared_file);
+	free(info->folder);
 	free(info);
 }
 
@@ -147,12 +153,8 @@ static void find_subprograms(struct debug_info *info, struct unit *unit,
 
 static void read_further(struct debug_info *info, struct unit *unit)
 {
-	if (unit->state == UNIT_UNREAD) {
-		Dwarf_Die split = { 0 };
-		dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL,
-			      NULL, NULL);
-		unit->root = split.addr ? split : unit->die;
-	}
+	if (unit->state == UNIT_UNREAD)
+		unit->root = split_unit_root(&unit->die, info->folder);
 	unit_clear(unit);
 	unit->state++;
 	find_subprograms(info, unit, &unit->root, 0);
@@ -279,4 +281,45 @@ bool debug_info_locate(struct debug_info *info, uint64_t elf_addr,
 	ret->start = range->start;
 	ret->end = range->end;
 	return true;
+}
+
+void debug_info_add_lines(struct debug_info *info, uint64_t elf_addr,
+			  const char *file, struct line_numbers *lines)
+{
+	struct unit *unit = find_unit(info, elf_addr);
+	Dwarf_Lines *rows;
+	size_t count;
+	if (!unit)
+		return;
+	size_t known = lines->units_seen.count;
+	index_map_intern(&lines->units_seen, (uintptr_t)unit, 0);
+	if (lines->units_seen.count == known ||
+	    dwarf_getsrclines(&unit->die, &rows, &count) != 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+		const char *path =
+			die_source_path(&info->names, &unit->die,
+					dwarf_linesrc(row, NULL, NULL));
+		int line;
+		if (path && strcmp(path, file) == 0 &&
+		    dwarf_lineno(row, &line) == 0)
+			vector_push(&lines->numbers, line);
+	}
+}
+
+void debug_info_list_files(struct debug_info *info, struct archive_list *list)
+{
+	if (info->shared_file) {
+		struct file_identity identity = {
+			.build_id = info->shared_file->build_id
+		};
+		archive_list_add(list, xstrdup(info->shared_file->path),
+				 archive_name_of_debug_file(&identity));
+	}
+	vector_for_each(unit, &info->units) {
+		if (unit->state != UNIT_UNREAD &&
+		    unit->root.addr != unit->die.addr)
+			split_unit_list_file(&unit->die, info->folder, list);
+	}
 }

@@ -7,6 +7,7 @@
 
 #include "analyzer/object/function_table.h"
 #include "analyzer/object/search.h"
+#include "analyzer/object/source.h"
 
 struct debug_info;
 
@@ -26,5 +27,12 @@ struct inline_chain {
 // False if no unit covers the address.
 bool debug_info_locate(struct debug_info *info, uint64_t elf_addr,
 		       struct inline_chain *ret);
+
+// Appends the lines of `file` that have code, from the address's unit.
+void debug_info_add_lines(struct debug_info *info, uint64_t elf_addr,
+			  const char *file, struct line_numbers *lines);
+
+// Adds the other files that the answers so far came from.
+void debug_info_list_files(struct debug_info *info, struct archive_list *list);
 
 #endif

@@ -106,6 +106,12 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
+char *elf_file_real_path(const struct elf_file *file)
+{
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", file->fd);
+	return realpath(link, NULL);
+}
+
 struct bytes elf_file_bytes(const struct elf_file *file)
 {
 	size_t size;

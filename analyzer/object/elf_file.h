@@ -29,6 +29,9 @@ struct elf_file *elf_file_of_bytes(struct bytes contents); // Copies them.
 struct elf_file *elf_file_clone(const struct elf_file *file);
 void elf_file_close(struct elf_file *file); // Accepts NULL.
 
+// With links resolved, as a new string; NULL for a file in memory.
+char *elf_file_real_path(const struct elf_file *file);
+
 struct bytes elf_file_bytes(const struct elf_file *file);
 
 // Finds only sections that have contents. `header_ret` is optional.

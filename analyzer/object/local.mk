@@ -1,4 +1,6 @@
 libanalyzer_a_SOURCES += \
+	analyzer/object/archive.c \
+	analyzer/object/archive.h \
 	analyzer/object/code.h \
 	analyzer/object/debug_info.c \
 	analyzer/object/debug_info.h \
@@ -6,6 +8,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/object/debuginfod.h \
 	analyzer/object/die_names.c \
 	analyzer/object/die_names.h \
+	analyzer/object/disassembly.c \
+	analyzer/object/disassembly.h \
 	analyzer/object/elf_file.c \
 	analyzer/object/elf_file.h \
 	analyzer/object/fde_index.c \
@@ -27,6 +31,10 @@ libanalyzer_a_SOURCES += \
 	analyzer/object/range_index.h \
 	analyzer/object/search.c \
 	analyzer/object/search.h \
+	analyzer/object/source.c \
+	analyzer/object/source.h \
+	analyzer/object/split_unit.c \
+	analyzer/object/split_unit.h \
 	analyzer/object/symbolizer.c \
 	analyzer/object/symtab.c \
 	analyzer/object/symtab.h

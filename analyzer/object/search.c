@@ -1,13 +1,13 @@
 #include "analyzer/object/search.h"
 
 #include <elfutils/libdwelf.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
 #include "analyzer/object/debuginfod.h"
+#include "common/format/archive_name.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -31,20 +31,26 @@ void search_paths_deinit(struct search_paths *paths)
 	path_list_deinit(&paths->new_prefixes);
 }
 
-static char *hex_of(struct bytes bytes)
+void archive_list_add(struct archive_list *list, char *path, char *name)
 {
-	char *text = xcalloc(bytes.size * 2 + 1, 1);
-	for (size_t i = 0; i < bytes.size; i++)
-		snprintf(text + i * 2, 3, "%02x", bytes.data[i]);
-	return text;
+	path_list_add(&list->paths, path);
+	path_list_add(&list->names, name);
+}
+
+void archive_list_deinit(struct archive_list *list)
+{
+	path_list_deinit(&list->paths);
+	path_list_deinit(&list->names);
 }
 
 char *archive_name_of_binary(const struct file_identity *binary)
 {
-	if (binary->build_id.size)
-		return hex_of(binary->build_id);
-	return xasprintf("%" PRIu64 "-%" PRIu64 "-%s", binary->size,
-			 binary->mtime_ns, lbasename(binary->path));
+	return archive_name_of(&(struct mapping_record){
+		.path = binary->path,
+		.build_id = binary->build_id,
+		.file_size = binary->size,
+		.file_mtime_ns = binary->mtime_ns,
+	});
 }
 
 char *archive_name_of_debug_file(const struct file_identity *binary)
@@ -106,11 +112,12 @@ static void add_moved(struct path_list *candidates,
 static void add_by_build_id(struct path_list *candidates, const char *root,
 			    struct bytes build_id, const char *ending)
 {
-	AUTO_FREE char *hex = hex_of(build_id);
-	if (build_id.size > 1)
-		path_list_add(candidates,
-			      xasprintf("%s/.build-id/%.2s/%s%s", root, hex,
-					hex + 2, ending));
+	if (build_id.size < 2)
+		return;
+	AUTO_FREE char *hex = archive_name_of_binary(
+		&(struct file_identity){ .build_id = build_id });
+	path_list_add(candidates, xasprintf("%s/.build-id/%.2s/%s%s", root, hex,
+					    hex + 2, ending));
 }
 
 static bool same_bytes(struct bytes a, struct bytes b)
@@ -298,16 +305,14 @@ struct elf_file *search_shared_debug_file(const struct search_paths *paths,
 		elf_file_section(debug_file, ".gnu_debugaltlink", NULL));
 	const char *path = (const char *)link.data;
 	size_t id_offset = path ? strnlen(path, link.size) + 1 : 0;
-	if (id_offset >= link.size)
+	if (!path || id_offset >= link.size)
 		return NULL;
 	struct file_identity identity = {
 		.build_id = { link.data + id_offset, link.size - id_offset },
 	};
 
 	struct path_list candidates = { 0 };
-	AUTO_FREE char *link_name =
-		xasprintf("/proc/self/fd/%d", debug_file->fd);
-	AUTO_FREE char *real_path = realpath(link_name, NULL);
+	AUTO_FREE char *real_path = elf_file_real_path(debug_file);
 	if (*path != '/' && real_path)
 		add_beside(&candidates, paths, real_path, path);
 	add_moved(&candidates, paths, path);

@@ -32,6 +32,15 @@ char *archive_name_of_debug_file(const struct file_identity *binary);
 char *archive_name_of_source(const struct file_identity *binary,
 			     const char *source_path);
 
+// Files to copy into an archive folder, and their names there.
+struct archive_list {
+	struct path_list paths, names;
+};
+
+// Consumes both strings.
+void archive_list_add(struct archive_list *list, char *path, char *name);
+void archive_list_deinit(struct archive_list *list);
+
 // These return NULL if there is no such file.
 struct elf_file *search_binary(const struct search_paths *paths,
 			       const struct file_identity *identity);

@@ -81,6 +81,7 @@ static void read_elf_symbols(struct symbolizer *s)
 	s->mini_debug_file = open_mini_debug_file(s->binary);
 	symtab_add_elf(&s->symtab, s->mini_debug_file, SHT_SYMTAB);
 	symtab_add_elf(&s->symtab, s->binary, SHT_DYNSYM);
+	symtab_add_go_table(&s->symtab, s->binary);
 }
 
 static void read_symbol_list(struct symbolizer *s)
@@ -285,4 +286,52 @@ const char *object_symbol(struct object *object, uint64_t elf_addr)
 	return find_symbol(symbolizer_of(object), elf_addr, &match)
 		       ? match.symbol->name
 		       : NULL;
+}
+
+bool object_piece(struct object *object, uint64_t elf_addr, uint64_t *start_ret,
+		  uint64_t *end_ret)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	struct symbolizer *s = symbolizer_of(object);
+	struct symbol_match match;
+	struct plt_entry entry;
+	const struct address_range *fde;
+	if (find_symbol(s, elf_addr, &match)) {
+		*start_ret = match.start;
+		*end_ret = match.end;
+	} else if (s->binary &&
+		   plt_find(s->binary, &s->symtab, elf_addr, &entry)) {
+		*start_ret = entry.start;
+		*end_ret = entry.end;
+	} else if ((fde = find_fde(s, elf_addr))) {
+		*start_ret = fde->start;
+		*end_ret = fde->end;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+const char *object_slot_target(struct object *object, uint64_t slot_addr)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	struct symbolizer *s = symbolizer_of(object);
+	return s->binary ? plt_slot_target(s->binary, &s->symtab, slot_addr)
+			 : NULL;
+}
+
+void object_add_code_lines(struct object *object, uint64_t elf_addr,
+			   const char *file, struct line_numbers *lines)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	if (object->symbolizer && object->symbolizer->debug_info)
+		debug_info_add_lines(object->symbolizer->debug_info, elf_addr,
+				     file, lines);
+}
+
+void object_list_dwarf_files(struct object *object, struct archive_list *list)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	if (object->symbolizer && object->symbolizer->debug_info)
+		debug_info_list_files(object->symbolizer->debug_info, list);
 }

@@ -97,6 +97,60 @@ bool symtab_add_elf(struct symtab *symtab, const struct elf_file *file,
 	return false;
 }
 
+// The start of .gopclntab, from Go 1.18 on. Offsets are from there.
+struct go_header {
+	uint32_t magic, sizes;
+	uint64_t function_count, file_count, text_start;
+	uint64_t names, units, files, pc_tables, functions;
+};
+
+static const char *go_function_name(struct bytes table,
+				    const struct go_header *header,
+				    uint32_t record_offset)
+{
+	struct reader record = reader_of(table), name = reader_of(table);
+	uint32_t name_offset;
+	if (!reader_take(&record, header->functions + record_offset + 4) ||
+	    !reader_u32(&record, &name_offset) ||
+	    !reader_take(&name, header->names + name_offset) ||
+	    !memchr(name.data + name.offset, '\0', reader_left(&name)))
+		return NULL;
+	return (const char *)name.data + name.offset;
+}
+
+void symtab_add_go_table(struct symtab *symtab, const struct elf_file *file)
+{
+	struct bytes table = elf_section_bytes(
+		elf_file_section(file, ".gopclntab", NULL)
+			?: elf_file_section(file, ".data.rel.ro.gopclntab",
+					    NULL));
+	struct reader r = reader_of(table);
+	struct go_header header;
+	if (!reader_copy(&r, &header, sizeof(header)) ||
+	    (header.magic != 0xfffffff0 && header.magic != 0xfffffff1) ||
+	    !header.text_start)
+		return;
+
+	// Pairs of a start and a record's offset; a last start ends the code.
+	r = reader_of(table);
+	uint32_t start, end, record_offset;
+	if (!reader_take(&r, header.functions) || !reader_u32(&r, &start))
+		return;
+	for (uint64_t i = 0;
+	     i < header.function_count && reader_u32(&r, &record_offset) &&
+	     reader_u32(&r, &end);
+	     i++, start = end) {
+		struct symbol symbol = {
+			.name = go_function_name(table, &header, record_offset),
+			.is_global = true,
+			.is_sized = true,
+		};
+		if (symbol.name)
+			add_symbol(symtab, symbol, header.text_start + start,
+				   header.text_start + end);
+	}
+}
+
 // Reads a hexadecimal number and the blanks after it.
 static bool take_hex(char **text, uint64_t *ret)
 {

@@ -27,6 +27,9 @@ void symtab_deinit(struct symtab *symtab);
 bool symtab_add_elf(struct symtab *symtab, const struct elf_file *file,
 		    uint32_t section_type);
 
+// Go's runtime has a table of functions that stripping leaves in place.
+void symtab_add_go_table(struct symtab *symtab, const struct elf_file *file);
+
 // These cut `text` up, and borrow from it. They skip lines that are malformed.
 void symtab_add_perf_map(struct symtab *symtab, char *text);
 void symtab_add_kallsyms(struct symtab *symtab, char *text);

@@ -71,3 +71,12 @@ def guest_max(guests):
 def guest_at_speed(guests):
     """A cycle an instruction. Slower, counters that take turns spend a third of the time on it."""
     return guests("cortex-a72", shift=0)
+
+
+@pytest.fixture(scope="session")
+def rust_program(tmp_path_factory):
+    """Built before a test changes its home, where rustup keeps the compiler."""
+    harness.need("rustc")
+    output = tmp_path_factory.mktemp("program") / "inlined"
+    harness.run("rustc", "-O", "-g", harness.PROGRAMS / "inlined.rs", "-o", output)
+    return output

@@ -1,0 +1,95 @@
+#include "analyzer/object/names.h"
+#include "common/base/alloc.h"
+#include "testsuite/unit/unit.h"
+
+static const char *const pieces[][2] = {
+	{ "parse", "parse" },
+	{ "parse.cold", "parse" },
+	{ "parse.part.0.isra.3.cold", "parse" },
+	{ "_Z5parsePKc.constprop.12", "_Z5parsePKc" },
+	{ "parse.llvm.123456", "parse" },
+	{ "memcpy@@GLIBC_2.14", "memcpy" },
+	{ "main._omp_fn.0", "main._omp_fn.0" },
+	{ "main._omp_fn.0.cold", "main._omp_fn.0" },
+	{ "box.partition", "box.partition" },
+	{ ".cold", ".cold" },
+	{ "", "" },
+};
+
+START_TEST(pieces_join_their_function)
+{
+	AUTO_FREE char *name = name_of_whole_function(pieces[_i][0]);
+	ck_assert_str_eq(name, pieces[_i][1]);
+}
+END_TEST
+
+// The symbol, its long name (NULL: unchecked) and its short name.
+static const char *const names[][3] = {
+	{ "main", "main", "main" },
+	{ "_Z5parsePKc", "parse(char const*)", "parse" },
+	{ "_Znwm@plt", "operator new(unsigned long)@plt", "operator new@plt" },
+	{ "_ZNSt6vectorIiSaIiEE9push_backERKi", NULL,
+	  "std::vector::push_back" },
+	{ "_Z3maxIiET_S0_S0_", "int max<int>(int, int)", "max" },
+	{ "_ZN12_GLOBAL__N_11fEv", NULL, "(anonymous namespace)::f" },
+	{ "_ZNKSt4lessIiEclERKiS2_", NULL, "std::less::operator()" },
+	{ "_ZlsIiEvT_S0_", NULL, "operator<<" },
+	{ "_ZltIiEbT_S0_", NULL, "operator<" },
+	{ "_ZNK3PtrIiEptEv", NULL, "Ptr::operator->" },
+	{ "_ZN3VecIiEixEm", NULL, "Vec::operator[]" },
+	{ "_Z4nameB5cxx11v", "name[abi:cxx11]()", "name" },
+	{ "_ZZ4sortiENKUliE_clEi", NULL, "sort::{lambda#1}::operator()" },
+	{ "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write",
+	  "core::fmt::write" },
+	{ "_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop.."
+	  "Drop$GT$4drop17h0123456789abcdefE",
+	  "<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop",
+	  "alloc::vec::Vec::drop" },
+	{ "_RINvNtC3std3mem8align_ofjE", "std::mem::align_of::<usize>",
+	  "std::mem::align_of" },
+	{ "_D3app4workFiZv", "app.work(int)", "app.work" },
+	{ "main.(*Tree).Walk", "main.(*Tree).Walk", "main.(*Tree).Walk" },
+	{ "<unknown in a.so>", NULL, "<unknown in a.so>" },
+	{ "_Zbroken", "_Zbroken", "_Zbroken" },
+};
+
+START_TEST(names_are_demangled_and_shortened)
+{
+	AUTO_FREE char *long_name = name_demangled(names[_i][0]);
+	AUTO_FREE char *short_name = name_shortened(names[_i][0]);
+	if (names[_i][1])
+		ck_assert_str_eq(long_name, names[_i][1]);
+	ck_assert_str_eq(short_name, names[_i][2]);
+}
+END_TEST
+
+START_TEST(shortening_any_text_never_lengthens_it)
+{
+	static const char *const parts[] = { "<",     ">",	"(",
+					     ")",     "::",	" as ",
+					     " for ", "impl ",	"operator",
+					     "->",    "[abi:",	"]",
+					     "x",     " const", " " };
+	uint64_t seed = 1;
+	for (int round = 0; round < 5000; round++) {
+		AUTO_FREE char *name = xstrdup("");
+		for (unsigned count = unit_random(&seed) % 12; count; count--)
+			name = reconcat(
+				name, name,
+				parts[unit_random(&seed) % ARRAY_SIZE(parts)],
+				NULL);
+		AUTO_FREE char *shortened = name_shortened(name);
+		if (strlen(shortened) > strlen(name))
+			ck_abort_msg("%s became %s", name, shortened);
+	}
+}
+END_TEST
+
+SUITE(names)
+{
+	tcase_add_loop_test(tests, pieces_join_their_function, 0,
+			    ARRAY_SIZE(pieces));
+	tcase_add_loop_test(tests, names_are_demangled_and_shortened, 0,
+			    ARRAY_SIZE(names));
+	tcase_add_test(tests, shortening_any_text_never_lengthens_it);
+}
