@@ -2,12 +2,14 @@
 # lists it.
 noinst_LTLIBRARIES += libapi.la
 libapi_la_SOURCES = \
+	collector/api/collector_api.c \
+	collector/api/collector_request.h \
 	collector/api/region.h \
 	collector/api/region_open.c \
 	collector/api/region_results.c \
 	collector/api/region_run.c \
 	collector/api/user_read.h
-include_HEADERS += collector/api/erprof.h
+include_HEADERS += collector/api/collectorAPI.h collector/api/erprof.h
 API_HELPERS = libhwclookup.la libsafe.la
 
 # Both libraries are made of this one object. Its inner names are made local,

@@ -1,0 +1,154 @@
+#include "collector/preload/capture.h"
+
+#include "collector/preload/own_memory.h"
+#include "common/base/macros.h"
+#include "common/sys/raw_syscall.h"
+
+// Nothing says where a coroutine's stack ends, so this much is copied, or less
+// if a guard page comes first. The end moves in steps, which keeps deltas
+// small.
+enum {
+	COROUTINE_BYTES = 256 << 10,
+	COROUTINE_STEP = 32 << 10
+};
+
+#ifdef __x86_64__
+enum {
+	RED_ZONE = 128
+};
+
+static void read_registers(const ucontext_t *context, struct registers *ret)
+{
+	static const uint8_t by_dwarf_number[] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+		REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+		REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+	for (unsigned i = 0; i < ARRAY_SIZE(by_dwarf_number); i++)
+		registers_set(ret, i,
+			      context->uc_mcontext.gregs[by_dwarf_number[i]]);
+}
+
+static uint64_t saved_sp(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RSP];
+}
+#else
+enum {
+	RED_ZONE = 0
+};
+
+static void read_registers(const ucontext_t *context, struct registers *ret)
+{
+	for (unsigned i = 0; i <= AARCH64_LR; i++)
+		registers_set(ret, i, context->uc_mcontext.regs[i]);
+	registers_set(ret, AARCH64_SP, context->uc_mcontext.sp);
+	registers_set(ret, AARCH64_PC, context->uc_mcontext.pc);
+}
+
+static uint64_t saved_sp(const ucontext_t *context)
+{
+	return context->uc_mcontext.sp;
+}
+#endif
+
+void thread_stack_set(struct thread_stack *stack, uint64_t top, uint64_t size)
+{
+	stack->top = stack->readable_from = ALIGN_DOWN(top, 8);
+	stack->low = stack->top - MIN(size, stack->top);
+}
+
+static void add_segment(struct sample *sample, uint64_t address,
+			const uint64_t *words, size_t size)
+{
+	if (size / 8 > MAX_SEGMENT_WORDS)
+		sample->flags |= SAMPLE_CUT;
+	sample->segments[sample->segment_count++] =
+		(struct stack_segment){ address, words,
+					MIN(size / 8, MAX_SEGMENT_WORDS), 0 };
+}
+
+// The stack pointer may be in a guard page, and the bounds are only estimates,
+// so each page is tried once before it is read. Returns where reading may
+// start.
+static uint64_t probe_down_to(struct thread_stack *stack, uint64_t address)
+{
+	while (stack->readable_from > address &&
+	       memory_is_readable(stack->readable_from - 1))
+		stack->readable_from =
+			ALIGN_DOWN(stack->readable_from - 1, SMALLEST_PAGE);
+	return MAX(address, stack->readable_from);
+}
+
+static void copy_coroutine_stack(struct thread_stack *stack, uint64_t sp,
+				 struct sample *sample)
+{
+	if (!stack->copy)
+		stack->copy = raw_allocate(COROUTINE_BYTES + RED_ZONE);
+	if (!stack->copy)
+		return;
+	uint64_t start = memory_is_readable(sp - RED_ZONE) ? sp - RED_ZONE : sp;
+	size_t wanted =
+		ALIGN_DOWN(sp + COROUTINE_BYTES, COROUTINE_STEP) - start;
+	size_t size = memory_read(start, stack->copy, wanted);
+	if (size == wanted)
+		sample->flags |= SAMPLE_CUT;
+	add_segment(sample, start, stack->copy, size);
+}
+
+static void capture_stack(struct thread_stack *stack, uint64_t sp,
+			  struct sample *sample)
+{
+	if (sp >= stack->low && sp < stack->top) {
+		uint64_t start = probe_down_to(stack, sp - RED_ZONE);
+		// After an overflow SP is a little beyond what can be read.
+		if (start <= sp || !memory_is_readable(sp)) {
+			add_segment(sample, start, (const uint64_t *)start,
+				    stack->top - start);
+			return;
+		}
+	}
+	copy_coroutine_stack(stack, sp, sample);
+}
+
+// The outermost signal frame on an alternate stack names that stack, and has
+// the stack pointer of the code that it interrupted.
+static uint64_t find_interrupted_sp(const stack_t *alternate, uint64_t sp)
+{
+	uint64_t low = (uint64_t)alternate->ss_sp;
+	uint64_t at = ALIGN_DOWN(low + alternate->ss_size, 8) -
+		      offsetof(ucontext_t, uc_mcontext) - sizeof(mcontext_t);
+	for (; at >= sp; at -= 8) {
+		const ucontext_t *frame = (const ucontext_t *)at;
+		if (frame->uc_stack.ss_sp == alternate->ss_sp &&
+		    frame->uc_stack.ss_size == alternate->ss_size)
+			return saved_sp(frame);
+	}
+	return 0;
+}
+
+void capture(struct thread_stack *stack, const ucontext_t *context,
+	     struct sample *sample)
+{
+	read_registers(context, &sample->regs);
+	sample->segment_count = 0;
+	sample->flags = 0;
+
+	uint64_t sp = ALIGN_DOWN(saved_sp(context), 8);
+	const stack_t *alternate = &context->uc_stack;
+	uint64_t low = ALIGN_UP((uint64_t)alternate->ss_sp, 8);
+	uint64_t top =
+		ALIGN_DOWN((uint64_t)alternate->ss_sp + alternate->ss_size, 8);
+	if (sp < low || sp >= top) {
+		capture_stack(stack, sp, sample);
+		return;
+	}
+
+	// One of the program's handlers is running. The thread's own stack
+	// still comes first, so that its delta goes on.
+	uint64_t interrupted_sp = find_interrupted_sp(alternate, sp);
+	if (interrupted_sp)
+		capture_stack(stack, ALIGN_DOWN(interrupted_sp, 8), sample);
+	uint64_t start = MAX(low, sp - RED_ZONE);
+	add_segment(sample, start, (const uint64_t *)start, top - start);
+}

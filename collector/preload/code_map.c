@@ -1,0 +1,184 @@
+#include "collector/preload/code_map.h"
+
+#include <gnu/libc-version.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "collector/preload/loaded_object.h"
+#include "collector/preload/next.h"
+#include "collector/preload/own_memory.h"
+#include "collector/preload/settings.h"
+#include "collector/preload/thread.h"
+
+// glibc's struct dl_find_object, which headers before 2.35 lack.
+struct found_object {
+	uint64_t flags;
+	uint64_t start, end;
+	uint64_t link_map;
+	uint64_t rest[12];
+};
+
+// Code outside every object is a JIT's, and more of it lies near.
+enum {
+	JIT_REGION_BITS = 24
+};
+
+static int (*find_object)(void *address, struct found_object *ret);
+
+// Grows whenever an object may have been unloaded.
+static uint64_t generation;
+
+void code_map_init(void)
+{
+	loaded_object_init();
+	// A failed look-up would leave its message for the program's dlerror().
+	if (strverscmp(gnu_get_libc_version(), "2.35") >= 0 &&
+	    !environment_value(environ, "SP_COLLECTOR_WALK_LINK_MAPS"))
+		find_object = dlsym(RTLD_NEXT, "_dl_find_object");
+}
+
+EXPORT int dlclose(void *handle)
+{
+	int result = NEXT(dlclose)(handle);
+	__atomic_add_fetch(&generation, 1, __ATOMIC_RELAXED);
+	return result;
+}
+
+void code_map_clear(struct code_map *map)
+{
+	map->generation = __atomic_load_n(&generation, __ATOMIC_RELAXED);
+	map->count = map->jit_count = 0;
+	map->last_link_map = 0;
+}
+
+// The first object that ends above `address`.
+static size_t position_of(const struct code_map *map, uint64_t address)
+{
+	size_t low = 0, high = map->count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (map->objects[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static const struct known_object *known_at(const struct code_map *map,
+					   uint64_t address)
+{
+	size_t at = position_of(map, address);
+	if (at < map->count && map->objects[at].start <= address)
+		return &map->objects[at];
+	return NULL;
+}
+
+static const struct known_object *remember(struct code_map *map,
+					   const struct known_object *object)
+{
+	size_t at = position_of(map, object->start);
+	bool overlaps = at < map->count && map->objects[at].start < object->end;
+	if (overlaps || map->count == MAX_KNOWN_OBJECTS)
+		at = map->count = 0;
+	memmove(&map->objects[at + 1], &map->objects[at],
+		(map->count++ - at) * sizeof(*object));
+	map->objects[at] = *object;
+	return &map->objects[at];
+}
+
+static const struct known_object *object_at(struct thread *thread,
+					    uint64_t address)
+{
+	const struct known_object *known = known_at(&thread->code, address);
+	struct found_object found;
+	if (known || !find_object || find_object((void *)address, &found) != 0)
+		return known;
+
+	struct known_object object;
+	if (!loaded_object_record(thread, found.link_map, found.start, &object))
+		return NULL;
+	return remember(&thread->code, &object);
+}
+
+static bool in_jit_region(const struct code_map *map, uint64_t address)
+{
+	for (size_t i = 0; i < MIN(map->jit_count, MAX_JIT_REGIONS); i++) {
+		if (map->jit_regions[i] == address >> JIT_REGION_BITS)
+			return true;
+	}
+	return false;
+}
+
+bool code_map_is_code(void *context, uint64_t address)
+{
+	struct thread *thread = context;
+	const struct known_object *object = object_at(thread, address);
+	if (!object)
+		return in_jit_region(&thread->code, address);
+	// A call can be the last instruction.
+	return address >= object->code_start && address <= object->code_end;
+}
+
+// Takes in the objects that are new at the end of the loader's list.
+static bool walk_link_maps(struct thread *thread)
+{
+	struct code_map *map = &thread->code;
+	struct link_map link = { .l_next = _r_debug.r_map };
+	if (map->last_link_map)
+		memory_read(map->last_link_map, &link, sizeof(link));
+
+	bool grew = false;
+	for (int i = 0; i < MAX_KNOWN_OBJECTS && link.l_next; i++) {
+		uint64_t address = (uint64_t)link.l_next;
+		struct known_object object;
+		if (memory_read(address, &link, sizeof(link)) != sizeof(link) ||
+		    !link.l_ld)
+			break;
+		if (!known_at(map, (uint64_t)link.l_ld) &&
+		    loaded_object_record(thread, address, link.l_addr, &object))
+			remember(map, &object);
+		map->last_link_map = address;
+		grew = true;
+	}
+	return grew;
+}
+
+// glibc unloads some modules without dlclose(), and another thread's dlclose()
+// may not have returned yet.
+static bool was_replaced(const struct code_map *map, uint64_t pc)
+{
+	const struct known_object *known = known_at(map, pc);
+	struct found_object found;
+	if (!known || !known->fingerprint_address || !find_object)
+		return false;
+	if (find_object((void *)pc, &found) != 0 || found.start != known->start)
+		return true;
+	// The object is running, so its first page is there.
+	uint64_t fingerprint;
+	memcpy(&fingerprint, (void *)known->fingerprint_address,
+	       sizeof(fingerprint));
+	return fingerprint != known->fingerprint;
+}
+
+bool code_map_refresh(struct thread *thread, uint64_t pc)
+{
+	struct code_map *map = &thread->code;
+	bool changed = map->generation !=
+			       __atomic_load_n(&generation, __ATOMIC_RELAXED) ||
+		       was_replaced(map, pc);
+	if (changed)
+		code_map_clear(map);
+	if (!find_object)
+		changed |= walk_link_maps(thread);
+	if (object_at(thread, pc) || in_jit_region(map, pc))
+		return changed;
+
+	// An IFUNC resolver runs before the loader admits to its object.
+	walk_link_maps(thread);
+	if (!known_at(map, pc))
+		map->jit_regions[map->jit_count++ % MAX_JIT_REGIONS] =
+			pc >> JIT_REGION_BITS;
+	return true;
+}

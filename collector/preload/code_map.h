@@ -1,0 +1,45 @@
+// collector/preload/code_map.h: which addresses are code, as one thread knows.
+//
+// An object is recorded when a sample first points into it. Each thread has its
+// own map, so the handler takes no lock. Async-signal-safe, but for
+// code_map_init().
+#ifndef ERPROF_CODE_MAP_H
+#define ERPROF_CODE_MAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct thread;
+
+enum {
+	MAX_KNOWN_OBJECTS = 512,
+	MAX_JIT_REGIONS = 32
+};
+
+struct known_object {
+	uint64_t start, end;
+	uint64_t code_start, code_end;
+	// Eight bytes of its build-id, and where they are; or zeros.
+	uint64_t fingerprint, fingerprint_address;
+};
+
+struct code_map {
+	uint64_t generation;
+	uint64_t last_link_map; // How far the loader's list has been walked.
+	size_t jit_count;
+	uint64_t jit_regions[MAX_JIT_REGIONS];
+	size_t count;
+	struct known_object objects[MAX_KNOWN_OBJECTS]; // By address.
+};
+
+void code_map_init(void);
+void code_map_clear(struct code_map *map);
+
+// Call first for each sample. True if earlier answers no longer hold.
+bool code_map_refresh(struct thread *thread, uint64_t pc);
+
+// The context is the thread, whose sample has its time.
+bool code_map_is_code(void *context, uint64_t address);
+
+#endif

@@ -1,0 +1,193 @@
+#include "collector/preload/control.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+#include "collector/api/collector_request.h"
+#include "collector/preload/next.h"
+#include "collector/preload/process.h"
+#include "collector/preload/settings.h"
+#include "collector/preload/thread.h"
+#include "common/format/manifest.h"
+#include "common/sys/raw_syscall.h"
+#include "common/sys/safe_io.h"
+
+static struct {
+	uint64_t window_start_ns, window_end_ns;
+	bool paused_by_user;
+	bool terminated;
+	bool paused; // As the usage records last said.
+	uint64_t progress_due_ns, periodic_due_ns;
+	struct usage_record start;
+} control;
+
+static uint64_t timeval_to_ns(struct timeval time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
+}
+
+static struct usage_record usage_now(enum usage_reason reason)
+{
+	struct rusage usage = { 0 };
+	// getrusage() alone misses the time since the last tick.
+	raw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	raw_syscall(SYS_getrusage, RUSAGE_SELF, &usage);
+	return (struct usage_record){
+		.time_ns = monotonic_ns(),
+		.reason = reason,
+		.paused = control_is_paused(),
+		.user_ns = timeval_to_ns(usage.ru_utime),
+		.system_ns = timeval_to_ns(usage.ru_stime),
+		.max_rss_kb = usage.ru_maxrss,
+		.minor_faults = usage.ru_minflt,
+		.major_faults = usage.ru_majflt,
+		.voluntary_switches = usage.ru_nvcsw,
+		.involuntary_switches = usage.ru_nivcsw,
+		.input_blocks = usage.ru_inblock,
+		.output_blocks = usage.ru_oublock,
+	};
+}
+
+void control_record_start(struct thread *thread)
+{
+	process_write(thread, &(struct meta_record){ RECORD_USAGE,
+						     .usage = control.start });
+}
+
+void control_record_usage(struct thread *thread, enum usage_reason reason,
+			  const char *label)
+{
+	struct meta_record record = { RECORD_USAGE,
+				      .usage = usage_now(reason) };
+	record.usage.label = label;
+	process_write(thread, &record);
+}
+
+bool control_is_paused(void)
+{
+	return __atomic_load_n(&control.paused, __ATOMIC_RELAXED);
+}
+
+static bool should_be_paused(uint64_t now_ns)
+{
+	return __atomic_load_n(&control.paused_by_user, __ATOMIC_RELAXED) ||
+	       control.terminated || now_ns < control.window_start_ns ||
+	       now_ns >= control.window_end_ns;
+}
+
+// True for just one of the threads that find it due.
+static bool claim_if_due(uint64_t *due_ns, uint64_t now_ns, uint64_t period_ns)
+{
+	uint64_t due = __atomic_load_n(due_ns, __ATOMIC_RELAXED);
+	if (!period_ns || now_ns < due)
+		return false;
+	uint64_t next = now_ns + period_ns - (now_ns - due) % period_ns;
+	return __atomic_compare_exchange_n(due_ns, &due, next, false,
+					   __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+void control_poll(struct thread *thread, uint64_t now_ns)
+{
+	bool paused = should_be_paused(now_ns);
+	if (paused != control_is_paused() &&
+	    __atomic_exchange_n(&control.paused, paused, __ATOMIC_RELAXED) !=
+		    paused)
+		control_record_usage(thread, USAGE_SWITCH, NULL);
+	if (paused)
+		return;
+	if (claim_if_due(&control.periodic_due_ns, now_ns,
+			 settings.descriptor.usage_period_s * NS_PER_S))
+		control_record_usage(thread, USAGE_PERIODIC, NULL);
+	if (claim_if_due(&control.progress_due_ns, now_ns, PROGRESS_PERIOD_NS))
+		control_record_usage(thread, USAGE_PROGRESS, NULL);
+}
+
+void control_begin_image(uint64_t now_ns)
+{
+	control.paused = should_be_paused(now_ns);
+	control.progress_due_ns = now_ns + PROGRESS_PERIOD_NS;
+	control.periodic_due_ns =
+		now_ns + settings.descriptor.usage_period_s * NS_PER_S;
+	control.start = usage_now(USAGE_START);
+}
+
+EXPORT void erprof_collector_request(enum collector_request request,
+				     const char *label)
+{
+	if (!process_is_ours())
+		return;
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	struct thread *thread = thread_current_or_adopt(&mask);
+	if (!thread || control.terminated)
+		return;
+
+	counters_enter(&thread->counters, !control_is_paused());
+	if (request == REQUEST_SAMPLE)
+		control_record_usage(thread, USAGE_MANUAL, label);
+	else if (request == REQUEST_TERMINATE)
+		control.terminated = true;
+	else
+		control.paused_by_user = request == REQUEST_PAUSE;
+	control_poll(thread, monotonic_ns());
+	counters_leave(&thread->counters);
+}
+
+static void on_control_signal(int number)
+{
+	if (number == settings.descriptor.sample_signal)
+		erprof_collector_request(REQUEST_SAMPLE, NULL);
+	else if (control.paused_by_user)
+		erprof_collector_request(REQUEST_RESUME, NULL);
+	else
+		erprof_collector_request(REQUEST_PAUSE, NULL);
+}
+
+static void listen_for(int number)
+{
+	struct sigaction action = { .sa_handler = on_control_signal,
+				    .sa_flags = SA_RESTART | SA_ONSTACK };
+	sigfillset(&action.sa_mask);
+	if (number)
+		libc_sigaction(number, &action, NULL);
+}
+
+// The window is the whole experiment's, not each process's.
+static uint64_t experiment_start_ns(void)
+{
+	uint64_t start_ns = monotonic_ns();
+	char path[PATH_MAX];
+	struct stat st;
+	if (!path_join(settings.experiment, MANIFEST_NAME, path) ||
+	    raw_stat(path, &st) < 0)
+		return start_ns;
+
+	char *text = raw_allocate(st.st_size + 1), *rest = text;
+	int fd = raw_open(path, O_RDONLY, 0);
+	if (text && raw_syscall(SYS_read, fd, text, st.st_size) > 0) {
+		const char *key, *value;
+		while (manifest_next(&rest, &key, &value)) {
+			if (strcmp(key, MANIFEST_START_NS) == 0)
+				start_ns = strtoull(value, NULL, 10);
+		}
+	}
+	raw_close(fd);
+	raw_unmap(text, st.st_size + 1);
+	return start_ns;
+}
+
+void control_init(void)
+{
+	const struct descriptor *asked = &settings.descriptor;
+	control.window_end_ns = UINT64_MAX;
+	if (asked->window_start_ms || asked->window_end_ms) {
+		uint64_t start_ns = experiment_start_ns();
+		control.window_start_ns =
+			start_ns + asked->window_start_ms * NS_PER_MS;
+		if (asked->window_end_ms)
+			control.window_end_ns =
+				start_ns + asked->window_end_ms * NS_PER_MS;
+	}
+	control.paused_by_user = asked->start_paused;
+	listen_for(asked->pause_signal);
+	listen_for(asked->sample_signal);
+}

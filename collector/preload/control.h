@@ -1,0 +1,25 @@
+// collector/preload/control.h: when to record, and the process's resource use.
+//
+// Call with all signals blocked. Async-signal-safe, but for control_init().
+#ifndef ERPROF_CONTROL_H
+#define ERPROF_CONTROL_H
+
+#include "common/format/meta.h"
+
+struct thread;
+
+void control_init(void);
+void control_begin_image(uint64_t now_ns);
+
+// The image's first usage record.
+void control_record_start(struct thread *thread);
+
+void control_record_usage(struct thread *thread, enum usage_reason reason,
+			  const char *label);
+
+bool control_is_paused(void);
+
+// Follows the time window, and writes the usage records that are due.
+void control_poll(struct thread *thread, uint64_t now_ns);
+
+#endif

@@ -1,0 +1,76 @@
+#include "collector/preload/event.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "collector/preload/guarded_fds.h"
+#include "common/sys/raw_syscall.h"
+
+int event_open(struct event *event, struct perf_event_attr *attr, pid_t tid,
+	       int signal)
+{
+	*event = EVENT_CLOSED;
+	attr->read_format =
+		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	// A signal raised in the kernel would interrupt system calls.
+	attr->exclude_kernel = attr->exclude_hv = true;
+	attr->wakeup_events = 1; // Or Intel CPUs save precise samples up.
+	int fd = perf_event_open(attr, tid, -1, -1);
+	if (fd < 0)
+		return fd;
+	if (!guarded_fd_adopt(fd, &event->fd, false))
+		return -EMFILE;
+
+	event->signal_fd = event->fd;
+	struct f_owner_ex owner = { F_OWNER_TID, tid };
+	// O_ASYNC comes last: without the other two it means a fatal SIGIO.
+	long failure = raw_syscall(SYS_fcntl, event->fd, F_SETOWN_EX, &owner);
+	if (!failure)
+		failure = raw_syscall(SYS_fcntl, event->fd, F_SETSIG, signal);
+	if (!failure)
+		failure = raw_syscall(SYS_fcntl, event->fd, F_SETFL, O_ASYNC);
+	if (failure)
+		guarded_fd_close(&event->fd);
+	return (int)failure;
+}
+
+bool event_check(struct event *event)
+{
+	uint64_t id;
+	if (event->fd >= 0 &&
+	    raw_syscall(SYS_ioctl, event->fd, PERF_EVENT_IOC_ID, &id) < 0)
+		guarded_fd_forget(&event->fd);
+	return event->fd >= 0;
+}
+
+void event_close(struct event *event)
+{
+	if (event_check(event))
+		guarded_fd_close(&event->fd);
+}
+
+void event_set_signal(const struct event *event, int signal)
+{
+	if (event->fd >= 0)
+		raw_syscall(SYS_fcntl, event->fd, F_SETSIG, signal);
+}
+
+void event_enable(const struct event *event, bool enable)
+{
+	if (event->fd >= 0)
+		raw_syscall(SYS_ioctl, event->fd,
+			    enable ? PERF_EVENT_IOC_ENABLE
+				   : PERF_EVENT_IOC_DISABLE);
+}
+
+void event_set_period(const struct event *event, uint64_t period)
+{
+	raw_syscall(SYS_ioctl, event->fd, PERF_EVENT_IOC_PERIOD, &period);
+}
+
+bool event_read(const struct event *event, struct event_reading *ret)
+{
+	*ret = (struct event_reading){ 0 };
+	return event->fd >= 0 && raw_syscall(SYS_read, event->fd, ret,
+					     sizeof(*ret)) == sizeof(*ret);
+}

@@ -1,0 +1,228 @@
+#include "collector/preload/loaded_object.h"
+
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "collector/preload/own_memory.h"
+#include "collector/preload/process.h"
+#include "collector/preload/thread.h"
+#include "common/sys/raw_syscall.h"
+#include "common/sys/safe_io.h"
+
+enum {
+	MAX_SEGMENTS = 64,
+	MAX_NOTE_BYTES = 512,
+	MAX_VDSO_SIZE = 1 << 18
+};
+
+struct object {
+	uint64_t bias;
+	Elf64_Phdr segments[MAX_SEGMENTS];
+	size_t segment_count;
+	uint8_t notes[MAX_NOTE_BYTES];
+	char path[PATH_MAX];
+	struct mapping_record mapping; // What all its code has in common.
+	struct known_object extent;
+};
+
+static uint64_t vdso_start, program_headers, program_header_count, page_size;
+
+void loaded_object_init(void)
+{
+	vdso_start = getauxval(AT_SYSINFO_EHDR);
+	program_headers = getauxval(AT_PHDR);
+	program_header_count = getauxval(AT_PHNUM);
+	page_size = getauxval(AT_PAGESZ);
+}
+
+static bool read_exactly(uint64_t address, void *ret, size_t size)
+{
+	return memory_read(address, ret, size) == size;
+}
+
+static bool read_segments(struct object *object, uint64_t start,
+			  bool is_program)
+{
+	uint64_t table = program_headers, count = program_header_count;
+	if (!is_program) {
+		Elf64_Ehdr header;
+		if (!read_exactly(start, &header, sizeof(header)) ||
+		    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+			return false;
+		table = start + header.e_phoff;
+		count = header.e_phnum;
+	}
+	object->segment_count = MIN(count, MAX_SEGMENTS);
+	return read_exactly(table, object->segments,
+			    object->segment_count * sizeof(Elf64_Phdr));
+}
+
+static void find_build_id(struct object *object, const Elf64_Phdr *segment)
+{
+	uint64_t address = object->bias + segment->p_vaddr;
+	struct reader notes = {
+		.data = object->notes,
+		.size = memory_read(address, object->notes,
+				    MIN(segment->p_filesz, MAX_NOTE_BYTES)),
+	};
+	size_t alignment = segment->p_align == 8 ? 8 : 4;
+	Elf64_Nhdr note;
+	while (reader_copy(&notes, &note, sizeof(note))) {
+		const uint8_t *name =
+			reader_take(&notes, ALIGN_UP((size_t)note.n_namesz, 4));
+		uint64_t value_address = address + notes.offset;
+		const uint8_t *value = reader_take(&notes, note.n_descsz);
+		if (!name || !value)
+			return;
+		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+		    memcmp(name, "GNU", 4) == 0) {
+			object->mapping.build_id =
+				(struct bytes){ value, note.n_descsz };
+			object->extent.fingerprint_address = value_address;
+			return;
+		}
+		reader_take(&notes, -notes.offset % alignment);
+	}
+}
+
+static void measure(struct object *object)
+{
+	struct known_object *extent = &object->extent;
+	*extent = (struct known_object){ .start = UINT64_MAX,
+					 .code_start = UINT64_MAX };
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const Elf64_Phdr *segment = &object->segments[i];
+		if (segment->p_type == PT_NOTE &&
+		    !object->mapping.build_id.size)
+			find_build_id(object, segment);
+		if (segment->p_type != PT_LOAD)
+			continue;
+		uint64_t start = object->bias + segment->p_vaddr;
+		uint64_t end = start + segment->p_memsz;
+		extent->start =
+			MIN(extent->start, ALIGN_DOWN(start, page_size));
+		extent->end = MAX(extent->end, ALIGN_UP(end, page_size));
+		if (segment->p_flags & PF_X) {
+			extent->code_start = MIN(extent->code_start, start);
+			extent->code_end = MAX(extent->code_end, end);
+		}
+	}
+
+	struct bytes id = object->mapping.build_id;
+	size_t size = sizeof(extent->fingerprint);
+	if (id.size >= size &&
+	    extent->fingerprint_address - extent->start <= SMALLEST_PAGE - size)
+		memcpy(&extent->fingerprint, id.data, size);
+	else
+		extent->fingerprint_address = 0;
+}
+
+// The kernel knows the file whatever the working directory was at the time,
+// and this takes no descriptor, as reading the maps would.
+static bool ask_kernel_for_path(struct object *object)
+{
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const Elf64_Phdr *segment = &object->segments[i];
+		if (segment->p_type != PT_LOAD)
+			continue;
+		uint64_t start = object->bias + segment->p_vaddr;
+		char link[64];
+		struct writer name = writer_of(link, sizeof(link));
+		writer_text(&name, "/proc/self/map_files/");
+		writer_hex(&name, ALIGN_DOWN(start, page_size));
+		writer_u8(&name, '-');
+		writer_hex(&name,
+			   ALIGN_UP(start + segment->p_filesz, page_size));
+		long length = raw_syscall(SYS_readlinkat, AT_FDCWD,
+					  writer_string(&name), object->path,
+					  PATH_MAX - 1);
+		if (length <= 0)
+			continue;
+		object->path[length] = '\0';
+		const char suffix[] = " (deleted)";
+		length -= (long)strlen(suffix);
+		if (length > 0 && strcmp(object->path + length, suffix) == 0)
+			object->path[length] = '\0';
+		return true;
+	}
+	return false;
+}
+
+static const char *find_path(struct object *object, const char *name)
+{
+	size_t length = memory_read((uint64_t)name, object->path, PATH_MAX - 1);
+	object->path[length] = '\0';
+	if (object->path[0] == '/' || ask_kernel_for_path(object))
+		return object->path;
+	if (!object->path[0])
+		return process_executable();
+
+	char directory[PATH_MAX] = "", relative[PATH_MAX];
+	memcpy(relative, object->path, length + 1);
+	raw_syscall(SYS_getcwd, directory, sizeof(directory));
+	return path_join(directory, relative, object->path) ? object->path : "";
+}
+
+static void describe_vdso(struct mapping_record *mapping)
+{
+	// Forked processes share the recording, and so this copy.
+	static bool saved;
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)vdso_start;
+	size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
+	mapping->path = "[vdso]";
+	if ((!saved || !mapping->build_id.size) && size <= MAX_VDSO_SIZE &&
+	    memory_is_readable(vdso_start + size - 1))
+		mapping->contents =
+			(struct bytes){ (const uint8_t *)header, size };
+	saved = true;
+}
+
+static void describe_file(struct object *object, const char *name)
+{
+	struct mapping_record *mapping = &object->mapping;
+	mapping->path = find_path(object, name);
+	struct stat st;
+	if (!mapping->build_id.size && raw_stat(mapping->path, &st) == 0) {
+		mapping->file_size = st.st_size;
+		mapping->file_mtime_ns = timespec_to_ns(st.st_mtim);
+	}
+	if (object->extent.start <= (uint64_t)&vdso_start &&
+	    (uint64_t)&vdso_start < object->extent.end)
+		mapping->flags = MAPPING_COLLECTOR;
+}
+
+bool loaded_object_record(struct thread *thread, uint64_t link_map,
+			  uint64_t start, struct known_object *ret)
+{
+	struct link_map link;
+	struct object object;
+	if (!read_exactly(link_map, &link, sizeof(link)) ||
+	    !read_segments(&object, start,
+			   link_map == (uint64_t)_r_debug.r_map))
+		return false;
+	object.bias = link.l_addr;
+	object.mapping =
+		(struct mapping_record){ .time_ns = thread->sample.time_ns };
+	measure(&object);
+	if (object.extent.start >= object.extent.end)
+		return false;
+	if (object.extent.start == vdso_start)
+		describe_vdso(&object.mapping);
+	else
+		describe_file(&object, link.l_name);
+
+	struct meta_record record = { RECORD_MAPPING,
+				      .mapping = object.mapping };
+	for (size_t i = 0; i < object.segment_count; i++) {
+		const Elf64_Phdr *segment = &object.segments[i];
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+			continue;
+		record.mapping.start = object.bias + segment->p_vaddr;
+		record.mapping.size = segment->p_memsz;
+		record.mapping.file_offset = segment->p_offset;
+		process_write(thread, &record);
+	}
+	*ret = object.extent;
+	return true;
+}

@@ -1,0 +1,14 @@
+// collector/preload/loaded_object.h: mapping records from an object's headers.
+#ifndef ERPROF_LOADED_OBJECT_H
+#define ERPROF_LOADED_OBJECT_H
+
+#include "collector/preload/code_map.h"
+
+void loaded_object_init(void);
+
+// Records the code of the object whose ELF header is at `start`. Another thread
+// may be unloading it; then this returns false. Async-signal-safe.
+bool loaded_object_record(struct thread *thread, uint64_t link_map,
+			  uint64_t start, struct known_object *ret);
+
+#endif

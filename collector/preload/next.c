@@ -1,0 +1,49 @@
+#include "collector/preload/next.h"
+
+#include "common/sys/safe_io.h"
+
+#ifdef __x86_64__
+#define FIRST_GLIBC "GLIBC_2.2.5"
+#else
+#define FIRST_GLIBC "GLIBC_2.17"
+#endif
+
+#define NEXT_NAME(name) #name,
+static const char *const names[] = { WRAPPED_FUNCTIONS(NEXT_NAME) };
+static void *functions[NEXT_COUNT];
+
+static __typeof__(&clock_gettime) real_clock_gettime;
+static __typeof__(&sigaction) real_sigaction;
+
+// A wrapper may be called before our constructor.
+void *next_find(enum next_function function)
+{
+	void *found = __atomic_load_n(&functions[function], __ATOMIC_RELAXED);
+	if (!found) {
+		found = dlsym(RTLD_NEXT, names[function]);
+		__atomic_store_n(&functions[function], found, __ATOMIC_RELAXED);
+	}
+	return found;
+}
+
+void next_init(void)
+{
+	for (int function = 0; function < NEXT_COUNT; function++)
+		next_find(function);
+	// Interposers seldom give their symbols libc's versions.
+	real_clock_gettime = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
+	real_sigaction = dlvsym(RTLD_NEXT, "sigaction", FIRST_GLIBC);
+}
+
+uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+	real_clock_gettime(CLOCK_MONOTONIC, &now);
+	return timespec_to_ns(now);
+}
+
+int libc_sigaction(int number, const struct sigaction *action,
+		   struct sigaction *old)
+{
+	return real_sigaction(number, action, old);
+}

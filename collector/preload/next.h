@@ -1,0 +1,54 @@
+// collector/preload/next.h: the functions that our wrappers stand in front of.
+#ifndef ERPROF_NEXT_H
+#define ERPROF_NEXT_H
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <threads.h>
+#include <unistd.h>
+
+// The library exports its wrappers and nothing else.
+#define EXPORT __attribute__((visibility("default")))
+
+// Older C libraries declare none of these.
+// NOLINTBEGIN(readability-redundant-declaration)
+pid_t _Fork(void);
+int close_range(unsigned first, unsigned last, int flags);
+void closefrom(int first);
+int execveat(int dir_fd, const char *path, char *const argv[],
+	     char *const envp[], int flags);
+// NOLINTEND(readability-redundant-declaration)
+
+// clang-format off
+#define WRAPPED_FUNCTIONS(X) \
+	X(_Fork) X(_exit) X(close) X(close_range) X(closefrom) X(dlclose) \
+	X(dup2) X(dup3) X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) \
+	X(posix_spawn) X(posix_spawnp) X(pthread_create) X(pthread_sigmask) \
+	X(sigaction) X(sigaltstack) X(signal) X(sigprocmask) X(system) \
+	X(sysv_signal) X(thrd_create)
+// clang-format on
+
+#define NEXT_INDEX(name) NEXT_##name,
+enum next_function {
+	WRAPPED_FUNCTIONS(NEXT_INDEX) NEXT_COUNT
+};
+
+void *next_find(enum next_function function);
+
+// Async-signal-safe once next_init() has run.
+#define NEXT(name) ((__typeof__(&(name)))next_find(NEXT_##name))
+
+void next_init(void);
+
+// These reach libc itself, past any sanitizer or time-faking library.
+// Async-signal-safe.
+uint64_t monotonic_ns(void);
+int libc_sigaction(int number, const struct sigaction *action,
+		   struct sigaction *old);
+
+#endif

@@ -1,0 +1,324 @@
+#include "collector/preload/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+
+#include "collector/preload/control.h"
+#include "collector/preload/guarded_fds.h"
+#include "collector/preload/next.h"
+#include "collector/preload/settings.h"
+#include "collector/preload/thread.h"
+#include "common/format/manifest.h"
+#include "common/sys/program_kind.h"
+#include "common/sys/raw_syscall.h"
+#include "common/sys/safe_io.h"
+
+// Where the kernel left argc, with the arguments after it.
+extern void *__libc_stack_end;
+
+enum {
+	MAX_ARGUMENT_BYTES = 1024
+};
+
+static struct {
+	// In a page that a fork wipes, so that a child made behind libc's back
+	// does not write as its parent.
+	pid_t *active_pid;
+	struct recording recording;
+	uint32_t image_number;
+	struct image_record image;
+	bool announced;
+	bool follow_forks;
+	char path[PATH_MAX];
+	uint8_t arguments[MAX_ARGUMENT_BYTES];
+} process;
+
+bool process_is_active(void)
+{
+	return process.active_pid && *process.active_pid;
+}
+
+bool process_is_ours(void)
+{
+	return process_is_active() &&
+	       *process.active_pid == raw_syscall(SYS_getpid);
+}
+
+bool process_is_announced(void)
+{
+	return __atomic_load_n(&process.announced, __ATOMIC_RELAXED);
+}
+
+const char *process_executable(void)
+{
+	return process.path;
+}
+
+struct stream process_new_stream(void)
+{
+	return (struct stream){ .recording = &process.recording,
+				.image = process.image_number };
+}
+
+// A forked child is announced only now, since most run another program at once.
+void process_write(struct thread *thread, const struct meta_record *record)
+{
+	if (!process_is_announced() &&
+	    !__atomic_exchange_n(&process.announced, true, __ATOMIC_RELAXED)) {
+		stream_write_meta(
+			&thread->meta,
+			&(struct meta_record){ RECORD_IMAGE,
+					       .image = process.image });
+		control_record_start(thread);
+	}
+	stream_write_meta(&thread->meta, record);
+}
+
+const char *errno_text(int number)
+{
+	static const char *const texts[] = {
+		[EACCES] = "permission denied",
+		[EPERM] = "not permitted",
+		[ENOENT] = "not there",
+		[ENOSYS] = "no such system call",
+		[EINVAL] = "not supported",
+		[EOPNOTSUPP] = "not supported",
+		[EMFILE] = "too few file descriptors; raise ulimit -n",
+		[ENOSPC] = "the disk is full",
+		[EDQUOT] = "the disk quota is used up",
+		[EFBIG] = "the file size limit is too low; raise ulimit -f",
+		[EMSGSIZE] = "the size limit of -L was reached",
+		[ENOMEM] = "out of memory",
+		[EROFS] = "the file system is read-only",
+		[ENOTDIR] = "not a directory",
+	};
+	bool known = (size_t)number < ARRAY_SIZE(texts) && texts[number];
+	return known ? texts[number] : "a system call failed";
+}
+
+void process_note(const char *const *pieces)
+{
+	char text[1024];
+	struct writer out = writer_of(text, sizeof(text) - 1);
+	for (; *pieces; pieces++)
+		writer_text(&out, *pieces);
+	text[out.offset] = '\0';
+	if (manifest_append(settings.experiment, MANIFEST_NOTE, text) == 0)
+		return;
+
+	// The recording stays open when the directory is out of reach.
+	struct thread *thread = thread_current();
+	if (!thread)
+		return;
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	process_write(thread,
+		      &(struct meta_record){
+			      RECORD_NOTE, .note = { monotonic_ns(), text } });
+}
+
+void process_note_once(bool *done, const char *const *pieces)
+{
+	if (!__atomic_exchange_n(done, true, __ATOMIC_RELAXED))
+		process_note(pieces);
+}
+
+// For when the program closed our descriptor by a raw system call.
+static int reopen_recording(struct recording *recording)
+{
+	static bool busy;
+	while (__atomic_exchange_n(&busy, true, __ATOMIC_ACQUIRE))
+		raw_syscall(SYS_sched_yield);
+	struct stat st;
+	if (raw_fstat(recording->fd, &st) < 0 ||
+	    st.st_ino != recording->inode) {
+		guarded_fd_forget(&recording->fd);
+		int fd = raw_open(recording->path, O_RDWR, 0);
+		if (fd >= 0)
+			guarded_fd_adopt(fd, &recording->fd, true);
+	}
+	__atomic_store_n(&busy, false, __ATOMIC_RELEASE);
+	return recording->fd;
+}
+
+static char **initial_arguments(void)
+{
+	return (char **)__libc_stack_end + 1;
+}
+
+static void describe_executable(void)
+{
+	char **arguments = initial_arguments();
+	if (raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe",
+			process.path, sizeof(process.path) - 1) < 0 &&
+	    arguments[0])
+		program_find(arguments[0], environment_value(environ, "PATH"),
+			     process.path);
+
+	struct writer out = writer_of(process.arguments, MAX_ARGUMENT_BYTES);
+	for (; *arguments && !out.overflowed; arguments++)
+		writer_bytes(&out, *arguments, strlen(*arguments) + 1);
+	process.image = (struct image_record){
+		.arch = ARCH_HOST,
+		.signature_mask = arch_host_signature_mask(),
+		.path = process.path,
+		.arguments = { process.arguments, out.offset },
+	};
+}
+
+static void begin_image(enum image_origin origin)
+{
+	process.image_number = recording_new_image(&process.recording);
+	process.image.time_ns = monotonic_ns();
+	process.image.pid = raw_syscall(SYS_getpid);
+	process.image.parent_pid = raw_syscall(SYS_getppid);
+	process.image.origin = origin;
+	process.announced = false;
+	*process.active_pid = (pid_t)process.image.pid;
+	control_begin_image(process.image.time_ns);
+}
+
+// The first process is the one that finds no recording; it stays so over exec.
+static bool is_first_process(void)
+{
+	DIR *directory = opendir(settings.experiment);
+	if (!directory)
+		return true;
+	bool others = false, own = false;
+	for (struct dirent *entry; (entry = readdir(directory));) {
+		if (!strstr(entry->d_name, RECORDING_SUFFIX))
+			continue;
+		others = true;
+		own |= strtol(entry->d_name, NULL, 10) == getpid();
+	}
+	closedir(directory);
+	return !others || (own && settings.descriptor.follow == FOLLOW_OFF);
+}
+
+static int open_recording(void)
+{
+	char manifest[PATH_MAX];
+	struct stat st;
+	if (!path_join(settings.experiment, MANIFEST_NAME, manifest) ||
+	    raw_stat(manifest, &st) == -ENOENT) {
+		raw_syscall(SYS_mkdirat, AT_FDCWD, settings.experiment, 0700);
+		int failure = manifest_create(settings.experiment,
+					      settings.descriptor_text,
+					      initial_arguments());
+		if (failure && failure != -EEXIST) {
+			complain((const char *[]){
+				"cannot make ", settings.experiment, ": ",
+				errno_text(-failure), NULL });
+			return failure;
+		}
+	}
+
+	struct recording *recording = &process.recording;
+	int failure = recording_create(recording, settings.experiment,
+				       settings.descriptor.size_limit_mb << 20);
+	if (failure)
+		return failure;
+	recording->reopen = reopen_recording;
+	return guarded_fd_adopt(recording->fd, &recording->fd, true) ? 0
+								     : -EMFILE;
+}
+
+static void start_in_child(void)
+{
+	if (!process.active_pid)
+		return;
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	*process.active_pid = 0;
+	signals_after_fork();
+	guarded_fds_close_all_but(process.follow_forks ? process.recording.fd
+						       : -1);
+	if (process.follow_forks) {
+		begin_image(IMAGE_FORKED);
+		threads_restart_after_fork(&mask);
+	} else {
+		process.recording.fd = -1;
+		recording_close(&process.recording);
+		signals_withdraw(thread_before_fork(), &mask);
+		process.active_pid = NULL;
+	}
+}
+
+static void start(void)
+{
+	next_init();
+	if (!settings_load())
+		return;
+	describe_executable();
+	process.follow_forks = settings_follow(process.path);
+	if (!process.follow_forks && !is_first_process())
+		return;
+	// Go's runtime does its own signal handling, without libc.
+	if (program_kind_of(process.path) == PROGRAM_GO)
+		return;
+
+	int failure = open_recording();
+	pid_t *page = failure ? NULL : raw_allocate(sizeof(pid_t));
+	if (!page) {
+		process_note((const char *[]){
+			"some processes were not recorded: ",
+			errno_text(failure ? -failure : ENOMEM), NULL });
+		return;
+	}
+	raw_syscall(SYS_madvise, page, sizeof(pid_t), MADV_WIPEONFORK);
+	process.active_pid = page;
+	pthread_atfork(NULL, NULL, start_in_child);
+	code_map_init();
+	signals_init();
+	control_init();
+
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	begin_image(IMAGE_EXECUTED);
+	struct thread *thread = threads_start_first(&mask);
+	if (thread)
+		thread_record_totals(thread, thread, 0);
+}
+
+__attribute__((constructor)) void process_start(void)
+{
+	static bool started;
+	if (started || !environ)
+		return;
+	started = true;
+	int saved_errno = errno;
+	start();
+	errno = saved_errno;
+}
+
+// Nothing is unmapped or stopped: other threads may still be sampling.
+__attribute__((destructor)) void process_record_end(void)
+{
+	if (!process_is_ours())
+		return;
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	struct thread *thread = thread_current_or_adopt(&mask);
+	if (thread) {
+		threads_record_all(thread);
+		control_record_usage(thread, USAGE_END, NULL);
+	}
+}
+
+EXPORT void _exit(int status)
+{
+	process_record_end();
+	NEXT(_exit)(status);
+	__builtin_unreachable();
+}
+
+EXPORT void _Exit(int status)
+{
+	_exit(status);
+}
+
+// This one runs no atfork handlers.
+EXPORT pid_t _Fork(void)
+{
+	pid_t pid = NEXT(_Fork)();
+	if (pid == 0)
+		start_in_child();
+	return pid;
+}

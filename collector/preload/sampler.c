@@ -1,0 +1,134 @@
+#include "collector/preload/sampler.h"
+
+#include <sched.h>
+
+#include "collector/preload/control.h"
+#include "collector/preload/next.h"
+#include "collector/preload/process.h"
+#include "collector/preload/settings.h"
+#include "collector/preload/thread.h"
+
+// Copying a stack may take one part in this many of the thread's time.
+enum {
+	COST_RATIO = 25
+};
+
+// Unfiltered words are never shown to the code map, which has objects to
+// record.
+static void find_objects(struct thread *thread, uint64_t signature_mask)
+{
+	const struct sample *sample = &thread->sample;
+	for (size_t i = 0; i < sample->segment_count; i++) {
+		const struct stack_segment *segment = &sample->segments[i];
+		for (size_t at = 0; at < segment->word_count; at++)
+			code_map_is_code(thread,
+					 segment->words[at] & ~signature_mask);
+	}
+	for (unsigned i = 0; i <= arch_pc(ARCH_HOST); i++)
+		code_map_is_code(thread,
+				 sample->regs.values[i] & ~signature_mask);
+}
+
+static void record_sample(struct thread *thread, const ucontext_t *context)
+{
+	struct sample *sample = &thread->sample;
+	sample->tid = thread->tid;
+	sample->cpu = sched_getcpu();
+	capture(&thread->stack, context, sample);
+	if (code_map_refresh(thread, sample->regs.values[arch_pc(ARCH_HOST)]))
+		sample_encoder_forget_stacks(&thread->encoder);
+
+	const struct word_filter filter = {
+		.is_code = code_map_is_code,
+		.context = thread,
+		.signature_mask = arch_host_signature_mask(),
+		.stack_low = thread->stack.low,
+		.stack_high = thread->stack.top,
+	};
+	bool unfiltered = settings.descriptor.unfiltered;
+	if (unfiltered)
+		find_objects(thread, filter.signature_mask);
+	stream_write_sample(&thread->samples, &thread->encoder, sample,
+			    unfiltered ? NULL : &filter);
+}
+
+// Goes by the least of the recent costs, which leaves out page faults and
+// preemption.
+static void bound_cost(struct thread *thread, uint64_t cost_ns)
+{
+	thread->costs_ns[thread->sample_count++ % RECENT_COSTS] = cost_ns;
+	for (size_t i = 0; i < RECENT_COSTS; i++)
+		cost_ns = MIN(cost_ns, thread->costs_ns[i]);
+	cpu_clock_bound(&thread->clock, cost_ns * COST_RATIO);
+	thread->counters.least_interval_ns = cost_ns * COST_RATIO;
+}
+
+static void on_work_stack(struct thread *thread, const siginfo_t *info,
+			  ucontext_t *context)
+{
+	counters_enter(&thread->counters, !control_is_paused());
+	signals_catch_up(thread, mask_of(&context->uc_sigmask));
+	struct sample *sample = &thread->sample;
+	sample->weight_count = 0;
+	cpu_clock_weigh(&thread->clock, info, sample);
+	counters_weigh(&thread->counters, info, sample);
+
+	uint64_t now_ns = monotonic_ns();
+	control_poll(thread, now_ns);
+	if (sample->weight_count && !control_is_paused() &&
+	    !recording_stopped(thread->samples.recording)) {
+		if (now_ns >= thread->totals_due_ns) {
+			thread->totals_due_ns = now_ns + PROGRESS_PERIOD_NS;
+			thread_record_totals(thread, thread, 0);
+		}
+		sample->time_ns = now_ns;
+		record_sample(thread, context);
+		bound_cost(thread, monotonic_ns() - now_ns);
+	}
+	counters_leave(&thread->counters);
+}
+
+// Calls function(thread, info, context) with `stack_top` as its stack.
+void call_on_stack(struct thread *thread, const siginfo_t *info,
+		   ucontext_t *context, __typeof__(&on_work_stack) function,
+		   void *stack_top);
+
+__asm__(".pushsection .text\n"
+	".type call_on_stack, %function\n"
+	".hidden call_on_stack\n"
+	".globl call_on_stack\n"
+	".p2align 4\n"
+	"call_on_stack:\n"
+	".cfi_startproc\n"
+#ifdef __x86_64__
+	"push %rbp\n"
+	".cfi_def_cfa_offset 16\n"
+	".cfi_offset %rbp, -16\n"
+	"mov %rsp, %rbp\n"
+	".cfi_def_cfa_register %rbp\n"
+	"mov %r8, %rsp\n"
+	"call *%rcx\n"
+	"leave\n"
+	".cfi_def_cfa %rsp, 8\n"
+#else
+	"stp x29, x30, [sp, -16]!\n"
+	"mov x29, sp\n"
+	".cfi_def_cfa x29, 16\n"
+	".cfi_offset x29, -16\n"
+	".cfi_offset x30, -8\n"
+	"mov sp, x4\n"
+	"blr x3\n"
+	"mov sp, x29\n"
+	"ldp x29, x30, [sp], 16\n"
+#endif
+	"ret\n"
+	".cfi_endproc\n"
+	".size call_on_stack, . - call_on_stack\n"
+	".popsection");
+
+void sampler_run(struct thread *thread, const siginfo_t *info,
+		 ucontext_t *context)
+{
+	call_on_stack(thread, info, context, on_work_stack,
+		      thread_work_stack(thread));
+}

@@ -1,0 +1,155 @@
+#include "collector/preload/settings.h"
+
+#include <dlfcn.h>
+#include <regex.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/format/layout.h"
+#include "common/sys/raw_syscall.h"
+
+#define OUR_LIBRARY_PREFIX "liberprof-"
+
+struct settings settings;
+
+const char *entry_value(const char *entry, const char *name)
+{
+	size_t length = strlen(name);
+	if (strncmp(entry, name, length) != 0 || entry[length] != '=')
+		return NULL;
+	return entry + length + 1;
+}
+
+const char *environment_value(char *const *environment, const char *name)
+{
+	for (; environment && *environment; environment++) {
+		const char *value = entry_value(*environment, name);
+		if (value)
+			return value;
+	}
+	return NULL;
+}
+
+void preload_select(const char *list, bool ours, struct writer *out)
+{
+	while (list && *list) {
+		const char *end = list, *name = list;
+		for (; *end && *end != ':' && *end != ' '; end++) {
+			if (*end == '/')
+				name = end + 1;
+		}
+		bool is_ours = strncmp(name, OUR_LIBRARY_PREFIX,
+				       strlen(OUR_LIBRARY_PREFIX)) == 0;
+		if (end > list && is_ours == ours) {
+			if (out->offset && out->data[out->offset - 1] != '=')
+				writer_u8(out, ':');
+			writer_bytes(out, list, end - list);
+		}
+		list = end + (*end != '\0');
+	}
+}
+
+void complain(const char *const *pieces)
+{
+	char line[PATH_MAX + 256];
+	struct writer out = writer_of(line, sizeof(line));
+	writer_text(&out, "erprof: ");
+	for (; *pieces; pieces++)
+		writer_text(&out, *pieces);
+	writer_text(&out, "; the program runs unprofiled\n");
+	raw_syscall(SYS_write, STDERR_FILENO, line, out.offset);
+}
+
+// Makes the entry "NAME=PREFIXVALUE", and returns its value.
+static const char *save_entry(struct writer *store, size_t index,
+			      const char *name, const char *prefix,
+			      const char *value)
+{
+	const char *entry = (const char *)store->data + store->offset;
+	writer_text(store, name);
+	writer_u8(store, '=');
+	writer_text(store, prefix);
+	writer_bytes(store, value, strlen(value) + 1);
+	settings.entries[index] = entry;
+	return entry + strlen(name) + 1;
+}
+
+static bool save_entries(const char *descriptor, const char *experiment)
+{
+	static char text[MAX_DESCRIPTOR_SIZE + 2 * PATH_MAX];
+	struct writer store = writer_of(text, sizeof(text));
+	char prefix[PATH_MAX] = "";
+	if (experiment[0] != '/' &&
+	    raw_syscall(SYS_getcwd, prefix, sizeof(prefix) - 1) > 0)
+		prefix[strlen(prefix)] = '/';
+
+	settings.experiment =
+		save_entry(&store, 0, ENV_EXPERIMENT, prefix, experiment);
+	settings.descriptor_text =
+		save_entry(&store, 1, ENV_DESCRIPTOR, "", descriptor);
+	const char *pattern = environment_value(environ, ENV_FOLLOW_PATTERN);
+	if (pattern)
+		settings.follow_pattern =
+			save_entry(&store, 2, ENV_FOLLOW_PATTERN, "", pattern);
+	if (store.overflowed)
+		return false;
+
+	// Descendants must find the experiment from any directory.
+	for (char **entry = environ; prefix[0] && *entry; entry++) {
+		if (entry_value(*entry, ENV_EXPERIMENT))
+			*entry = (char *)settings.entries[0];
+	}
+	return true;
+}
+
+static void save_libraries(void)
+{
+	struct writer out =
+		writer_of(settings.libraries, sizeof(settings.libraries) - 1);
+	preload_select(environment_value(environ, "LD_PRELOAD"), true, &out);
+	Dl_info self;
+	if (!out.offset && dladdr(&settings, &self))
+		writer_text(&out, self.dli_fname);
+}
+
+bool settings_load(void)
+{
+	const char *descriptor = environment_value(environ, ENV_DESCRIPTOR);
+	const char *experiment = environment_value(environ, ENV_EXPERIMENT);
+	if (!descriptor || !experiment || !*experiment)
+		return false;
+
+	struct descriptor_fault fault;
+	if (!descriptor_parse(descriptor, &settings.descriptor, &fault)) {
+		char digits[24];
+		struct writer position = writer_of(digits, sizeof(digits));
+		writer_decimal(&position, fault.position + 1);
+		complain((const char *[]){ ENV_DESCRIPTOR, ": position ",
+					   writer_string(&position), ": ",
+					   fault.reason, NULL });
+		return false;
+	}
+	if (!save_entries(descriptor, experiment)) {
+		complain((const char *[]){
+			"the SP_COLLECTOR variables are too long", NULL });
+		return false;
+	}
+	save_libraries();
+	settings.loaded = true;
+	return true;
+}
+
+bool settings_follow(const char *path)
+{
+	if (settings.descriptor.follow != FOLLOW_MATCHING ||
+	    !settings.follow_pattern)
+		return settings.descriptor.follow != FOLLOW_OFF;
+
+	regex_t pattern;
+	if (regcomp(&pattern, settings.follow_pattern,
+		    REG_EXTENDED | REG_NOSUB) != 0)
+		return false;
+	bool matches = regexec(&pattern, basename(path), 0, NULL, 0) == 0;
+	regfree(&pattern);
+	return matches;
+}

@@ -1,0 +1,287 @@
+#include "collector/preload/thread.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "collector/preload/control.h"
+#include "collector/preload/next.h"
+#include "collector/preload/process.h"
+#include "collector/preload/settings.h"
+#include "common/sys/raw_syscall.h"
+#include "common/sys/safe_io.h"
+
+extern void *__libc_stack_end;
+
+enum {
+	// Each takes a few of the process's 65,530 mappings.
+	MAX_THREADS = 4096,
+	// A thread's memory, from below: these three, then its struct.
+	GUARD_SIZE = 64 << 10,
+	SIGNAL_STACK_SIZE = 256 << 10,
+	WORK_STACK_SIZE = 64 << 10,
+	THREAD_NAME_SIZE = 16,
+};
+
+// The kernel keeps this much free below the main stack, whatever its limit.
+#define LEAST_MAIN_STACK_GAP (120ULL << 20)
+#define MAX_MAIN_STACK (64ULL << 30)
+
+enum slot_state {
+	SLOT_FREE,
+	SLOT_RESERVED,
+	SLOT_RUNNING
+};
+
+static struct thread *slots[MAX_THREADS];
+static uint8_t slot_states[MAX_THREADS];
+static pthread_key_t exit_key;
+
+static __thread
+	__attribute__((tls_model("initial-exec"))) struct thread *current;
+
+struct thread *thread_current(void)
+{
+	return process_is_active() ? current : NULL;
+}
+
+struct thread *thread_before_fork(void)
+{
+	return current;
+}
+
+// After a fork, the chunks are the parent's and are no longer mapped.
+static void start_streams_if_stale(struct thread *thread)
+{
+	struct stream stream = process_new_stream();
+	if (thread->meta.recording && thread->meta.image == stream.image)
+		return;
+	thread->meta = thread->samples = stream;
+	code_map_clear(&thread->code);
+}
+
+static struct thread *allocate(unsigned slot)
+{
+	size_t below = GUARD_SIZE + SIGNAL_STACK_SIZE + WORK_STACK_SIZE;
+	uint8_t *memory = raw_allocate(below + sizeof(struct thread));
+	if (!memory)
+		return NULL;
+	raw_syscall(SYS_mprotect, memory, GUARD_SIZE, PROT_NONE);
+	struct thread *thread = (struct thread *)(memory + below);
+	thread->slot = slot;
+	thread->signal_stack.ours = (stack_t){ .ss_sp = memory + GUARD_SIZE,
+					       .ss_size = SIGNAL_STACK_SIZE };
+	return thread;
+}
+
+static void set_state(unsigned slot, enum slot_state state)
+{
+	__atomic_store_n(&slot_states[slot], state, __ATOMIC_RELEASE);
+}
+
+struct thread *thread_reserve(void)
+{
+	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
+		uint8_t state =
+			__atomic_load_n(&slot_states[slot], __ATOMIC_RELAXED);
+		if (state != SLOT_FREE ||
+		    !__atomic_compare_exchange_n(
+			    &slot_states[slot], &state, SLOT_RESERVED, false,
+			    __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			continue;
+		if (!slots[slot])
+			slots[slot] = allocate(slot);
+		if (slots[slot]) {
+			start_streams_if_stale(slots[slot]);
+			return slots[slot];
+		}
+		set_state(slot, SLOT_FREE);
+		break;
+	}
+	static bool noted;
+	process_note_once(&noted,
+			  (const char *[]){ "some threads were not sampled: "
+					    "there were over 4096 at once, or "
+					    "memory ran out",
+					    NULL });
+	return NULL;
+}
+
+void thread_unreserve(struct thread *thread)
+{
+	set_state(thread->slot, SLOT_FREE);
+}
+
+void thread_open_events(struct thread *thread, pid_t tid)
+{
+	thread->tid = tid;
+	thread->start_time_ns = monotonic_ns();
+	thread->start_cpu_ns = thread->totals_due_ns = 0;
+	for (size_t i = 0; i < RECENT_COSTS; i++)
+		thread->costs_ns[i] = 0;
+	thread->clock.random = thread->start_time_ns ^ (uint64_t)tid << 40;
+	thread->counters.random = ~thread->clock.random;
+	thread->signals =
+		(struct thread_signals){ .number = signals_current() };
+	cpu_clock_start(&thread->clock, tid, thread->signals.number);
+	counters_start(&thread->counters, tid, thread->signals.number);
+}
+
+void thread_enable_events(struct thread *thread, bool enable)
+{
+	cpu_clock_enable(&thread->clock, enable);
+	counters_enable(&thread->counters, enable);
+}
+
+void thread_attach(struct thread *thread, uint64_t *mask)
+{
+	signal_stack_install(&thread->signal_stack);
+	signals_attach(&thread->signals, mask);
+	thread->destructor_rounds = 0;
+	pthread_setspecific(exit_key, thread);
+	current = thread;
+	set_state(thread->slot, SLOT_RUNNING);
+}
+
+static struct thread *adopt(uint64_t stack_top, uint64_t stack_size,
+			    uint64_t *mask)
+{
+	struct thread *thread = thread_reserve();
+	if (!thread)
+		return NULL;
+	thread_open_events(thread, (pid_t)raw_syscall(SYS_gettid));
+	thread->start_cpu_ns = thread_cpu_ns(thread->tid);
+	thread_stack_set(&thread->stack, stack_top, stack_size);
+	thread_attach(thread, mask);
+	return thread;
+}
+
+struct thread *thread_current_or_adopt(uint64_t *mask)
+{
+	return current ? current : adopt(0, 0, mask);
+}
+
+static void on_thread_exit(void *value)
+{
+	struct thread *thread = value;
+	if (thread != thread_current())
+		return;
+	// Other keys' destructors are still the program's work.
+	if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+		pthread_setspecific(exit_key, thread);
+		return;
+	}
+
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	thread_record_totals(thread, thread, THREAD_ENDED);
+	cpu_clock_stop(&thread->clock);
+	counters_stop(&thread->counters);
+	signal_stack_remove(&thread->signal_stack);
+	current = NULL;
+	thread_unreserve(thread);
+}
+
+struct thread *threads_start_first(uint64_t *mask)
+{
+	if (pthread_key_create(&exit_key, on_thread_exit) != 0)
+		return NULL;
+	if (raw_syscall(SYS_gettid) != raw_syscall(SYS_getpid))
+		return adopt(0, 0, mask);
+	// What lies above is the arguments and the environment.
+	uint64_t limit = MIN(raw_limit(RLIMIT_STACK), MAX_MAIN_STACK);
+	return adopt((uint64_t)__libc_stack_end + sizeof(void *),
+		     MAX(limit, LEAST_MAIN_STACK_GAP), mask);
+}
+
+// The other threads' memory is left as it is: they may have been changing it.
+void threads_restart_after_fork(uint64_t *mask)
+{
+	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
+		if (slot_states[slot] != SLOT_FREE) {
+			slots[slot] = NULL;
+			slot_states[slot] = SLOT_FREE;
+		}
+	}
+	struct thread *thread = current;
+	if (!thread) {
+		adopt(0, 0, mask);
+		return;
+	}
+
+	slots[thread->slot] = thread;
+	set_state(thread->slot, SLOT_RUNNING);
+	start_streams_if_stale(thread);
+	*mask = signals_shown_mask(&thread->signals, *mask);
+	thread_open_events(thread, (pid_t)raw_syscall(SYS_gettid));
+	signals_attach(&thread->signals, mask);
+}
+
+static void read_name(const struct thread *thread, char ret[THREAD_NAME_SIZE])
+{
+	if (thread == current) {
+		raw_syscall(SYS_prctl, PR_GET_NAME, ret);
+		return;
+	}
+	char path[48];
+	struct writer out = writer_of(path, sizeof(path));
+	writer_text(&out, "/proc/self/task/");
+	writer_decimal(&out, thread->tid);
+	writer_text(&out, "/comm");
+	int fd = raw_open(writer_string(&out), O_RDONLY, 0);
+	if (fd < 0)
+		return;
+	long length = raw_syscall(SYS_read, fd, ret, THREAD_NAME_SIZE);
+	ret[MAX(length, 1) - 1] = '\0';
+	raw_close(fd);
+}
+
+void thread_record_totals(struct thread *self, const struct thread *subject,
+			  enum thread_flags flags)
+{
+	uint64_t now_ns = monotonic_ns(), cpu_ns = thread_cpu_ns(subject->tid);
+	if (cpu_ns <= subject->start_cpu_ns && subject != self)
+		return; // It has just ended, and recorded that itself.
+	char name[THREAD_NAME_SIZE] = "";
+	read_name(subject, name);
+	if (subject->clock.period_ns && subject->clock.event.fd < 0)
+		flags |= THREAD_TIMER_ONLY;
+	if (subject->clock.widened || subject->counters.widened)
+		flags |= THREAD_PERIOD_WIDENED;
+
+	struct meta_record record = {
+		RECORD_THREAD,
+		.thread = { now_ns, subject->tid, subject->start_time_ns,
+			    cpu_ns - subject->start_cpu_ns, flags, name },
+	};
+	process_write(self, &record);
+
+	record.type = RECORD_COUNTER;
+	for (uint32_t tag = 0; subject->counters.count && tag < MAX_COUNTERS;
+	     tag++) {
+		if (!counters_total(&subject->counters, tag,
+				    !control_is_paused(), &record.counter))
+			continue;
+		record.counter.time_ns = now_ns;
+		record.counter.tid = subject->tid;
+		process_write(self, &record);
+	}
+}
+
+bool threads_all_use(int signal)
+{
+	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
+		if (__atomic_load_n(&slot_states[slot], __ATOMIC_ACQUIRE) !=
+			    SLOT_FREE &&
+		    (!slots[slot] || slots[slot]->signals.number != signal))
+			return false;
+	}
+	return true;
+}
+
+void threads_record_all(struct thread *self)
+{
+	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
+		if (__atomic_load_n(&slot_states[slot], __ATOMIC_ACQUIRE) ==
+		    SLOT_RUNNING)
+			thread_record_totals(self, slots[slot], 0);
+	}
+}
