@@ -27,12 +27,23 @@ command_fn command_indxobj, command_indxobj_list, command_indxobj_define;
 // header_view.c
 command_fn command_header;
 
+// summary_view.c
+command_fn command_overview, command_summary;
+
+// usage_view.c
+command_fn command_statistics, command_sample_detail;
+
+// list_view.c
+command_fn command_experiment_list, command_object_list, command_describe;
+command_fn command_thread_list, command_lwp_list, command_cpu_list;
+command_fn command_sample_list;
+
 // export.c
 command_fn command_export;
 
 // settings.c
 command_fn command_limit, command_printmode, command_name, command_inlines;
-command_fn command_outfile, command_appendfile;
+command_fn command_en_desc, command_outfile, command_appendfile;
 command_fn command_object_show, command_object_hide, command_object_api;
 command_fn command_object_select, command_objects_default;
 

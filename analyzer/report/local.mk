@@ -7,6 +7,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/export_folded.c \
 	analyzer/report/flat_view.c \
 	analyzer/report/header_view.c \
+	analyzer/report/list_view.c \
 	analyzer/report/metric_list.c analyzer/report/metric_list.h \
 	analyzer/report/naming.c analyzer/report/naming.h \
 	analyzer/report/print.c analyzer/report/print.h \
@@ -18,5 +19,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/run_facts.c analyzer/report/run_facts.h \
 	analyzer/report/settings.c \
 	analyzer/report/site_table.c analyzer/report/site_table.h \
+	analyzer/report/summary_view.c \
 	analyzer/report/tree_view.c \
+	analyzer/report/usage_view.c \
 	analyzer/report/view.c analyzer/report/view.h

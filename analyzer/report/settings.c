@@ -1,5 +1,6 @@
 // Commands that change how later reports look, and where they go.
 #include <errno.h>
+#include <regex.h>
 #include <strings.h>
 
 #include "analyzer/profile/selection.h"
@@ -74,6 +75,42 @@ struct error *command_inlines(struct view *view, char **args)
 		return error_usage("expected on or off, not '%s'", args[0]);
 	profile_set_inlines(view->profile, shown);
 	return NULL;
+}
+
+// Selects each run's first process, and those whose name matches `names`.
+static struct error *select_founders(struct profile *profile,
+				     const regex_t *names)
+{
+	AUTO_FREE char *list = xstrdup("");
+	const struct process *processes = profile->processes.items;
+	for (size_t i = 0; i < profile->processes.count; i++) {
+		if (i && processes[i].run == processes[i - 1].run &&
+		    (!names || regexec(names, processes[i].name, 0, NULL, 0)))
+			continue;
+		AUTO_FREE char *number =
+			xasprintf("%s%zu", i ? "," : "", i + 1);
+		list = reconcat(list, list, number, NULL);
+	}
+	return profile_select(profile, SELECT_PROCESSES, list);
+}
+
+struct error *command_en_desc(struct view *view, char **args)
+{
+	if (strcasecmp(args[0], "on") == 0)
+		return profile_select(view->profile, SELECT_PROCESSES, "all");
+	if (strcasecmp(args[0], "off") == 0)
+		return select_founders(view->profile, NULL);
+	if (args[0][0] != '=')
+		return error_usage("expected on, off or =REGEX, not '%s'",
+				   args[0]);
+	AUTO_FREE char *anchored = xasprintf("^(%s)$", args[0] + 1);
+	regex_t names;
+	if (regcomp(&names, anchored, REG_EXTENDED | REG_NOSUB) != 0)
+		return error_usage("'%s' is not a regular expression",
+				   args[0] + 1);
+	struct error *err = select_founders(view->profile, &names);
+	regfree(&names);
+	return err;
 }
 
 struct error *view_close_output(struct view *view)
