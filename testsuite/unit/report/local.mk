@@ -1,0 +1,3 @@
+unit_tests_SOURCES += \
+	testsuite/unit/report/command_test.c \
+	testsuite/unit/report/print_test.c
