@@ -5,3 +5,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/cli/prompt.c analyzer/cli/prompt.h \
 	analyzer/cli/script.c analyzer/cli/script.h \
 	analyzer/cli/session.c analyzer/cli/session.h
+
+bin_PROGRAMS += analyze
+analyze_SOURCES = analyzer/cli/main.c
+analyze_LDADD = libanalyzer.a $(HWCTABLES_ARCHIVES) $(COMMON_ARCHIVES) \
+	$(ANALYZER_LIBS) $(HWCTABLES_LIBS) $(COMMON_LIBS)
