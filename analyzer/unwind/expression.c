@@ -200,8 +200,9 @@ static size_t branch_target(struct dwarf_expression expression,
 	return at;
 }
 
-bool expression_evaluate(struct dwarf_expression expression,
-			 const struct expression_inputs *inputs, uint64_t *ret)
+bool dwarf_expression_evaluate(struct dwarf_expression expression,
+			       const struct expression_inputs *inputs,
+			       uint64_t *ret)
 {
 	struct machine m;
 	m.depth = 0;

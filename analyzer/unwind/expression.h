@@ -13,7 +13,8 @@ struct expression_inputs {
 };
 
 // False if it needs a register or word that is not known, or is malformed.
-bool expression_evaluate(struct dwarf_expression expression,
-			 const struct expression_inputs *inputs, uint64_t *ret);
+bool dwarf_expression_evaluate(struct dwarf_expression expression,
+			       const struct expression_inputs *inputs,
+			       uint64_t *ret);
 
 #endif

@@ -74,24 +74,24 @@ static void correct_go_rule(struct site *site)
 		NULL,
 	};
 	// What these call runs at the bottom of the scheduler's stack.
-	static const char *const switches[] = {
-		"runtime.mcall",
-		"runtime.morestack",
-		"runtime.systemstack",
-		"runtime.asmcgocall",
-		NULL,
-	};
-	static const char *const realigning[] = { "runtime.nanotime1",
-						  "runtime.walltime",
-						  "time.now", NULL };
+	static const char *const switches[] = { "runtime.mcall",
+						"runtime.morestack",
+						"runtime.systemstack", NULL };
+	// These move there unless they are there already.
+	static const char *const visitors[] = { "runtime.asmcgocall",
+						"runtime.nanotime1",
+						"runtime.walltime", "time.now",
+						NULL };
 	const char *symbol =
 		object_symbol(site->frame.object, site->frame.address);
+	bool is_switch = is_one_of(symbol, switches);
 	if (is_one_of(symbol, roots) ||
-	    (site->is_return_address && is_one_of(symbol, switches))) {
+	    (is_switch && site->is_return_address)) {
 		site->rule.kind = RULE_OUTERMOST;
-	} else if (site->is_return_address && is_one_of(symbol, realigning)) {
+	} else if (is_switch || is_one_of(symbol, visitors)) {
 		site->rule.kind = RULE_NONE;
 		site->method = METHOD_INFERRED;
+		site->may_be_outermost = true;
 	}
 }
 

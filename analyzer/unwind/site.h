@@ -19,6 +19,7 @@ struct site {
 	struct unwound_frame frame;
 	struct frame_rule rule;
 	bool is_return_address;
+	bool may_be_outermost; // It is if no caller is found.
 	uint8_t method; // enum site_method.
 };
 

@@ -157,7 +157,7 @@ static void restore_register(struct cursor *c, const struct register_rule *rule,
 			     struct registers *caller)
 {
 	uint64_t value;
-	if (!expression_evaluate(rule->expression, inputs, &value))
+	if (!dwarf_expression_evaluate(rule->expression, inputs, &value))
 		return;
 	if (!rule->is_value) {
 		uint64_t slot = value;
@@ -178,7 +178,7 @@ static bool step_by_register_rules(struct cursor *c, const struct site *site)
 		object_register_rules(site->frame.object, site->frame.address);
 	struct expression_inputs inputs = { &c->regs, &c->memory, 0 };
 	uint64_t cfa;
-	if (!rules || !expression_evaluate(rules->cfa, &inputs, &cfa))
+	if (!rules || !dwarf_expression_evaluate(rules->cfa, &inputs, &cfa))
 		return false;
 	inputs.cfa = cfa;
 

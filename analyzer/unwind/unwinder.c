@@ -103,7 +103,8 @@ static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 		state.lowest_read = c->memory.lowest_read;
 		vector_push(&u->inner, { site.frame, state });
 		if (!goes_on) {
-			u->stack.complete = is_outermost;
+			u->stack.complete =
+				is_outermost || site.may_be_outermost;
 			return;
 		}
 	}

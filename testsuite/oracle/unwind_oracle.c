@@ -82,7 +82,9 @@ static bool set_registers(Dwfl_Thread *thread, void *context)
 	const struct registers *regs = &oracle->sample->regs;
 	unsigned pc = arch_pc(oracle->image->record.arch);
 	dwfl_thread_state_register_pc(thread, regs->values[pc]);
-	return dwfl_thread_state_registers(thread, 0, pc, regs->values);
+	// On x86-64 the PC has a number of its own, which a PLT's CFI uses.
+	return dwfl_thread_state_registers(thread, 0, pc + (pc == X86_64_PC),
+					   regs->values);
 }
 
 // The standard callback would go to the network.
@@ -111,8 +113,8 @@ static Dwfl *start_dwfl(struct oracle *oracle)
 			continue;
 		if (!dwfl_addrmodule(dwfl, mapping->start))
 			dwfl_report_elf(dwfl, mapping->path, mapping->path, fd,
-					mapping->start - mapping->file_offset,
-					false);
+					describe(oracle, mapping).load_bias,
+					true);
 	}
 	dwfl_report_end(dwfl, NULL, NULL);
 	dwfl_attach_state(dwfl, NULL, 1, &threads, oracle);

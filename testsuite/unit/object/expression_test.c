@@ -43,8 +43,8 @@ static bool evaluate(const Dwarf_Op *ops, size_t count, uint64_t *ret)
 	registers_set(&sample.regs, X86_64_PC, 0x40102b);
 	struct stack_memory memory = { .sample = &sample };
 	struct expression_inputs inputs = { &sample.regs, &memory, 0x2000 };
-	return expression_evaluate((struct dwarf_expression){ ops, count },
-				   &inputs, ret);
+	return dwarf_expression_evaluate(
+		(struct dwarf_expression){ ops, count }, &inputs, ret);
 }
 
 START_TEST(expressions_have_their_known_values)
