@@ -35,6 +35,8 @@ struct command {
 	struct error *(*run)(struct view *view, char **args);
 	struct error *(*control)(struct session *session,
 				 const struct command *command, char **args);
+	// Optional: takes the place of `run` while -compare is on.
+	struct error *(*compare)(struct view *view, char **args);
 	const char *alias;
 	int variant; // Which of the commands that share a `control` this is.
 };

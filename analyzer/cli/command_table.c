@@ -1,6 +1,7 @@
 #include "analyzer/cli/session.h"
 #include "analyzer/profile/selection.h"
 #include "analyzer/report/commands.h"
+#include "analyzer/report/compare_commands.h"
 #include "analyzer/report/metric_list.h"
 
 #define GPROFNG COMMAND_GPROFNG
@@ -41,13 +42,13 @@ const struct command command_table[] = {
 	{ "summary", "", "totals, data quality and the hot spots", 0,
 	  .run = command_summary },
 	{ "functions", "", "the cost of each function", GPROFNG,
-	  .run = command_functions },
+	  .run = command_functions, .compare = compare_functions },
 	{ "lines", "", "the cost of each source line", GPROFNG,
-	  .run = command_lines },
+	  .run = command_lines, .compare = compare_lines },
 	{ "pcs", "", "the cost of each instruction", GPROFNG,
 	  .run = command_pcs },
 	{ "objects", "", "the cost of each executable and library", GPROFNG,
-	  .run = command_objects },
+	  .run = command_objects, .compare = compare_objects },
 	{ "fsingle", "FUNCTION [N]", "every metric of one function",
 	  GPROFNG | LONG, .run = command_fsingle },
 	{ "fsummary", "", "every metric of each function", GPROFNG,
@@ -59,9 +60,10 @@ const struct command command_table[] = {
 
 	HEADING("Who calls whom"),
 	{ "callers-callees", "", "the callers and callees of each function",
-	  GPROFNG, .run = command_callers_callees, .alias = "gprof" },
+	  GPROFNG, .run = command_callers_callees,
+	  .compare = compare_callers_callees, .alias = "gprof" },
 	{ "csingle", "FUNCTION [N]", "those of one, which starts a fragment",
-	  GPROFNG | LONG, .run = command_csingle },
+	  GPROFNG | LONG, .run = command_csingle, .compare = compare_csingle },
 	{ "cprepend", "FUNCTION [N]", "add a caller to the fragment",
 	  GPROFNG | LONG, .run = command_cprepend },
 	{ "cappend", "FUNCTION [N]", "add a callee to the fragment",
@@ -89,6 +91,15 @@ const struct command command_table[] = {
 	  GPROFNG | LONG | REPLAYED | IN_RC, .run = command_indxobj_define },
 	{ "indxobj_list", "", "list the index objects", GPROFNG,
 	  .run = command_indxobj_list },
+
+	HEADING("Comparing inputs with the first"),
+	{ "compare", "MODE", "on, delta or ratio for a column each; or off",
+	  GPROFNG | NO_PROFILE | IN_RC, .run = command_compare },
+	{ "fail_if_slower", "PERCENT",
+	  "fail if one is slower, beyond the noise", 0,
+	  .run = command_fail_if_slower },
+	{ "noise", "PERCENT", "how much identical runs may differ",
+	  NO_PROFILE | IN_RC, .run = command_noise },
 
 	HEADING("About the run"),
 	{ "header", "[ID]", "the command, host, settings and data quality",

@@ -71,9 +71,11 @@ static struct error *create_profile(struct session *session)
 static struct error *dispatch(struct session *session,
 			      const struct command *command, char **args)
 {
-	struct error *err = command->run
-				    ? command->run(&session->view, args)
-				    : command->control(session, command, args);
+	command_fn *run = session->view.compare && command->compare
+				  ? command->compare
+				  : command->run;
+	struct error *err = run ? run(&session->view, args)
+				: command->control(session, command, args);
 	return err ? error_wrap(err, "%s", command->name) : NULL;
 }
 

@@ -53,12 +53,12 @@ static struct amount *new_amounts(const struct call_tree *tree, size_t count)
 	return xcalloc(count, tree->slot_count * sizeof(struct amount));
 }
 
-// The nodes are all there; their amounts come next.
-static void end_nodes(struct builder *builder)
+static void free_amounts(struct call_tree *tree)
 {
-	index_map_deinit(&builder->children);
-	builder->tree->self =
-		new_amounts(builder->tree, builder->tree->nodes.count);
+	free(TAKE(tree->self));
+	free(TAKE(tree->total));
+	free(TAKE(tree->exclusive));
+	free(TAKE(tree->inclusive));
 }
 
 // With no `group_of_site`, each site is a group.
@@ -150,12 +150,29 @@ static void add_stacks(struct profile *profile, enum grain grain,
 	site_table_destroy(table);
 }
 
+struct filling {
+	struct call_tree *tree;
+	uint32_t first_run, end_run;
+};
+
 static void add_event(void *context, const struct event *event)
 {
-	struct call_tree *tree = context;
+	const struct filling *filling = context;
+	struct call_tree *tree = filling->tree;
 	size_t node = tree->node_of_stack[event->stack];
-	amounts_add(tree->self + node * tree->slot_count, event->amounts,
-		    tree->slot_count);
+	if (event->run >= filling->first_run && event->run < filling->end_run)
+		amounts_add(tree->self + node * tree->slot_count,
+			    event->amounts, tree->slot_count);
+}
+
+void call_tree_fill(struct call_tree *tree, struct profile *profile,
+		    uint32_t first, uint32_t end)
+{
+	free_amounts(tree);
+	tree->self = new_amounts(tree, tree->nodes.count);
+	profile_each_event(profile, add_event,
+			   &(struct filling){ tree, first, end });
+	add_up(tree);
 }
 
 static void note_object_problems(struct profile *profile)
@@ -177,11 +194,38 @@ const struct call_tree *profile_tree(struct profile *profile, enum grain grain)
 	struct builder builder = start_tree(profile->slot_count);
 	builder.tree->node_of_stack = find_used_stacks(profile);
 	add_stacks(profile, grain, &builder);
-	end_nodes(&builder);
-	profile_each_event(profile, add_event, builder.tree);
-	add_up(builder.tree);
+	index_map_deinit(&builder.children);
+	call_tree_fill(builder.tree, profile, 0, profile->runs.count);
 	note_object_problems(profile);
 	return *cached = builder.tree;
+}
+
+struct call_tree *call_tree_regroup(const struct profile *profile,
+				    const struct call_tree *tree,
+				    const uint32_t *group_of_site,
+				    const struct site *sites, size_t count)
+{
+	struct builder builder = start_tree(tree->slot_count);
+	struct call_tree *merged = builder.tree;
+	for (size_t i = 0; i < count; i++)
+		vector_push(&merged->sites, sites[i]);
+
+	AUTO_FREE uint32_t *moved = xcalloc(tree->nodes.count, sizeof(*moved));
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		const struct call_node *node = &tree->nodes.items[i];
+		moved[i] = child_of(&builder, moved[node->parent],
+				    group_of_site[node->site]);
+	}
+	index_map_deinit(&builder.children);
+
+	size_t stack_count = profile->data->stacks.nodes.count;
+	merged->node_of_stack = xcalloc(stack_count, sizeof(uint32_t));
+	for (size_t i = 0; i < stack_count; i++) {
+		uint32_t node = tree->node_of_stack[i];
+		merged->node_of_stack[i] =
+			node == INDEX_NONE ? node : moved[node];
+	}
+	return merged;
 }
 
 static bool has_self(const struct call_tree *tree, uint32_t node)
@@ -206,7 +250,8 @@ struct call_tree *call_tree_invert(const struct call_tree *tree)
 			for (uint32_t at = leaf; at; at = nodes[at].parent)
 				ends[leaf] = child_of(&builder, ends[leaf],
 						      nodes[at].site);
-	end_nodes(&builder);
+	index_map_deinit(&builder.children);
+	inverted->self = new_amounts(inverted, inverted->nodes.count);
 	for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++)
 		amounts_add(inverted->self + ends[leaf] * tree->slot_count,
 			    node_self(tree, leaf), tree->slot_count);
@@ -224,10 +269,7 @@ void call_tree_destroy(struct call_tree *tree)
 		return;
 	vector_deinit(&tree->sites);
 	vector_deinit(&tree->nodes);
-	free(tree->self);
-	free(tree->total);
-	free(tree->exclusive);
-	free(tree->inclusive);
+	free_amounts(tree);
 	free(tree->node_of_stack);
 	free(tree);
 }

@@ -143,6 +143,17 @@ uint32_t event_label(const struct profile *profile, const struct event *event);
 void run_note(struct profile *profile, uint32_t run, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 
+// A tree in which the sites of each group are one, and which has no amounts
+// yet. Groups are numbered in the order of `sites`; the root's is 0.
+struct call_tree *call_tree_regroup(const struct profile *profile,
+				    const struct call_tree *tree,
+				    const uint32_t *group_of_site,
+				    const struct site *sites, size_t count);
+
+// Replaces a tree's amounts with those of the runs from `first` up to `end`.
+void call_tree_fill(struct call_tree *tree, struct profile *profile,
+		    uint32_t first, uint32_t end);
+
 // Drops what depends on the selection.
 void profile_forget_trees(struct profile *profile);
 

@@ -9,6 +9,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/callers.h \
 	analyzer/profile/code_map.c \
 	analyzer/profile/code_map.h \
+	analyzer/profile/comparison.c \
+	analyzer/profile/comparison.h \
 	analyzer/profile/event_log.c \
 	analyzer/profile/event_log.h \
 	analyzer/profile/events.c \
@@ -19,6 +21,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/internal.h \
 	analyzer/profile/intervals.c \
 	analyzer/profile/load.c \
+	analyzer/profile/matching.c \
+	analyzer/profile/matching.h \
 	analyzer/profile/metric.h \
 	analyzer/profile/metrics.c \
 	analyzer/profile/processes.c \
@@ -30,6 +34,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/ranges.c \
 	analyzer/profile/ranges.h \
 	analyzer/profile/reconcile.c \
+	analyzer/profile/sampling_error.c \
+	analyzer/profile/sampling_error.h \
 	analyzer/profile/selection.c \
 	analyzer/profile/selection.h \
 	analyzer/profile/selection_state.h \
@@ -39,4 +45,6 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/stack_test.h \
 	analyzer/profile/stacks.c \
 	analyzer/profile/stacks.h \
+	analyzer/profile/statistics.c \
+	analyzer/profile/statistics.h \
 	analyzer/profile/tree_walk.h

@@ -55,8 +55,8 @@ static uint32_t number(struct index_map *map, uint64_t key)
 	return index_map_intern(map, key, map->count);
 }
 
-static const struct function *whole_object(struct site_names *names,
-					   struct object *object)
+const struct function *whole_object_function(struct site_names *names,
+					     struct object *object)
 {
 	uint32_t index =
 		number(&names->whole_object_indexes, (uintptr_t)object);
@@ -142,7 +142,7 @@ static void add_chain(struct site_table *table, uint32_t address,
 	struct object *object = data->stacks.addresses.items[address].object;
 	if (display == OBJECT_HIDE) {
 		add_site(table,
-			 (struct site){ .function = whole_object(
+			 (struct site){ .function = whole_object_function(
 						data->site_names, object) },
 			 0);
 		return;

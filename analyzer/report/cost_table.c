@@ -55,8 +55,8 @@ static void choose_columns(struct cost_table *table, enum table_kind kind)
 						  aspect, NULL, true, false });
 }
 
-static struct column metric_column(struct cost_table *table,
-				   struct metric_choice choice)
+struct column metric_column(struct cost_table *table,
+			    struct metric_choice choice)
 {
 	struct report *report = &table->report;
 	const struct metric *metric = choice.metric;

@@ -42,6 +42,9 @@ void cost_table_add_title(struct cost_table *table, const char *subject);
 struct cell *cost_table_add_row(struct cost_table *table, struct row row,
 				const struct costs *costs);
 
+struct column metric_column(struct cost_table *table,
+			    struct metric_choice choice);
+
 // One value in its unit, with its share of `whole` (optional).
 struct cell metric_cell(const struct metric *metric,
 			const struct amount *amounts,

@@ -2,6 +2,10 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/breakdown_view.c \
 	analyzer/report/callers_view.c \
 	analyzer/report/commands.h \
+	analyzer/report/compare_callers.c \
+	analyzer/report/compare_commands.h \
+	analyzer/report/compare_table.c analyzer/report/compare_table.h \
+	analyzer/report/compare_view.c \
 	analyzer/report/cost_table.c analyzer/report/cost_table.h \
 	analyzer/report/export.c analyzer/report/export.h \
 	analyzer/report/export_folded.c \

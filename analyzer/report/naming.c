@@ -248,8 +248,13 @@ static struct error *list_candidates(const struct candidates *candidates,
 struct error *view_find_function(struct view *view, const char *name,
 				 const char *number, uint32_t *site_ret)
 {
-	const struct call_tree *tree =
-		profile_tree(view->profile, GRAIN_FUNCTION);
+	return tree_find_function(profile_tree(view->profile, GRAIN_FUNCTION),
+				  name, number, site_ret);
+}
+
+struct error *tree_find_function(const struct call_tree *tree, const char *name,
+				 const char *number, uint32_t *site_ret)
+{
 	struct candidates candidates = { 0 };
 	enum match best = MATCH_TAIL;
 	vector_for_each(site, &tree->sites) {

@@ -39,4 +39,8 @@ const char *site_brief_label(struct labeller *labeller, uint32_t site);
 struct error *view_find_function(struct view *view, const char *name,
 				 const char *number, uint32_t *site_ret);
 
+// The same in any tree that has a site for each function.
+struct error *tree_find_function(const struct call_tree *tree, const char *name,
+				 const char *number, uint32_t *site_ret);
+
 #endif

@@ -71,6 +71,15 @@ struct error *view_finish_output(struct view *view)
 	return err;
 }
 
+// Such a report has metrics, but no column for each input.
+static bool adds_inputs_up(const struct report *report)
+{
+	vector_for_each(column, &report->columns)
+		if (column->flavor)
+			return !column->group;
+	return false;
+}
+
 struct error *view_print(struct view *view, const struct report *report)
 {
 	struct printer printer = view->printer;
@@ -82,6 +91,9 @@ struct error *view_print(struct view *view, const struct report *report)
 	}
 	view_flush_echoes(view);
 	print_report(&printer, report);
+	if (view->compare && adds_inputs_up(report))
+		view_remark("%s does not compare: it shows all inputs added up",
+			    report->name);
 
 	if (report->has_notes_in_lines && printer.mode != PRINT_CSV)
 		return flush_output(view);

@@ -30,6 +30,13 @@ struct metric_choice {
 
 DEFINE_VECTOR(metric_choices, struct metric_choice);
 
+enum compare_mode {
+	COMPARE_OFF,
+	COMPARE_ON,
+	COMPARE_DELTA,
+	COMPARE_RATIO
+};
+
 struct view {
 	struct profile *profile; // NULL until a command needs it.
 	struct object_set *objects;
@@ -48,6 +55,10 @@ struct view {
 	// What -metrics and -sort answer waits for a text report, so that it
 	// never gets into JSON, CSV or an export.
 	VECTOR(char *) pending_echoes;
+
+	enum compare_mode compare;
+	bool has_chosen_noise;
+	double noise; // By what share identical runs may differ.
 
 	// The call path of -csingle, outermost first.
 	VECTOR(const struct function *) fragment;
