@@ -162,10 +162,25 @@ static void find_start(struct experiment *experiment)
 			experiment->start_ns = image->record.time_ns;
 }
 
+// The parts of an MPI job share the archive of the directory above.
+static void find_rank(struct experiment *experiment)
+{
+	uint64_t rank;
+	if (!experiment_number(experiment, MANIFEST_RANK, &rank) ||
+	    rank > INT32_MAX)
+		return;
+	experiment->rank = (int64_t)rank;
+	AUTO_FREE char *shared =
+		xasprintf("%s/../%s", experiment->path, ARCHIVE_NAME);
+	experiment->binaries_path = lrealpath(shared);
+}
+
 static void note_ending(struct experiment *experiment)
 {
 	// Only `collect` names the engine; the library alone never sees an end.
-	bool had_collect = experiment_fact(experiment, MANIFEST_ENGINE);
+	// Nor does an MPI job, apart from its ranks.
+	bool had_collect = experiment_fact(experiment, MANIFEST_ENGINE) &&
+			   !experiment_fact(experiment, MANIFEST_RANK_COUNT);
 	if (experiment->live)
 		notes_add(&experiment->notes,
 			  "The experiment is still being written; this is what "
@@ -201,6 +216,7 @@ static struct error *open_directory(struct experiment *experiment)
 	recordings_finish(experiment);
 	read_descriptor(experiment);
 	find_start(experiment);
+	find_rank(experiment);
 	note_ending(experiment);
 	return NULL;
 }

@@ -105,6 +105,7 @@ void experiment_destroy(struct experiment *experiment)
 	notes_deinit(&experiment->notes);
 	counts_deinit(&experiment->counts);
 	free(experiment->archive_path);
+	free(experiment->binaries_path);
 	free(experiment->path);
 	free(experiment);
 }

@@ -58,6 +58,7 @@ void notes_deinit(struct notes *notes);
 struct experiment {
 	char *path; // As the user gave it.
 	char *archive_path; // NULL if the format has no archive.
+	char *binaries_path; // Optional: another archive, for the binaries.
 	VECTOR(struct fact) facts; // Under the keys of manifest.h.
 	VECTOR(struct channel) channels;
 	VECTOR(struct image) images;

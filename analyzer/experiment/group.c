@@ -1,9 +1,13 @@
 #include "analyzer/experiment/group.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "common/format/manifest.h"
 
 #define GROUP_HEADING "#analyzer experiment group"
 
@@ -19,12 +23,68 @@ static bool is_group_file(const char *path)
 	       memcmp(file.data, GROUP_HEADING, strlen(GROUP_HEADING)) == 0;
 }
 
+static int is_part(const struct dirent *entry)
+{
+	return strncmp(entry->d_name, PART_PREFIX, strlen(PART_PREFIX)) == 0;
+}
+
+// A part that cannot be read costs only itself.
+static void append_part(struct experiment *job, const char *name,
+			struct experiments *list)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", job->path, name);
+	struct experiment *part;
+	struct error *err = experiment_open(path, &part);
+	if (err)
+		notes_add(&job->notes, "%s.", error_message(err));
+	else
+		vector_push(list, part);
+	error_destroy(err);
+}
+
+static struct error *append_parts(struct experiment *job, uint64_t rank_count,
+				  struct experiments *list)
+{
+	struct dirent **entries;
+	int count = scandir(job->path, &entries, is_part, versionsort);
+	if (count < 0)
+		return error_from_errno(errno, "%s", job->path);
+	size_t first = list->count;
+	for (int i = 0; i < count; i++) {
+		append_part(job, entries[i]->d_name, list);
+		free(entries[i]);
+	}
+	free(entries);
+
+	size_t found = list->count - first;
+	if (!found)
+		return error_new("%s: none of its %" PRIu64 " ranks has a "
+				 "readable part; record the job again",
+				 job->path, rank_count);
+	if (found < rank_count)
+		notes_add(&job->notes,
+			  "Only %zu of the %" PRIu64 " ranks have a part; "
+			  "totals lack the others.",
+			  found, rank_count);
+	vector_for_each(note, &job->notes)
+		notes_add(&list->items[first]->notes, "%s", *note);
+	return NULL;
+}
+
 static struct error *append(const char *path, struct experiments *list)
 {
 	struct experiment *experiment;
 	struct error *err = experiment_open(path, &experiment);
-	if (!err)
+	if (err)
+		return err;
+	uint64_t rank_count;
+	if (!experiment_number(experiment, MANIFEST_RANK_COUNT, &rank_count) ||
+	    experiment->rank >= 0) {
 		vector_push(list, experiment);
+		return NULL;
+	}
+	err = append_parts(experiment, rank_count, list);
+	experiment_destroy(experiment);
 	return err;
 }
 

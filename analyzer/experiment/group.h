@@ -6,8 +6,9 @@
 
 DEFINE_VECTOR(experiments, struct experiment *);
 
-// Opens the experiments that a group file (.erg) lists, or else the one at
-// `path`, and appends them to `list`; on failure, those opened so far.
+// Opens the experiments that a group file (.erg) lists, the parts of an MPI
+// job, or else the one at `path`, and appends them to `list`; on failure, those
+// opened so far.
 struct error *experiments_open(const char *path, struct experiments *list);
 
 #endif

@@ -95,7 +95,7 @@ static struct image *find_image(struct experiment *experiment, uint32_t number)
 	return &experiment->images.items[index];
 }
 
-static void add_meta_record(struct image *image,
+static void add_meta_record(struct experiment *experiment, struct image *image,
 			    const struct meta_record *record)
 {
 	switch (record->type) {
@@ -113,6 +113,9 @@ static void add_meta_record(struct image *image,
 		break;
 	case RECORD_COUNTER:
 		vector_push(&image->counters, record->counter);
+		break;
+	case RECORD_NOTE:
+		notes_add(&experiment->notes, "%s", record->note.text);
 		break;
 	default:
 		break;
@@ -142,7 +145,7 @@ static void add_meta_chunk(struct experiment *experiment,
 		struct meta_record record;
 		enum meta_status decoded = meta_decode(bytes, &record);
 		if (decoded == META_OK)
-			add_meta_record(image, &record);
+			add_meta_record(experiment, image, &record);
 		else if (decoded == META_DAMAGED)
 			recordings->damaged_bytes += bytes.size;
 	}

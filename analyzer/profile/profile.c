@@ -30,7 +30,9 @@ static void map_code(struct profile *profile, uint32_t run)
 		xcalloc(experiment->images.count, sizeof(*maps));
 	for (size_t i = 0; i < experiment->images.count; i++)
 		code_map_init(&maps[i], &experiment->images.items[i],
-			      profile->objects, experiment->archive_path);
+			      profile->objects,
+			      experiment->binaries_path
+				      ?: experiment->archive_path);
 	profile->data->runs.items[run].maps = maps;
 }
 

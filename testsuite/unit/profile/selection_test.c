@@ -46,7 +46,7 @@ static const struct {
 	{ SELECT_LABELS, "load", 1 + 2 + 16 },
 	{ SELECT_TIME, "0.6-1.0005", 2 + 16 },
 	{ SELECT_TIME, "-0.2,2-", 1 + 8 },
-	{ SELECT_FOCUS, "c|d", 4 + 8 + 16 },
+	{ SELECT_FOCUS, "c|^d", 4 + 8 + 16 },
 	{ SELECT_IGNORE, "^[ct]$", 1 + 16 + 32 },
 	{ SELECT_FILTER, "thrid in (2,3)", 2 + 8 },
 	{ SELECT_FILTER, "TSTAMP<1000000000", 1 + 2 + 16 },
