@@ -4,6 +4,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/commands.h \
 	analyzer/report/compare_callers.c \
 	analyzer/report/compare_commands.h \
+	analyzer/report/compare_source.c \
 	analyzer/report/compare_table.c analyzer/report/compare_table.h \
 	analyzer/report/compare_view.c \
 	analyzer/report/cost_table.c analyzer/report/cost_table.h \
