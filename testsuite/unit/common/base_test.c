@@ -116,8 +116,16 @@ START_TEST(a_discarded_file_leaves_the_old_one)
 }
 END_TEST
 
+START_TEST(a_formatted_string_may_follow_a_size)
+{
+	AUTO_FREE char *text = xasprintf("%zu %s", sizeof(char), "byte");
+	ck_assert_str_eq(text, "1 byte");
+}
+END_TEST
+
 SUITE(base)
 {
+	tcase_add_test(tests, a_formatted_string_may_follow_a_size);
 	tcase_add_test(tests,
 		       numbers_round_trip_and_short_input_consumes_nothing);
 	tcase_add_test(tests, a_full_writer_gives_no_string);
