@@ -1,0 +1,161 @@
+// Spends an equal time under each kind of frame that is hard to unwind. With an
+// argument, also under those that libdwfl cannot unwind.
+#include "burn.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum {
+	MS = 60,
+	STACK_SIZE = 1 << 16
+};
+
+FRAME void leaf(void)
+{
+	BURN(MS);
+}
+
+FRAME void handler(int number)
+{
+	(void)number;
+	leaf();
+	NO_TAIL_CALL();
+}
+
+FRAME void in_signal(void)
+{
+	static char stack[STACK_SIZE];
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) },
+		    NULL);
+	sigaction(SIGUSR1,
+		  &(struct sigaction){ .sa_handler = handler,
+				       .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR1);
+	NO_TAIL_CALL();
+}
+
+// GCC describes this frame with expressions.
+FRAME void realigned(int size)
+{
+	char fixed[64] __attribute__((aligned(64))), variable[size];
+	KEEP(fixed);
+	KEEP(variable);
+	leaf();
+	NO_TAIL_CALL();
+}
+
+FRAME void through_plt(void)
+{
+	volatile int number = 1;
+	FOR_CPU_MS(MS)
+	for (int i = 0; i < 100000; i++)
+		number = pthread_getconcurrency() + number;
+}
+
+FRAME void in_vdso(void)
+{
+	FOR_CPU_MS(MS)
+	for (int i = 0; i < 10000; i++)
+		clock_ns(CLOCK_MONOTONIC);
+}
+
+FRAME void recursive(int depth)
+{
+	if (depth)
+		recursive(depth - 1);
+	else
+		leaf();
+	NO_TAIL_CALL();
+}
+
+FRAME void *in_thread(void *argument)
+{
+	recursive(300);
+	return argument;
+}
+
+// Both call their argument. One has no CFI and no frame pointer; the other is
+// copied to make JIT code.
+void without_cfi(void (*function)(void));
+extern const char jit_start[], jit_end[];
+#ifdef __x86_64__
+__asm__(".text\n"
+	".type without_cfi, @function\n"
+	"without_cfi: push %rbp; push %rbx; sub $40, %rsp; xor %ebp, %ebp\n"
+	"call *%rdi\n"
+	"test %eax, %eax; jz 1f; inc %eax\n"
+	"1: add $40, %rsp; pop %rbx; pop %rbp; ret\n"
+	".size without_cfi, . - without_cfi\n"
+	"jit_start: push %rbp; mov %rsp, %rbp; sub $32, %rsp; call *%rdi\n"
+	"leave; ret\n"
+	"jit_end:");
+#else
+__asm__(".text\n"
+	".type without_cfi, @function\n"
+	"without_cfi: stp x19, x30, [sp, -16]!; sub sp, sp, 48; blr x0\n"
+	"add sp, sp, 48; ldp x19, x30, [sp], 16; ret\n"
+	".size without_cfi, . - without_cfi\n"
+	"jit_start: stp x29, x30, [sp, -48]!; mov x29, sp; blr x0\n"
+	"ldp x29, x30, [sp], 48; ret\n"
+	"jit_end:");
+#endif
+
+FRAME void in_jit(void)
+{
+	size_t size = jit_end - jit_start;
+	char *code = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(code, jit_start, size);
+	CHECK(mprotect(code, size, PROT_READ | PROT_EXEC) == 0);
+	__builtin___clear_cache(code, code + size);
+
+	char path[64];
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	FILE *map = fopen(path, "w");
+	CHECK(map);
+	fprintf(map, "%lx %zx compiled script.js:1\n", (unsigned long)code,
+		size);
+	fclose(map);
+	puts(path);
+	((void (*)(void (*)(void)))code)(leaf);
+	NO_TAIL_CALL();
+}
+
+FRAME void coroutine(void)
+{
+	leaf();
+	NO_TAIL_CALL();
+}
+
+static void run_coroutine(void)
+{
+	static char stack[STACK_SIZE];
+	ucontext_t caller, callee;
+	getcontext(&callee);
+	callee.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	callee.uc_link = &caller;
+	makecontext(&callee, coroutine, 0);
+	swapcontext(&caller, &callee);
+}
+
+int main(int argc, char **argv)
+{
+	(void)argv;
+	in_signal();
+	realigned(argc * 100);
+	through_plt();
+	in_vdso();
+	pthread_t thread;
+	pthread_create(&thread, NULL, in_thread, NULL);
+	pthread_join(thread, NULL);
+	if (argc > 1) {
+		without_cfi(leaf);
+		in_jit();
+		run_coroutine();
+	}
+}

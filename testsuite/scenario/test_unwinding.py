@@ -1,0 +1,72 @@
+"""Stacks, against libdwfl and against programs whose call chains are known."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from harness import BUILD, collect, folded, report, run, share
+
+KNOWN_CHAINS = [
+    "_start;main;in_signal;handler;leaf",
+    "_start;main;realigned;leaf",
+    "_start;main;through_plt",
+    "_start;main;in_vdso",
+    "in_thread;" + "recursive;" * 301 + "leaf",
+    "_start;main;without_cfi;leaf",
+    "_start;main;in_jit;compiled script.js:1;leaf",
+    "coroutine;leaf",
+]
+
+
+def assert_known_chains(stacks):
+    sampled = [(stack, weight) for stack, weight in stacks if stack != ["<unsampled>"]]
+    shares = {chain[-40:]: share(sampled, chain) for chain in KNOWN_CHAINS}
+    assert all(0.06 < value < 0.2 for value in shares.values()), shares
+    assert share(sampled, "<truncated>") < 0.005, [s for s, _ in sampled if "<truncated>" in s]
+
+
+def compare_with_libdwfl(*command):
+    collect("-O", "raw.er", "--unfiltered", "-p", "0.1", *command)
+    result = run(BUILD / "unwind-oracle", "raw.er")
+    totals = json.loads(result.stdout)
+    assert totals["samples"] > 50 and totals["reused_frames"] > 0
+    assert totals["wrongly_reused"] == 0
+    # Start-up and exit run a little code without CFI, where only libdwfl is lost.
+    allowed = totals["samples"] / 1000 + 5
+    assert totals["samples"] - totals["agreeing"] <= allowed, result.stderr
+    assert totals["samples"] - totals["complete"] <= allowed, result.stderr
+
+
+def test_awkward_frames_agree_with_libdwfl(build):
+    compare_with_libdwfl(build("awkward_frames.c", "-pthread"))
+
+
+def test_python_agrees_with_libdwfl():
+    compare_with_libdwfl(sys.executable, "-c", "import json, re\n"
+                         "for i in range(30000): re.sub(r'\\d', '', json.dumps({i: [str(i)] * 9}))")
+
+
+@pytest.mark.parametrize("flags", [
+    (),
+    ("-fno-asynchronous-unwind-tables", "-gz", "-no-pie"),  # Only .debug_frame.
+])
+def test_known_chains_survive_the_filter(build, flags):
+    jit_map = collect("-o", "run.er", "-p", "hi", build("awkward_frames.c", "-pthread", *flags),
+                      "all").stdout.strip()
+    os.remove(jit_map)
+    assert_known_chains(folded("run.er"))
+
+
+def assert_complete(experiment):
+    header = report(experiment, "-header")
+    assert header["samples"] > 50
+    assert header["samples"] - header["complete_stacks"] <= header["samples"] / 100 + 3, [
+        stack for stack, _ in folded(experiment) if "<truncated>" in stack]
+
+
+def test_rust_stacks_are_complete(rust_program):
+    collect("-o", "run.er", "-p", "0.25", rust_program)
+    assert_complete("run.er")
+    assert share(folded("run.er"), "inlined::sort_and_count") > 0.7
