@@ -80,10 +80,18 @@ size_t command_required_count(const struct command *command)
 
 bool command_takes_optional(const struct command *command, const char *word)
 {
+	const char *choice = strchr(command->arguments, '[');
 	size_t number;
-	return strstr(command->arguments, " [") || *command->arguments == '['
-		       ? parse_count(word, &number) || is_named("all", word)
-		       : false;
+	if (!choice || !strchr(choice, '|'))
+		return choice &&
+		       (parse_count(word, &number) || is_named("all", word));
+	for (; choice; choice = strchr(choice, '|')) {
+		size_t length = strcspn(++choice, "|]");
+		if (strlen(word) == length &&
+		    strncmp(word, choice, length) == 0)
+			return true;
+	}
+	return false;
 }
 
 void print_help(FILE *out)

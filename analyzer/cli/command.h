@@ -27,7 +27,7 @@ enum command_flag {
 struct command {
 	const char *name;
 	// A word for each argument. One in brackets is optional, and is taken
-	// only if it is a number or "all".
+	// only if it is a number or "all", or one of "[these|words]".
 	const char *arguments;
 	const char *help; // Up to 48 characters.
 	unsigned flags;

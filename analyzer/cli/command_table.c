@@ -1,7 +1,9 @@
 #include "analyzer/cli/session.h"
 #include "analyzer/profile/selection.h"
+#include "analyzer/report/archive_command.h"
 #include "analyzer/report/commands.h"
 #include "analyzer/report/compare_commands.h"
+#include "analyzer/report/listing.h"
 #include "analyzer/report/metric_list.h"
 
 #define GPROFNG COMMAND_GPROFNG
@@ -49,6 +51,12 @@ const struct command command_table[] = {
 	  .run = command_pcs },
 	{ "objects", "", "the cost of each executable and library", GPROFNG,
 	  .run = command_objects, .compare = compare_objects },
+	{ "source", "FUNCTION|FILE [N]",
+	  "a source file with the cost of its lines", GPROFNG | LONG,
+	  .run = command_source },
+	{ "disasm", "FUNCTION|FILE [N]",
+	  "machine code with its costs and source", GPROFNG | LONG,
+	  .run = command_disasm },
 	{ "fsingle", "FUNCTION [N]", "every metric of one function",
 	  GPROFNG | LONG, .run = command_fsingle },
 	{ "fsummary", "", "every metric of each function", GPROFNG,
@@ -181,6 +189,10 @@ const struct command command_table[] = {
 	  GPROFNG | REPLAYED | IN_RC | COMMAND_UNLISTED, .run = command_sort },
 	{ "limit", "N", "at most N rows, counting <Total>; 0 for all",
 	  GPROFNG | NO_PROFILE | IN_RC, .run = command_limit },
+	{ "sthresh", "PERCENT", "mark lines from this share of the hottest",
+	  GPROFNG | NO_PROFILE | IN_RC, .run = command_sthresh },
+	{ "dthresh", "PERCENT", "the same for instructions",
+	  GPROFNG | NO_PROFILE | IN_RC, .run = command_dthresh },
 	{ "name", "STYLE", "long, short or mangled; :soname adds the object",
 	  GPROFNG | NO_PROFILE | IN_RC, .run = command_name },
 	{ "printmode", "MODE", "text, csv, json, html, or a delimiter",
@@ -202,6 +214,8 @@ const struct command command_table[] = {
 	{ "pathmap", "OLD NEW", "look under NEW for what was under OLD",
 	  GPROFNG | NO_PROFILE | IN_RC, .control = control_paths,
 	  .variant = PATHS_MAP },
+	{ "archive", "[ldobjects|on|src]",
+	  "copy what it needs into the experiment", 0, .run = command_archive },
 
 	HEADING("The session"),
 	{ "open_exp", "INPUT", "read this input in place of the others",

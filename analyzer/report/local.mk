@@ -1,4 +1,5 @@
 libanalyzer_a_SOURCES += \
+	analyzer/report/archive_command.c analyzer/report/archive_command.h \
 	analyzer/report/breakdown_view.c \
 	analyzer/report/callers_view.c \
 	analyzer/report/commands.h \
@@ -8,13 +9,16 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/compare_table.c analyzer/report/compare_table.h \
 	analyzer/report/compare_view.c \
 	analyzer/report/cost_table.c analyzer/report/cost_table.h \
+	analyzer/report/disassembly_view.c \
 	analyzer/report/export.c analyzer/report/export.h \
 	analyzer/report/export_folded.c \
 	analyzer/report/flat_view.c \
 	analyzer/report/header_view.c \
 	analyzer/report/list_view.c \
+	analyzer/report/listing.c analyzer/report/listing.h \
 	analyzer/report/metric_list.c analyzer/report/metric_list.h \
 	analyzer/report/naming.c analyzer/report/naming.h \
+	analyzer/report/own_line.c analyzer/report/own_line.h \
 	analyzer/report/print.c analyzer/report/print.h \
 	analyzer/report/print_csv.c \
 	analyzer/report/print_html.c \
@@ -25,6 +29,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/settings.c \
 	analyzer/report/site_table.c analyzer/report/site_table.h \
 	analyzer/report/summary_view.c \
+	analyzer/report/source_view.c \
 	analyzer/report/tree_view.c \
 	analyzer/report/usage_view.c \
 	analyzer/report/view.c analyzer/report/view.h

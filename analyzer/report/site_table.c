@@ -1,5 +1,8 @@
 #include "analyzer/report/site_table.h"
 
+#include "analyzer/report/metric_list.h"
+#include "analyzer/report/own_line.h"
+
 static void add_place_column(struct site_table *table, const char *key,
 			     const char *heading)
 {
@@ -27,10 +30,18 @@ void site_table_init(struct site_table *table, const struct view *view,
 		add_place_column(table, "function", NULL);
 		add_place_column(table, "line", NULL);
 	}
+	table->own_sites = NULL;
+	if (grain == GRAIN_LINE) {
+		table->own_sites =
+			own_lines_of_sites(tree, view_weight_metric(view));
+		add_place_column(table, "own_file", NULL);
+		add_place_column(table, "own_line", NULL);
+	}
 }
 
 void site_table_deinit(struct site_table *table)
 {
+	free(table->own_sites);
 	labeller_deinit(&table->labeller);
 	cost_table_deinit(&table->costs);
 }
@@ -61,6 +72,15 @@ struct costs site_costs(const struct site_table *table, uint32_t site)
 	return costs;
 }
 
+static const char *with_own_line(struct site_table *table, const char *label,
+				 const struct site *own)
+{
+	return label && own
+		       ? report_format(&table->costs.report, "%s <- %s:%u",
+				       label, lbasename(own->file), own->line)
+		       : label;
+}
+
 struct cell *site_table_add_row(struct site_table *table, struct row row,
 				uint32_t site, struct costs costs)
 {
@@ -68,11 +88,17 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 	const struct site *at = &labeller->tree->sites.items[site];
 	const struct function *function = at->function;
 	bool has_line = labeller->grain >= GRAIN_LINE;
+	const struct site *own =
+		table->own_sites && table->own_sites[site] != INDEX_NONE
+			? &labeller->tree->sites.items[table->own_sites[site]]
+			: NULL;
 	if (has_line)
 		costs.name = site_label(labeller, site);
 	if (printer_includes(&labeller->view->printer, FOR_PEOPLE)) {
 		costs.label = site_label(labeller, site);
 		row.brief_name = site_brief_label(labeller, site);
+		costs.label = with_own_line(table, costs.label, own);
+		row.brief_name = with_own_line(table, row.brief_name, own);
 	}
 	struct cell *cells = cost_table_add_row(&table->costs, row, &costs);
 
@@ -85,6 +111,10 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 		place[2] =
 			cell_text(view_function_name(labeller->view, function));
 		place[3] = at->line ? cell_integer(at->line) : cell_null();
+	}
+	if (own) {
+		place[4] = cell_text(own->file);
+		place[5] = cell_integer(own->line);
 	}
 	return cells;
 }

@@ -9,6 +9,7 @@ struct site_table {
 	struct cost_table costs;
 	struct labeller labeller; // Holds the tree and its grain.
 	size_t first_place_column; // The function, object, file and line.
+	uint32_t *own_sites; // For lines: see own_line.h.
 };
 
 void site_table_init(struct site_table *table, const struct view *view,

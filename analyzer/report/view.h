@@ -37,6 +37,12 @@ enum compare_mode {
 	COMPARE_RATIO
 };
 
+// How near to the costliest row of a listing a row must come to be marked.
+struct threshold {
+	bool is_set;
+	double percent;
+};
+
 struct view {
 	struct profile *profile; // NULL until a command needs it.
 	struct object_set *objects;
@@ -59,6 +65,8 @@ struct view {
 	enum compare_mode compare;
 	bool has_chosen_noise;
 	double noise; // By what share identical runs may differ.
+
+	struct threshold source_threshold, disassembly_threshold;
 
 	// The call path of -csingle, outermost first.
 	VECTOR(const struct function *) fragment;
