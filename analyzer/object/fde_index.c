@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "common/base/index_map.h"
-
 // Reads the number in a pointer encoding, without applying its base.
 static bool read_encoded(struct reader *r, uint8_t encoding, uint64_t *ret)
 {
@@ -45,43 +43,121 @@ static uint8_t address_encoding(const Dwarf_CIE *cie)
 	return DW_EH_PE_absptr;
 }
 
-static void add_fde(struct range_index *index, const Dwarf_FDE *fde,
-		    uint8_t encoding, uint64_t field_addr)
+static bool read_entry(const struct fde_index *index, Dwarf_Off offset,
+		       Dwarf_Off *next_ret, Dwarf_CFI_Entry *ret)
 {
-	struct reader r = { fde->start, fde->end - fde->start, 0 };
+	return dwarf_next_cfi(index->file->header.e_ident, index->entries, true,
+			      offset, next_ret, ret) == 0;
+}
+
+static bool range_of(const struct fde_index *index,
+		     const Dwarf_CFI_Entry *entry, struct address_range *ret)
+{
+	Dwarf_CFI_Entry common;
+	Dwarf_Off next;
+	if (dwarf_cfi_cie_p(entry) ||
+	    !read_entry(index, entry->fde.CIE_pointer, &next, &common) ||
+	    !dwarf_cfi_cie_p(&common))
+		return false;
+	uint8_t encoding = address_encoding(&common.cie);
+	struct reader r = { entry->fde.start, entry->fde.end - entry->fde.start,
+			    0 };
 	uint64_t start, size;
 	if (!read_encoded(&r, encoding, &start) ||
 	    !read_encoded(&r, encoding, &size))
-		return;
+		return false;
 	if ((encoding & 0x70) == DW_EH_PE_pcrel)
-		start += field_addr;
-	range_index_add(index, start, start + size, 0);
+		start += index->entries_addr +
+			 (r.data - (const uint8_t *)index->entries->d_buf);
+	*ret = (struct address_range){ .start = start, .end = start + size };
+	return true;
 }
 
-void fde_index_build(const struct elf_file *file, struct range_index *index)
-{
-	GElf_Shdr header;
-	Elf_Data *data =
-		elf_getdata(elf_file_section(file, ".eh_frame", &header), NULL);
-	if (!data || !data->d_buf)
-		return;
+// Offsets from the start of .eh_frame_hdr.
+struct table_row {
+	int32_t start, entry;
+};
 
-	AUTO(index_map_deinit) struct index_map encodings = { 0 }; // By CIE.
+static bool use_linkers_table(struct fde_index *index)
+{
+	// The version and the encodings that every linker chooses.
+	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4,
+					 DW_EH_PE_udata4,
+					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	GElf_Shdr header = { 0 };
+	struct reader r = reader_of(elf_section_bytes(
+		elf_file_section(index->file, ".eh_frame_hdr", &header)));
+	const uint8_t *start = reader_take(&r, sizeof(usual) + 4);
+	uint32_t count;
+	if (!start || memcmp(start, usual, sizeof(usual)) != 0 ||
+	    !reader_u32(&r, &count))
+		return false;
+	size_t size = count * sizeof(struct table_row);
+	index->table = (struct bytes){ reader_take(&r, size), size };
+	index->table_base = header.sh_addr;
+	return index->table.data;
+}
+
+static void read_index(struct fde_index *index)
+{
+	GElf_Shdr header = { 0 };
+	index->entries = elf_getdata(
+		elf_file_section(index->file, ".eh_frame", &header), NULL);
+	index->entries_addr = header.sh_addr;
+	if (!index->entries || !index->entries->d_buf ||
+	    use_linkers_table(index))
+		return;
 	Dwarf_CFI_Entry entry;
-	Dwarf_Off next;
-	for (Dwarf_Off at = 0; dwarf_next_cfi(file->header.e_ident, data, true,
-					      at, &next, &entry) == 0;
-	     at = next) {
-		if (dwarf_cfi_cie_p(&entry)) {
-			index_map_intern(&encodings, at,
-					 address_encoding(&entry.cie));
-			continue;
-		}
-		size_t offset = entry.fde.start - (const uint8_t *)data->d_buf;
-		// An unknown CIE gives all ones, which is DW_EH_PE_omit.
-		add_fde(index, &entry.fde,
-			index_map_find(&encodings, entry.fde.CIE_pointer),
-			header.sh_addr + offset);
+	struct address_range range;
+	for (Dwarf_Off at = 0; read_entry(index, at, &at, &entry);) {
+		if (range_of(index, &entry, &range))
+			range_index_add(&index->ranges, range.start, range.end,
+					0);
 	}
-	range_index_sort(index);
+	range_index_sort(&index->ranges);
+}
+
+static bool find_in_table(const struct fde_index *index, uint64_t elf_addr,
+			  struct address_range *ret)
+{
+	struct table_row row, found = { 0 };
+	size_t low = 0, high = index->table.size / sizeof(row);
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		memcpy(&row, index->table.data + middle * sizeof(row),
+		       sizeof(row));
+		if (index->table_base + row.start <= elf_addr) {
+			found = row;
+			low = middle + 1;
+		} else {
+			high = middle;
+		}
+	}
+	Dwarf_Off offset =
+		index->table_base + found.entry - index->entries_addr;
+	Dwarf_CFI_Entry entry;
+	return low && offset < index->entries->d_size &&
+	       read_entry(index, offset, &offset, &entry) &&
+	       range_of(index, &entry, ret) && elf_addr >= ret->start &&
+	       elf_addr < ret->end;
+}
+
+bool fde_index_find(struct fde_index *index, uint64_t elf_addr,
+		    struct address_range *ret)
+{
+	if (!index->is_read && index->file)
+		read_index(index);
+	index->is_read = true;
+	if (index->table.data)
+		return find_in_table(index, elf_addr, ret);
+	const struct address_range *range =
+		range_index_find(&index->ranges, elf_addr);
+	if (range)
+		*ret = *range;
+	return range;
+}
+
+void fde_index_deinit(struct fde_index *index)
+{
+	vector_deinit(&index->ranges);
 }

@@ -6,7 +6,22 @@
 #include "analyzer/object/elf_file.h"
 #include "analyzer/object/range_index.h"
 
-// Adds the range of each frame description entry, and sorts.
-void fde_index_build(const struct elf_file *file, struct range_index *index);
+// Start with { .file = F }; the file may be NULL.
+struct fde_index {
+	const struct elf_file *file;
+	bool is_read;
+	Elf_Data *entries;
+	uint64_t entries_addr;
+	// The linker's sorted table; or else, as in a static program, our own.
+	struct bytes table;
+	uint64_t table_base;
+	struct range_index ranges;
+};
+
+void fde_index_deinit(struct fde_index *index);
+
+// The range of the frame description entry that covers an address.
+bool fde_index_find(struct fde_index *index, uint64_t elf_addr,
+		    struct address_range *ret);
 
 #endif

@@ -56,13 +56,22 @@ const char *function_table_string(struct function_table *table,
 	return *slot;
 }
 
+static const char *keep_name(struct function_table *table, const char *name,
+			     const char *long_name)
+{
+	if (strcmp(name, long_name) == 0)
+		return long_name;
+	return obstack_copy0(&table->memory, name, (int)strlen(name));
+}
+
+// `long_name` belongs to the table already.
 static void set_names(struct function_table *table, struct function *function,
-		      const char *symbol, const char *demangled)
+		      const char *symbol, const char *long_name)
 {
 	AUTO_FREE char *shortened = name_shortened(symbol);
-	function->names[NAME_LONG] = function_table_string(table, demangled);
-	function->names[NAME_SHORT] = function_table_string(table, shortened);
-	function->names[NAME_MANGLED] = function_table_string(table, symbol);
+	function->names[NAME_LONG] = long_name;
+	function->names[NAME_SHORT] = keep_name(table, shortened, long_name);
+	function->names[NAME_MANGLED] = keep_name(table, symbol, long_name);
 }
 
 struct function *function_table_intern(struct function_table *table,
@@ -81,7 +90,7 @@ struct function *function_table_intern(struct function_table *table,
 			.function = { .object = table->object,
 				      .is_local = *scope },
 		};
-		set_names(table, &(*slot)->function, symbol, demangled);
+		set_names(table, &(*slot)->function, symbol, key.name);
 	}
 	return &(*slot)->function;
 }
@@ -92,7 +101,8 @@ void function_table_rename(struct function_table *table,
 	if (strcmp(function->names[NAME_MANGLED], symbol) == 0)
 		return;
 	AUTO_FREE char *demangled = name_demangled(symbol);
-	set_names(table, function, symbol, demangled);
+	set_names(table, function, symbol,
+		  function_table_string(table, demangled));
 }
 
 struct location *function_table_location(struct function_table *table,

@@ -24,12 +24,12 @@ struct symbolizer {
 	struct symtab symtab;
 	struct function_table functions;
 
-	struct index_map function_by_symbol; // Of the code that DWARF lacks.
+	struct index_map function_by_key; // Of the code that DWARF lacks.
 	VECTOR(struct function *) plain_functions;
 
-	bool debug_info_sought, fdes_read;
+	bool debug_info_sought;
 	struct debug_info *debug_info;
-	struct range_index fdes;
+	struct fde_index fdes;
 };
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
@@ -37,9 +37,9 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	if (!symbolizer)
 		return;
 	debug_info_destroy(symbolizer->debug_info);
-	vector_deinit(&symbolizer->fdes);
+	fde_index_deinit(&symbolizer->fdes);
 	vector_deinit(&symbolizer->plain_functions);
-	index_map_deinit(&symbolizer->function_by_symbol);
+	index_map_deinit(&symbolizer->function_by_key);
 	function_table_deinit(&symbolizer->functions);
 	symtab_deinit(&symbolizer->symtab);
 	free(symbolizer->symbol_list);
@@ -73,6 +73,7 @@ static struct elf_file *open_mini_debug_file(const struct elf_file *binary)
 static void read_elf_symbols(struct symbolizer *s)
 {
 	s->binary = object_clone_binary(s->object);
+	s->fdes.file = s->binary;
 	s->debug_file = object_clone_debug_file(s->object);
 	if (!s->binary ||
 	    symtab_add_elf(&s->symtab, s->debug_file, SHT_SYMTAB) ||
@@ -168,15 +169,6 @@ static struct function *made_up_function(struct symbolizer *s, char *name,
 	return function;
 }
 
-static const struct address_range *find_fde(struct symbolizer *s,
-					    uint64_t elf_addr)
-{
-	if (!s->fdes_read && s->binary)
-		fde_index_build(s->binary, &s->fdes);
-	s->fdes_read = true;
-	return range_index_find(&s->fdes, elf_addr);
-}
-
 static bool find_symbol(struct symbolizer *s, uint64_t elf_addr,
 			struct symbol_match *ret)
 {
@@ -185,8 +177,19 @@ static bool find_symbol(struct symbolizer *s, uint64_t elf_addr,
 	if (ret->symbol->is_sized)
 		return true;
 	// A label does not reach into a later function that lost its symbol.
-	const struct address_range *fde = find_fde(s, elf_addr);
-	return !fde || fde->start <= ret->start;
+	struct address_range fde;
+	return !fde_index_find(&s->fdes, elf_addr, &fde) ||
+	       fde.start <= ret->start;
+}
+
+// Where to keep the function of a symbol or an FDE; NULL at first.
+static struct function **known_function(struct symbolizer *s, uint64_t key)
+{
+	uint32_t index = index_map_intern(&s->function_by_key, key,
+					  s->plain_functions.count);
+	if (index == s->plain_functions.count)
+		vector_push(&s->plain_functions, NULL);
+	return &s->plain_functions.items[index];
 }
 
 static struct function *function_without_symbol(struct symbolizer *s,
@@ -204,11 +207,15 @@ static struct function *function_without_symbol(struct symbolizer *s,
 	}
 
 	const char *name = object_name(s->object);
-	const struct address_range *fde = find_fde(s, elf_addr);
-	if (fde)
-		return made_up_function(
-			s, xasprintf("%s+0x%" PRIx64, name, fde->start),
-			fde->start, fde->end);
+	struct address_range fde;
+	if (fde_index_find(&s->fdes, elf_addr, &fde)) {
+		struct function **known = known_function(s, fde.start);
+		if (!*known)
+			*known = made_up_function(
+				s, xasprintf("%s+0x%" PRIx64, name, fde.start),
+				fde.start, fde.end);
+		return *known;
+	}
 	if (s->object->kind == OBJECT_ELF)
 		return made_up_function(s, xasprintf("<unknown in %s>", name),
 					0, 0);
@@ -224,12 +231,11 @@ static struct function *plain_function(struct symbolizer *s, uint64_t elf_addr)
 	struct symbol_match match;
 	if (!find_symbol(s, elf_addr, &match))
 		return function_without_symbol(s, elf_addr);
-	uint32_t index = index_map_intern(&s->function_by_symbol,
-					  (uintptr_t)match.symbol,
-					  s->plain_functions.count);
-	if (index == s->plain_functions.count)
-		vector_push(&s->plain_functions, function_of_symbol(s, &match));
-	return s->plain_functions.items[index];
+	// Inverted, it cannot be taken for the start of an FDE.
+	struct function **known = known_function(s, ~(uintptr_t)match.symbol);
+	if (!*known)
+		*known = function_of_symbol(s, &match);
+	return *known;
 }
 
 // A symbol has the parameters that DWARF's name may lack, and is "malloc" where
@@ -295,7 +301,7 @@ bool object_piece(struct object *object, uint64_t elf_addr, uint64_t *start_ret,
 	struct symbolizer *s = symbolizer_of(object);
 	struct symbol_match match;
 	struct plt_entry entry;
-	const struct address_range *fde;
+	struct address_range fde;
 	if (find_symbol(s, elf_addr, &match)) {
 		*start_ret = match.start;
 		*end_ret = match.end;
@@ -303,9 +309,9 @@ bool object_piece(struct object *object, uint64_t elf_addr, uint64_t *start_ret,
 		   plt_find(s->binary, &s->symtab, elf_addr, &entry)) {
 		*start_ret = entry.start;
 		*end_ret = entry.end;
-	} else if ((fde = find_fde(s, elf_addr))) {
-		*start_ret = fde->start;
-		*end_ret = fde->end;
+	} else if (fde_index_find(&s->fdes, elf_addr, &fde)) {
+		*start_ret = fde.start;
+		*end_ret = fde.end;
 	} else {
 		return false;
 	}

@@ -50,6 +50,10 @@ static void add_section(struct symtab *symtab, Elf *elf, Elf_Scn *section,
 	if (!data || !names.size || names.data[names.size - 1])
 		return;
 
+	size_t most = symtab->symbols.count + data->d_size / sizeof(Elf64_Sym);
+	vector_reserve(&symtab->symbols, most);
+	vector_reserve(&symtab->ranges, most);
+
 	const char *file = NULL;
 	uint32_t file_number = 0;
 	GElf_Sym entry;
