@@ -62,6 +62,18 @@ static void add_trial_value(struct comparison *comparison,
 	*deviation_at(comparison, quantity, index, side) += value * value;
 }
 
+// A thread enters or leaves a call only as it does one of the two functions.
+static void refine_call(const struct comparison *comparison, struct call call,
+			struct amount *attributed)
+{
+	size_t slot = comparison->options.metric->slot;
+	const struct call_tree *tree = comparison->tree;
+	attributed[slot].variance =
+		fmin(attributed[slot].variance,
+		     site_inclusive(tree, call.site)[slot].variance +
+			     site_inclusive(tree, call.neighbour)[slot].variance);
+}
+
 static void add_calls(struct comparison *comparison, struct index_map *indexes,
 		      size_t side, struct call call,
 		      const struct neighbours *neighbours)
@@ -69,11 +81,12 @@ static void add_calls(struct comparison *comparison, struct index_map *indexes,
 	vector_for_each(neighbour, neighbours) {
 		call.neighbour = neighbour->site;
 		uint64_t key = (uint64_t)call.site << 32 | call.neighbour;
-		uint32_t index =
-			index_map_intern(indexes, key << 1 | call.is_caller,
-					 comparison->calls.count);
+		uint32_t index = index_map_intern(
+			indexes, key << 1 | call.is_caller,
+			comparison->calls.count);
 		if (index == comparison->calls.count)
 			vector_push(&comparison->calls, call);
+		refine_call(comparison, call, neighbour->attributed);
 		add_trial_value(comparison, QUANTITY_CALL, index, side,
 				neighbour->attributed);
 	}

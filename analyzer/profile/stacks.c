@@ -12,6 +12,12 @@ static const struct location special_locations[SPECIAL_STACK_COUNT] = {
 	{ .function = &special_functions[STACK_UNSAMPLED] },
 };
 
+static void add_node(struct stacks *stacks, uint32_t parent, uint32_t address)
+{
+	vector_push(&stacks->nodes, (struct stack_node){ parent, address });
+	vector_push(&stacks->first_children, 0);
+}
+
 void stacks_init(struct stacks *stacks)
 {
 	*stacks = (struct stacks){ 0 };
@@ -19,9 +25,7 @@ void stacks_init(struct stacks *stacks)
 		vector_push(&stacks->addresses,
 			    (struct code_address){
 				    .location = &special_locations[i] });
-		vector_push(
-			&stacks->nodes,
-			(struct stack_node){ i ? STACK_ROOT : INDEX_NONE, i });
+		add_node(stacks, i ? STACK_ROOT : INDEX_NONE, i);
 	}
 }
 
@@ -30,7 +34,8 @@ void stacks_seal(struct stacks *stacks)
 	vector_for_each(map, &stacks->addresses_by_object)
 		index_map_deinit(map);
 	vector_deinit(&stacks->addresses_by_object);
-	index_map_deinit(&stacks->children);
+	vector_deinit(&stacks->first_children);
+	index_map_deinit(&stacks->other_children);
 }
 
 void stacks_deinit(struct stacks *stacks)
@@ -63,13 +68,25 @@ static uint32_t intern_address(struct stacks *stacks, struct object *object,
 uint32_t stacks_extend(struct stacks *stacks, uint32_t parent,
 		       struct object *object, uint64_t elf_addr, bool is_return)
 {
+	// Most nodes have one child, which is found without any hashing.
+	uint32_t first = stacks->first_children.items[parent];
+	if (first) {
+		const struct code_address *code =
+			&stacks->addresses.items[stacks->nodes.items[first].address];
+		if (code->elf_addr == elf_addr && code->object == object &&
+		    code->is_return == is_return)
+			return first;
+	}
+
 	uint32_t address = intern_address(stacks, object, elf_addr, is_return);
-	uint32_t node = index_map_intern(&stacks->children,
-					 (uint64_t)parent << 32 | address,
-					 stacks->nodes.count);
+	uint32_t node = stacks->nodes.count;
+	if (first)
+		node = index_map_intern(&stacks->other_children,
+					(uint64_t)parent << 32 | address, node);
+	else
+		stacks->first_children.items[parent] = node;
 	if (node == stacks->nodes.count)
-		vector_push(&stacks->nodes,
-			    (struct stack_node){ parent, address });
+		add_node(stacks, parent, address);
 	return node;
 }
 

@@ -25,7 +25,8 @@ struct stacks {
 	VECTOR(struct stack_node) nodes;
 	// Only while stacks are added.
 	VECTOR(struct index_map) addresses_by_object;
-	struct index_map children;
+	VECTOR(uint32_t) first_children; // By node; 0 for none.
+	struct index_map other_children;
 };
 
 void stacks_init(struct stacks *stacks);
