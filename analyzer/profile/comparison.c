@@ -68,10 +68,10 @@ static void refine_call(const struct comparison *comparison, struct call call,
 {
 	size_t slot = comparison->options.metric->slot;
 	const struct call_tree *tree = comparison->tree;
-	attributed[slot].variance =
-		fmin(attributed[slot].variance,
-		     site_inclusive(tree, call.site)[slot].variance +
-			     site_inclusive(tree, call.neighbour)[slot].variance);
+	attributed[slot].variance = fmin(
+		attributed[slot].variance,
+		site_inclusive(tree, call.site)[slot].variance +
+			site_inclusive(tree, call.neighbour)[slot].variance);
 }
 
 static void add_calls(struct comparison *comparison, struct index_map *indexes,
@@ -81,9 +81,9 @@ static void add_calls(struct comparison *comparison, struct index_map *indexes,
 	vector_for_each(neighbour, neighbours) {
 		call.neighbour = neighbour->site;
 		uint64_t key = (uint64_t)call.site << 32 | call.neighbour;
-		uint32_t index = index_map_intern(
-			indexes, key << 1 | call.is_caller,
-			comparison->calls.count);
+		uint32_t index =
+			index_map_intern(indexes, key << 1 | call.is_caller,
+					 comparison->calls.count);
 		if (index == comparison->calls.count)
 			vector_push(&comparison->calls, call);
 		refine_call(comparison, call, neighbour->attributed);

@@ -72,7 +72,8 @@ uint32_t stacks_extend(struct stacks *stacks, uint32_t parent,
 	uint32_t first = stacks->first_children.items[parent];
 	if (first) {
 		const struct code_address *code =
-			&stacks->addresses.items[stacks->nodes.items[first].address];
+			&stacks->addresses
+				 .items[stacks->nodes.items[first].address];
 		if (code->elf_addr == elf_addr && code->object == object &&
 		    code->is_return == is_return)
 			return first;
