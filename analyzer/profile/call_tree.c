@@ -131,6 +131,7 @@ static void add_stacks(struct profile *profile, enum grain grain,
 	uint32_t *node_of_stack = builder->tree->node_of_stack;
 	struct site_table *table =
 		site_table_create(profile, grain, builder->tree);
+	site_table_prepare(table, node_of_stack);
 	site_table_chain(table, STACK_ROOT, false);
 
 	for (size_t i = 1; i < stacks->nodes.count; i++) {

@@ -77,6 +77,7 @@ struct shortfall {
 };
 
 struct profile_data {
+	size_t thread_count; // How many to work with.
 	// In step with the profile's own vectors.
 	VECTOR(struct run_data) runs;
 	VECTOR(struct process_data) processes;

@@ -1,13 +1,12 @@
 // Unwinds every batch on several threads, and adds them to the profile in
 // order.
 #include <pthread.h>
-#include <sched.h>
 
 #include "analyzer/profile/batch.h"
 #include "analyzer/profile/internal.h"
+#include "analyzer/profile/parallel.h"
 
 enum {
-	MAX_THREADS = 16, // Beyond that they would wait for the trie.
 	// How far unwinding may get ahead of the trie, in batches a thread.
 	LEAD_PER_THREAD = 4,
 };
@@ -19,6 +18,7 @@ struct task {
 
 struct loader {
 	struct profile *profile;
+	const struct profile_options *options;
 	VECTOR(struct task) tasks;
 	// Task N uses place N modulo `window` of both.
 	size_t window;
@@ -175,9 +175,10 @@ static void unwind_next(struct loader *loader, struct batch_worker *worker)
 	loader->ready[place] = true;
 }
 
-// `options` is given on the loading thread alone.
-static void work(struct loader *loader, const struct profile_options *options)
+static void work(void *context, bool is_caller)
 {
+	struct loader *loader = context;
+	const struct profile_options *options = loader->options;
 	struct batch_worker *worker = batch_worker_create();
 	size_t count = loader->tasks.count;
 	pthread_mutex_lock(&loader->lock);
@@ -191,7 +192,7 @@ static void work(struct loader *loader, const struct profile_options *options)
 		else
 			pthread_cond_wait(&loader->advanced, &loader->lock);
 
-		if (options && options->progress &&
+		if (is_caller && options->progress &&
 		    !options->progress(options->context,
 				       (double)loader->added / (double)count))
 			loader->cancelled = true;
@@ -201,27 +202,12 @@ static void work(struct loader *loader, const struct profile_options *options)
 	batch_worker_destroy(worker);
 }
 
-static void *work_on_thread(void *loader)
-{
-	work(loader, NULL);
-	return NULL;
-}
-
-static size_t count_threads(const struct profile_options *options)
-{
-	cpu_set_t cpus;
-	if (options->thread_count)
-		return MIN(options->thread_count, MAX_THREADS);
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
-		return MAX_THREADS; // More CPUs than the set can hold.
-	return MIN(CPU_COUNT(&cpus), MAX_THREADS);
-}
-
 struct error *load_samples(struct profile *profile,
 			   const struct profile_options *options)
 {
 	struct loader loader = {
 		.profile = profile,
+		.options = options,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.advanced = PTHREAD_COND_INITIALIZER,
 	};
@@ -233,21 +219,13 @@ struct error *load_samples(struct profile *profile,
 	if (!loader.tasks.count)
 		return NULL;
 
-	size_t thread_count = count_threads(options);
-	thread_count = MIN(thread_count, loader.tasks.count);
+	size_t thread_count =
+		MIN(profile->data->thread_count, loader.tasks.count);
 	loader.window = LEAD_PER_THREAD * thread_count;
 	loader.batches = xcalloc(loader.window, sizeof(*loader.batches));
 	loader.ready = xcalloc(loader.window, sizeof(*loader.ready));
 
-	pthread_t helpers[MAX_THREADS];
-	size_t started = 0;
-	while (started + 1 < thread_count &&
-	       !pthread_create(&helpers[started], NULL, work_on_thread,
-			       &loader))
-		started++;
-	work(&loader, options);
-	while (started)
-		pthread_join(helpers[--started], NULL);
+	parallel_run(thread_count, work, &loader);
 
 	for (size_t i = 0; i < loader.window; i++)
 		batch_deinit(&loader.batches[i]);

@@ -25,6 +25,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/matching.h \
 	analyzer/profile/metric.h \
 	analyzer/profile/metrics.c \
+	analyzer/profile/parallel.c \
+	analyzer/profile/parallel.h \
 	analyzer/profile/processes.c \
 	analyzer/profile/profile.c \
 	analyzer/profile/profile.h \

@@ -4,6 +4,7 @@
 
 #include "analyzer/experiment/group.h"
 #include "analyzer/profile/internal.h"
+#include "analyzer/profile/parallel.h"
 #include "analyzer/profile/selection_state.h"
 #include "analyzer/profile/sites.h"
 
@@ -69,6 +70,7 @@ struct error *profile_create(const char *const *paths, size_t path_count,
 	struct profile_data *data = xcalloc(1, sizeof(*data));
 	profile->data = data;
 	profile->objects = options->objects;
+	data->thread_count = parallel_thread_count(options->thread_count);
 	stacks_init(&data->stacks);
 	vector_push(&data->scales, (struct scale){ 1, 1 });
 	while (data->slots.count < FIXED_SLOT_COUNT)

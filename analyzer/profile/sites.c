@@ -14,8 +14,7 @@ struct site_names {
 // Where an address's sites are in `chains`; none until it has been met.
 struct span {
 	uint32_t first, count;
-	bool has_display;
-	uint8_t display; // enum object_display.
+	enum object_display display;
 };
 
 struct site_table {
@@ -182,14 +181,25 @@ static enum object_display display_of(const struct site_table *table,
 		       : selection_display(data->selection, object);
 }
 
+void site_table_prepare(struct site_table *table, const uint32_t *marks)
+{
+	struct profile_data *data = table->profile->data;
+	struct stacks *stacks = &data->stacks;
+	AUTO_FREE bool *wanted = xcalloc(stacks->addresses.count, sizeof(bool));
+	for (size_t i = 0; i < stacks->nodes.count; i++)
+		if (marks[i] != INDEX_NONE)
+			wanted[stacks->nodes.items[i].address] = true;
+	for (uint32_t i = 0; i < stacks->addresses.count; i++) {
+		table->spans[i].display = display_of(table, i);
+		wanted[i] &= table->spans[i].display != OBJECT_HIDE;
+	}
+	stacks_locate_many(stacks, wanted, data->thread_count);
+}
+
 struct site_chain site_table_chain(struct site_table *table, uint32_t address,
 				   bool within_object)
 {
 	struct span *span = &table->spans[address];
-	if (!span->has_display) {
-		span->display = display_of(table, address);
-		span->has_display = true;
-	}
 	if (within_object && span->display != OBJECT_SHOW)
 		return (struct site_chain){ 0 };
 	if (!span->count) {

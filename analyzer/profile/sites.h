@@ -18,6 +18,10 @@ struct site_table *site_table_create(struct profile *profile, enum grain grain,
 				     struct call_tree *tree);
 void site_table_destroy(struct site_table *table);
 
+// Call first. Looks up, in parallel, what site_table_chain() will need for the
+// stacks whose mark is not INDEX_NONE.
+void site_table_prepare(struct site_table *table, const uint32_t *marks);
+
 struct site_chain {
 	const uint32_t *sites; // Outermost first; valid until the next call.
 	size_t count;

@@ -150,8 +150,11 @@ bool stack_test_passes(struct stack_test *test, struct profile *profile,
 		       uint32_t stack)
 {
 	bool inlines = selection_shows_inlines(profile->data->selection);
-	if (!test->states || test->states_have_inlines != inlines)
+	if (!test->states || test->states_have_inlines != inlines) {
+		stacks_locate_many(&profile->data->stacks, NULL,
+				   profile->data->thread_count);
 		find_states(test, &profile->data->stacks, inlines);
+	}
 
 	uint32_t state = test->states[stack];
 	switch (test->question) {

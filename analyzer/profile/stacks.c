@@ -1,5 +1,9 @@
 #include "analyzer/profile/stacks.h"
 
+#include <stdatomic.h>
+
+#include "analyzer/profile/parallel.h"
+
 static const struct function special_functions[SPECIAL_STACK_COUNT] = {
 	{ .names = { "<Total>", "<Total>", "<Total>" } },
 	{ .names = { "<truncated>", "<truncated>", "<truncated>" } },
@@ -98,6 +102,46 @@ const struct location *stacks_locate(struct stacks *stacks, uint32_t address)
 		object_locate_all(stacks->addresses.items,
 				  stacks->addresses.count);
 	return code->location;
+}
+
+DEFINE_VECTOR(address_list, uint32_t);
+
+struct lookups {
+	struct stacks *stacks;
+	VECTOR(struct address_list) by_object;
+	atomic_size_t next;
+};
+
+static void look_up(void *context, bool is_caller)
+{
+	(void)is_caller;
+	struct lookups *lookups = context;
+	for (size_t i; (i = lookups->next++) < lookups->by_object.count;) {
+		struct address_list *list = &lookups->by_object.items[i];
+		vector_for_each(address, list)
+			stacks_locate(lookups->stacks, *address);
+		vector_deinit(list);
+	}
+}
+
+void stacks_locate_many(struct stacks *stacks, const bool *wanted,
+			size_t thread_count)
+{
+	struct lookups lookups = { .stacks = stacks };
+	AUTO(index_map_deinit) struct index_map places = { 0 };
+	for (uint32_t i = 0; i < stacks->addresses.count; i++) {
+		const struct code_address *code = &stacks->addresses.items[i];
+		if (code->location || (wanted && !wanted[i]))
+			continue;
+		uint32_t place = index_map_intern(
+			&places, (uintptr_t)code->object, places.count);
+		if (place == lookups.by_object.count)
+			vector_push(&lookups.by_object,
+				    (struct address_list){ 0 });
+		vector_push(&lookups.by_object.items[place], i);
+	}
+	parallel_run(MIN(thread_count, places.count), look_up, &lookups);
+	vector_deinit(&lookups.by_object);
 }
 
 void stacks_frames_at(struct stacks *stacks, uint32_t address, bool inlines,

@@ -1,0 +1,46 @@
+#include "analyzer/profile/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "common/base/macros.h"
+
+enum {
+	MAX_THREADS = 16 // More would only wait for the trie.
+};
+
+struct job {
+	void (*work)(void *context, bool is_caller);
+	void *context;
+};
+
+size_t parallel_thread_count(unsigned wanted)
+{
+	cpu_set_t cpus;
+	if (wanted)
+		return MIN(wanted, MAX_THREADS);
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
+		return MAX_THREADS; // More CPUs than the set can hold.
+	return MIN(CPU_COUNT(&cpus), MAX_THREADS);
+}
+
+static void *run_job(void *argument)
+{
+	const struct job *job = argument;
+	job->work(job->context, false);
+	return NULL;
+}
+
+void parallel_run(size_t thread_count, void (*work)(void *, bool is_caller),
+		  void *context)
+{
+	struct job job = { work, context };
+	pthread_t threads[MAX_THREADS];
+	size_t started = 0;
+	while (started + 1 < MIN(thread_count, MAX_THREADS) &&
+	       pthread_create(&threads[started], NULL, run_job, &job) == 0)
+		started++;
+	work(context, true);
+	while (started)
+		pthread_join(threads[--started], NULL);
+}

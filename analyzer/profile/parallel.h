@@ -1,0 +1,17 @@
+// analyzer/profile/parallel.h: one function on several threads.
+#ifndef ERPROF_PARALLEL_H
+#define ERPROF_PARALLEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// `wanted`, or for 0 the number of CPUs that we may use; within a limit.
+size_t parallel_thread_count(unsigned wanted);
+
+// Returns when all calls have. One is on the calling thread, and is told so.
+// Threads that cannot be started are done without: share the work out as it
+// goes.
+void parallel_run(size_t thread_count, void (*work)(void *, bool is_caller),
+		  void *context);
+
+#endif
