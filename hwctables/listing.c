@@ -7,6 +7,7 @@
 #include "common/base/vector.h"
 #include "common/descriptor/generic_event.h"
 #include "hwctables/resolve.h"
+#include "hwctables/study.h"
 
 enum {
 	MAX_NAME_WIDTH = 44
@@ -107,12 +108,12 @@ static void add_table_rows(struct listing *listing)
 	}
 }
 
-static bool row_opens(const struct listing *listing, const struct row *row)
+static bool name_opens(const struct listing *listing, const char *name)
 {
 	struct resolved counter;
 	struct problem problem;
 	if (!listing->opens ||
-	    !resolve_counter(listing->catalog, row->name, &counter, &problem))
+	    !resolve_counter(listing->catalog, name, &counter, &problem))
 		return false;
 	for (size_t i = 0; i < counter.count; i++) {
 		counter.entries[i].min_time_ns = 10 * NS_PER_MS;
@@ -146,8 +147,8 @@ static void print_topic(FILE *out, struct listing *listing,
 			continue;
 		AUTO_FREE char *description = text_printable(row->description);
 		fprintf(out, "  %c %-*s  %s\n",
-			row_opens(listing, row) ? '*' : ' ', width, row->name,
-			description);
+			name_opens(listing, row->name) ? '*' : ' ', width,
+			row->name, description);
 		row->printed = true;
 	}
 }
@@ -223,4 +224,44 @@ void listing_print_counters(FILE *out, struct catalog *catalog,
 		defaults);
 	struct listing listing = { .catalog = catalog, .opens = opens };
 	print_rows(out, &listing);
+}
+
+static bool study_opens(const struct listing *listing,
+			const struct study *study)
+{
+	for (size_t i = 0; i < formula_event_count(study->formula); i++) {
+		if (!name_opens(listing, formula_event(study->formula, i)))
+			return false;
+	}
+	return listing->opens;
+}
+
+struct error *
+listing_print_studies(FILE *out, struct catalog *catalog,
+		      bool (*opens)(const struct counter_entry *entry))
+{
+	AUTO(study_list_deinit) struct study_list studies = { 0 };
+	struct error *err = study_list_add_canned(&studies, catalog, "all");
+	if (err)
+		return err;
+	listing_print_cpu(out, catalog);
+	if (opens)
+		fputs("A * marks the studies whose events open on this "
+		      "machine.\n",
+		      out);
+	fputc('\n', out);
+	struct listing listing = { .catalog = catalog, .opens = opens };
+	vector_for_each(study, &studies)
+		study_explain(study, study_opens(&listing, study) ? "*" : " ",
+			      out);
+
+	struct catalog_walk walk = { 0 };
+	for (const struct item *item; (item = catalog_next(catalog, &walk));) {
+		if (item->kind != ITEM_GROUP || walk.kind > 0)
+			continue;
+		AUTO_FREE char *members = text_printable(item->text);
+		fprintf(out, "\nThe name %s stands for %s.\n", item->name,
+			members);
+	}
+	return NULL;
 }

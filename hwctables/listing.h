@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "common/base/error.h"
 #include "hwctables/counters.h"
 
 // The id and the tables that apply, or how to get one.
@@ -17,5 +18,10 @@ void listing_print_counters(FILE *out, struct catalog *catalog,
 // a shell pattern, or all for NULL. Returns how many there were.
 size_t listing_print_events(FILE *out, struct catalog *catalog,
 			    const char *pattern);
+
+// What `collect --study list` prints. `opens` may be NULL.
+struct error *
+listing_print_studies(FILE *out, struct catalog *catalog,
+		      bool (*opens)(const struct counter_entry *entry));
 
 #endif

@@ -28,10 +28,30 @@ libhwctables_a_SOURCES = \
 	hwctables/formula.c \
 	hwctables/formula.h \
 	hwctables/listing.c \
-	hwctables/listing.h
+	hwctables/listing.h \
+	hwctables/study.c \
+	hwctables/study.h
+
+noinst_LIBRARIES += libhwcbuilder.a
+libhwcbuilder_a_SOURCES = \
+	hwctables/builder/build.c \
+	hwctables/builder/build.h \
+	hwctables/builder/draft.c \
+	hwctables/builder/draft.h \
+	hwctables/builder/host_sources.c \
+	hwctables/builder/vendor_json.c \
+	hwctables/builder/vendor_json.h \
+	hwctables/builder/vendor_tree.c \
+	hwctables/check.c \
+	hwctables/check.h
 
 HWCTABLES_ARCHIVES = libhwctables.a libhwclookup.la
 HWCTABLES_LIBS =
+
+bin_PROGRAMS += hwctable
+hwctable_SOURCES = hwctables/main.c
+hwctable_LDADD = libhwcbuilder.a $(HWCTABLES_ARCHIVES) $(COMMON_ARCHIVES) \
+	$(JANSSON_LIBS) $(COMMON_LIBS)
 
 # A CPU gets the first table that matches it. The installed copies are there to
 # be read and copied; the programs have their own.

@@ -113,19 +113,22 @@ bool pfm_for_each(void (*visit)(void *context, const struct pfm_event *event),
 	if (!is_ready())
 		return problem_set(problem,
 				   "cannot load libpfm.so.4; install libpfm4");
+	// The architecture's few events are a core PMU too.
+	pfm_pmu_info_t fullest = { 0 };
 	for (int pmu = 0; pmu < PFM_PMU_MAX; pmu++) {
 		pfm_pmu_info_t info = { .size = sizeof(info) };
-		if (pfm.pmu_info(pmu, &info) != PFM_SUCCESS ||
-		    !info.is_present || !info.is_dfl ||
-		    info.type != PFM_PMU_TYPE_CORE)
-			continue;
-		struct visitor visitor = { visit, context, info.name };
-		for (int i = info.first_event; i >= 0; i = pfm.next_event(i))
-			visit_event(&visitor, i);
-		return true;
+		if (pfm.pmu_info(pmu, &info) == PFM_SUCCESS &&
+		    info.is_present && info.type == PFM_PMU_TYPE_CORE &&
+		    info.nevents > fullest.nevents)
+			fullest = info;
 	}
-	return problem_set(problem, "libpfm4 does not know this CPU; build "
-				    "from the vendor's files");
+	if (!fullest.nevents)
+		return problem_set(problem, "libpfm4 does not know this CPU; "
+					    "build from the vendor's files");
+	struct visitor visitor = { visit, context, fullest.name };
+	for (int i = fullest.first_event; i >= 0; i = pfm.next_event(i))
+		visit_event(&visitor, i);
+	return true;
 }
 
 #else

@@ -65,12 +65,6 @@ static size_t count_dashes(const char *text)
 
 bool cpu_pattern_matches(const char *pattern, const char *id)
 {
-	// Compiling is slow, and most patterns differ in their plain start.
-	size_t plain = strcspn(pattern, ".[(*+?{\\^");
-	if (plain > 1 && !strchr(pattern, '|') &&
-	    strncasecmp(pattern, id, plain - 1) != 0)
-		return false;
-
 	char model[MAX_CPU_ID];
 	uint64_t midr;
 	snprintf(model, sizeof(model), "%s", id);
@@ -79,6 +73,13 @@ bool cpu_pattern_matches(const char *pattern, const char *id)
 			 midr & ~(unsigned long long)MIDR_VERSION_BITS);
 	else if (count_dashes(model) == 3)
 		*strrchr(model, '-') = '\0';
+
+	// Compiling is slow, and most patterns differ in their plain start.
+	size_t plain = strcspn(pattern, ".[(*+?{\\^");
+	if (plain > 1 && !strchr(pattern, '|') &&
+	    strncasecmp(pattern, id, plain - 1) != 0 &&
+	    strncasecmp(pattern, model, plain - 1) != 0)
+		return false;
 
 	regex_t regex;
 	if (regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE) != 0)

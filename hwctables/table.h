@@ -7,6 +7,7 @@
 #include "hwctables/layout.h"
 
 #define TABLE_SUFFIX ".table"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
 	DEFAULT_EVENT_PERIOD = 100003,

@@ -8,7 +8,6 @@
 #include "common/base/suggest.h"
 #include "hwctables/table.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
 
 enum {

@@ -1,0 +1,258 @@
+// Finds a CPU's files in a vendor's tree.
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "hwctables/builder/vendor_json.h"
+#include "hwctables/catalog.h"
+
+#define MAP_NAME "mapfile.csv"
+
+enum {
+	MAX_DEPTH = 5, // As far as a kernel tree has them.
+	PATTERN_COLUMN = 0,
+	FILE_COLUMN = 2,
+	TYPE_COLUMN = 3,
+	ROLE_COLUMN = 6,
+	COLUMN_COUNT,
+};
+
+DEFINE_VECTOR(paths, const char *);
+
+struct search {
+	struct draft *draft;
+	bool found;
+	const char *missing; // What a map file names but its tree lacks.
+};
+
+static void paths_deinit(struct paths *paths)
+{
+	vector_deinit(paths);
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat st;
+	return stat(path, &st) == 0 && S_ISDIR(st.st_mode);
+}
+
+// The folders in `directory`, or its JSON files, in order.
+static struct paths list_entries(struct draft *draft, const char *directory,
+				 bool folders)
+{
+	struct paths paths = { 0 };
+	struct dirent **entries = NULL;
+	int count = scandir(directory, &entries, NULL, alphasort);
+	for (int i = 0; i < count; i++) {
+		const char *name = entries[i]->d_name,
+			   *suffix = strrchr(name, '.');
+		const char *path =
+			draft_format(draft, "%s/%s", directory, name);
+		if (name[0] != '.' &&
+		    (folders ? is_directory(path)
+			     : suffix && strcasecmp(suffix, ".json") == 0))
+			vector_push(&paths, path);
+		free(entries[i]);
+	}
+	free(entries);
+	return paths;
+}
+
+// Linux keeps the architecture's events up to two folders above a CPU's.
+static struct error *load_dictionary(struct draft *draft, const char *directory,
+				     json_t *dictionary)
+{
+	int level = 0;
+	while (access(draft_format(draft, "%s/" MAP_NAME, directory), F_OK) !=
+	       0) {
+		if (level++ == 2)
+			return NULL;
+		directory = draft_format(draft, "%s/..", directory);
+	}
+	AUTO(paths_deinit)
+	struct paths files = list_entries(draft, directory, false);
+	vector_for_each(file, &files) {
+		json_auto_t *root = NULL;
+		struct error *err = vendor_json_load(*file, &root);
+		if (err)
+			return err;
+		vendor_json_index(root, dictionary);
+	}
+	return NULL;
+}
+
+// `path` is a JSON file, or a folder of them that are all for this CPU.
+static struct error *read_files(struct search *search, const char *path)
+{
+	struct draft *draft = search->draft;
+	bool is_folder = is_directory(path);
+	AUTO(paths_deinit) struct paths files = { 0 };
+	if (is_folder)
+		files = list_entries(draft, path, false);
+	else
+		vector_push(&files, path);
+	const char *directory =
+		is_folder ? path
+			  : draft_format(draft, "%.*s.",
+					 (int)(lbasename(path) - path), path);
+
+	search->found = true;
+	json_auto_t *dictionary = json_object();
+	struct error *err =
+		draft->layout == &layout_arm
+			? load_dictionary(draft, directory, dictionary)
+			: NULL;
+	for (size_t i = 0; !err && i < files.count; i++) {
+		json_auto_t *root = NULL;
+		err = vendor_json_load(files.items[i], &root);
+		// Linux names its groups of formulas in a file of another form.
+		if (!err && !(is_folder && strcmp(lbasename(files.items[i]),
+						  "metricgroups.json") == 0))
+			err = vendor_json_read(draft, files.items[i], root,
+					       dictionary);
+	}
+	return err;
+}
+
+static void split_row(char *line, const char *columns[COLUMN_COUNT])
+{
+	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		char *cell = strsep(&line, ",");
+		if (cell) {
+			cell += strspn(cell, " \t\"");
+			cell[strcspn(cell, " \t\"")] = '\0';
+		}
+		columns[i] = cell ? cell : "";
+	}
+}
+
+static const char *pmu_of_role(const char *role)
+{
+	if (strcasecmp(role, "Core") == 0)
+		return "cpu_core";
+	return strcasecmp(role, "Atom") == 0 ? "cpu_atom" : "cpu_lowpower";
+}
+
+static struct error *read_map(struct search *search, const char *directory,
+			      const char *map)
+{
+	struct draft *draft = search->draft;
+	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *model = model_of_id(draft->id);
+	size_t size;
+	struct error *err = vendor_read_text(map, &text, &size);
+	for (char *rest = text, *line;
+	     !err && (line = strsep(&rest, "\r\n"));) {
+		const char *row[COLUMN_COUNT];
+		split_row(line, row);
+		bool hybrid = strcasecmp(row[TYPE_COLUMN], "hybridcore") == 0;
+		if ((!hybrid && strcasecmp(row[TYPE_COLUMN], "core") != 0) ||
+		    !cpu_pattern_matches(row[PATTERN_COLUMN], draft->id))
+			continue;
+		const char *path = draft_format(
+			draft, "%s/%s", directory,
+			row[FILE_COLUMN] + (row[FILE_COLUMN][0] == '/'));
+		if (access(path, F_OK) != 0) {
+			search->missing = path;
+			if (!hybrid)
+				break;
+			draft_skip(draft, path, "the file is missing");
+			continue;
+		}
+		if (!cpu_pattern_matches(row[PATTERN_COLUMN], model))
+			draft->cpu_pattern =
+				draft_format(draft, "%s", row[PATTERN_COLUMN]);
+		draft->pmu = hybrid ? pmu_of_role(row[ROLE_COLUMN]) : NULL;
+		err = read_files(search, path);
+		if (!hybrid)
+			break;
+	}
+	return err;
+}
+
+// Arm's set has no map file: each file names its CPU.
+static struct error *pick_by_midr(struct search *search,
+				  const struct paths *files, bool *any_ret)
+{
+	struct draft *draft = search->draft;
+	vector_for_each(file, files) {
+		json_auto_t *root = NULL;
+		struct error *err = vendor_json_load(*file, &root);
+		if (err)
+			return err;
+		unsigned long long midr = vendor_json_midr(root);
+		*any_ret |= midr != 0;
+		if (midr &&
+		    cpu_pattern_matches(draft_format(draft, MIDR_FORMAT, midr),
+					draft->id))
+			return read_files(search, *file);
+	}
+	return NULL;
+}
+
+static struct error *search_tree(struct search *search, const char *directory,
+				 int depth)
+{
+	struct draft *draft = search->draft;
+	const char *map = draft_format(draft, "%s/" MAP_NAME, directory);
+	if (access(map, F_OK) == 0)
+		return read_map(search, directory, map);
+
+	AUTO(paths_deinit)
+	struct paths files = list_entries(draft, directory, false);
+	bool names_cpus = false;
+	struct error *err = NULL;
+	if (depth == 0 || draft->layout == &layout_arm)
+		err = pick_by_midr(search, &files, &names_cpus);
+	if (!err && depth == 0 && files.count && !names_cpus)
+		return read_files(search, directory);
+
+	AUTO(paths_deinit)
+	struct paths folders = list_entries(draft, directory, true);
+	vector_for_each(folder, &folders) {
+		if (!err && !search->found && depth < MAX_DEPTH)
+			err = search_tree(search, *folder, depth + 1);
+	}
+	return err;
+}
+
+// Without the map file, only its name says which cores of a hybrid CPU a file
+// is for. Intel names its small cores "-mont".
+static void guess_pmu(struct draft *draft, const char *path)
+{
+	AUTO(catalog_cleanup) struct catalog *catalog = NULL;
+	struct problem problem;
+	if (catalog_open(draft->id, &catalog, &problem) &&
+	    catalog->cpu.kind_count > 1)
+		draft->pmu = strcasestr(lbasename(path), "mont") ? "cpu_atom"
+								 : "cpu_core";
+}
+
+struct error *draft_read_vendor_files(struct draft *draft, const char *path)
+{
+	struct search search = { .draft = draft };
+	if (access(path, R_OK) != 0)
+		return error_new("%s: %s; --from takes a vendor's tree, a JSON "
+				 "file, sysfs or libpfm4",
+				 path, strerror(errno));
+	if (!is_directory(path)) {
+		guess_pmu(draft, path);
+		return read_files(&search, path);
+	}
+	struct error *err = search_tree(&search, path, 0);
+	if (err || search.found)
+		return err;
+	if (search.missing)
+		return error_new("%s is described in %s, which is missing; "
+				 "fetch it from the vendor",
+				 draft->id, search.missing);
+	AUTO_FREE char *model = model_of_id(draft->id);
+	return error_new("nothing in %s is for %s; %s, or name its JSON file "
+			 "with --from",
+			 path, draft->id,
+			 strcmp(model, draft->id) == 0 &&
+					 draft->layout != &layout_arm
+				 ? "add the stepping to the id"
+				 : "fetch newer files");
+}

@@ -1,0 +1,261 @@
+"""hwctable, and the built-in tables against the vendors' files and libpfm4."""
+
+import collections
+import csv
+import ctypes
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import HWCTABLE, SOURCE, need_shared, run
+
+INTEL, AMD = "intel-perfmon/", "linux-pmu-events/x86/"
+
+# A built-in table: a CPU that it is for, the vendor's files, and libpfm4's name for the PMU.
+MODELS = {
+    "sandybridge": ("GenuineIntel-6-2A-7", INTEL + "SNB/*/*", "snb"),
+    "sandybridge-server": ("GenuineIntel-6-2D-7", None, "snb_ep"),
+    "ivybridge": ("GenuineIntel-6-3A-9", INTEL + "IVB/*/*", "ivb"),
+    "ivybridge-server": ("GenuineIntel-6-3E-4", None, "ivb_ep"),
+    "haswell": ("GenuineIntel-6-3C-3", INTEL + "HSW/*/*", "hsw"),
+    "broadwell": ("GenuineIntel-6-3D-4", INTEL + "BDW/*/*", "bdw"),
+    "skylake": ("GenuineIntel-6-9E-A", INTEL + "SKL/*/*", "skl"),
+    "skylake-server": ("GenuineIntel-6-55-4", INTEL + "SKX/*/*", "skx"),
+    "icelake-server": ("GenuineIntel-6-6A-6", INTEL + "ICX/*/*", "icx"),
+    "sapphirerapids": ("GenuineIntel-6-8F-8", INTEL + "SPR/*/*", "spr"),
+    "emeraldrapids": ("GenuineIntel-6-CF-2", INTEL + "EMR/*/*", "spr"),
+    "graniterapids": ("GenuineIntel-6-AD-1", INTEL + "GNR/*/*", None),
+    "goldencove": (None, INTEL + "ADL/*/*goldencove*", None),
+    "gracemont": ("GenuineIntel-6-BE-0", INTEL + "ADL/*/*gracemont*", None),
+    "zen2": ("AuthenticAMD-23-31-0", AMD + "amdzen2/*", "amd64_fam17h_zen2"),
+    "zen3": ("AuthenticAMD-25-1-1", AMD + "amdzen3/*", "amd64_fam19h_zen3"),
+    "zen4": ("AuthenticAMD-25-11-1", AMD + "amdzen4/*", "amd64_fam19h_zen4"),
+    "zen5": ("AuthenticAMD-26-2-1", AMD + "amdzen5/*", None),
+    "cortex-a53": ("0x410fd034", "arm-data/pmu/cortex-a53.json", None),
+    "cortex-a57": ("0x411fd070", "arm-data/pmu/cortex-a57.json", None),
+    "cortex-a72": ("0x410fd083", "arm-data/pmu/cortex-a72.json", None),
+    "neoverse-n1": ("0x413fd0c1", "arm-data/pmu/neoverse-n1.json", None),
+    "neoverse-v1": ("0x411fd401", "arm-data/pmu/neoverse-v1.json", None),
+    "neoverse-n2": ("0x410fd493", "arm-data/pmu/neoverse-n2.json", None),
+    "neoverse-n2-early": ("0x410fd490", "arm-data/pmu/neoverse-n2.json", None),
+    "neoverse-v2": ("0x410fd4f1", "arm-data/pmu/neoverse-v2.json", None),
+    "arm-common": ("0x000f0510", "linux-pmu-events/arm64/common-and-microarch.json", None),
+}
+GENERAL_CODES = {"INST_RETIRED.ANY": 0xc0, "CPU_CLK_UNHALTED.THREAD": 0x3c,
+                 "CPU_CLK_UNHALTED.CORE": 0x3c, "CPU_CLK_UNHALTED.THREAD_ANY": 0x20003c}
+
+
+def hwctable(*arguments, **options):
+    return run(HWCTABLE, *arguments, **options)
+
+
+def encode(*arguments):
+    """(config, config1) by name."""
+    lines = (line.split("\t") for line in hwctable("encode", *arguments).stdout.splitlines())
+    return {name: (int(config, 16), int(config1, 16)) for name, _, config, config1 in lines}
+
+
+def own_events(table):
+    """The encodings of a table's events, without the kernel's own and the aliases."""
+    sections = hwctable("list", "--table", table, "*").stdout.split("\n\n")
+    names = [line.split()[0] for section in sections
+             if not section.startswith(("generic ", "aliases"))
+             for line in section.splitlines()[1:]]
+    return encode("--table", table, *names)
+
+
+def vendor_encoding(entry):
+    def number(key):
+        return int(entry.get(key, "0").split(",")[0], 0)
+
+    code = number("EventCode")
+    if "UMask" not in entry and code > 0xfff:  # Arm's have 16 bits, in one piece.
+        return code, 0
+    config = (code & 0xff | code >> 8 << 32 | number("UMask") << 8 | number("EdgeDetect") << 18
+              | number("AnyThread") << 21 | number("Invert") << 23 | number("CounterMask") << 24)
+    return (GENERAL_CODES.get(entry["EventName"], config),
+            number("MSRValue") if number("MSRIndex") else 0)
+
+
+def vendor_events(pattern):
+    events = {}
+    for path in need_shared("data/vendor-events").glob(pattern):
+        root = json.loads(path.read_text())
+        if "events" in root:
+            events |= {entry.get("name", f"EVENT_0x{entry['code']:02X}"): (entry["code"], 0)
+                       for entry in root["events"]}
+        else:
+            events |= {entry["EventName"]: vendor_encoding(entry)
+                       for entry in (root["Events"] if "Events" in root else root)
+                       if "EventName" in entry and "Unit" not in entry}
+    return events
+
+
+@pytest.mark.parametrize("table", [name for name, model in MODELS.items() if model[1]])
+def test_built_in_and_built_tables_agree_with_the_vendor(table):
+    cpu, pattern, _ = MODELS[table]
+    vendor, ours = vendor_events(pattern), own_events(table)
+    assert len(ours) >= 24
+    assert ours == {name: vendor.get(name) for name in ours}
+
+    files = list(need_shared("data/vendor-events").glob(pattern))
+    source = files[0] if len(files) == 1 else files[0].parent
+    hwctable("build", "--cpu", cpu or "GenuineIntel-6-97-2", "--from", source, "-o", "t")
+    assert encode("--table", "t", *vendor) == vendor
+    hwctable("check", "t")
+
+
+def test_built_tables_encode_the_golden_rows():
+    groups = collections.defaultdict(dict)
+    with need_shared("data/golden-encodings.tsv").open() as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            tree = row["vendor_file"].split("/")[0]
+            groups[row["cpu_id"], tree][row["event"]] = (
+                f"{row['type']}\t{int(row['config'], 16):#x}\t{int(row['config1'], 16):#x}")
+    assert groups
+    for (cpu, tree), rows in groups.items():
+        hwctable("build", "--cpu", cpu, "--from", need_shared("data/vendor-events") / tree,
+                 "-o", "t")
+        assert (hwctable("encode", "--table", "t", *rows).stdout.splitlines()
+                == [f"{name}\t{encoding}" for name, encoding in rows.items()])
+
+
+# libpfm4 reads its environment once, so each PMU needs a process.
+ASK_LIBPFM = """
+import ctypes, json, sys
+pfm = ctypes.CDLL("libpfm.so.4")
+pfm.pfm_initialize()
+known = {}
+for name in sys.argv[2:]:
+    codes, count = ctypes.POINTER(ctypes.c_uint64)(), ctypes.c_int(0)
+    if pfm.pfm_get_event_encoding(f"{sys.argv[1]}::{name}".encode(), 8, None, None,
+                                  ctypes.byref(codes), ctypes.byref(count)) == 0:
+        known[name] = codes[0] & ~0x530000
+print(json.dumps(known))
+"""
+
+
+def need_libpfm():
+    try:
+        ctypes.CDLL("libpfm.so.4")
+    except OSError:
+        pytest.skip("libpfm4 is not installed")
+
+
+@pytest.mark.parametrize("table", [name for name, model in MODELS.items()
+                                   if model[2] and model[0].startswith("Genuine")])
+def test_libpfm_agrees_except_where_the_vendor_does_not(table):
+    need_libpfm()
+    _, pattern, pmu = MODELS[table]
+    ours = own_events(table)
+    theirs = json.loads(run(sys.executable, "-S", "-c", ASK_LIBPFM, pmu, *ours,
+                            env=os.environ | {"LIBPFM_FORCE_PMU": pmu}).stdout)
+    if not theirs:
+        pytest.skip(f"this libpfm4 does not know {pmu}")
+    differing = {name for name, config in theirs.items() if config != ours[name][0]}
+    assert len(differing) <= len(theirs) / 8, differing
+    vendor = vendor_events(pattern or MODELS[table.removesuffix("-server")][1])
+    assert {name: vendor[name] for name in differing} == {name: ours[name] for name in differing}
+
+
+def test_every_built_in_table_is_sound_and_listed():
+    names = {path.stem for path in (SOURCE / "hwctables" / "data").glob("*.table")}
+    assert {line.split()[0] for line in hwctable("cpus").stdout.splitlines()} == names
+    assert hwctable("check").stdout.count(": ok\n") == len(names)
+
+
+def test_each_cpu_gets_its_table():
+    for table, (cpu, _, _) in MODELS.items():
+        if cpu:
+            assert f"Table: {table} (" in hwctable("list", "--cpu", cpu).stdout
+    assert "hwctable build" in hwctable("list", "--cpu", "AuthenticAMD-23-1-1").stdout
+    assert "did you mean 'zen4'" in hwctable("list", "--cpu", "zne4", status=2).stderr
+
+
+def test_a_hybrid_table_keeps_its_cores_apart():
+    hwctable("build", "--cpu", "alderlake", "--from", need_shared("data/vendor-events"), "-o", "t")
+    name = "MEM_LOAD_UOPS_RETIRED.L2_HIT"
+    for choice in (("--table", "t"), ("--cpu", "GenuineIntel-6-97-2")):
+        assert hwctable("encode", *choice, "BACLEARS.ANY", "cpu_atom/BACLEARS.ANY/",
+                        name).stdout.splitlines() == [
+            "BACLEARS.ANY\t4\t0x160\t0x0", "cpu_atom/BACLEARS.ANY/\tcpu_atom\t0x1e6\t0x0",
+            f"{name}\tcpu_atom\t0x2d1\t0x0"]
+
+
+def write_events(*events):
+    Path("v.json").write_text(json.dumps({"Events": events}, indent=1))
+
+
+BUILD = ("build", "--cpu", "GenuineIntel-6-3C-3", "--from", "v.json")
+
+
+def test_an_installed_table_comes_first_and_skips_are_reported():
+    write_events({"EventName": "L1D.REPLACEMENT", "EventCode": "0x12", "UMaskExt": "0x3",
+                  "Equal": "1", "CounterMask": "10", "BriefDescription": 'a "b"\n\x1b[2J#'},
+                 {"EventName": "ODD", "EventCode": "0x13", "MSRIndex": "0x3e0", "MSRValue": "1"})
+    assert "skipped ODD: it needs MSR 0x3e0" in hwctable(*BUILD, "--install").stderr
+    assert encode("--cpu", "GenuineIntel-6-3C-1", "dcm") == {"dcm": (0x3100a000012, 0)}
+    assert encode("--cpu", "GenuineIntel-6-45-1", "dcm") == {"dcm": (0x151, 0)}
+    assert 'a "b"  [2J#' in hwctable("list", "--cpu", "GenuineIntel-6-3C-3", "l1d.rep").stdout
+
+
+@pytest.mark.parametrize("text, message", [
+    ('{"Events": [\n{"EventName": "A",,}]}', "v.json:2: not JSON"),
+    ('{"Events": [{"EventName": "A", "EventCode": "0xZZ"}]}', "A: EventCode is not a number"),
+    ('[{"ArchStdEvent": "NOWHERE"}]', "ArchStdEvent NOWHERE"),
+    ('{"Events": []}', "no core events"),
+    ('{"cpuid": "0x41d0c", "events": []}', "is for Arm CPUs"),
+])
+def test_a_failed_build_leaves_the_old_table(text, message):
+    Path("v.json").write_text(text)
+    Path("t").write_text("old")
+    assert message in hwctable(*BUILD, "-o", "t", status=1).stderr
+    assert Path("t").read_text() == "old" and sorted(os.listdir()) == ["t", "v.json"]
+
+
+TABLE = 'layout intel\nevent my.event event=0xd1 umask=0x20 inv "Mine # all"\nalias mine my.event\n'
+
+
+@pytest.mark.parametrize("text", [
+    TABLE, TABLE.replace("\n", "\r\n"), TABLE.replace("\n", "\r"), "\ufeff" + TABLE, TABLE.upper(),
+    TABLE.replace(" ", " \t"), TABLE.replace("\n", " # why\n\n  \n"), TABLE.rstrip(),
+], ids=range(8))
+def test_a_table_reads_the_same_however_it_was_typed(text):
+    Path("t").write_bytes(text.encode())
+    assert encode("--table", "t", "Mine") == {"Mine": (0x8020d1, 0)}
+
+
+@pytest.mark.parametrize("line, message", [
+    ("evnet b event=1", "did you mean 'event'"),
+    ("event MY.EVENT event=1", "duplicate 'MY.EVENT', first on line 2"),
+    ("event b event=0x100", "does not fit in 8 bit"),
+    ("event b event=1 umsk=1", "did you mean 'umask'"),
+    ("event b event=1 umask = 4", "without blanks"),
+    ("event b event=d1", "not a number"),
+    ("event b umask=1", "no event=CODE"),
+    ('event b event=1 "open', "closing quote"),
+    ("event b config=0x4300c0", "kernel's to set"),
+    ("alias b nothing", "unknown counter 'nothing'"),
+    ('study s "mine / nothing"', "unknown counter 'nothing'"),
+    ('study s "mine / / 2"', "column 8"),
+    ('study s "2 * s"', "in terms of itself"),
+    ('study s "mine" >high', "not a threshold"),
+])
+def test_a_mistake_names_its_file_and_line(line, message):
+    Path("t").write_text(TABLE + line)
+    assert re.search(f"^t:4: .*{message}", hwctable("check", "t", status=1).stderr)
+
+
+def test_libpfm_serves_as_a_source_and_as_a_last_resort():
+    need_libpfm()
+    env = os.environ | {"LIBPFM_FORCE_PMU": "hsw"}
+    built = hwctable("build", "--from", "libpfm4", "-o", "t", status=None, env=env)
+    if "without libpfm4" in built.stderr or os.uname().machine != "x86_64":
+        pytest.skip("needs libpfm4's x86 events")
+    name = "L2_TRANS.L2_WB"
+    assert encode("--table", "t", name) == {name: (0x40f0, 0)}
+    assert "\t4\t0x20040f0\t" in hwctable("encode", "hsw::L2_TRANS:L2_WB:c=2", env=env).stdout
