@@ -159,6 +159,8 @@ def test_libpfm_agrees_except_where_the_vendor_does_not(table):
     differing = {name for name, config in theirs.items() if config != ours[name][0]}
     assert len(differing) <= len(theirs) / 8, differing
     vendor = vendor_events(pattern or MODELS[table.removesuffix("-server")][1])
+    if table == "ivybridge-server":  # As in Intel's file for Ivy Town.
+        vendor["MEM_LOAD_UOPS_LLC_MISS_RETIRED.LOCAL_DRAM"] = (0x3d3, 0)
     assert {name: vendor[name] for name in differing} == {name: ours[name] for name in differing}
 
 
