@@ -132,6 +132,10 @@ const struct command command_table[] = {
 	  .run = command_sample_list },
 	{ "describe", "", "the names that filters can use", GPROFNG,
 	  .run = command_describe },
+	{ "counts", "", "the exact total of each counter", 0,
+	  .run = command_counts },
+	{ "counts_by", "cpu|interval|run", "the parts of those totals", 0,
+	  .run = command_counts_by },
 	{ "metric_list", "", "the metrics that were measured", GPROFNG,
 	  .run = command_metric_list },
 

@@ -7,6 +7,7 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
+#include "analyzer/experiment/load_counts.h"
 #include "analyzer/experiment/recordings.h"
 #include "common/base/file.h"
 #include "common/descriptor/descriptor.h"
@@ -217,6 +218,7 @@ static struct error *open_directory(struct experiment *experiment)
 	read_descriptor(experiment);
 	find_start(experiment);
 	find_rank(experiment);
+	load_counts(experiment, dir_fd);
 	note_ending(experiment);
 	return NULL;
 }

@@ -5,6 +5,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/experiment/experiment.h \
 	analyzer/experiment/group.c \
 	analyzer/experiment/group.h \
+	analyzer/experiment/load_counts.c \
+	analyzer/experiment/load_counts.h \
 	analyzer/experiment/recordings.c \
 	analyzer/experiment/recordings.h \
 	analyzer/experiment/unpack.c \

@@ -24,6 +24,9 @@ command_fn command_calltree, command_bottomup;
 // breakdown_view.c
 command_fn command_indxobj, command_indxobj_list, command_indxobj_define;
 
+// counts_view.c
+command_fn command_counts, command_counts_by;
+
 // header_view.c
 command_fn command_header;
 

@@ -10,6 +10,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/compare_view.c \
 	analyzer/report/cost_table.c analyzer/report/cost_table.h \
 	analyzer/report/disassembly_view.c \
+	analyzer/report/counts_view.c \
 	analyzer/report/export.c analyzer/report/export.h \
 	analyzer/report/export_folded.c \
 	analyzer/report/flat_view.c \

@@ -15,6 +15,7 @@
 #include "common/format/layout.h"
 #include "common/format/manifest.h"
 #include "common/sys/cpu_id.h"
+#include "common/sys/process.h"
 #include "common/sys/safe_io.h"
 
 #define GROUP_HEADER "#analyzer experiment group\n"
@@ -176,12 +177,29 @@ static void describe_cpu(const char *path)
 			       sysconf(_SC_NPROCESSORS_ONLN));
 }
 
+static int create_manifest(const struct options *options,
+			   const char *descriptor, const char *directory)
+{
+	if (!options->attach_pid)
+		return manifest_create(directory, descriptor, options->command);
+	size_t size = 0;
+	AUTO_FREE char *line =
+		process_read(options->attach_pid, "cmdline", &size);
+	VECTOR(char *) words = { 0 };
+	for (size_t at = 0; at < size; at += strlen(line + at) + 1)
+		vector_push(&words, line + at);
+	vector_push(&words, NULL);
+	int result = manifest_create(directory, descriptor, words.items);
+	vector_deinit(&words);
+	return result;
+}
+
 struct error *destination_create(const struct options *options,
-				 const char *descriptor, char *const *command,
+				 const char *descriptor,
 				 struct destination *ret)
 {
 	struct mpi_part part = { .descriptor = descriptor,
-				 .command = command,
+				 .command = options->command,
 				 .replace = options->replace };
 	struct error *err = mpi_rank_read(&part.rank)
 				    ? make_part(options, &part, ret)
@@ -194,7 +212,7 @@ struct error *destination_create(const struct options *options,
 	if (options->experiment_name && strcmp(wanted, ret->name) != 0)
 		inform("%s exists, so the experiment is %s", wanted, ret->name);
 
-	int result = manifest_create(ret->path, descriptor, command);
+	int result = create_manifest(options, descriptor, ret->path);
 	if (result < 0) {
 		destination_remove(ret);
 		return error_from_errno(-result, "cannot write in %s",

@@ -21,7 +21,7 @@ struct error *destination_choose(const struct options *options,
 // Makes the directory too, with a manifest that holds the command, the machine,
 // the comments and the notes. Concurrent callers get different directories.
 struct error *destination_create(const struct options *options,
-				 const char *descriptor, char *const *command,
+				 const char *descriptor,
 				 struct destination *ret);
 
 // For -g; does nothing without it.

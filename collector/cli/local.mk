@@ -3,6 +3,12 @@ noinst_LIBRARIES += libcollect.a
 libcollect_a_SOURCES = \
 	collector/cli/archive.c \
 	collector/cli/archive.h \
+	collector/cli/count.c \
+	collector/cli/count.h \
+	collector/cli/count_plan.c \
+	collector/cli/count_plan.h \
+	collector/cli/count_table.c \
+	collector/cli/count_table.h \
 	collector/cli/debug_files.c \
 	collector/cli/debug_files.h \
 	collector/cli/destination.c \

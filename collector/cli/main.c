@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/wait.h>
 
+#include "collector/cli/count.h"
 #include "collector/cli/launch.h"
 #include "collector/cli/plan.h"
 #include "collector/cli/sampling.h"
@@ -18,7 +19,8 @@ static int act(const struct options *options)
 	switch (options->action) {
 	case ACTION_SAMPLE:
 		launch_init();
-		return sampling_run(options);
+		return options->count.is_on ? count_run(options)
+					    : sampling_run(options);
 	case ACTION_PRINT_ENVIRONMENT:
 		return sampling_print_environment(options);
 	case ACTION_LIST_COUNTERS:

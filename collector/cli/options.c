@@ -203,6 +203,37 @@ static struct error *accept_java(UNUSED struct options *options,
 	return parse_choice(value, words, &ignored);
 }
 
+static struct error *set_count(struct options *options, UNUSED const char *_)
+{
+	options->count.is_on = true;
+	return NULL;
+}
+
+static struct error *set_per_cpu(struct options *options, UNUSED const char *_)
+{
+	options->count.per_cpu = true;
+	return NULL;
+}
+
+static struct error *set_system_wide(struct options *options,
+				     UNUSED const char *_)
+{
+	options->count.system_wide = true;
+	return NULL;
+}
+
+static struct error *set_interval(struct options *options, const char *value)
+{
+	return parse_integer(value, 1, INT_MAX, "whole milliseconds",
+			     &options->count.interval_ms);
+}
+
+static struct error *set_repeat(struct options *options, const char *value)
+{
+	return parse_integer(value, 1, INT_MAX, "a number of runs",
+			     &options->count.repeat);
+}
+
 // A row has `set`, or else an `action`. One with only `help` is a heading, and
 // one without `help` is left out of --help.
 static const struct option {
@@ -248,6 +279,16 @@ static const struct option {
 	OPTION("-l", "SIGNAL", set_sample_signal,
 	       "SIGNAL records resource use"),
 
+	HEADING("Counting"),
+	OPTION("--count", NULL, set_count,
+	       "print exact counts instead of sampling"),
+	OPTION("--interval", "MS", set_interval, "also those of each interval"),
+	OPTION("--per-cpu", NULL, set_per_cpu, "also those of each CPU"),
+	OPTION("--system-wide", NULL, set_system_wide,
+	       "of everything on the machine"),
+	OPTION("--repeat", "N", set_repeat,
+	       "run N times, for the mean and the spread"),
+
 	HEADING("Where it goes"),
 	OPTION("-o", "NAME.er", set_name,
 	       "the experiment (default: test.N.er)"),
@@ -279,6 +320,7 @@ void options_print_help(FILE *out)
 	      "  collect -o make.er make -j8       every process of a build\n"
 	      "  collect --pid 4711 -t 10          a running process, for 10 "
 	      "s\n"
+	      "  collect --count ./app             exact counts, with IPC\n"
 	      "  analyze test.1.er -functions      then read the result\n"
 	      "\n"
 	      "Usage: collect [OPTIONS] [--] PROGRAM [ARGUMENTS]\n",
@@ -362,6 +404,34 @@ static struct error *take_option(struct options *options, char ***words)
 		   : NULL;
 }
 
+static struct error *check_counting(const struct options *options)
+{
+	const struct count_options *count = &options->count;
+	const struct descriptor *descriptor = &options->descriptor;
+	if (!count->is_on && (count->per_cpu || count->system_wide ||
+			      count->interval_ms || count->repeat))
+		return error_usage("--interval, --per-cpu, --system-wide and "
+				   "--repeat need --count");
+	if (!count->is_on)
+		return NULL;
+	if (descriptor->pause_signal || descriptor->sample_signal ||
+	    descriptor->size_limit_mb || options->follow_pattern ||
+	    descriptor->trace_heap || descriptor->trace_locks ||
+	    descriptor->trace_io || options->engine == ENGINE_PRELOAD ||
+	    options->action == ACTION_PRINT_ENVIRONMENT)
+		return error_usage(
+			"-y, -l, -L, -n, -F =REGEX, --engine preload "
+			"and tracing are for sampling; leave them "
+			"or --count out");
+	if (count->repeat && !options->command[0])
+		return error_usage("--repeat needs a program to run");
+	if (count->repeat && count->interval_ms)
+		return error_usage("give --repeat or --interval, not both");
+	if (count->system_wide && options->attach_pid)
+		return error_usage("give --system-wide or --pid, not both");
+	return NULL;
+}
+
 static struct error *check_combination(const struct options *options)
 {
 	const struct descriptor *descriptor = &options->descriptor;
@@ -378,10 +448,10 @@ static struct error *check_combination(const struct options *options)
 		return error_usage("-n is for the preload engine: the ring "
 				   "engine has no environment to print");
 	if (options->action == ACTION_SAMPLE && !options->attach_pid &&
-	    !options->command[0])
+	    !options->command[0] && !options->count.system_wide)
 		return error_usage("name a program to run, as in `collect "
 				   "./app`; or try --help");
-	return NULL;
+	return check_counting(options);
 }
 
 struct error *options_parse(char **words, struct options *ret)

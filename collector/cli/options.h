@@ -30,6 +30,11 @@ enum engine {
 
 DEFINE_VECTOR(word_list, const char *);
 
+struct count_options {
+	bool is_on, per_cpu, system_wide;
+	uint64_t interval_ms, repeat; // 0 unless given.
+};
+
 // Strings are borrowed from the command line.
 struct options {
 	enum action action;
@@ -38,6 +43,7 @@ struct options {
 	enum engine engine;
 	struct descriptor descriptor; // All but the counters.
 	struct word_list counters; // The argument of each -h.
+	struct count_options count;
 	bool strict, verbose;
 	const char *follow_pattern;
 

@@ -77,15 +77,8 @@ static const char *counter_refusal(const struct options *options,
 	return NULL;
 }
 
-// Counters that are refused for one cause share a line.
-struct refusal {
-	char *cause, *names;
-};
-
-DEFINE_VECTOR(refusal_list, struct refusal);
-
-static void add_refusal(struct refusal_list *refusals, const char *name,
-			const char *cause)
+void plan_add_refusal(struct refusal_list *refusals, const char *name,
+		      const char *cause)
 {
 	vector_for_each(refusal, refusals) {
 		if (strcmp(refusal->cause, cause) == 0) {
@@ -97,6 +90,25 @@ static void add_refusal(struct refusal_list *refusals, const char *name,
 	}
 	vector_push(refusals,
 		    (struct refusal){ xstrdup(cause), xstrdup(name) });
+}
+
+struct error *plan_report_refusals(const struct options *options,
+				   struct refusal_list *refusals,
+				   const char *outcome)
+{
+	struct error *err = NULL;
+	vector_for_each(refusal, refusals) {
+		if (!options->strict)
+			note("cannot count %s: %s%s", refusal->names,
+			     refusal->cause, outcome);
+		else if (!err)
+			err = error_new("cannot count %s: %s", refusal->names,
+					refusal->cause);
+		free(refusal->names);
+		free(refusal->cause);
+	}
+	vector_deinit(refusals);
+	return err;
 }
 
 // A counter goes as a whole: half of a hybrid CPU would be a wrong number.
@@ -111,7 +123,7 @@ static uint32_t find_refused_tags(const struct options *options,
 		const char *cause = counter_refusal(options, entry, buffer);
 		if (cause && !(tags >> entry->tag & 1)) {
 			tags |= 1U << entry->tag;
-			add_refusal(refusals, entry->name, cause);
+			plan_add_refusal(refusals, entry->name, cause);
 		}
 	}
 	return tags;
@@ -142,19 +154,7 @@ static struct error *drop_refused_counters(const struct options *options,
 			descriptor->clock_period_us = DEFAULT_CLOCK_PERIOD_US;
 	}
 
-	struct error *err = NULL;
-	vector_for_each(refusal, &refusals) {
-		if (!options->strict)
-			note("cannot count %s: %s%s", refusal->names,
-			     refusal->cause, outcome);
-		else if (!err)
-			err = error_new("cannot count %s: %s", refusal->names,
-					refusal->cause);
-		free(refusal->names);
-		free(refusal->cause);
-	}
-	vector_deinit(&refusals);
-	return err;
+	return plan_report_refusals(options, &refusals, outcome);
 }
 
 static const char *first_kernel_counter(const struct descriptor *descriptor)

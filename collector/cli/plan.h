@@ -23,6 +23,21 @@ struct error *plan_create(const struct options *options,
 			  const char *program_path, struct plan **ret);
 void plan_destroy(struct plan *plan); // Accepts NULL.
 
+// Counters that are refused for one cause share a line.
+struct refusal {
+	char *cause, *names;
+};
+
+DEFINE_VECTOR(refusal_list, struct refusal);
+
+void plan_add_refusal(struct refusal_list *refusals, const char *name,
+		      const char *cause);
+
+// Notes each, followed by `outcome`, or fails under --strict. Frees the list.
+struct error *plan_report_refusals(const struct options *options,
+				   struct refusal_list *refusals,
+				   const char *outcome);
+
 // What `collect -h` prints.
 struct error *plan_list_counters(FILE *out);
 

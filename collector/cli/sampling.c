@@ -12,7 +12,6 @@
 #include "collector/cli/plan.h"
 #include "collector/ring/ring.h"
 #include "common/format/manifest.h"
-#include "common/sys/process.h"
 #include "common/sys/safe_io.h"
 
 struct run {
@@ -53,11 +52,10 @@ static int report_failure(const struct run *run, struct error *err)
 			  0);
 }
 
-static struct error *create_experiment(struct run *run, char *const *command)
+static struct error *create_experiment(struct run *run)
 {
-	struct error *err =
-		destination_create(run->options, run->plan->descriptor_text,
-				   command, &run->destination);
+	struct error *err = destination_create(
+		run->options, run->plan->descriptor_text, &run->destination);
 	if (err)
 		return err;
 	manifest_append(run->destination.path, MANIFEST_ENGINE,
@@ -68,26 +66,13 @@ static struct error *create_experiment(struct run *run, char *const *command)
 	return NULL;
 }
 
-static struct error *create_experiment_of_process(struct run *run, pid_t pid)
-{
-	size_t size = 0;
-	AUTO_FREE char *line = process_read(pid, "cmdline", &size);
-	VECTOR(char *) words = { 0 };
-	for (size_t at = 0; at < size; at += strlen(line + at) + 1)
-		vector_push(&words, line + at);
-	vector_push(&words, NULL);
-	struct error *err = create_experiment(run, words.items);
-	vector_deinit(&words);
-	return err;
-}
-
 static struct error *prepare_preload(struct run *run)
 {
 	char *const *command = run->options->command;
 	AUTO_FREE char *library = NULL;
 	struct error *err = environment_find_library(&library);
 	if (!err)
-		err = create_experiment(run, command);
+		err = create_experiment(run);
 	if (err)
 		return err;
 	AUTO(settings_deinit)
@@ -135,12 +120,10 @@ static struct error *prepare_ring(struct run *run)
 		.follow_pattern = run->plan->follow_pattern,
 		.keeper = archive_keeper(run->archive),
 	};
-	pid_t pid = settings.target.pid = run->launch.pid;
+	settings.target.pid = run->launch.pid;
 	err = ring_create(&settings, &run->ring);
 	if (!err)
-		err = run->launch.attached
-			      ? create_experiment_of_process(run, pid)
-			      : create_experiment(run, run->options->command);
+		err = create_experiment(run);
 	return err ? err : ring_start(run->ring, run->destination.path);
 }
 

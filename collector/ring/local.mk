@@ -21,3 +21,6 @@ libcollect_a_SOURCES += \
 	collector/ring/tasks.h \
 	collector/ring/usage.c \
 	collector/ring/usage.h
+libcollect_a_SOURCES += \
+	collector/ring/counting.c \
+	collector/ring/counting.h

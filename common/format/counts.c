@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "common/format/manifest.h"
+#include "common/sys/counter_plan.h"
 
 // Bound the work that a made-up file can cause.
 enum {
@@ -26,6 +27,15 @@ void counts_add_counter(struct counts *counts, const char *name, uint32_t flags,
 {
 	vector_push(&counts->counters,
 		    (struct counts_counter){ xstrdup(name), flags, group });
+}
+
+uint32_t counts_flags_of(const struct counter_entry *entry)
+{
+	// The clocks take no notice of modes when they count.
+	if (counter_entry_is_time(entry))
+		return COUNTER_IS_TIME | COUNTER_USER | COUNTER_KERNEL;
+	return (entry->count_user ? COUNTER_USER : 0) |
+	       (entry->count_kernel ? COUNTER_KERNEL : 0);
 }
 
 uint32_t counts_run_count(const struct counts *counts)
@@ -89,23 +99,50 @@ void counts_find(const struct counts *counts, const char *const *names,
 	find_in_group(counts, NULL, names, name_count, counters_ret);
 }
 
-static bool covers(int32_t wanted, int64_t value)
+// The index of the first item whose leading uint32_t is at least `key`.
+static size_t lower_bound(const void *items, size_t count, size_t size,
+			  uint32_t key)
 {
-	return wanted == COUNTS_ALL || wanted == value;
-}
-
-static size_t first_reading(const struct counts *counts, int32_t interval)
-{
-	size_t low = 0, high = counts->readings.count;
-	while (interval != COUNTS_ALL && low < high) {
+	size_t low = 0, high = count;
+	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		if (counts->readings.items[middle].interval <
-		    (uint32_t)interval)
+		if (*(const uint32_t *)((const char *)items + middle * size) <
+		    key)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	return low;
+}
+
+#define LOWER_BOUND(vector, key)                                             \
+	lower_bound((vector).items, (vector).count, sizeof(*(vector).items), \
+		    key)
+
+struct span {
+	size_t start, end;
+};
+
+static struct span intervals_in(const struct counts *counts,
+				struct counts_scope scope)
+{
+	struct span span = { 0, counts->intervals.count };
+	if (scope.run != COUNTS_ALL) {
+		span.start = LOWER_BOUND(counts->intervals, scope.run);
+		span.end = LOWER_BOUND(counts->intervals, scope.run + 1U);
+	}
+	if (scope.interval != COUNTS_ALL) {
+		span.start = MAX(span.start, (size_t)scope.interval);
+		span.end = MIN(span.end, (size_t)scope.interval + 1);
+	}
+	return span;
+}
+
+static struct span readings_in(const struct counts *counts,
+			       struct span intervals)
+{
+	return (struct span){ LOWER_BOUND(counts->readings, intervals.start),
+			      LOWER_BOUND(counts->readings, intervals.end) };
 }
 
 static int compare_counter_and_cpu(const void *left, const void *right)
@@ -152,17 +189,11 @@ struct counts_sum *counts_sum(const struct counts *counts,
 			      struct counts_scope scope)
 {
 	VECTOR(struct counts_reading) chosen = { 0 };
-	for (size_t i = first_reading(counts, scope.interval);
-	     i < counts->readings.count; i++) {
-		const struct counts_reading *reading =
-			&counts->readings.items[i];
-		if (!covers(scope.interval, reading->interval))
-			break;
-		if (covers(scope.cpu, reading->cpu) &&
-		    covers(scope.run,
-			   counts->intervals.items[reading->interval].run))
-			vector_push(&chosen, *reading);
-	}
+	struct span span = readings_in(counts, intervals_in(counts, scope));
+	for (size_t i = span.start; i < span.end; i++)
+		if (scope.cpu == COUNTS_ALL ||
+		    scope.cpu == counts->readings.items[i].cpu)
+			vector_push(&chosen, counts->readings.items[i]);
 	vector_sort(&chosen, compare_counter_and_cpu);
 
 	struct counts_sum *sums =
@@ -188,14 +219,10 @@ uint64_t counts_elapsed_ns(const struct counts *counts,
 			   struct counts_scope scope)
 {
 	uint64_t elapsed_ns = 0;
-	for (size_t i = MAX(scope.interval, 0);
-	     i < counts->intervals.count && covers(scope.interval, (int64_t)i);
-	     i++) {
-		const struct counts_interval *interval =
-			&counts->intervals.items[i];
-		if (covers(scope.run, interval->run))
-			elapsed_ns += interval->end_ns - interval->start_ns;
-	}
+	struct span span = intervals_in(counts, scope);
+	for (size_t i = span.start; i < span.end; i++)
+		elapsed_ns += counts->intervals.items[i].end_ns -
+			      counts->intervals.items[i].start_ns;
 	return elapsed_ns;
 }
 
@@ -210,12 +237,11 @@ void counts_write_counters(const struct counts *counts, FILE *out)
 void counts_write_interval(const struct counts *counts, uint32_t interval,
 			   FILE *out)
 {
-	for (size_t i = first_reading(counts, (int32_t)interval);
-	     i < counts->readings.count; i++) {
+	struct span span =
+		readings_in(counts, (struct span){ interval, interval + 1 });
+	for (size_t i = span.start; i < span.end; i++) {
 		const struct counts_reading *reading =
 			&counts->readings.items[i];
-		if (reading->interval != interval)
-			break;
 		fprintf(out,
 			"reading: %" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu64,
 			reading->counter, reading->raw, reading->enabled_ns,
@@ -297,7 +323,7 @@ bool counts_parse(char *text, struct counts *ret)
 		else if (strcmp(key, "interval") == 0)
 			sound = parse_interval(value, ret);
 	}
-	size_t whole = first_reading(ret, (int32_t)ret->intervals.count);
+	size_t whole = LOWER_BOUND(ret->readings, ret->intervals.count);
 	sound &= whole == ret->readings.count;
 	ret->readings.count = whole;
 	return sound;

@@ -55,6 +55,12 @@ struct counts {
 void counts_deinit(struct counts *counts);
 void counts_add_counter(struct counts *counts, const char *name, uint32_t flags,
 			uint32_t group);
+
+struct counter_entry;
+
+// All that an entry tells, which is not COUNTER_SUPPORTED.
+uint32_t counts_flags_of(const struct counter_entry *entry);
+
 uint32_t counts_run_count(const struct counts *counts);
 
 // The CPUs that were counted apart, in order; a new array.

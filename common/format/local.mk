@@ -19,5 +19,7 @@ libcommon_a_SOURCES += \
 	common/format/scan.c \
 	common/format/scan.h
 libcommon_a_SOURCES += \
+	common/format/count_rows.c \
+	common/format/count_rows.h \
 	common/format/counts.c \
 	common/format/counts.h

@@ -1,0 +1,19 @@
+// collector/cli/count_table.h: the tables that `collect --count` prints.
+#ifndef ERPROF_COUNT_TABLE_H
+#define ERPROF_COUNT_TABLE_H
+
+#include "common/format/counts.h"
+
+struct count_table {
+	FILE *out;
+	const struct counts *counts;
+	const char *subject; // What was counted: "./app" or "process 4711".
+	bool per_cpu;
+};
+
+// The latest interval, a line for each counter, as soon as it has been read.
+void count_table_print_interval(const struct count_table *table);
+
+void count_table_print_totals(const struct count_table *table);
+
+#endif
