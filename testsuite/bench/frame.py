@@ -4,6 +4,7 @@ A benchmark is a file bench_NAME.py beside this one, with a function
 `run() -> Iterator[Figure]` that is called in an empty folder.
 """
 
+import json
 import os
 import shutil
 import statistics
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parents[1]
@@ -124,3 +126,17 @@ def paired(name: str, first: Callable[[], float], second: Callable[[], float], *
 def wall_ms(*command: Word) -> Callable[[], float]:
     """One side of paired(): the elapsed time of a command."""
     return lambda: measure(*command).wall_s * 1000
+
+
+def report(*arguments: Word) -> Any:
+    """The last report of an analyze command line, parsed from JSON."""
+    return json.loads(measure(ANALYZE, "-printmode", "json", *arguments).stdout.splitlines()[-1])
+
+
+def recorded_bytes(experiment: Path) -> int:
+    """The size of an experiment's files, archived binaries aside."""
+    def is_binary(path: Path) -> bool:
+        return "archive" in path.relative_to(experiment).parts[0]
+
+    return sum(path.stat().st_size for path in experiment.rglob("*")
+               if path.is_file() and not is_binary(path))
