@@ -163,7 +163,7 @@ struct thread *thread_current_or_adopt(uint64_t *mask)
 static void on_thread_exit(void *value)
 {
 	struct thread *thread = value;
-	if (thread != thread_current())
+	if (!thread || thread != thread_current())
 		return;
 	// Other keys' destructors are still the program's work.
 	if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {

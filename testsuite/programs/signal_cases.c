@@ -1,0 +1,253 @@
+// Programs that use signals and alternate stacks, the collector's among them.
+#include "cases.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/auxv.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+static int received[NSIG];
+
+static void count(int number)
+{
+	__atomic_add_fetch(&received[number], 1, __ATOMIC_RELAXED);
+}
+
+static void handle(int number, void (*handler)(int), int flags)
+{
+	struct sigaction action = { .sa_handler = handler, .sa_flags = flags };
+	sigfillset(&action.sa_mask);
+	CHECK(sigaction(number, &action, NULL) == 0);
+}
+
+static void print_state(void)
+{
+	sigset_t mask, pending;
+	stack_t stack;
+	sigprocmask(SIG_BLOCK, NULL, &mask);
+	sigpending(&pending);
+	sigaltstack(NULL, &stack);
+	printf("stack %zu %d\n", stack.ss_size, stack.ss_flags);
+	for (int number = 1; number <= SIGSYS; number++) {
+		struct sigaction action;
+		sigaction(number, NULL, &action);
+		printf("%d: %d %d %d %d %d\n", number,
+		       action.sa_handler == SIG_DFL,
+		       sigismember(&action.sa_mask, SIGURG),
+		       sigismember(&mask, number),
+		       sigismember(&pending, number), received[number]);
+	}
+}
+
+static void untouched(void)
+{
+	CHECK(errno == 0);
+	work(CASE_MS);
+	print_state();
+}
+
+static void handles_everything(void)
+{
+	for (int number = 1; number <= SIGSYS; number++)
+		signal(number, count);
+	for (int i = 0; i < 20; i++) {
+		work(CASE_MS / 20.0);
+		raise(SIGURG);
+		raise(SIGPWR);
+		kill(getpid(), SIGSTKFLT);
+	}
+	print_state();
+}
+
+static pthread_barrier_t barrier;
+
+static void *worker(void *unused)
+{
+	pthread_barrier_wait(&barrier);
+	work(CASE_MS);
+	return unused;
+}
+
+static pthread_t start_worker(void)
+{
+	pthread_t thread;
+	pthread_barrier_init(&barrier, NULL, 2);
+	CHECK(pthread_create(&thread, NULL, worker, NULL) == 0);
+	return thread;
+}
+
+static void taken_while_threads_run(void)
+{
+	pthread_t thread = start_worker();
+	handle(SIGURG, count, SA_RESTART);
+	pthread_kill(thread, SIGURG);
+	pthread_barrier_wait(&barrier);
+	pthread_join(thread, NULL);
+	print_state();
+}
+
+static sigset_t block_all(void)
+{
+	sigset_t all;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	return all;
+}
+
+static void waits_for_it(void)
+{
+	sigset_t all = block_all();
+	int fd = signalfd(-1, &all, SFD_NONBLOCK);
+	struct signalfd_siginfo info;
+	pthread_t thread = start_worker();
+	pthread_barrier_wait(&barrier);
+	pthread_join(thread, NULL);
+	CHECK(read(fd, &info, sizeof(info)) < 0);
+
+	kill(getpid(), SIGURG);
+	print_state();
+	CHECK(read(fd, &info, sizeof(info)) > 0 && info.ssi_signo == SIGURG);
+	CHECK(info.ssi_pid == (uint32_t)getpid());
+	work(CASE_MS / 4.0);
+	CHECK(sigtimedwait(&all, NULL, &(struct timespec){ 0 }) < 0);
+}
+
+static void killed_by_second_choice(void)
+{
+	signal(SIGURG, count);
+	work(CASE_MS);
+	raise(SIGSTKFLT);
+}
+
+static void jumps_out_of_a_mask(void)
+{
+	sigjmp_buf place;
+	if (!sigsetjmp(place, 1)) {
+		block_all();
+		siglongjmp(place, 1);
+	}
+	work(CASE_MS);
+	print_state();
+}
+
+static char *stack_memory;
+static size_t stack_size;
+
+static void use_stack(size_t size)
+{
+	enum {
+		MARGIN = 8192
+	};
+	stack_size = size;
+	stack_memory = (char *)calloc(1, MARGIN + size) + MARGIN;
+	CHECK(sigaltstack(&(stack_t){ stack_memory, 0, size }, NULL) == 0);
+}
+
+static void check_stack(void)
+{
+	stack_t stack;
+	CHECK(sigaltstack(NULL, &stack) == 0 && stack.ss_sp == stack_memory);
+	for (int i = 1; i <= 8192; i++)
+		CHECK(stack_memory[-i] == 0);
+}
+
+FRAME static void busy_handler(int number)
+{
+	char here;
+	CHECK(!stack_memory || (size_t)(&here - stack_memory) < stack_size);
+	work(CASE_MS);
+	count(number);
+}
+
+FRAME static void interrupted(void)
+{
+	handle(SIGUSR1, busy_handler, SA_ONSTACK);
+	raise(SIGUSR1);
+	print_state();
+}
+
+static void handler_without_stack(void)
+{
+	interrupted();
+}
+
+static void handler_on_alternate_stack(void)
+{
+	use_stack(1 << 18);
+	interrupted();
+	check_stack();
+}
+
+static size_t frame_size(void)
+{
+	size_t size = getauxval(AT_MINSIGSTKSZ);
+	return size ? size : 5120;
+}
+
+// Room for one signal frame, but not for two.
+static void tight_alternate_stack(void)
+{
+	work(1); // The first call binds symbols, on whichever stack it is on.
+	use_stack(frame_size() + 1024);
+	interrupted();
+	work(CASE_MS * 2);
+	check_stack();
+}
+
+// Too small for any frame, and never used.
+static void tiny_alternate_stack(void)
+{
+#ifdef __x86_64__
+	use_stack(2048);
+#else
+	use_stack(5120);
+#endif
+	work(CASE_MS);
+	check_stack();
+	print_state();
+}
+
+static void on_overflow(int number)
+{
+	work(CASE_MS);
+	_exit(number);
+}
+
+FRAME static void overflow(int depth)
+{
+	char locals[1000];
+	if (depth >= 0)
+		overflow(depth + 1);
+	KEEP(locals);
+}
+
+static void handles_stack_overflow(void)
+{
+	use_stack(1 << 18);
+	handle(SIGSEGV, on_overflow, SA_ONSTACK);
+	overflow(0);
+}
+
+int main(int argc, char **argv)
+{
+	(void)argc;
+	static const struct test_case cases[] = {
+		CASE(untouched),
+		CASE(handles_everything),
+		CASE(taken_while_threads_run),
+		CASE(waits_for_it),
+		CASE(killed_by_second_choice),
+		CASE(jumps_out_of_a_mask),
+		CASE(handler_without_stack),
+		CASE(handler_on_alternate_stack),
+		CASE(tight_alternate_stack),
+		CASE(tiny_alternate_stack),
+		CASE(handles_stack_overflow),
+		{ 0 },
+	};
+	return run_case(cases, argv);
+}

@@ -1,0 +1,223 @@
+// Threads that start, end or switch stacks in unusual ways.
+#include "cases.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/mman.h>
+#include <threads.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+static pthread_t start(void *(*routine)(void *), void *argument)
+{
+	pthread_t thread;
+	CHECK(pthread_create(&thread, NULL, routine, argument) == 0);
+	return thread;
+}
+
+FRAME static void *worker(void *result)
+{
+	work(CASE_MS);
+	return result;
+}
+
+FRAME static int c11_worker(void *unused)
+{
+	(void)unused;
+	work(CASE_MS);
+	return -7;
+}
+
+static void c11(void)
+{
+	thrd_t thread;
+	int result;
+	CHECK(thrd_create(&thread, c11_worker, NULL) == thrd_success);
+	CHECK(thrd_join(thread, &result) == thrd_success && result == -7);
+}
+
+static sem_t ready, cancel_sent;
+static int work_finished;
+
+static void *cancelled_worker(void *unused)
+{
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	sem_post(&ready);
+	sem_wait(&cancel_sent);
+	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+	work(CASE_MS);
+	work_finished = 1;
+	pthread_testcancel();
+	return unused;
+}
+
+// The request is pending all through the work, which has no cancellation point.
+static void cancelled(void)
+{
+	void *result;
+	pthread_t thread = start(cancelled_worker, NULL);
+	sem_wait(&ready);
+	CHECK(pthread_cancel(thread) == 0);
+	sem_post(&cancel_sent);
+	CHECK(pthread_join(thread, &result) == 0);
+	CHECK(result == PTHREAD_CANCELED && work_finished);
+}
+
+static void main_exits_first(void)
+{
+	start(worker, NULL);
+	pthread_exit(NULL);
+}
+
+static void *endless_worker(void *unused)
+{
+	work(CASE_MS);
+	sem_post(&ready);
+	for (;;)
+		work(1);
+	return unused;
+}
+
+static void running_at_exit(void)
+{
+	start(endless_worker, NULL);
+	sem_wait(&ready);
+}
+
+static void *idle(void *unused)
+{
+	return unused;
+}
+
+static void descriptor_numbers(void)
+{
+	int first = open("/dev/null", O_RDONLY);
+	close(first);
+	for (int i = 0; i < 2000; i++) {
+		pthread_t thread = start(idle, NULL);
+		int fd = open("/dev/null", O_RDONLY);
+		CHECK(fd == first && close(fd) == 0);
+		CHECK(pthread_join(thread, NULL) == 0);
+	}
+	work(CASE_MS);
+}
+
+static pthread_barrier_t all_started;
+
+static void *crowd_member(void *unused)
+{
+	pthread_barrier_wait(&all_started);
+	work(CASE_MS / 40.0);
+	return unused;
+}
+
+// More threads than the collector has descriptors for, under a low limit.
+static void crowd(void)
+{
+	pthread_t threads[80];
+	pthread_barrier_init(&all_started, NULL, 80);
+	for (int i = 0; i < 80; i++)
+		threads[i] = start(crowd_member, NULL);
+	for (int i = 0; i < 80; i++)
+		CHECK(pthread_join(threads[i], NULL) == 0);
+}
+
+static void own_stack(void)
+{
+	size_t size = PTHREAD_STACK_MIN;
+	pthread_attr_t attributes;
+	pthread_t thread;
+	pthread_attr_init(&attributes);
+	CHECK(pthread_attr_setstack(&attributes, valloc(size), size) == 0);
+	CHECK(pthread_create(&thread, &attributes, worker, NULL) == 0);
+	CHECK(pthread_join(thread, NULL) == 0);
+}
+
+FRAME static void key_destructor(void *unused)
+{
+	worker(unused);
+	NO_TAIL_CALL();
+}
+
+static void *set_key(void *unused)
+{
+	pthread_key_t key;
+	CHECK(pthread_key_create(&key, key_destructor) == 0);
+	pthread_setspecific(key, &key);
+	return unused;
+}
+
+static void in_key_destructor(void)
+{
+	CHECK(pthread_join(start(set_key, NULL), NULL) == 0);
+}
+
+static ucontext_t scheduler, coroutines[2];
+
+FRAME static void coroutine(int index)
+{
+	for (;;) {
+		work(CASE_MS / 20.0);
+		swapcontext(&coroutines[index], &scheduler);
+	}
+}
+
+// One stack is in the heap, and one ends at an unmapped page.
+static void in_coroutines(void)
+{
+	enum {
+		SIZE = 1 << 16
+	};
+	char *mapped = mmap(NULL, 2UL * SIZE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	CHECK(mapped != MAP_FAILED && munmap(mapped + SIZE, SIZE) == 0);
+	for (volatile int i = 0; i < 2; i++) {
+		getcontext(&coroutines[i]);
+		coroutines[i].uc_stack.ss_sp = i ? mapped : malloc(SIZE);
+		coroutines[i].uc_stack.ss_size = SIZE;
+		makecontext(&coroutines[i], (void (*)(void))coroutine, 1, i);
+	}
+	for (volatile int turn = 0; turn < 20; turn++)
+		swapcontext(&scheduler, &coroutines[turn % 2]);
+}
+
+FRAME static int descend(int depth)
+{
+	char locals[200];
+	KEEP(locals);
+	if (depth)
+		depth = descend(depth - 1) + 1;
+	else
+		work(CASE_MS * 3);
+	KEEP(locals);
+	return depth;
+}
+
+static void megabytes_deep(void)
+{
+	printf("%d\n", descend(20000));
+}
+
+int main(int argc, char **argv)
+{
+	(void)argc;
+	static const struct test_case cases[] = {
+		CASE(c11),
+		CASE(cancelled),
+		CASE(main_exits_first),
+		CASE(running_at_exit),
+		CASE(descriptor_numbers),
+		CASE(crowd),
+		CASE(own_stack),
+		CASE(in_key_destructor),
+		CASE(in_coroutines),
+		CASE(megabytes_deep),
+		{ 0 },
+	};
+	sem_init(&ready, 0, 0);
+	sem_init(&cancel_sent, 0, 0);
+	return run_case(cases, argv);
+}

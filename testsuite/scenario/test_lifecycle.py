@@ -1,0 +1,205 @@
+"""Whatever a program does, it does the same under collect, and its work is in the profile."""
+
+import os
+import platform
+
+import pytest
+
+import harness
+from harness import collect, folded, functions, report, run, share
+
+CASE_S = 0.12
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can drop privileges")
+
+
+def profile(*command, options=(), prefix=(), **run_options):
+    """Checks that the program behaves as it does alone, and returns its stacks."""
+    plain = run(*prefix, *command, status=None, **run_options)
+    assert "check failed" not in plain.stdout
+    profiled = run(*prefix, harness.COLLECT, "-p", "hi", "-o", "x.er", *options, *command,
+                   status=plain.returncode, **run_options)
+    assert profiled.stdout == plain.stdout
+    assert "ld.so" not in profiled.stderr
+    return folded("x.er")
+
+
+def seconds(stacks, pattern):
+    return share(stacks, pattern) * sum(weight for _, weight in stacks) / 1e9
+
+
+def assert_has_work(stacks, pattern, expected_s=CASE_S):
+    """Loose, since a busy virtual machine's clocks disagree over so short a run."""
+    assert 0.6 * expected_s < seconds(stacks, pattern) < 1.5 * expected_s
+
+
+def notes():
+    return " ".join(report("x.er", "-header")["notes"])
+
+
+@pytest.mark.parametrize("case, pattern", [
+    ("c11", "c11_worker;work"),
+    ("cancelled", "cancelled_worker;work"),
+    ("main_exits_first", "worker;work"),
+    ("descriptor_numbers", "main;work"),
+    ("own_stack", "worker;work"),
+    ("in_key_destructor", "key_destructor;work"),
+    ("in_coroutines", "coroutine;work"),
+])
+def test_threads(build, case, pattern):
+    assert_has_work(profile(build("thread_cases.c", "-pthread"), case), pattern)
+
+
+def test_a_thread_still_running_at_exit(build):
+    stacks = profile(build("thread_cases.c", "-pthread"), "running_at_exit")
+    assert seconds(stacks, "endless_worker;work") > 0.6 * CASE_S
+
+
+def test_a_stack_of_megabytes_is_whole(build):
+    stacks = profile(build("thread_cases.c", "-pthread"), "megabytes_deep")
+    deep = [stack for stack, _ in stacks if "work" in stack]
+    assert deep and all("main" in stack and stack.count("descend") == 20001 for stack in deep)
+
+
+@pytest.mark.parametrize("limit", [16, 100])
+def test_threads_beyond_the_descriptor_limit_use_the_timer(build, limit):
+    stacks = profile(build("thread_cases.c", "-pthread"), "crowd",
+                     prefix=("prlimit", f"--nofile={limit}"))
+    assert share(stacks, "crowd_member;work") > 0.3
+    assert "timer" in notes()
+
+
+def test_openmp(build):
+    stacks = profile(build("openmp_team.c", "-fopenmp"),
+                     env={**os.environ, "OMP_WAIT_POLICY": "passive"})
+    assert_has_work(stacks, "work", 0.18)
+    assert len([row for row in report("x.er", "-threads")["rows"] if row.get("tid")]) == 3
+
+
+def test_a_thread_started_by_an_earlier_constructor(build):
+    library = build("early_thread.c", "-shared", "-fPIC", "-pthread", name="libearly.so")
+    program = build("process_cases.c", "-Wl,--no-as-needed", library)
+    assert_has_work(profile(program, "child"), "early_worker")
+
+
+@pytest.mark.parametrize("case", [
+    "by_execl", "by_execle", "by_execlp", "by_execv", "by_execvp", "by_execvpe", "by_fexecve",
+    "by_execveat", "by_spawn", "by_vfork", "by_system", "by_popen", "after_failed_exec",
+    "by_bare_fork", "beside_raw_fork", "with_gigabytes", "after_raw_close",
+    "after_taking_every_number", "then_quick_exit", "then_abort", "then_segfault",
+    pytest.param("as_nobody", marks=needs_root),
+])
+def test_processes(build, case):
+    assert_has_work(profile(build("process_cases.c"), case), "main;child;work")
+
+
+@needs_root
+def test_a_program_run_after_dropping_privileges_is_noted(build):
+    run(harness.COLLECT, "-o", "x.er", build("process_cases.c"), "exec_as_nobody")
+    assert "echo was not profiled" in notes()
+
+
+@pytest.mark.parametrize("case, pattern", [
+    ("untouched", "main;work"),
+    ("handles_everything", "main;work"),
+    ("taken_while_threads_run", "worker;work"),
+    ("waits_for_it", "worker;work"),
+    ("killed_by_second_choice", "main;work"),
+    ("jumps_out_of_a_mask", "main;work"),
+    ("handler_without_stack", "main;interrupted;busy_handler;work"),
+    ("handler_on_alternate_stack", "main;interrupted;busy_handler;work"),
+    ("tiny_alternate_stack", "main;work"),
+])
+def test_signals(build, case, pattern):
+    assert_has_work(profile(build("signal_cases.c", "-pthread", "-Wl,-z,now"), case), pattern)
+
+
+def test_a_handler_with_no_room_for_our_frame_is_left_unsampled(build):
+    stacks = profile(build("signal_cases.c", "-pthread", "-Wl,-z,now"), "tight_alternate_stack")
+    assert_has_work(stacks, "main;work", 2 * CASE_S)
+    assert share(stacks, "busy_handler") == 0
+    assert share(stacks, "<unsampled>") > 0.2
+
+
+def test_a_handler_of_stack_overflow(build):
+    stacks = profile(build("signal_cases.c", "-pthread", "-Wl,-z,now"), "handles_stack_overflow",
+                     prefix=("prlimit", "--stack=1000000"))
+    assert_has_work(stacks, "on_overflow;work")
+
+
+def test_an_allocator_of_its_own(build):
+    assert_has_work(profile(build("own_allocator.c", "-pthread", "-fno-builtin")), "work;malloc")
+
+
+@pytest.mark.parametrize("case", ["child", "by_execv"])
+def test_address_sanitizer(build, case):
+    assert_has_work(profile(build("process_cases.c", "-fsanitize=address"), case), "child;work")
+
+
+def test_an_existing_preload_is_kept_in_descendants(build):
+    library = build("early_thread.c", "-shared", "-fPIC", "-pthread", name="libearly.so")
+    stacks = profile("env", f"LD_PRELOAD={library}", "/bin/true")
+    assert_has_work(stacks, "early_worker")
+
+
+def test_a_musl_descendant_runs_unchanged_and_is_noted(build):
+    profile("sh", "-c", f"{build('openmp_team.c', compiler='musl-gcc', name='on-musl')}; echo $?")
+    assert "on-musl was not profiled" in notes()
+
+
+def test_a_32_bit_descendant_runs_unchanged_and_is_noted():
+    library = "/lib32/libc.so.6"  # Run as a program, it prints its version.
+    if platform.machine() != "x86_64" or not os.path.exists(library):
+        pytest.skip("there is no 32-bit C library")
+    profile("sh", "-c", f"{library} 2>&1; echo $?")
+    assert "libc.so.6 was not profiled" in notes()
+
+
+def test_libraries_are_found_without_the_loaders_help(build):
+    """As before glibc 2.35."""
+    plugin = build("everything_at_once.cc", "-DPLUGIN", "-shared", "-fPIC", name="plugin.so")
+    stacks = profile(build("everything_at_once.cc", "-pthread"), plugin, options=("-p", "0.1"),
+                     env={**os.environ, "SP_COLLECTOR_WALK_LINK_MAPS": "1"})
+    assert share(stacks, "plugin_throw") > 0
+    assert share(stacks, "<truncated>") < 0.05
+
+
+def test_everything_at_once(build):
+    """ERPROF_STRESS_RUNS=200 makes it the long form."""
+    plugin = build("everything_at_once.cc", "-DPLUGIN", "-shared", "-fPIC", name="plugin.so")
+    program = build("everything_at_once.cc", "-pthread")
+    for _ in range(int(os.environ.get("ERPROF_STRESS_RUNS", 5))):
+        assert collect("-O", "x.er", "-p", "0.1", program, plugin).stdout == "survived\n"
+    assert share(folded("x.er"), "plugin_throw") > 0
+
+
+def test_the_collector_api(build):
+    program = build("uses_collector_api.c", f"-I{harness.SOURCE}", harness.BUILD / "liberprof.a")
+    stacks = profile(program)
+    assert_has_work(stacks, "first", 0.1)
+    assert_has_work(stacks, "second", 0.1)
+    assert share(stacks, "skipped") == share(stacks, "too_late") == 0
+    assert functions("x.er")["<Total>"]["e.totalcpu"] == pytest.approx(0.2, rel=0.2)
+
+
+def environment_of_dry_run(*options):
+    lines = collect("-n", "-o", "x.er", *options, "true").stdout.splitlines()
+    return {**os.environ, **dict(line.split("=", 1) for line in lines)}
+
+
+def test_the_variables_alone_make_an_experiment(build):
+    run(build("process_cases.c"), "by_system", env=environment_of_dry_run("-p", "hi"))
+    assert_has_work(folded("x.er"), "child;work")
+
+
+def test_a_bad_descriptor_is_pointed_at_and_the_program_still_runs():
+    environment = {**environment_of_dry_run(), "SP_COLLECTOR_PARAMS": "p:1000;h:1:x;"}
+    result = run("echo", "hello", env=environment)
+    assert result.stdout == "hello\n"
+    assert "SP_COLLECTOR_PARAMS: position 13" in result.stderr
+    assert not os.path.exists("x.er")
+
+
+def test_the_library_needs_libc_alone():
+    dynamic = run("readelf", "-d", harness.BUILD / ".libs/liberprof-collector.so").stdout
+    needed = [line.split("[")[1] for line in dynamic.splitlines() if "(NEEDED)" in line]
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6]"]
