@@ -35,7 +35,7 @@
 	})
 
 // Calls `release` with the variable's address when its scope ends.
-#define AUTO(release) __attribute__((cleanup(release)))
+#define AUTO(release) __attribute__((cleanup(release), unused))
 
 #define UNUSED __attribute__((unused))
 
