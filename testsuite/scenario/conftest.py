@@ -80,3 +80,19 @@ def rust_program(tmp_path_factory):
     output = tmp_path_factory.mktemp("program") / "inlined"
     harness.run("rustc", "-O", "-g", harness.PROGRAMS / "inlined.rs", "-o", output)
     return output
+
+
+@pytest.fixture(scope="session")
+def known_shares(build, tmp_path_factory):
+    """An experiment of report_shares.c, which says where its second of CPU time goes."""
+    path = tmp_path_factory.mktemp("shares") / "shares.er"
+    harness.collect("-p", "hi", "-C", "a comment", "-o", path, build("report_shares.c", "-pthread"))
+    return path
+
+
+@pytest.fixture(scope="session")
+def hard_names(build, tmp_path_factory):
+    """An experiment of report_names.cc."""
+    path = tmp_path_factory.mktemp("names") / "names.er"
+    harness.collect("-p", "hi", "-o", path, build("report_names.cc"))
+    return path
