@@ -2,6 +2,7 @@
 
 #include <editline/readline.h>
 #include <locale.h>
+#include <signal.h>
 
 #include "analyzer/cli/script.h"
 #include "analyzer/profile/call_tree.h"
@@ -110,6 +111,30 @@ static char **complete(const char *typed, int start, int end)
 	return matches;
 }
 
+static volatile sig_atomic_t was_interrupted;
+
+static void note_interrupt(int number)
+{
+	(void)number;
+	was_interrupted = true;
+}
+
+// Ctrl-C drops the line, not the loaded profile. NULL at the end of input.
+static char *read_command(void)
+{
+	struct sigaction action = { .sa_handler = note_interrupt }, old;
+	sigaction(SIGINT, &action, &old);
+	char *line;
+	do {
+		was_interrupted = false;
+		line = readline("(analyze) ");
+		if (!line)
+			putchar('\n');
+	} while (!line && was_interrupted);
+	sigaction(SIGINT, &old, NULL);
+	return line;
+}
+
 void run_prompt(struct session *session)
 {
 	static char word_breaks[] = " \t";
@@ -128,11 +153,9 @@ void run_prompt(struct session *session)
 
 	int status = session->status;
 	while (!session->has_quit) {
-		AUTO_FREE char *line = readline("(analyze) ");
-		if (!line) {
-			putchar('\n');
+		AUTO_FREE char *line = read_command();
+		if (!line)
 			break;
-		}
 		if (*line) {
 			add_history(line);
 			if (history_path)

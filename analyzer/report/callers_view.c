@@ -80,7 +80,9 @@ static struct costs own_costs(const struct panels *panels, uint32_t site,
 {
 	struct costs costs = attributed_costs(&panels->table, site, panel->self,
 					      panel->inclusive);
-	costs.exclusive = site ? panel->self : panel->inclusive;
+	if (!site) // <Total> shows the total in every column.
+		costs.attributed = panel->inclusive;
+	costs.exclusive = costs.attributed;
 	costs.inclusive = panel->inclusive;
 	return costs;
 }

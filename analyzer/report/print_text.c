@@ -343,16 +343,19 @@ static void print_rule(struct page *page, const struct row *row)
 	end_line(page);
 }
 
-static void print_record(struct page *page, const struct cell *cells)
+static void print_record(struct page *page, const struct row *row,
+			 const struct cell *cells)
 {
 	size_t label_width = 0, number_width = 0;
 	vector_for_each(lane, &page->lanes) {
 		const struct cell *cell = &cells[lane->index];
 		AUTO_FREE char *value = format_value(lane->column, cell, true);
-		if (lane->column->is_name)
-			fprintf(page->printer->out, "%s\n", value);
-		else
+		if (lane->column->is_name) {
+			put_fitted(page, cell->text, row->brief_name);
+			end_line(page);
+		} else {
 			label_width = MAX(label_width, lane->width);
+		}
 		if (cell->kind != CELL_TEXT)
 			number_width = MAX(number_width, strlen(value));
 	}
@@ -390,7 +393,7 @@ static void print_rows(struct page *page)
 		else if (row->kind == ROW_RULE)
 			print_rule(page, row);
 		else if (report->layout == LAYOUT_RECORDS)
-			print_record(page, report_cells(report, i));
+			print_record(page, row, report_cells(report, i));
 		else
 			print_cells(page, row, report_cells(report, i));
 	}

@@ -7,6 +7,7 @@ import pty
 import re
 import select
 import shutil
+import signal
 import struct
 import subprocess
 import termios
@@ -177,6 +178,13 @@ class Terminal:
             os.sched_yield()
         os.write(self.fd, keys.encode())
 
+    def interrupt(self):
+        """Does what Ctrl-C does, once analyze waits for the next key."""
+        while Path(f"/proc/{self.process.pid}/stat").read_text().split()[2] != "S":
+            assert self.process.poll() is None
+            os.sched_yield()
+        self.process.send_signal(signal.SIGINT)
+
 
 def test_the_prompt_completes_and_remembers(hard_names):
     with Terminal(hard_names) as terminal:
@@ -186,6 +194,9 @@ def test_the_prompt_completes_and_remembers(hard_names):
         terminal.expect("Mangled Name: _ZNK8geometry4mesh6refineEv")
         terminal.type("nonsense\n")
         terminal.expect("unknown command")
+        terminal.type("half a line")
+        terminal.expect("line")
+        terminal.interrupt()
         terminal.type("sort i.sam\t\n")
         terminal.expect("Current Sort Metric: Inclusive Samples")
         terminal.type("\x04")
@@ -202,6 +213,7 @@ def test_reports_fit_a_terminal(hard_names, known_shares):
     assert max(map(len, analyze(hard_names, "-functions").stdout.splitlines())) > 200
     with Terminal(hard_names, known_shares, *commands.split()) as terminal:
         text = terminal.expect("analyze (erprof)")
-    # A path is never cut: it may be wanted whole.
-    wide = [line for line in text.splitlines() if len(line.expandtabs()) > 80 and "/" not in line]
+    # Paths and mangled names are of use only whole.
+    wide = [line for line in text.splitlines()
+            if len(line.expandtabs()) > 80 and not re.search("/|Mangled Name", line)]
     assert not wide and "digest" in text and "\033" not in text

@@ -111,9 +111,10 @@ def test_trees(known_shares):
 
 def test_records_hold_every_metric(known_shares):
     text = analyze(known_shares, "-metrics", "e.user", "-fsingle", "big").stdout
-    assert float(re.search(r"\tInclusive Total CPU Time: +(\S+) \(", text)[1]) == about(0.45)
+    assert float(re.search(r"Inclusive Total CPU Time: +(\S+) \(", text)[1]) == about(0.45)
     assert re.search(r"Source File: .*report_shares\.c\n.*Load Object: report_shares\n", text)
-    for records, table in ("-fsummary", "-functions"), ("-lsummary", "-lines"), ("-psummary", "-pcs"):
+    for table in "-functions", "-lines", "-pcs":
+        records = f"{table[:2]}summary"
         assert (by_name(report(known_shares, records)["rows"], TIME)
                 == by_name(report(known_shares, table)["rows"], TIME))
 
@@ -174,7 +175,7 @@ def test_facts_of_the_run(known_shares):
 
 def test_the_summary_is_one_screen(known_shares):
     rows = report(known_shares, "-sort", "name", "-summary")["rows"]
-    names = {section: [row["function"] for row in rows if row["section"] == section]
+    names = {section: [row["name"].split(",")[0] for row in rows if row["section"] == section]
              for section in ("functions", "lines", "path")}
     assert names["functions"][:3] == names["lines"][:3] == ["inlined", "worker", "child"]
     assert names["path"][-4:] == ["main", "big", "leaf", "inlined"]
@@ -210,8 +211,9 @@ def test_experiments_add_up(known_shares):
 
 
 def test_a_function_goes_by_any_of_its_names(hard_names):
-    for name in "refine", "mesh::refine", "geometry::mesh::refine() const", "_ZNK8geometry4mesh6refineEv":
-        assert report(hard_names, "-fsingle", name)["rows"][0]["mangled_name"].endswith("refineEv")
+    mangled = "_ZNK8geometry4mesh6refineEv"
+    for name in "refine", "mesh::refine", "geometry::mesh::refine() const", mangled:
+        assert report(hard_names, "-fsingle", name)["rows"][0]["mangled_name"] == mangled
     assert "geometry::mesh::refine" in functions(hard_names, "-name", "short")
     assert "refineEv [<report_names>]" in analyze(
         hard_names, "-name", "mangled:soname", "-functions").stdout
@@ -250,4 +252,4 @@ def test_every_report_is_safe_in_every_mode(known_shares, hard_names, mode):
 
 
 def test_a_hostile_name_stays_one_frame(hard_names):
-    assert any(frames[-2:] == ["main", r"=evil\x1b[31m:\xfe<i>"] for frames, _ in folded(hard_names))
+    assert ["main", r"=evil\x1b[31m:\xfe<i>"] in [frames[-2:] for frames, _ in folded(hard_names)]
