@@ -150,7 +150,8 @@ class Terminal:
         self.fd, other_end = pty.openpty()
         fcntl.ioctl(other_end, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
         self.process = subprocess.Popen([ANALYZE, *arguments], stdin=other_end, stdout=other_end,
-                                        stderr=other_end, env={**os.environ, "TERM": "xterm"})
+                                        stderr=other_end, start_new_session=True,
+                                        env={**os.environ, "TERM": "xterm"})
         os.close(other_end)
         self.unread = b""
 
