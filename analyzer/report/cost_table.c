@@ -55,6 +55,22 @@ static void choose_columns(struct cost_table *table, enum table_kind kind)
 						  aspect, NULL, true, false });
 }
 
+static const char *brief_title(struct report *report,
+			       const struct metric *metric)
+{
+	const char *title = metric->title;
+	const char *ending = strstr(title, " CPU Time");
+	if (ending)
+		return report_format(report, "%.*s CPU", (int)(ending - title),
+				     title);
+	// A long name would share a line with the flavor, and widen the column.
+	size_t length = strlen(metric->name);
+	bool is_long = length > strlen("cycles");
+	return is_long && strncmp(title, metric->name, length) == 0
+		       ? metric->name
+		       : title;
+}
+
 struct column metric_column(struct cost_table *table,
 			    struct metric_choice choice)
 {
@@ -64,6 +80,7 @@ struct column metric_column(struct cost_table *table,
 	struct column column = {
 		.key = report_format(report, "%c.%s", letter, metric->name),
 		.heading = metric->title,
+		.brief_heading = brief_title(report, metric),
 		.flavor = aspect_flavor(choice.aspect),
 		.unit = metric->unit == UNIT_NS ? "sec." : NULL,
 		.hides_value = !choice.shows_value,
@@ -72,11 +89,6 @@ struct column metric_column(struct cost_table *table,
 	if (choice.shows_percent && table->view->chosen_metrics.count)
 		column.percent_key =
 			report_format(report, "%c%%%s", letter, metric->name);
-	const char *ending = strstr(metric->title, " CPU Time");
-	if (ending)
-		column.brief_heading = report_format(
-			report, "%.*s CPU", (int)(ending - metric->title),
-			metric->title);
 	return column;
 }
 
@@ -177,8 +189,9 @@ static struct cell cell_of(struct cost_table *table,
 	} else if (choice.aspect == ASPECT_NAME) {
 		return cell_text(costs->label ? costs->label : costs->name);
 	} else if (choice.aspect == ASPECT_SIZE) {
-		return is_code && function->size ? cell_count(function->size)
-						 : cell_null();
+		return is_code && !costs->is_part && function->size
+			       ? cell_count(function->size)
+			       : cell_null();
 	} else {
 		if (!is_code || !costs->elf_addr)
 			return cell_null();
@@ -213,7 +226,8 @@ struct rank cost_table_rank(const struct cost_table *table,
 		rank.value = amounts ? metric_value(metric, amounts) : NAN;
 		if (others && !metric->formula)
 			rank.tie_value = metric_value(metric, others);
-	} else if (table->sort.aspect == ASPECT_SIZE && costs->function) {
+	} else if (table->sort.aspect == ASPECT_SIZE && costs->function &&
+		   !costs->is_part) {
 		rank.value = (double)costs->function->size;
 	} else if (table->sort.aspect == ASPECT_ADDRESS) {
 		rank.value = -(double)costs->elf_addr;

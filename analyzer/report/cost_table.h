@@ -21,6 +21,7 @@ struct costs {
 	// For the size and address columns; optional.
 	const struct function *function;
 	uint64_t elf_addr;
+	bool is_part; // Of the function, whose size is then not its own.
 };
 
 struct cost_table {

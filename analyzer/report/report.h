@@ -101,6 +101,7 @@ struct report {
 	enum layout layout;
 	bool has_margin; // Leaves room for "##".
 	bool keeps_long_names; // Even on a terminal that is too narrow.
+	bool always_fits; // To 80 columns, if there is no terminal.
 	bool has_notes_in_lines; // So that they are not shown twice.
 	const char *const *lists; // Optional; ends with NULL.
 

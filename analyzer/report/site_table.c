@@ -51,14 +51,14 @@ struct costs attributed_costs(const struct site_table *table, uint32_t site,
 			      const struct amount *whole)
 {
 	const struct site *at = &table->labeller.tree->sites.items[site];
+	bool is_part = table->labeller.grain >= GRAIN_LINE;
 	return (struct costs){
 		.attributed = attributed,
 		.whole = whole,
 		.name = view_function_name(table->costs.view, at->function),
 		.function = at->function,
-		.elf_addr = table->labeller.grain >= GRAIN_PC
-				    ? at->elf_addr
-				    : at->function->elf_addr,
+		.elf_addr = is_part ? at->elf_addr : at->function->elf_addr,
+		.is_part = is_part,
 	};
 }
 
@@ -119,12 +119,14 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 	return cells;
 }
 
-struct ranking site_table_rank(const struct site_table *table)
+struct ranking site_table_rank(struct site_table *table)
 {
 	struct ranking ranking = { 0 };
 	for (uint32_t site = 1; site < table->labeller.tree->sites.count;
 	     site++) {
 		struct costs costs = site_costs(table, site);
+		if (table->costs.sort.aspect == ASPECT_NAME)
+			costs.name = site_label(&table->labeller, site);
 		vector_push(&ranking,
 			    cost_table_rank(&table->costs, &costs, site));
 	}

@@ -29,6 +29,6 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 				uint32_t site, struct costs costs);
 
 // Every site but <Total>, in the table's order.
-struct ranking site_table_rank(const struct site_table *table);
+struct ranking site_table_rank(struct site_table *table);
 
 #endif

@@ -217,6 +217,7 @@ struct error *command_summary(struct view *view, char **args)
 	site_table_init(&summary.table, &by_cost, "summary", TABLE_FLAT,
 			profile_tree(view->profile, GRAIN_LINE), GRAIN_LINE);
 	struct report *report = &summary.table.costs.report;
+	report->always_fits = true;
 	summary.section_column = report_add_column(
 		report, (struct column){ "section", .audience = FOR_PROGRAMS });
 

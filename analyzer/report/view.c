@@ -5,12 +5,16 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
+enum {
+	USUAL_WIDTH = 80
+};
+
 size_t terminal_width(FILE *stream)
 {
 	struct winsize size;
 	if (ioctl(fileno(stream), TIOCGWINSZ, &size) < 0)
 		return 0;
-	return size.ws_col ? size.ws_col : 80;
+	return size.ws_col ? size.ws_col : USUAL_WIDTH;
 }
 
 bool parse_count(const char *text, size_t *ret)
@@ -83,8 +87,11 @@ static bool adds_inputs_up(const struct report *report)
 struct error *view_print(struct view *view, const struct report *report)
 {
 	struct printer printer = view->printer;
-	printer.width =
-		view->has_chosen_names ? 0 : terminal_width(printer.out);
+	printer.width = terminal_width(printer.out);
+	if (!printer.width && report->always_fits)
+		printer.width = USUAL_WIDTH;
+	if (view->has_chosen_names)
+		printer.width = 0;
 	if (view->profile) {
 		printer.notes = view->profile->notes.items;
 		printer.note_count = view->profile->notes.count;

@@ -62,6 +62,13 @@ def test_lines_charge_the_inlined_line_and_its_call_site(known_shares):
         known_shares, "-lines").stdout
 
 
+def test_lines_by_name_are_in_the_order_of_the_file(known_shares):
+    rows = report(known_shares, "-metrics", "size", "-sort", "name", "-lines")["rows"]
+    lines = [row["line"] for row in rows if row["function"] == "main"]
+    assert len(lines) >= 3 and lines == sorted(lines)
+    assert all(row["size"] is None for row in rows)
+
+
 def test_pcs_lie_in_their_function(known_shares):
     rows = [row for row in report(known_shares, "-pcs")["rows"] if row["function"] == "leaf"]
     assert sum(row[TIME] for row in rows) == about(0.6)
@@ -173,13 +180,14 @@ def test_facts_of_the_run(known_shares):
     assert (cpu_seconds("-statistics"), cpu_seconds("-sample_detail")) == (about(1), about(0.85))
 
 
-def test_the_summary_is_one_screen(known_shares):
+def test_the_summary_is_one_screen(known_shares, hard_names):
     rows = report(known_shares, "-sort", "name", "-summary")["rows"]
     names = {section: [row["name"].split(",")[0] for row in rows if row["section"] == section]
              for section in ("functions", "lines", "path")}
     assert names["functions"][:3] == names["lines"][:3] == ["inlined", "worker", "child"]
     assert names["path"][-4:] == ["main", "big", "leaf", "inlined"]
-    assert len(analyze(known_shares, "-summary").stdout.splitlines()) <= 32
+    lines = analyze(hard_names, "-summary").stdout.splitlines()
+    assert len(lines) <= 40 and max(len(line) for line in lines if "/" not in line) <= 80
 
 
 def test_metrics_and_sort(known_shares):
