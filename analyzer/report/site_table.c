@@ -88,8 +88,10 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 	const struct site *at = &labeller->tree->sites.items[site];
 	const struct function *function = at->function;
 	bool has_line = labeller->grain >= GRAIN_LINE;
+	// A summary's labeller moves between trees.
 	const struct site *own =
-		table->own_sites && table->own_sites[site] != INDEX_NONE
+		labeller->grain == GRAIN_LINE &&
+				table->own_sites[site] != INDEX_NONE
 			? &labeller->tree->sites.items[table->own_sites[site]]
 			: NULL;
 	if (has_line)

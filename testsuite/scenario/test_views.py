@@ -185,6 +185,7 @@ def test_the_summary_is_one_screen(known_shares, hard_names):
     names = {section: [row["name"].split(",")[0] for row in rows if row["section"] == section]
              for section in ("functions", "lines", "path")}
     assert names["functions"][:3] == names["lines"][:3] == ["inlined", "worker", "child"]
+    assert not any("own_line" in row for row in rows if row["section"] != "lines")
     assert names["path"][-4:] == ["main", "big", "leaf", "inlined"]
     lines = analyze(hard_names, "-summary").stdout.splitlines()
     assert len(lines) <= 40 and max(len(line) for line in lines if "/" not in line) <= 80
