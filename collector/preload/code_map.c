@@ -153,9 +153,12 @@ static bool was_replaced(const struct code_map *map, uint64_t pc)
 	struct found_object found;
 	if (!known || !known->fingerprint_address || !find_object)
 		return false;
-	if (find_object((void *)pc, &found) != 0 || found.start != known->start)
+	// The object is running, so its link map and its first page are there.
+	// `found.start` may be that of one segment, where they have gaps
+	// between.
+	if (find_object((void *)pc, &found) != 0 ||
+	    ((const struct link_map *)found.link_map)->l_addr != known->bias)
 		return true;
-	// The object is running, so its first page is there.
 	uint64_t fingerprint;
 	memcpy(&fingerprint, (void *)known->fingerprint_address,
 	       sizeof(fingerprint));

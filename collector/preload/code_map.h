@@ -20,6 +20,7 @@ enum {
 struct known_object {
 	uint64_t start, end;
 	uint64_t code_start, code_end;
+	uint64_t bias;
 	// Eight bytes of its build-id, and where they are; or zeros.
 	uint64_t fingerprint, fingerprint_address;
 };

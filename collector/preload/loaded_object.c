@@ -90,7 +90,8 @@ static void measure(struct object *object)
 {
 	struct known_object *extent = &object->extent;
 	*extent = (struct known_object){ .start = UINT64_MAX,
-					 .code_start = UINT64_MAX };
+					 .code_start = UINT64_MAX,
+					 .bias = object->bias };
 	for (size_t i = 0; i < object->segment_count; i++) {
 		const Elf64_Phdr *segment = &object->segments[i];
 		if (segment->p_type == PT_NOTE &&
@@ -112,7 +113,7 @@ static void measure(struct object *object)
 	struct bytes id = object->mapping.build_id;
 	size_t size = sizeof(extent->fingerprint);
 	if (id.size >= size &&
-	    extent->fingerprint_address - extent->start <= SMALLEST_PAGE - size)
+	    extent->fingerprint_address - object->bias <= SMALLEST_PAGE - size)
 		memcpy(&extent->fingerprint, id.data, size);
 	else
 		extent->fingerprint_address = 0;
@@ -197,9 +198,11 @@ bool loaded_object_record(struct thread *thread, uint64_t link_map,
 {
 	struct link_map link;
 	struct object object;
+	bool is_program = link_map == (uint64_t)_r_debug.r_map;
+	// The header is at the bias, unless the object is linked to an address.
 	if (!read_exactly(link_map, &link, sizeof(link)) ||
-	    !read_segments(&object, start,
-			   link_map == (uint64_t)_r_debug.r_map))
+	    !(read_segments(&object, link.l_addr, is_program) ||
+	      read_segments(&object, start, is_program)))
 		return false;
 	object.bias = link.l_addr;
 	object.mapping =

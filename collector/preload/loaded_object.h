@@ -6,7 +6,7 @@
 
 void loaded_object_init(void);
 
-// Records the code of the object whose ELF header is at `start`. Another thread
+// Records the code of the object that is loaded at `start`. Another thread
 // may be unloading it; then this returns false. Async-signal-safe.
 bool loaded_object_record(struct thread *thread, uint64_t link_map,
 			  uint64_t start, struct known_object *ret);

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from pathlib import Path
 
 import pytest
 
@@ -161,6 +162,15 @@ def test_libraries_are_found_without_the_loaders_help(build):
                      env={**os.environ, "SP_COLLECTOR_WALK_LINK_MAPS": "1"})
     assert share(stacks, "plugin_throw") > 0
     assert share(stacks, "<truncated>") < 0.05
+
+
+@pytest.mark.parametrize("flags", [(), ("-no-pie",)])
+def test_a_program_with_gaps_between_its_segments_is_recorded_once(build, flags):
+    program = build("process_cases.c", "-Wl,-z,max-page-size=0x200000", *flags)
+    run(program, "child", env=environment_of_dry_run("-p", "hi"))
+    assert_has_work(folded("x.er"), "main;child;work")
+    (recording,) = Path("x.er").glob("*.rec")
+    assert recording.read_bytes().count(bytes(program)) <= 4
 
 
 def test_everything_at_once(build):
