@@ -53,7 +53,7 @@ const struct command command_table[] = {
 	  .run = command_objects, .compare = compare_objects },
 	{ "source", "FUNCTION|FILE [N]",
 	  "a source file with the cost of its lines", GPROFNG | LONG,
-	  .run = command_source },
+	  .run = command_source, .compare = compare_source },
 	{ "disasm", "FUNCTION|FILE [N]",
 	  "machine code with its costs and source", GPROFNG | LONG,
 	  .run = command_disasm },

@@ -1,25 +1,30 @@
 // A source file as the last input has it, with each line's costs compared.
-#include "analyzer/object/source.h"
 #include "analyzer/profile/matching.h"
 #include "analyzer/report/compare_commands.h"
 #include "analyzer/report/compare_table.h"
+#include "analyzer/report/listing.h"
 
-static bool is_in_file(const struct site *site, const char *path)
+static bool ends_with_path(const char *path, const char *tail)
 {
-	return site->file && site->line &&
-	       strcmp(lbasename(site->file), lbasename(path)) == 0;
+	size_t length = strlen(path), tail_length = strlen(tail);
+	const char *end = path + length - MIN(length, tail_length);
+	return strcmp(end, tail) == 0 && (end == path || end[-1] == '/');
 }
 
 // Finds the file that `args` name, directly or by a function in it.
 static struct error *find_file(struct view *view, const struct call_tree *lines,
 			       char **args, struct site *ret)
 {
-	for (size_t i = lines->sites.count; i-- > 0;) {
-		if (is_in_file(&lines->sites.items[i], args[0])) {
-			*ret = lines->sites.items[i];
-			return NULL;
-		}
+	vector_for_each(site, &lines->sites) {
+		if (!site->file || !ends_with_path(site->file, args[0]))
+			continue;
+		if (ret->file && !site_is_in_file(site, ret->file))
+			return error_new("'%s' fits both %s and %s; give more of the path, or a function", args[0], ret->file, site->file);
+		*ret = *site;
 	}
+	if (ret->file)
+		return NULL;
+
 	struct call_tree *functions =
 		match_sites(view->profile, GRAIN_FUNCTION);
 	uint32_t site;
@@ -60,7 +65,7 @@ static void add_lines(struct compare_table *table,
 	const struct call_tree *tree = table->comparison->tree;
 	VECTOR(const struct site *) sites = { 0 };
 	vector_for_each(site, &tree->sites)
-		if (is_in_file(site, path))
+		if (site->line && site_is_in_file(site, path))
 			vector_push(&sites, site);
 	vector_sort(&sites, compare_lines_of_sites);
 

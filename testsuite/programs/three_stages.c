@@ -1,19 +1,21 @@
-// Three functions that take 300 ms each, one after the other.
+// Three functions that take 150 ms each, one after the other.
 #include "burn.h"
+
+#define SOLVE_MS 150
 
 FRAME static void parse(void)
 {
-	BURN(300);
+	BURN(150);
 }
 
 FRAME static void solve(void)
 {
-	BURN(301);
+	BURN(SOLVE_MS);
 }
 
 FRAME static void print(void)
 {
-	BURN(300);
+	BURN(150);
 }
 
 FRAME static void compute(void)
