@@ -167,15 +167,29 @@ static void add_packed_meta(struct experiment *experiment,
 			add_meta_chunk(experiment, &chunk);
 }
 
-static void add_chunks(struct experiment *experiment, struct reader *file,
-		       bool mapped)
+// How much of the file a packed chunk should take, going by its frame.
+static size_t packed_size(const struct chunk *chunk)
+{
+	struct reader r = reader_of(chunk->contents);
+	struct packed_header header = { 0 };
+	reader_copy(&r, &header, sizeof(header));
+	size_t size = r.offset +
+		      ALIGN_UP((size_t)header.frame_size, RECORD_ALIGNMENT);
+	return sizeof(struct chunk_header) + MIN(size, r.size);
+}
+
+// Returns the size of the packed chunks that it took.
+static size_t add_chunks(struct experiment *experiment, struct reader *file,
+			 bool mapped)
 {
 	struct recordings *recordings = experiment->format_state;
 	struct chunk chunk;
-	size_t released = 0;
+	size_t released = 0, taken = 0;
 	while (scan_chunk(file, &chunk, &recordings->damaged_bytes)) {
 		bool packed = chunk.kind == CHUNK_PACKED;
 		uint32_t kind = packed ? chunk.image : chunk.kind;
+		if (packed && (kind == CHUNK_META || kind == CHUNK_SAMPLES))
+			taken += packed_size(&chunk);
 		if (kind == CHUNK_META && packed) {
 			add_packed_meta(experiment, &chunk);
 		} else if (kind == CHUNK_META) {
@@ -196,6 +210,7 @@ static void add_chunks(struct experiment *experiment, struct reader *file,
 	}
 	if (mapped)
 		release_pages(file->data + released, file->data + file->size);
+	return taken;
 }
 
 static bool has_writer(int dir_fd, const char *name)
@@ -263,14 +278,17 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name)
 	experiment->live |= !header.finished && has_writer(dir_fd, name);
 	experiment->lost_samples += header.lost_samples;
 	note_stop(experiment, header.stop_reason);
-	// A cut between two chunks leaves no other trace.
-	if (header.finished && header.end > file.size)
-		notes_add(&experiment->notes,
-			  "The recording %s is damaged: its end is missing.",
-			  name);
 
 	bool mapped = file.size >= MIN_MAPPED_SIZE;
-	add_chunks(experiment, &r, mapped);
+	uint64_t damaged_before = recordings->damaged_bytes;
+	uint64_t taken = sizeof(header) + add_chunks(experiment, &r, mapped);
+	// A chunk that is gone, or whose header is spoilt, leaves no other
+	// trace.
+	if (header.finished && header.minor <= FORMAT_MINOR &&
+	    header.end > taken)
+		recordings->damaged_bytes =
+			MAX(recordings->damaged_bytes,
+			    damaged_before + header.end - taken);
 	recordings->count++;
 	if (mapped) {
 		vector_push(&recordings->mapped_files, file);

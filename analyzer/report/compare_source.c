@@ -19,7 +19,9 @@ static struct error *find_file(struct view *view, const struct call_tree *lines,
 		if (!site->file || !ends_with_path(site->file, args[0]))
 			continue;
 		if (ret->file && !site_is_in_file(site, ret->file))
-			return error_new("'%s' fits both %s and %s; give more of the path, or a function", args[0], ret->file, site->file);
+			return error_new("'%s' fits both %s and %s; give more "
+					 "of the path, or a function",
+					 args[0], ret->file, site->file);
 		*ret = *site;
 	}
 	if (ret->file)

@@ -44,27 +44,34 @@ def test_other_inputs_are_refused_by_name(stages):
         assert name in result.stderr and cause in result.stderr and not result.stdout
 
 
+def damaged_copies(original):
+    """A bit flipped in each field of the framing; then flips, holes and cuts anywhere."""
+    def flipped(at, bit):
+        return original[:at] + bytes([original[at] ^ 1 << bit]) + original[at + 1:]
+
+    last_chunk = original.rindex(b"chnk")
+    for at in (17, *range(last_chunk, last_chunk + 24, 4)):
+        yield flipped(at, 1)
+    generator = random.Random(1)
+    for _ in range(10):
+        at = generator.randrange(len(original))
+        yield flipped(at, generator.randrange(8))
+        yield original[:at] + original[at + generator.randrange(1, 200):]
+        yield original[:at]
+
+
 def test_damage_is_noted_and_never_adds_time(stages):
-    sound = functions(stages)
+    sound = functions(stages)["<Total>"]
     shutil.copytree(stages, "damaged.er")
     recording, = Path("damaged.er").glob("*.rec")
-    original = recording.read_bytes()
-    generator = random.Random(1)
-    for _ in range(40):
-        data = bytearray(original)
-        at = generator.randrange(len(data))
-        kind = generator.randrange(3)
-        if kind == 0:
-            data[at] ^= 1 << generator.randrange(8)
-        else:
-            del data[at:at + generator.randrange(1, 200) if kind == 1 else None]
+    for data in damaged_copies(recording.read_bytes()):
         recording.write_bytes(data)
         result = report("damaged.er", "-functions")
-        rows = {row["name"]: row for row in result["rows"]}
-        assert rows["<Total>"]["e.samples"] <= sound["<Total>"]["e.samples"]
-        assert rows["<Total>"]["e.totalcpu"] == pytest.approx(sound["<Total>"]["e.totalcpu"], 0.02)
-        if rows["<Total>"]["e.samples"] < sound["<Total>"]["e.samples"]:
-            assert "damaged" in " ".join(result["notes"]), (kind, at)
+        total = result["rows"][0]
+        assert total["e.totalcpu"] == pytest.approx(sound["e.totalcpu"], 0.02)
+        if total["e.samples"] != sound["e.samples"]:
+            assert total["e.samples"] < sound["e.samples"]
+            assert "skipped" in " ".join(result["notes"])
 
 
 def test_recordings_are_read_without_their_manifest(stages):
