@@ -235,6 +235,12 @@ def test_an_ambiguous_name_lists_the_choices(hard_names):
     assert report(hard_names, "-csingle", "scale", 2)["rows"][0]["i.totalcpu"] == about(0.09)
 
 
+def test_namesakes_are_told_apart(known_shares, hard_names):
+    text = analyze(known_shares, hard_names, "-functions").stdout
+    assert " main [<report_shares>]\n" in text and " main [<report_names>]\n" in text
+    assert " leaf\n" in text
+
+
 REPORTS = ["summary", "functions", "lines", "pcs", "objects", "fsummary", "lsummary", "psummary",
            "fsingle leaf", "callers-callees", "csingle leaf", "calltree", "bottomup", "threads",
            "processes", "cpus", "seconds", "indxobj_list", "header", "overview", "statistics",
