@@ -53,9 +53,10 @@ static void enter_occurrence(struct attribution *state,
 	struct call_panel *panel = &state->panels[occurrence.panel];
 	const struct amount *total = node_total(tree, node);
 	struct amount *caller =
-		node ? neighbour(tree, &state->callers, &panel->callers,
-				 occurrence.panel, occurrence.caller)
-		     : NULL;
+		occurrence.caller != INDEX_NONE
+			? neighbour(tree, &state->callers, &panel->callers,
+				    occurrence.panel, occurrence.caller)
+			: NULL;
 	amounts_add(panel->self, node_self(tree, node), tree->slot_count);
 
 	struct amount *outer = state->current_callee[occurrence.panel];

@@ -100,6 +100,7 @@ def test_callers_and_callees(known_shares):
     ("-csingle leaf -cprepend small", "small;leaf", 0.15),
     ("-csingle main -cappend big -cappend leaf -crmfirst", "big;leaf", 0.45),
     ("-csingle big -cappend leaf -crmlast", "big", 0.45),
+    ("-csingle <Total> -cappend _start", "<Total>;_start", 0.75),
 ])
 def test_fragments(known_shares, commands, name, seconds):
     (row,) = report(known_shares, *commands.split())["rows"]
