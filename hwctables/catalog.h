@@ -17,7 +17,7 @@ enum {
 struct catalog {
 	struct cpu_id cpu;
 	bool is_this_machine;
-	const struct layout *layout;
+	const struct event_layout *layout;
 
 	// The user's, then the model's, then the generic one.
 	struct table tables[MAX_CATALOG_TABLES];
@@ -32,11 +32,6 @@ bool catalog_open_table(const char *name, struct catalog **ret,
 // For a machine whose identity is already read.
 bool catalog_open_cpu(const struct cpu_id *cpu, struct catalog **ret,
 		      struct problem *problem);
-
-static inline void catalog_cleanup(struct catalog **catalog) // For AUTO().
-{
-	catalog_close(*catalog);
-}
 
 // Whether any table but the generic one applies.
 static inline bool catalog_knows_model(const struct catalog *catalog)

@@ -64,7 +64,7 @@ static void complain(struct checker *c, const struct item *item,
 
 static void check_encoding(struct checker *c, const struct item *event)
 {
-	const struct layout *layout = c->own->layout;
+	const struct event_layout *layout = c->own->layout;
 	uint64_t config = event->config[0];
 	bool is_x86 = layout == &layout_intel || layout == &layout_amd;
 	if (is_x86 && config & X86_CONTROL_BITS)

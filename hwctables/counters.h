@@ -1,8 +1,8 @@
 // hwctables/counters.h: from the arguments of -h to counter entries.
 //
 // In libhwclookup.la, which needs libc and libsafe.la alone.
-#ifndef ERPROF_COUNTERS_H
-#define ERPROF_COUNTERS_H
+#ifndef ERPROF_HWCTABLES_COUNTERS_H
+#define ERPROF_HWCTABLES_COUNTERS_H
 
 #include "common/descriptor/descriptor.h"
 #include "hwctables/problem.h"
@@ -14,6 +14,11 @@ struct catalog;
 bool catalog_open(const char *cpu, struct catalog **ret,
 		  struct problem *problem);
 void catalog_close(struct catalog *catalog); // Accepts NULL.
+
+static inline void catalog_cleanup(struct catalog **catalog) // For AUTO().
+{
+	catalog_close(*catalog);
+}
 
 // The CPU's id: "GenuineIntel-6-55-4", or an Arm MIDR.
 const char *catalog_cpu(const struct catalog *catalog);

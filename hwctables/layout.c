@@ -8,14 +8,14 @@
 
 #include "common/base/suggest.h"
 
-static const struct field words[] = {
+static const struct event_field words[] = {
 	{ "config", 0, UINT64_MAX },
 	{ "config1", 1, UINT64_MAX },
 	{ "config2", 2, UINT64_MAX },
 	{ 0 },
 };
 
-static const struct field intel_fields[] = {
+static const struct event_field intel_fields[] = {
 	{ "event", 0, 0xff },
 	{ "umask", 0, 0xff000000ff00 },
 	{ "cmask", 0, 0xff000000 },
@@ -29,23 +29,24 @@ static const struct field intel_fields[] = {
 	{ 0 },
 };
 
-static const struct field amd_fields[] = {
+static const struct event_field amd_fields[] = {
 	{ "event", 0, 0xf000000ff }, { "umask", 0, 0xff00 },
 	{ "cmask", 0, 0xff000000 },  { "edge", 0, 1 << 18 },
 	{ "inv", 0, 1 << 23 },	     { 0 },
 };
 
-static const struct field arm_fields[] = { { "event", 0, 0xffff }, { 0 } };
+static const struct event_field arm_fields[] = { { "event", 0, 0xffff },
+						 { 0 } };
 
-const struct layout layout_intel = { "intel", intel_fields };
-const struct layout layout_amd = { "amd", amd_fields };
-const struct layout layout_arm = { "arm", arm_fields };
-const struct layout layout_raw = { "raw", words };
+const struct event_layout layout_intel = { "intel", intel_fields };
+const struct event_layout layout_amd = { "amd", amd_fields };
+const struct event_layout layout_arm = { "arm", arm_fields };
+const struct event_layout layout_raw = { "raw", words };
 
-const struct layout *layout_find(const char *name)
+const struct event_layout *layout_find(const char *name)
 {
-	const struct layout *const all[] = { &layout_intel, &layout_amd,
-					     &layout_arm, &layout_raw };
+	const struct event_layout *const all[] = { &layout_intel, &layout_amd,
+						   &layout_arm, &layout_raw };
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
 		if (strcasecmp(all[i]->name, name) == 0)
 			return all[i];
@@ -53,7 +54,7 @@ const struct layout *layout_find(const char *name)
 	return NULL;
 }
 
-const struct layout *layout_of_cpu(const char *id)
+const struct event_layout *layout_of_cpu(const char *id)
 {
 	if (strncasecmp(id, "0x", 2) == 0)
 		return &layout_arm;
@@ -62,8 +63,8 @@ const struct layout *layout_of_cpu(const char *id)
 	return strchr(id, '-') ? &layout_intel : &layout_raw;
 }
 
-static const struct field *find_field(const struct field *fields,
-				      const char *name)
+static const struct event_field *find_field(const struct event_field *fields,
+					    const char *name)
 {
 	for (; fields->name; fields++) {
 		if (strcasecmp(fields->name, name) == 0)
@@ -72,16 +73,18 @@ static const struct field *find_field(const struct field *fields,
 	return NULL;
 }
 
-const struct field *layout_field(const struct layout *layout, const char *name)
+const struct event_field *layout_field(const struct event_layout *layout,
+				       const char *name)
 {
-	const struct field *field = find_field(layout->fields, name);
+	const struct event_field *field = find_field(layout->fields, name);
 	return field ? field : find_field(words, name);
 }
 
-bool layout_set(const struct layout *layout, const char *name, uint64_t value,
-		uint64_t config[CONFIG_WORDS], struct problem *problem)
+bool layout_set(const struct event_layout *layout, const char *name,
+		uint64_t value, uint64_t config[CONFIG_WORDS],
+		struct problem *problem)
 {
-	const struct field *field = layout_field(layout, name);
+	const struct event_field *field = layout_field(layout, name);
 	if (field)
 		return field_set(field, value, config, problem);
 	struct suggestion nearest = { .typed = name };
@@ -95,7 +98,7 @@ bool layout_set(const struct layout *layout, const char *name, uint64_t value,
 			   layout->name, name);
 }
 
-bool field_set(const struct field *field, uint64_t value,
+bool field_set(const struct event_field *field, uint64_t value,
 	       uint64_t config[CONFIG_WORDS], struct problem *problem)
 {
 	uint64_t bits = 0, rest = value;
@@ -111,7 +114,7 @@ bool field_set(const struct field *field, uint64_t value,
 	return true;
 }
 
-uint64_t field_get(const struct field *field,
+uint64_t field_get(const struct event_field *field,
 		   const uint64_t config[CONFIG_WORDS])
 {
 	uint64_t value = 0, bit = 1;

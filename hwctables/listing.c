@@ -213,8 +213,8 @@ void listing_print_counters(FILE *out, struct catalog *catalog,
 		"second), or a period\n"
 		"    ATTRIBUTE  user system precise",
 		MAX_COUNTERS);
-	for (const struct field *field = catalog->layout->fields; field->name;
-	     field++)
+	for (const struct event_field *field = catalog->layout->fields;
+	     field->name; field++)
 		fprintf(out, " %s", field->name);
 	AUTO_FREE char *defaults =
 		text_printable(catalog_default_counters(catalog));

@@ -1,6 +1,6 @@
 // hwctables/listing.h: a CPU's counters, by topic, for people to read.
-#ifndef ERPROF_LISTING_H
-#define ERPROF_LISTING_H
+#ifndef ERPROF_HWCTABLES_LISTING_H
+#define ERPROF_HWCTABLES_LISTING_H
 
 #include <stdio.h>
 

@@ -30,7 +30,9 @@ libhwctables_a_SOURCES = \
 	hwctables/listing.c \
 	hwctables/listing.h \
 	hwctables/study.c \
-	hwctables/study.h
+	hwctables/study.h \
+	hwctables/study_events.c \
+	hwctables/study_events.h
 
 noinst_LIBRARIES += libhwcbuilder.a
 libhwcbuilder_a_SOURCES = \

@@ -249,7 +249,7 @@ static size_t find_core_pmu(const struct cpu_id *cpu, const char *pmu)
 }
 
 static bool apply_pmu_term(struct resolver *r, const char *directory,
-			   const struct layout *layout, char *term)
+			   const struct event_layout *layout, char *term)
 {
 	if (strncasecmp(term, "name=", strlen("name=")) == 0) {
 		r->label = strchr(term, '=') + 1;

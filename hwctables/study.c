@@ -5,6 +5,7 @@
 
 #include "common/base/suggest.h"
 #include "common/base/text.h"
+#include "hwctables/catalog.h"
 
 // On a hybrid CPU, this ends the name of a study of the small cores.
 #define SMALL_CORE_SUFFIX "_atom"
@@ -283,6 +284,18 @@ struct error *study_list_add_formula(struct study_list *list,
 	return add_study(list,
 			 (struct scope){ .list = list, .catalog = catalog },
 			 study, expression, threshold);
+}
+
+struct error *study_list_add_copy(struct study_list *list,
+				  const struct study *study)
+{
+	AUTO_FREE char *definition = study_definition(study);
+	return study_list_add_formula(list, NULL, definition);
+}
+
+char *study_name_in(const char *definition)
+{
+	return take_name(&definition);
 }
 
 char *study_definition(const struct study *study)

@@ -5,8 +5,10 @@
 #include <stdio.h>
 
 #include "common/base/vector.h"
-#include "hwctables/catalog.h"
+#include "hwctables/counters.h"
 #include "hwctables/formula.h"
+
+struct item;
 
 struct study {
 	char *name;
@@ -40,6 +42,12 @@ struct error *study_list_add_item(struct study_list *list,
 struct error *study_list_add_formula(struct study_list *list,
 				     const struct catalog *catalog,
 				     const char *definition);
+
+struct error *study_list_add_copy(struct study_list *list,
+				  const struct study *study);
+
+// The name that such a definition gives; a new string.
+char *study_name_in(const char *definition);
 
 // What study_list_add_formula() reads back; a new string.
 char *study_definition(const struct study *study);

@@ -6,9 +6,9 @@
 #include "common/sys/cpu_id.h"
 
 // Reads "config:0-7,32-35".
-static bool parse_format(char *text, struct field *ret)
+static bool parse_format(char *text, struct event_field *ret)
 {
-	const struct field *word =
+	const struct event_field *word =
 		layout_field(&layout_raw, strsep(&text, ":"));
 	if (!word || !text)
 		return false;
@@ -26,15 +26,16 @@ static bool parse_format(char *text, struct field *ret)
 	return true;
 }
 
-static bool set_field(const char *directory, const struct layout *fallback,
-		      const char *name, uint64_t value,
-		      uint64_t config[CONFIG_WORDS], struct problem *problem)
+static bool set_field(const char *directory,
+		      const struct event_layout *fallback, const char *name,
+		      uint64_t value, uint64_t config[CONFIG_WORDS],
+		      struct problem *problem)
 {
 	char text[128];
 	if (!read_short_file(text, sizeof(text), "%s/format/%s", directory,
 			     name))
 		return layout_set(fallback, name, value, config, problem);
-	struct field field = { .name = name };
+	struct event_field field = { .name = name };
 	if (!parse_format(text, &field))
 		return problem_set(problem, "cannot use %s/format/%s",
 				   directory, name);
@@ -64,7 +65,7 @@ bool sysfs_pmu_event(const char *directory, const char *name,
 	return true;
 }
 
-bool sysfs_pmu_set(const char *directory, const struct layout *fallback,
+bool sysfs_pmu_set(const char *directory, const struct event_layout *fallback,
 		   const char *name, uint64_t value,
 		   uint64_t config[CONFIG_WORDS], struct problem *problem)
 {

@@ -6,7 +6,7 @@
 
 // `directory` is the PMU's own. Sets one term: a field of its `format`, or all
 // the terms of one of its `events`. Other names are tried in `fallback`.
-bool sysfs_pmu_set(const char *directory, const struct layout *fallback,
+bool sysfs_pmu_set(const char *directory, const struct event_layout *fallback,
 		   const char *name, uint64_t value,
 		   uint64_t config[CONFIG_WORDS], struct problem *problem);
 

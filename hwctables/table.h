@@ -54,7 +54,7 @@ struct table {
 	const char *name;
 	const char *title;
 	const char *cpu_pattern; // NULL for every CPU.
-	const struct layout *layout;
+	const struct event_layout *layout;
 	const char *default_counters; // As for -h; may be NULL.
 	struct item *items;
 	size_t item_count, item_capacity;

@@ -163,7 +163,7 @@ static bool parse_event_term(struct parser *p, char *term, struct item *event,
 		if (!layout_set(p->table->layout, term, value, event->config,
 				p->problem))
 			return false;
-		const struct field *field =
+		const struct event_field *field =
 			layout_field(p->table->layout, term);
 		if (bare && __builtin_popcountll(field->mask) > 1)
 			return problem_set(p->problem,
@@ -309,7 +309,7 @@ static bool parse_cpu(struct parser *p)
 
 static bool parse_layout(struct parser *p)
 {
-	const struct layout *layout = layout_find(p->words[1]);
+	const struct event_layout *layout = layout_find(p->words[1]);
 	if (!layout)
 		return problem_set(
 			p->problem,

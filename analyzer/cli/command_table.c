@@ -5,6 +5,7 @@
 #include "analyzer/report/compare_commands.h"
 #include "analyzer/report/listing.h"
 #include "analyzer/report/metric_list.h"
+#include "analyzer/report/studies.h"
 
 #define GPROFNG COMMAND_GPROFNG
 #define LONG COMMAND_LONG_ARGUMENT
@@ -99,6 +100,17 @@ const struct command command_table[] = {
 	  GPROFNG | LONG | REPLAYED | IN_RC, .run = command_indxobj_define },
 	{ "indxobj_list", "", "list the index objects", GPROFNG,
 	  .run = command_indxobj_list },
+
+	HEADING("Why it is slow"),
+	{ "advice", "", "where the time goes, and what counters suggest", 0,
+	  .run = command_advice },
+	{ "study", "NAME|all|list", "a canned formula, by function or CPU", 0,
+	  .run = command_study },
+	{ "formula", "NAME=EXPRESSION",
+	  "a formula of your own, as a new metric", LONG | REPLAYED,
+	  .run = command_formula },
+	{ "cpu", "ID", "whose studies to use, as in haswell", NO_PROFILE,
+	  .run = command_cpu },
 
 	HEADING("Comparing inputs with the first"),
 	{ "compare", "MODE", "on, delta or ratio for a column each; or off",

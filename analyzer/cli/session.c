@@ -5,6 +5,7 @@
 
 #include "analyzer/object/object.h"
 #include "analyzer/report/commands.h"
+#include "analyzer/report/studies.h"
 
 void calls_deinit(struct calls *calls)
 {
@@ -24,6 +25,7 @@ static void unload(struct session *session)
 	struct view *view = &session->view;
 	vector_deinit(&view->chosen_metrics);
 	vector_deinit(&view->fragment);
+	view_unload_studies(view);
 	view->has_chosen_sort = view->sort_is_reversed = false;
 	view->chosen_sort = (struct metric_choice){ 0 };
 	profile_destroy(TAKE(view->profile));
@@ -127,11 +129,13 @@ struct error *session_load(struct session *session)
 	vector_for_each(call, &session->path_settings)
 		apply_paths(session->view.objects, call);
 	struct error *err = create_profile(session);
-	if (err)
+	if (err) {
 		unload(session);
-	else
-		replay_settings(session);
-	return err;
+		return err;
+	}
+	view_load_studies(&session->view);
+	replay_settings(session);
+	return NULL;
 }
 
 struct error *session_run(struct session *session,

@@ -6,11 +6,13 @@
 #include <sys/stat.h>
 
 #include "analyzer/experiment/directory.h"
+#include "analyzer/experiment/pmcstat.h"
 #include "common/base/file.h"
 #include "common/format/manifest.h"
 
 static const struct experiment_format *const formats[] = {
 	&directory_format,
+	&pmcstat_format,
 };
 
 void notes_add(struct notes *notes, const char *format, ...)

@@ -7,6 +7,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/experiment/group.h \
 	analyzer/experiment/load_counts.c \
 	analyzer/experiment/load_counts.h \
+	analyzer/experiment/pmcstat.c \
+	analyzer/experiment/pmcstat.h \
 	analyzer/experiment/recordings.c \
 	analyzer/experiment/recordings.h \
 	analyzer/experiment/unpack.c \

@@ -49,4 +49,6 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/stacks.h \
 	analyzer/profile/statistics.c \
 	analyzer/profile/statistics.h \
+	analyzer/profile/study_metric.c \
+	analyzer/profile/study_metric.h \
 	analyzer/profile/tree_walk.h

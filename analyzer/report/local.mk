@@ -1,4 +1,5 @@
 libanalyzer_a_SOURCES += \
+	analyzer/report/advice_view.c \
 	analyzer/report/archive_command.c analyzer/report/archive_command.h \
 	analyzer/report/breakdown_view.c \
 	analyzer/report/callers_view.c \
@@ -29,6 +30,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/run_facts.c analyzer/report/run_facts.h \
 	analyzer/report/settings.c \
 	analyzer/report/site_table.c analyzer/report/site_table.h \
+	analyzer/report/studies.h \
+	analyzer/report/study_view.c \
 	analyzer/report/summary_view.c \
 	analyzer/report/source_view.c \
 	analyzer/report/tree_view.c \

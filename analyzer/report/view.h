@@ -9,6 +9,8 @@
 #include "analyzer/object/function.h"
 #include "analyzer/profile/profile.h"
 #include "analyzer/report/print.h"
+#include "common/sys/cpu_id.h"
+#include "hwctables/study.h"
 
 // What a column shows.
 enum aspect {
@@ -67,6 +69,9 @@ struct view {
 	double noise; // By what share identical runs may differ.
 
 	struct threshold source_threshold, disassembly_threshold;
+
+	char cpu[MAX_CPU_ID]; // From -cpu; empty for the one that was measured.
+	struct study_list studies; // Recorded by `collect`, or from -formula.
 
 	// The call path of -csingle, outermost first.
 	VECTOR(const struct function *) fragment;

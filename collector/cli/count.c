@@ -104,6 +104,7 @@ static struct error *prepare(struct session *session)
 		.out = open_table_stream(options),
 		.counts = &session->counts,
 		.subject = session->subject,
+		.studies = &options->studies,
 		.per_cpu = options->count.per_cpu,
 	};
 	if (!session->table.out)

@@ -4,6 +4,7 @@
 
 #include "collector/cli/notes.h"
 #include "collector/cli/plan.h"
+#include "collector/cli/studies.h"
 #include "common/format/count_rows.h"
 #include "common/sys/perf_refusal.h"
 #include "common/sys/program_kind.h"
@@ -129,6 +130,8 @@ struct error *count_plan_create(const struct options *options,
 		return err;
 
 	struct tag_sets together = { 0 };
+	vector_for_each(study, &options->studies)
+		vector_push(&together, study_tags(study, &plan->list));
 	add_ratio_pairs(plan, &together);
 	counter_plan_pack(groups, together.items, together.count);
 	vector_deinit(&together);

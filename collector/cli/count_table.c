@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "collector/cli/studies.h"
 #include "common/base/text.h"
 #include "common/format/count_rows.h"
 
@@ -93,19 +94,26 @@ static void print_row(const struct count_table *table,
 static void print_scope(const struct count_table *table,
 			struct counts_scope scope)
 {
+	char prefix[NUMBER_SIZE] = "";
+	if (scope.interval != COUNTS_ALL) {
+		const struct counts_interval *interval =
+			&table->counts->intervals.items[scope.interval];
+		snprintf(prefix, sizeof(prefix), "%9.3f ",
+			 (double)interval->end_ns / NS_PER_S);
+	}
+	size_t length = strlen(prefix);
+	if (scope.cpu != COUNTS_ALL)
+		snprintf(prefix + length, sizeof(prefix) - length, "CPU%-4d",
+			 scope.cpu);
+
 	struct count_rows rows = count_rows_make(table->counts, scope);
 	vector_for_each(row, &rows.rows) {
-		if (scope.interval != COUNTS_ALL) {
-			const struct counts_interval *interval =
-				&table->counts->intervals.items[scope.interval];
-			fprintf(table->out, "%9.3f ",
-				(double)interval->end_ns / NS_PER_S);
-		}
-		if (scope.cpu != COUNTS_ALL)
-			fprintf(table->out, "CPU%-4d", scope.cpu);
+		fputs(prefix, table->out);
 		print_row(table, row);
 	}
 	vector_deinit(&rows.rows);
+	studies_print(table->studies, table->counts, scope, prefix, VALUE_WIDTH,
+		      table->out);
 }
 
 static void print_each_cpu(const struct count_table *table,

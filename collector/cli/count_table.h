@@ -3,11 +3,13 @@
 #define ERPROF_COUNT_TABLE_H
 
 #include "common/format/counts.h"
+#include "hwctables/study.h"
 
 struct count_table {
 	FILE *out;
 	const struct counts *counts;
 	const char *subject; // What was counted: "./app" or "process 4711".
+	const struct study_list *studies;
 	bool per_cpu;
 };
 

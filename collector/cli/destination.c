@@ -11,6 +11,7 @@
 #include "collector/cli/mpi_part.h"
 #include "collector/cli/notes.h"
 #include "collector/cli/replacement.h"
+#include "collector/cli/studies.h"
 #include "common/base/file.h"
 #include "common/format/layout.h"
 #include "common/format/manifest.h"
@@ -224,6 +225,7 @@ struct error *destination_create(const struct options *options,
 	describe_cpu(ret->path);
 	vector_for_each(comment, &options->comments)
 		manifest_append(ret->path, MANIFEST_COMMENT, *comment);
+	studies_record(&options->studies, ret->path);
 	notes_keep_in(ret->path);
 	return NULL;
 }

@@ -37,6 +37,8 @@ libcollect_a_SOURCES = \
 	collector/cli/replacement.h \
 	collector/cli/sampling.c \
 	collector/cli/sampling.h \
+	collector/cli/studies.c \
+	collector/cli/studies.h \
 	collector/cli/witness.c \
 	collector/cli/witness.h
 AM_CPPFLAGS += -DPKGLIBDIR='"$(pkglibdir)"'

@@ -6,6 +6,7 @@
 #include "collector/cli/launch.h"
 #include "collector/cli/plan.h"
 #include "collector/cli/sampling.h"
+#include "collector/cli/studies.h"
 #include "config.h"
 
 static int wait_status_for(struct error *err)
@@ -25,6 +26,8 @@ static int act(const struct options *options)
 		return sampling_print_environment(options);
 	case ACTION_LIST_COUNTERS:
 		return wait_status_for(plan_list_counters(stdout));
+	case ACTION_LIST_STUDIES:
+		return wait_status_for(plan_list_studies(stdout));
 	case ACTION_HELP:
 		options_print_help(stdout);
 		break;
@@ -40,6 +43,8 @@ int main(int argc, char **argv)
 	xmalloc_set_program_name("collect");
 	static struct options options;
 	struct error *err = options_parse(argv + (argc > 0), &options);
+	if (!err)
+		err = studies_choose(&options);
 	int wait_status = err ? wait_status_for(err) : act(&options);
 	options_deinit(&options);
 	if (fflush(stdout) != 0 || ferror(stdout))

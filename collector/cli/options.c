@@ -74,6 +74,21 @@ static struct error *set_group(struct options *options, const char *value)
 	return check_suffix(value, ".erg");
 }
 
+static struct error *add_study(struct options *options, const char *value)
+{
+	if (strcmp(value, "list") == 0)
+		options->action = ACTION_LIST_STUDIES;
+	else
+		vector_push(&options->study_names, value);
+	return NULL;
+}
+
+static struct error *add_formula(struct options *options, const char *value)
+{
+	vector_push(&options->formulas, value);
+	return NULL;
+}
+
 static struct error *add_comment(struct options *options, const char *value)
 {
 	vector_push(&options->comments, value);
@@ -257,6 +272,10 @@ static const struct option {
 	       "CPU clock: 4 ms (default), 1 ms, 100 ms, none, MS"),
 	OPTION("-h", "COUNTER[,RATE]...", add_counters,
 	       "sample counters too; -h alone lists them"),
+	OPTION("--study", "NAME|all|list", add_study,
+	       "measure a canned formula, such as ipc or topdown"),
+	OPTION("--formula", "NAME=EXPRESSION", add_formula,
+	       "measure a formula of your own"),
 	OPTION("--strict", NULL, set_strict,
 	       "fail if a counter cannot be opened"),
 	OPTION("-S", "on|off|SECONDS", set_usage_period,
@@ -479,5 +498,8 @@ struct error *options_parse(char **words, struct options *ret)
 void options_deinit(struct options *options)
 {
 	vector_deinit(&options->counters);
+	vector_deinit(&options->study_names);
+	vector_deinit(&options->formulas);
+	study_list_deinit(&options->studies);
 	vector_deinit(&options->comments);
 }

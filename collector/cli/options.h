@@ -9,6 +9,7 @@
 #include "common/base/error.h"
 #include "common/base/vector.h"
 #include "common/descriptor/descriptor.h"
+#include "hwctables/study.h"
 
 enum {
 	DEFAULT_CLOCK_PERIOD_US = 4000
@@ -18,6 +19,7 @@ enum action {
 	ACTION_SAMPLE,
 	ACTION_PRINT_ENVIRONMENT,
 	ACTION_LIST_COUNTERS,
+	ACTION_LIST_STUDIES,
 	ACTION_HELP,
 	ACTION_VERSION,
 };
@@ -44,6 +46,8 @@ struct options {
 	struct descriptor descriptor; // All but the counters.
 	struct word_list counters; // The argument of each -h.
 	struct count_options count;
+	struct word_list study_names, formulas;
+	struct study_list studies; // What those two come to.
 	bool strict, verbose;
 	const char *follow_pattern;
 

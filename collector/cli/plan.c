@@ -49,6 +49,15 @@ struct error *plan_list_counters(FILE *out)
 	return NULL;
 }
 
+struct error *plan_list_studies(FILE *out)
+{
+	AUTO(catalog_cleanup) struct catalog *catalog = NULL;
+	struct problem problem;
+	if (!catalog_open(NULL, &catalog, &problem))
+		return error_new("%s", problem.text);
+	return listing_print_studies(out, catalog, can_sample);
+}
+
 // Why the task clock cannot be sampled, or NULL if it can.
 static const char *clock_refusal(bool in_kernel, char cause[PERF_REFUSAL_SIZE])
 {

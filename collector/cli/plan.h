@@ -41,4 +41,7 @@ struct error *plan_report_refusals(const struct options *options,
 // What `collect -h` prints.
 struct error *plan_list_counters(FILE *out);
 
+// What `collect --study list` prints.
+struct error *plan_list_studies(FILE *out);
+
 #endif

@@ -28,6 +28,7 @@
 #define MANIFEST_CPU_COUNT "cpu_count"
 #define MANIFEST_PID "pid" // Of the first process.
 #define MANIFEST_COMMENT "comment" // collect -C; repeated.
+#define MANIFEST_STUDY "study" // "NAME=FORMULA [THRESHOLD]\nWHY"; repeated.
 #define MANIFEST_NOTE "note" // Every report shows each distinct one; repeated.
 
 // An MPI job's experiment has these two, the archived binaries, and no

@@ -108,15 +108,15 @@ static void write_quoted(const char *text, FILE *out)
 }
 
 // By field where the layout's fields cover it, else as a whole word.
-static void write_config(const struct layout *layout, const uint64_t *config,
-			 FILE *out)
+static void write_config(const struct event_layout *layout,
+			 const uint64_t *config, FILE *out)
 {
 	uint64_t covered = 0;
-	for (const struct field *f = layout->fields; f->name; f++)
+	for (const struct event_field *f = layout->fields; f->name; f++)
 		covered |= f->word == 0 ? f->mask : 0;
 	if (config[0] & ~covered)
 		layout = &layout_raw;
-	for (const struct field *f = layout->fields; f->name; f++) {
+	for (const struct event_field *f = layout->fields; f->name; f++) {
 		uint64_t value = field_get(f, config);
 		if (f->word == 0 && (value || f == layout->fields))
 			fprintf(out, " %s=0x%" PRIx64, f->name, value);

@@ -12,7 +12,7 @@
 struct draft {
 	char id[MAX_CPU_ID];
 	const char *cpu_pattern; // NULL for the id's model.
-	const struct layout *layout;
+	const struct event_layout *layout;
 	const char *pmu; // For the events that follow; NULL for any core.
 	VECTOR(struct item) events;
 	VECTOR(const char *) remarks; // What was skipped and why, and doubts.

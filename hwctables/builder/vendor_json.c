@@ -284,7 +284,7 @@ static struct error *read_arm_entry(struct entry *entry)
 
 static struct error *check_vendor(struct draft *draft, const char *path,
 				  const json_t *root,
-				  const struct layout *layout)
+				  const struct event_layout *layout)
 {
 	if (layout != draft->layout)
 		return error_new("%s is for %s CPUs, and %s is not one; name "

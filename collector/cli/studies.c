@@ -1,0 +1,203 @@
+#include "collector/cli/studies.h"
+
+#include <math.h>
+
+#include "collector/cli/notes.h"
+#include "collector/cli/options.h"
+#include "common/format/manifest.h"
+#include "hwctables/resolve.h"
+#include "hwctables/study_events.h"
+
+struct chooser {
+	struct options *options;
+	struct catalog *catalog;
+	struct counter_list list; // Those of -h, and those added so far.
+};
+
+// The clock gives these to a formula without any counter.
+static bool is_clock_metric(const char *name)
+{
+	static const char *const names[] = { "totalcpu", "user", "system",
+					     "samples" };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcasecmp(names[i], name) == 0)
+			return true;
+	}
+	return false;
+}
+
+// Lists the events of the study that are not among the counters yet.
+static struct error *find_new_events(const struct chooser *c,
+				     const struct study *study,
+				     const char **ret, size_t *count_ret)
+{
+	const char *names[MAX_COUNTER_ENTRIES];
+	for (size_t i = 0; i < c->list.entry_count; i++)
+		names[i] = c->list.entries[i].name;
+	struct measured_names measured = { .catalog = c->catalog,
+					   .names = names,
+					   .count = c->list.entry_count };
+	*count_ret = 0;
+	for (size_t i = 0; i < formula_event_count(study->formula); i++) {
+		const char *event = formula_event(study->formula, i);
+		if (is_clock_metric(event) ||
+		    measured_names_find(&measured, event) >= 0)
+			continue;
+		struct resolved counter;
+		struct problem problem;
+		if (!resolve_counter(c->catalog, event, &counter, &problem))
+			return error_usage("%s: %s", study->name, problem.text);
+		ret[(*count_ret)++] = event;
+	}
+	if (c->list.tag_count + *count_ret > MAX_COUNTERS)
+		return error_usage(
+			"%s would make more than %d counters; run it by itself",
+			study->name, MAX_COUNTERS);
+	return NULL;
+}
+
+static struct error *add_study(struct chooser *c, const struct study *wanted)
+{
+	struct study_list *chosen = &c->options->studies;
+	if (study_list_find(chosen, wanted->name))
+		return NULL;
+	const char *events[MAX_FORMULA_EVENTS];
+	size_t count;
+	struct error *err = find_new_events(c, wanted, events, &count);
+	if (!err)
+		err = study_list_add_copy(chosen, wanted);
+	// Again for the copy, whose names last as long as the options.
+	if (!err)
+		err = find_new_events(c, study_list_find(chosen, wanted->name),
+				      events, &count);
+	struct problem problem;
+	for (size_t i = 0; !err && i < count; i++) {
+		if (!counter_list_add(&c->list, c->catalog, events[i],
+				      &problem))
+			return error_usage("%s: %s", wanted->name,
+					   problem.text);
+		vector_push(&c->options->counters, events[i]);
+	}
+	return err;
+}
+
+// One run holds only so many counters, so "all" is as many as fit.
+static struct error *add_all_that_fit(struct chooser *c)
+{
+	AUTO(study_list_deinit) struct study_list all = { 0 };
+	struct error *err = study_list_add_canned(&all, c->catalog, "all");
+	AUTO_FREE char *left_out = NULL;
+	for (size_t i = 0; !err && i < all.count; i++) {
+		const char *name = all.items[i].name;
+		struct error *refusal = add_study(c, &all.items[i]);
+		if (refusal)
+			left_out = left_out ? reconcat(left_out, left_out, ",",
+						       name, NULL)
+					    : xstrdup(name);
+		error_destroy(refusal);
+	}
+	if (left_out)
+		note("left out, for want of their events or of room among %d "
+		     "counters: --study %s",
+		     MAX_COUNTERS, left_out);
+	return err;
+}
+
+static struct error *choose(struct chooser *c)
+{
+	const struct options *options = c->options;
+	struct problem problem;
+	if (!catalog_open(NULL, &c->catalog, &problem))
+		return error_new("%s", problem.text);
+	vector_for_each(argument, &options->counters) {
+		if (!counter_list_add(&c->list, c->catalog, *argument,
+				      &problem))
+			return error_usage("%s", problem.text);
+	}
+	AUTO(study_list_deinit) struct study_list wanted = { 0 };
+	struct error *err = NULL;
+	bool all = false;
+	for (size_t i = 0; !err && i < options->study_names.count; i++) {
+		const char *names = options->study_names.items[i];
+		if (strcasecmp(names, "all") == 0)
+			all = true;
+		else
+			err = study_list_add_canned(&wanted, c->catalog, names);
+	}
+	for (size_t i = 0; !err && i < options->formulas.count; i++)
+		err = study_list_add_formula(&wanted, c->catalog,
+					     options->formulas.items[i]);
+	for (size_t i = 0; !err && i < wanted.count; i++)
+		err = add_study(c, &wanted.items[i]);
+	return err || !all ? err : add_all_that_fit(c);
+}
+
+struct error *studies_choose(struct options *options)
+{
+	if (!options->study_names.count && !options->formulas.count)
+		return NULL;
+	AUTO_FREE struct chooser *chooser = XCNEW(struct chooser);
+	chooser->options = options;
+	struct error *err = choose(chooser);
+	catalog_close(chooser->catalog);
+	return err;
+}
+
+void studies_record(const struct study_list *studies, const char *directory)
+{
+	vector_for_each(study, studies) {
+		AUTO_FREE char *definition = study_definition(study);
+		manifest_append(directory, MANIFEST_STUDY, definition);
+	}
+}
+
+// NULL if it cannot be opened, which it could when the studies were chosen.
+static struct catalog *own_catalog(void)
+{
+	static struct catalog *catalog;
+	struct problem problem;
+	if (!catalog)
+		catalog_open(NULL, &catalog, &problem);
+	return catalog;
+}
+
+uint32_t study_tags(const struct study *study, const struct counter_list *list)
+{
+	const char *names[MAX_COUNTER_ENTRIES];
+	for (size_t i = 0; i < list->entry_count; i++)
+		names[i] = list->entries[i].name;
+	struct measured_names measured = { .catalog = own_catalog(),
+					   .names = names,
+					   .count = list->entry_count };
+	uint32_t tags = 0;
+	for (size_t i = 0;
+	     measured.catalog && i < formula_event_count(study->formula); i++) {
+		int found = measured_names_find(
+			&measured, formula_event(study->formula, i));
+		tags |= found < 0 ? 0 : 1U << list->entries[found].tag;
+	}
+	return tags;
+}
+
+void studies_print(const struct study_list *studies,
+		   const struct counts *counts, struct counts_scope scope,
+		   const char *prefix, int value_width, FILE *out)
+{
+	for (size_t i = 0; i < studies->count && own_catalog(); i++) {
+		const struct study *study = &studies->items[i];
+		struct counted_study bound =
+			counted_study_bind(study, counts, own_catalog(), false);
+		const char *reason = "";
+		double value = counted_study_value(&bound, scope, &reason);
+		if (isnan(value))
+			fprintf(out, "%s%*s  %s  (%s)\n", prefix, value_width,
+				"<not available>", study->name, reason);
+		else if (study_flags(study, value))
+			fprintf(out, "%s%*.3f  %s  ! %s %g\n", prefix,
+				value_width, value, study->name,
+				study->comparison, study->threshold);
+		else
+			fprintf(out, "%s%*.3f  %s\n", prefix, value_width,
+				value, study->name);
+	}
+}
