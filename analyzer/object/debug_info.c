@@ -46,30 +46,80 @@ struct debug_info {
 	struct range_index ranges;
 };
 
+static void add_range(struct debug_info *info, struct range_index *index,
+		      uint64_t start, uint64_t end, size_t value)
+{
+	// The linker leaves what it discarded at or near address 0.
+	if (start > 1 && object_code(info->names.table->object, start).size)
+		range_index_add(index, start, end, value);
+}
+
 static void add_ranges(struct debug_info *info, struct range_index *index,
 		       Dwarf_Die *die, size_t value)
 {
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t at = 0;
-	     (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		// The linker leaves what it discarded at or near address 0.
-		if (start > 1 &&
-		    object_code(info->names.table->object, start).size)
-			range_index_add(index, start, end, value);
+	     (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		add_range(info, index, start, end, value);
+}
+
+// Starts a unit's part of .debug_aranges; pairs of address and size follow.
+struct __attribute__((packed)) summary_header {
+	uint32_t size; // Of what follows this field.
+	uint16_t version;
+	uint32_t unit_offset;
+	uint8_t address_size, segment_size;
+	uint32_t padding;
+};
+
+// Maps the offsets of units to those of their summaries.
+static void find_summaries(struct bytes section, struct index_map *ret)
+{
+	struct reader r = reader_of(section);
+	struct summary_header header;
+	for (size_t at = 0;
+	     reader_copy(&r, &header, sizeof(header)) &&
+	     reader_take(&r, (size_t)header.size + 4 - sizeof(header));
+	     at = r.offset) {
+		if (header.version == 2 && header.address_size == 8 &&
+		    !header.segment_size)
+			index_map_intern(ret, header.unit_offset, at);
 	}
 }
 
-// .debug_aranges would be quicker, but clang writes none.
-static void index_units(struct debug_info *info, Dwarf *dwarf)
+static void add_summary(struct debug_info *info, const uint8_t *summary)
 {
+	struct summary_header header;
+	memcpy(&header, summary, sizeof(header));
+	struct reader r = { summary, (size_t)header.size + 4, sizeof(header) };
+	for (uint64_t start, size;
+	     reader_u64(&r, &start) && reader_u64(&r, &size);)
+		add_range(info, &info->ranges, start, start + size,
+			  info->units.count);
+}
+
+// A summary spares parsing the unit's abbreviations; but clang writes none.
+static void index_units(struct debug_info *info, const struct elf_file *file)
+{
+	struct bytes summaries = elf_section_bytes(
+		elf_file_section(file, ".debug_aranges", NULL));
+	AUTO(index_map_deinit) struct index_map by_unit = { 0 };
+	find_summaries(summaries, &by_unit);
+
 	Dwarf_Die die;
 	uint8_t type;
-	for (Dwarf_CU *at = NULL;
-	     dwarf_get_units(dwarf, at, &at, NULL, &type, &die, NULL) == 0;) {
+	for (Dwarf_CU *at = NULL; dwarf_get_units(file->dwarf, at, &at, NULL,
+						  &type, &die, NULL) == 0;) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
 		size_t before = info->ranges.count;
-		add_ranges(info, &info->ranges, &die, info->units.count);
+		uint32_t summary = index_map_find(
+			&by_unit, dwarf_dieoffset(&die) - dwarf_cuoffset(&die));
+		if (summary != INDEX_NONE)
+			add_summary(info, summaries.data + summary);
+		else
+			add_ranges(info, &info->ranges, &die,
+				   info->units.count);
 		if (info->ranges.count > before)
 			vector_push(&info->units, { .die = die });
 	}
@@ -81,8 +131,9 @@ struct debug_info *debug_info_create(struct elf_file *file,
 				     struct function_table *functions)
 {
 	static const char *const sections[] = {
-		"info",	       "abbrev", "str",	   "line",     "line_str",
-		"str_offsets", "addr",	 "ranges", "rnglists", NULL,
+		"info",	    "abbrev",	   "str",  "line",
+		"line_str", "str_offsets", "addr", "ranges",
+		"rnglists", "aranges",	   NULL,
 	};
 	if (!file || !elf_file_has_debug_section(file, "info"))
 		return NULL;
@@ -98,7 +149,7 @@ struct debug_info *debug_info_create(struct elf_file *file,
 	if (info->shared_file)
 		dwarf_setalt(dwarf,
 			     elf_file_begin_dwarf(info->shared_file, sections));
-	index_units(info, dwarf);
+	index_units(info, file);
 	return info;
 }
 

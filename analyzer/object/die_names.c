@@ -149,7 +149,7 @@ static bool enter_towards(Dwarf_Die *scope, const Dwarf_Die *target)
 	return true;
 }
 
-static const char *scope_name(Dwarf_Die *scope)
+static const char *scope_name(Dwarf_Die *scope, const char *function)
 {
 	switch (dwarf_tag(scope)) {
 	case DW_TAG_namespace:
@@ -157,7 +157,10 @@ static const char *scope_name(Dwarf_Die *scope)
 	case DW_TAG_class_type:
 	case DW_TAG_structure_type:
 	case DW_TAG_union_type:
-		return dwarf_diename(scope) ?: "{unnamed type}";
+		return dwarf_diename(scope)
+			       ?: strncmp(function, "operator()", 10) == 0
+				  ? "{lambda}"
+				  : "{unnamed type}";
 	case DW_TAG_subprogram:
 		return dwarf_diename(scope);
 	default:
@@ -187,7 +190,7 @@ static char *qualified_name(Dwarf_Die *die, const char *name)
 	     depth < MAX_SCOPE_DEPTH && enter_towards(&scope, &declaration) &&
 	     scope.addr != declaration.addr;
 	     depth++) {
-		const char *part = scope_name(&scope);
+		const char *part = scope_name(&scope, name);
 		if (part)
 			path = reconcat(path, path, part, "::", NULL);
 	}

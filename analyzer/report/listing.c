@@ -186,7 +186,6 @@ void listing_add_heading(struct listing *listing,
 			listing->file ?: "(unknown)");
 	report_add_line(report, "Object file: %s", binary);
 	report_add_line(report, "Load Object: %s", binary);
-	report_add_empty_line(report);
 	report_add_field(report, "file", cell_text(listing->file));
 	report_add_field(report, "object",
 			 cell_text(object_name(listing->object)));
