@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import sys
 
 import pytest
 
-from harness import BUILD, collect, folded, report, run, share
+from harness import BUILD, PROGRAMS, collect, folded, need, report, run, share
 
 KNOWN_CHAINS = [
     "_start;main;in_signal;handler;leaf",
@@ -70,3 +71,30 @@ def test_rust_stacks_are_complete(rust_program):
     collect("-o", "run.er", "-p", "0.25", rust_program)
     assert_complete("run.er")
     assert share(folded("run.er"), "inlined::sort_and_count") > 0.7
+
+
+def test_stripped_go_has_names_and_complete_stacks():
+    need("go")
+    run("go", "build", "-ldflags=-s -w", "-o", "goroutines", PROGRAMS / "goroutines.go")
+    collect("-o", "run.er", "-p", "hi", "./goroutines")
+    assert_complete("run.er")
+    assert share(folded("run.er"), "runtime.goexit;main.main.func1;main.grow") > 0.1
+
+
+def test_known_chains_on_aarch64_read_the_same_here(guest_max):
+    program = guest_max.compile("awkward_frames.c", "-pthread", "-mbranch-protection=standard")
+    guest_max.collect("-o", "run.er", "-p", "hi", "-a", "ldobjects", program, "all")
+    assert_known_chains(folded("run.er"))
+    assert "clock_gettime@plt" in {row.get("target")
+                                   for row in report("run.er", "-disasm", "leaf")["rows"]}
+
+
+@pytest.mark.parametrize("prefix", ["", "aarch64-linux-gnu-"])
+def test_inferred_rules_match_the_cfi_of_libc(prefix):
+    need(f"{prefix}gcc")
+    libc = run(f"{prefix}gcc", "-print-file-name=libc.so.6").stdout.strip()
+    listing = run(f"{prefix}objdump", "-d", "--no-show-raw-insn", "--start-address=0x40000",
+                  "--stop-address=0x70000", libc).stdout
+    addresses = re.findall(r"^ +(\w+):\t(?!.*nop)", listing, re.MULTILINE)[50::50]
+    totals = json.loads(run(BUILD / "check-inference", libc, stdin="\n".join(addresses)).stdout)
+    assert totals["right"] > 0.7 * len(addresses) and totals["wrong"] < 0.03 * len(addresses), totals
