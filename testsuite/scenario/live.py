@@ -1,0 +1,65 @@
+"""Talks to a program while it runs."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from harness import TIMEOUT_S
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT_S
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+
+
+def state_of(pid):
+    """The letter that ps shows; "Z" also for a process that is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    except (FileNotFoundError, ProcessLookupError):
+        return "Z"
+
+
+def read_line(fd):
+    """Without its end; empty at the end of the input."""
+    line = b""
+    while not line.endswith(b"\n"):
+        assert select.select([fd], [], [], TIMEOUT_S)[0], f"nothing follows {line!r}"
+        byte = os.read(fd, 1)
+        if not byte:
+            break
+        line += byte
+    return line.decode().strip()
+
+
+class Conversation(subprocess.Popen):
+    def read(self):
+        return read_line(self.stdout.fileno())
+
+    def ask(self, line):
+        self.stdin.write(f"{line}\n".encode())
+        return self.read()
+
+    def end(self):
+        """Closes its input, and returns its status and the rest of its output."""
+        stdout, _ = self.communicate(timeout=TIMEOUT_S)
+        return self.returncode, stdout.decode()
+
+
+@contextlib.contextmanager
+def conversation(*command, **options):
+    """Starts a command in a process group of its own, and leaves nothing of that behind."""
+    with Conversation([str(word) for word in command], bufsize=0, process_group=0,
+                      stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                      **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,75 @@
+"""Under an MPI launcher, the ranks make one experiment."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import COLLECT, TIMEOUT_S, collect, functions, need, report, run
+
+LAUNCHERS = {
+    "openmpi": "OMPI_COMM_WORLD_RANK={rank} OMPI_COMM_WORLD_SIZE={count} PMIX_NAMESPACE={job}",
+    "mpich": "PMI_RANK={rank} PMI_SIZE={count}",
+    "slurm": "SLURM_PROCID={rank} SLURM_NTASKS={count} SLURM_JOB_ID=7 SLURM_STEP_ID={job}",
+}
+
+
+def launch(launcher, count, job, *arguments, ranks=None):
+    """Starts the ranks all at once, and returns their statuses."""
+    processes = [
+        subprocess.Popen(["env", *LAUNCHERS[launcher].format(rank=rank, count=count, job=job).split(),
+                          COLLECT, "-C", f"job {job}", *arguments], stderr=subprocess.DEVNULL)
+        for rank in ranks or range(count)]
+    return {process.wait(TIMEOUT_S) for process in processes}
+
+
+def jobs_of_parts(experiment):
+    return {int(part.suffix[1:]): int((part / "manifest").read_text().split("comment: job ")[1][0])
+            for part in Path(experiment).glob("rank.*")}
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_jobs_never_mix(launcher):
+    for job, count in ((1, 6), (2, 6), (3, 8)):
+        assert launch(launcher, count, job, "true") == {0}
+        assert jobs_of_parts(f"test.{job}.er") == dict.fromkeys(range(count), job)
+    assert launch(launcher, 2, 4, "-o", "run.er", "true") == {0}
+    assert launch(launcher, 6, 5, "-o", "run.er", "true") == {125}
+    for job, count in ((6, 8), (7, 8), (8, 3)):
+        assert launch(launcher, count, job, "-O", "run.er", "true") == {0}
+        assert jobs_of_parts("run.er") == dict.fromkeys(range(count), job)
+    assert sorted(os.listdir()) == ["run.er", "test.1.er", "test.2.er", "test.3.er"]
+
+
+def test_ranks_replace_nothing_but_an_experiment():
+    Path("mine.er").mkdir()
+    Path("mine.er/data").write_text("mine")
+    assert launch("openmpi", 4, 1, "-O", "mine.er", "true") == {125}
+    assert os.listdir("mine.er") == ["data"]
+
+
+def test_a_batch_script_is_no_rank():
+    collect("true", env={**os.environ, "SLURM_PROCID": "0", "SLURM_NTASKS": "4"})
+    assert list(Path("test.1.er").glob("*.rec"))
+
+
+def test_a_missing_rank_is_noted():
+    launch("openmpi", 3, 1, "true", ranks=[0, 2])
+    assert any("2 of the 3 ranks" in note for note in report("test.1.er", "-header")["notes"])
+
+
+def test_under_mpirun_each_rank_has_a_part_and_binaries_are_archived_once(build):
+    need("mpirun.openmpi")
+    Path("app").write_bytes(program := build("obedient.c", "-pthread").read_bytes())
+    Path("app").chmod(0o755)
+    words = [COLLECT, "-o", "run.er", "-g", "all.erg", "-p", "hi", "./app"]
+    run("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", 3, *words, "first=20",
+        ":", "-n", 1, *words, "second=200")
+    Path("app").unlink()
+
+    rows = [row for row in report("all.erg", "-ranks")["rows"] if row["rank"] is not None]
+    assert sorted(row["rank"] for row in rows) == [0, 1, 2, 3]
+    assert max(rows, key=lambda row: row["e.totalcpu"])["rank"] == 3
+    assert {"first", "second"} <= set(functions("run.er"))
+    assert [path.read_bytes() for path in Path("run.er").rglob("archive/*")].count(program) == 1
