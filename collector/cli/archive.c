@@ -1,5 +1,6 @@
 #include "collector/cli/archive.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -161,8 +162,27 @@ static bool copy_file(int in_fd, int out_fd)
 	return count == 0;
 }
 
+// For our own library, whose frames are unwound but never shown: its symbols
+// and debug data would be most of a small experiment.
+static bool copy_segments(int in_fd, int out_fd)
+{
+	Elf64_Ehdr header;
+	if (pread(in_fd, &header, sizeof(header), 0) != sizeof(header))
+		return false;
+	size_t size = 0;
+	Elf64_Phdr segment;
+	for (size_t i = 0; i < header.e_phnum; i++)
+		if (pread(in_fd, &segment, sizeof(segment),
+			  (off_t)(header.e_phoff + i * sizeof(segment))) > 0)
+			size = MAX(size, segment.p_offset + segment.p_filesz);
+	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+	return sendfile(out_fd, in_fd, &(off_t){ 0 }, size) == (ssize_t)size &&
+	       pwrite(out_fd, &header, sizeof(header), 0) == sizeof(header);
+}
+
 // The temporary name is also the claim. False unless it was we who stored it.
-static bool store(struct archive *archive, int fd, const char *name)
+static bool store(struct archive *archive, int fd, const char *name,
+		  bool (*copy)(int in_fd, int out_fd))
 {
 	AUTO_FREE char *path = concat(archive->path, "/", name, NULL);
 	AUTO_FREE char *temporary = concat(path, ".tmp", NULL);
@@ -173,7 +193,7 @@ static bool store(struct archive *archive, int fd, const char *name)
 		open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (out_fd < 0 && errno == EEXIST)
 		return false;
-	bool stored = out_fd >= 0 && copy_file(fd, out_fd);
+	bool stored = out_fd >= 0 && copy(fd, out_fd);
 	if (out_fd >= 0)
 		stored &= close(out_fd) == 0;
 	if (stored && rename(temporary, path) == 0)
@@ -185,6 +205,14 @@ static bool store(struct archive *archive, int fd, const char *name)
 	return false;
 }
 
+// Holding a file open does not stop anyone from writing over it.
+static bool is_unchanged(const struct kept_file *file)
+{
+	struct stat st;
+	return fstat(file->fd, &st) == 0 &&
+	       timespec_to_ns(st.st_mtim) == file->identity.file_mtime_ns;
+}
+
 static int store_binary(void **slot, void *context)
 {
 	struct archive *archive = context;
@@ -192,7 +220,8 @@ static int store_binary(void **slot, void *context)
 		&((struct wanted *)*slot)->mapping;
 	int fd = -1;
 	vector_for_each(file, &archive->kept)
-		if (binary_matches(&file->identity, mapping))
+		if (binary_matches(&file->identity, mapping) &&
+		    is_unchanged(file))
 			fd = file->fd;
 	bool may_stay = archive->mode == ARCHIVE_OWN &&
 			archive_is_system_path(mapping->path);
@@ -207,11 +236,12 @@ static int store_binary(void **slot, void *context)
 	if (fd < 0)
 		return 1;
 	AUTO_FREE char *name = archive_name_of(mapping);
-	if (store(archive, fd, name))
+	if (mapping->flags & MAPPING_COLLECTOR)
+		store(archive, fd, name, copy_segments);
+	else if (store(archive, fd, name, copy_file))
 		archive->needs_debug_files |=
 			archive->mode == ARCHIVE_SOURCES ||
-			(!archive_is_system_path(mapping->path) &&
-			 debug_files_are_separate(fd));
+			debug_files_are_separate(fd);
 	return 1;
 }
 
@@ -230,7 +260,7 @@ static void store_jit_symbols(struct archive *archive, int tmp_fd, pid_t pid)
 	    (!attached && timespec_to_ns(st.st_mtim) < archive->start_date_ns))
 		return;
 	AUTO_FREE char *name = xasprintf("perf-%d.map", pid);
-	store(archive, fd, name);
+	store(archive, fd, name, copy_file);
 }
 
 void archive_write(struct archive *archive, const char *whole_path,
@@ -246,9 +276,12 @@ void archive_write(struct archive *archive, const char *whole_path,
 	vector_for_each(pid, &archive->pids)
 		store_jit_symbols(archive, tmp_fd, *pid);
 
-	bool sources = archive->mode == ARCHIVE_SOURCES;
+	static const char *const words[] = { [ARCHIVE_OWN] = "on",
+					     [ARCHIVE_ALL] = "ldobjects",
+					     [ARCHIVE_SOURCES] = "src" };
 	if (!archive->failure && archive->needs_debug_files)
-		archive->failure = debug_files_archive(whole_path, sources);
+		archive->failure =
+			debug_files_archive(whole_path, words[archive->mode]);
 	note_error(TAKE(archive->failure),
 		   "the archive is incomplete, so keep the files as they are");
 }

@@ -37,8 +37,7 @@ bool debug_files_are_separate(int fd)
 	return found;
 }
 
-struct error *debug_files_archive(const char *experiment_path,
-				  bool with_sources)
+struct error *debug_files_archive(const char *experiment_path, const char *mode)
 {
 	static const char *const places[] = { "", NULL };
 	AUTO_FREE char *analyze = installation_find(places, "analyze");
@@ -50,8 +49,8 @@ struct error *debug_files_archive(const char *experiment_path,
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null",
 						 O_RDWR, 0);
-	const char *words[] = { analyze, experiment_path, "-archive",
-				with_sources ? "src" : "on", NULL };
+	const char *words[] = { analyze, experiment_path, "-archive", mode,
+				NULL };
 	pid_t pid;
 	int number = posix_spawn(&pid, analyze, &actions, NULL, (char **)words,
 				 environ);
@@ -62,6 +61,6 @@ struct error *debug_files_archive(const char *experiment_path,
 	waitpid(pid, &status, 0);
 	return status ? error_new("`analyze -archive %s` failed; run it to see "
 				  "why",
-				  words[3])
+				  mode)
 		      : NULL;
 }

@@ -9,8 +9,8 @@
 // Whether this binary names a debug file, a dwz file or .dwo files.
 bool debug_files_are_separate(int fd);
 
-// Has `analyze` do it, since that knows where to look.
-struct error *debug_files_archive(const char *experiment_path,
-				  bool with_sources);
+// Has `analyze` do it, since that knows where to look. `mode` is the word
+// after its -archive.
+struct error *debug_files_archive(const char *experiment_path, const char *mode);
 
 #endif

@@ -5,9 +5,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -19,8 +17,9 @@ enum {
 	// Enough to compress well, and small enough to share among readers.
 	FRAME_SIZE = 512 << 10,
 	COMPRESSION_LEVEL = 3,
-	MAX_WORKERS = 8,
-	RECORDINGS_PER_WORKER = 8,
+	// However few the CPUs: most of the time goes in waiting for the disk.
+	MAX_WORKERS = 16,
+	RECORDINGS_PER_WORKER = 4,
 };
 
 struct job {
@@ -226,16 +225,6 @@ static int is_recording(const struct dirent *entry)
 	return fnmatch("*" RECORDING_SUFFIX, entry->d_name, 0) == 0;
 }
 
-static int count_workers(int recording_count)
-{
-	cpu_set_t cpus;
-	int cpu_count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0
-				? CPU_COUNT(&cpus)
-				: MAX_WORKERS;
-	return MIN(MIN(cpu_count, MAX_WORKERS),
-		   1 + recording_count / RECORDINGS_PER_WORKER);
-}
-
 struct pack_summary pack_recordings(const char *directory, meta_visitor *visit,
 				    void *context)
 {
@@ -250,8 +239,9 @@ struct pack_summary pack_recordings(const char *directory, meta_visitor *visit,
 
 	struct worker workers[MAX_WORKERS] = { { .job = &job } };
 	int started = 1;
-	for (int wanted = count_workers(job.entries_left); started < wanted;
-	     started++) {
+	int wanted =
+		MIN(MAX_WORKERS, 1 + job.entries_left / RECORDINGS_PER_WORKER);
+	for (; started < wanted; started++) {
 		struct worker *worker = &workers[started];
 		worker->job = &job;
 		if (pthread_create(&worker->thread, NULL, work, worker) != 0)
