@@ -89,6 +89,8 @@ static void add_counter(struct events *events,
 	counter_entry_to_attr(counter, &source.attr);
 	struct perf_event_attr *attr = add_source(events, source);
 	attr->sample_period = counter->period;
+	// A late interrupt can find a user-mode counter in the kernel.
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (!counter->min_time_ns)
 		return;
 	attr->freq = 1;
