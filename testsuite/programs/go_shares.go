@@ -1,13 +1,8 @@
 // Spends a quarter of its arithmetic under light() and the rest under heavy(),
-// in goroutines; with an argument, it keeps the runtime and the collector busy.
+// in goroutines.
 package main
 
-import (
-	"os"
-	"sync"
-)
-
-type tree struct{ left, right *tree }
+import "sync"
 
 //go:noinline
 func spin(steps int) uint64 {
@@ -24,22 +19,11 @@ func light() uint64 { return spin(1000000) + 1 }
 //go:noinline
 func heavy() uint64 { return spin(3000000) + 1 }
 
-func grow(depth int) *tree {
-	if depth == 0 {
-		return &tree{}
-	}
-	return &tree{grow(depth - 1), grow(depth - 1)}
-}
-
 func work(group *sync.WaitGroup) {
 	defer group.Done()
 	for round := 0; round < 40; round++ {
-		if len(os.Args) > 1 {
-			grow(15)
-		} else {
-			light()
-			heavy()
-		}
+		light()
+		heavy()
 	}
 }
 

@@ -212,12 +212,16 @@ def test_a_moved_installation_with_a_space_in_its_path_works(obedient):
     for folder, file in (("bin", COLLECT), ("lib/erprof", BUILD / ".libs" / LIBRARY)):
         (prefix / folder).mkdir(parents=True)
         shutil.copy(file, prefix / folder)
-    assert run(prefix / "bin/collect", "-o", "a b.er", obedient, "first=50").stderr == ""
+    assert run(prefix / "bin/collect", "-o", "a b.er", obedient, "new=80").stderr == ""
     link = Path(run(prefix / "bin/collect", "-n").stdout.splitlines()[0].partition("=")[2])
     assert link.resolve() == prefix / "lib/erprof" / LIBRARY
     link.unlink()
     link.parent.rmdir()
-    assert "first" in functions("a b.er")
+
+    # Stacks pass through the library, so they need its copy now.
+    shutil.rmtree(prefix)
+    assert share(folded("a b.er"), "start_thread;new_thread") > 0.5
+    assert not [note for note in report("a b.er", "-header")["notes"] if "erprof" in note]
 
 
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])

@@ -130,7 +130,7 @@ def test_under_seccomp_a_static_program_still_runs(build, static):
 def goroutines(tmp_path_factory):
     need("go")
     folder = tmp_path_factory.mktemp("go")
-    run("go", "build", "-o", folder / "goroutines", PROGRAMS / "goroutines.go",
+    run("go", "build", "-o", folder / "goroutines", PROGRAMS / "go_shares.go",
         env={**os.environ, "GOCACHE": str(folder / "cache"), "HOME": str(folder)})
     return folder / "goroutines"
 
@@ -314,7 +314,8 @@ def test_a_size_limit_ends_the_recording(static):
 
 def test_counters_in_the_guest(guest):
     program = guest.compile("known_instructions.c", "-static", name="static_instructions")
-    guest.collect("-p", "off", "-h", "cycles,insts", program)
+    result = guest.collect("-p", "off", "-h", "cycles,insts", program, 20_000_000)
+    assert "kernel frames" not in result.stderr
     rows = guest.functions("test.1.er")
     for metric in ("i.cycles", "i.insts"):
         assert rows["twice"][metric] / rows["once"][metric] == pytest.approx(2, rel=0.15)
@@ -326,7 +327,7 @@ def test_sys_time_in_the_guest(guest):
     program = guest.compile("obedient.c", "-pthread")
     assert "forbids counting in the kernel" in guest.collect("-o", "user.er", "-h", "sys_time",
                                                              program).stderr
-    guest.collect("-o", "root.er", "-p", "off", "-h", "sys_time,hi", program, "kernel=300",
+    guest.collect("-o", "root.er", "-p", "off", "-h", "sys_time,hi", program, "kernel=100",
                   user=False)
     rows = guest.functions("root.er")
     assert rows["vfs_read"]["i.sys_time"] > 0.5 * rows["in_kernel"]["i.sys_time"] > 0
