@@ -11,6 +11,12 @@ struct archiving {
 	bool takes_system_files, takes_sources;
 };
 
+// The parts of an MPI job share one.
+static const char *folder_of(const struct experiment *experiment)
+{
+	return experiment->binaries_path ?: experiment->archive_path;
+}
+
 // A flag for each object: whether this experiment mapped it and it is wanted.
 static bool *wanted_objects(const struct archiving *job,
 			    const struct experiment *experiment)
@@ -20,7 +26,7 @@ static bool *wanted_objects(const struct archiving *job,
 	vector_for_each(image, &experiment->images) {
 		vector_for_each(mapping, &image->mappings) {
 			size_t index = object_index(object_set_add(
-				objects, mapping, experiment->archive_path));
+				objects, mapping, folder_of(experiment)));
 			wanted[index] = job->takes_system_files ||
 					!archive_is_system_path(mapping->path);
 		}
@@ -55,7 +61,7 @@ static struct error *archive_experiment(const struct archiving *job,
 			experiment->path);
 	struct object_set *objects = job->view->objects;
 	AUTO_FREE bool *wanted = wanted_objects(job, experiment);
-	struct archive archive = { .folder = experiment->archive_path };
+	struct archive archive = { .folder = folder_of(experiment) };
 	struct error *err = archive_prepare(&archive);
 	for (size_t i = 0; i < object_set_count(objects) && !err; i++) {
 		if (wanted[i])

@@ -63,13 +63,12 @@ def test_under_mpirun_each_rank_has_a_part_and_binaries_are_archived_once(build)
     need("mpirun.openmpi")
     Path("app").write_bytes(program := build("obedient.c", "-pthread").read_bytes())
     Path("app").chmod(0o755)
-    words = [COLLECT, "-o", "run.er", "-g", "all.erg", "-p", "hi", "./app"]
+    words = [COLLECT, "-o", "run.er", "-g", "all.erg", "-p", "hi", "-a", "src", "./app"]
     run("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", 3, *words, "first=20",
-        ":", "-n", 1, *words, "second=200")
+        ":", "-n", 1, *words, "second=20")
     Path("app").unlink()
 
-    rows = [row for row in report("all.erg", "-ranks")["rows"] if row["rank"] is not None]
-    assert sorted(row["rank"] for row in rows) == [0, 1, 2, 3]
-    assert max(rows, key=lambda row: row["e.totalcpu"])["rank"] == 3
-    assert {"first", "second"} <= set(functions("run.er"))
+    for rank in range(4):
+        names = set(functions("all.erg", "-filters", f"RANK=={rank}"))
+        assert names & {"first", "second"} == {"second" if rank == 3 else "first"}
     assert [path.read_bytes() for path in Path("run.er").rglob("archive/*")].count(program) == 1
