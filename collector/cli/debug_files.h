@@ -11,6 +11,7 @@ bool debug_files_are_separate(int fd);
 
 // Has `analyze` do it, since that knows where to look. `mode` is the word
 // after its -archive.
-struct error *debug_files_archive(const char *experiment_path, const char *mode);
+struct error *debug_files_archive(const char *experiment_path,
+				  const char *mode);
 
 #endif

@@ -38,8 +38,8 @@ static struct error *link_to(const char *library, char **ret)
 struct error *environment_find_library(char **ret)
 {
 	static const char *const places[] = { ".libs/", "../lib/erprof/",
-					      "../lib64/erprof/", PKGLIBDIR "/",
-					      NULL };
+					      "../lib64/erprof/",
+					      (PKGLIBDIR "/"), NULL };
 	AUTO_FREE char *library = installation_find(places, LIBRARY_NAME);
 	if (!library)
 		return error_new("cannot find " LIBRARY_NAME

@@ -18,6 +18,11 @@ enum {
 	MOST_RING_SIZE = 8 << 20,
 	MOST_SIZE_OF_ALL_RINGS = 256 << 20,
 	ATTACH_ATTEMPTS = 3,
+	FORMAT_LOST = 1 << 4, // For read_format; not in older headers.
+};
+
+struct event_value {
+	uint64_t count, enabled_ns, running_ns, lost_samples;
 };
 
 // An inherited event's period cannot be jittered. So the clock's is made this
@@ -259,6 +264,10 @@ struct error *events_open(struct events *events,
 		tracker->inherit_thread = 0; // Before Linux 5.13.
 	tracker->enable_on_exec = tracker->disabled = !target->is_running;
 
+	struct perf_event_attr asking_for_lost = *tracker;
+	asking_for_lost.read_format = FORMAT_LOST; // Since Linux 6.0.
+	bool counts_lost = perf_event_probe(asking_for_lost) == 0;
+
 	if (descriptor->clock_period_us)
 		add_clock(events, descriptor->clock_period_us, target);
 	for (size_t i = 0; i < descriptor->counter_count; i++)
@@ -266,6 +275,7 @@ struct error *events_open(struct events *events,
 	for (size_t i = 1; i < events->source_count; i++) {
 		struct perf_event_attr *attr = &events->sources[i].attr;
 		attr->inherit_thread = tracker->inherit_thread;
+		attr->read_format |= counts_lost ? FORMAT_LOST : 0;
 		attr->enable_on_exec = start_at_exec && !target->is_running;
 	}
 
@@ -303,6 +313,17 @@ const struct event_source *events_source(const struct events *events,
 	return index == INDEX_NONE ? NULL : events->open.items[index].source;
 }
 
+uint64_t events_read_lost(const struct events *events)
+{
+	uint64_t lost = 0;
+	vector_for_each(event, &events->open) {
+		struct event_value value;
+		if (read(event->fd, &value, sizeof(value)) == sizeof(value))
+			lost += value.lost_samples;
+	}
+	return lost;
+}
+
 // A thread's events are all enabled for the same time, and each runs while the
 // thread is on its CPU. They are neighbours in `open`.
 bool events_read_total(const struct events *events,
@@ -314,11 +335,9 @@ bool events_read_total(const struct events *events,
 	bool shares_the_pmu = false;
 	vector_for_each(event, &events->open) {
 		const struct counter_entry *counter = event->source->counter;
-		struct {
-			uint64_t count, enabled_ns, running_ns;
-		} value;
+		struct event_value value;
 		if (!counter || counter->tag != record->tag ||
-		    read(event->fd, &value, sizeof(value)) != sizeof(value))
+		    read(event->fd, &value, sizeof(value)) <= 0)
 			continue;
 		if (event->tid != tid)
 			thread_enabled_ns = 0;

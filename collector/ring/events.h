@@ -54,6 +54,9 @@ void events_enable(const struct events *events, bool enabled);
 const struct event_source *events_source(const struct events *events,
 					 uint64_t event_id);
 
+// The samples that found their ring full; 0 where the kernel cannot tell.
+uint64_t events_read_lost(const struct events *events);
+
 // Sets the count and the times of `record`, for its tag. False if that counter
 // is open nowhere.
 bool events_read_total(const struct events *events,

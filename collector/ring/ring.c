@@ -292,12 +292,18 @@ struct ring_summary ring_finish(struct ring *ring)
 	drain(ring);
 	uint64_t time_ns = now_ns();
 	write_totals(ring, time_ns);
+	// A ring tells of a loss only with its next record, which may not come.
+	struct recording *recording = &ring->output.recording;
+	uint64_t lost = events_read_lost(&ring->events);
+	if (lost > recording->header->lost_samples)
+		recording_count_lost(recording,
+				     lost - recording->header->lost_samples);
 	struct ring_summary summary = {
 		.running_count = tasks_deinit(&ring->tasks, time_ns),
 		.throttle_count = ring->throttle_count,
 	};
 	stream_close(&ring->totals);
-	recording_close(&ring->output.recording);
+	recording_close(recording);
 	if (ring->kernel_pcs.count)
 		summary.kernel_symbol_failure = kernel_symbols_archive(
 			&ring->kernel_pcs, ring->experiment_path);

@@ -1,14 +1,41 @@
-"""Talks to a program while it runs."""
+"""For the tests of collect: talking to a program while it runs, and what they need."""
 
 import contextlib
+import functools
 import os
 import select
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
-from harness import TIMEOUT_S
+import pytest
+
+from harness import TIMEOUT_S, collect, need, run
+
+
+@functools.cache
+def ring_engine_says():
+    with tempfile.TemporaryDirectory() as folder:
+        return collect("--engine", "ring", "true", status=None, cwd=folder).stderr
+
+
+def need_engine(engine):
+    said = ring_engine_says() if engine == "ring" else ""
+    if "seccomp" in said or "forbids perf events" in said:
+        pytest.skip(said)
+
+
+def on_private_disk(size, script, *arguments):
+    """The command to run a shell script with a tmpfs, which only it sees, at ./private."""
+    need("unshare", "mount")
+    Path("private").mkdir()
+    unshare = ["unshare", "--mount"] + (["--map-root-user"] if os.geteuid() else [])
+    mount = f"mount -t tmpfs -o size={size} none private"
+    if run(*unshare, "sh", "-c", mount, status=None).returncode:
+        pytest.skip("no mount namespace can be made")
+    return [*unshare, "sh", "-c", f"{mount} && {script}", *arguments]
 
 
 def wait_until(condition):

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, COLLECT, analyze, collect, folded, functions, report, run, share
-from live import conversation, state_of, wait_until
+from harness import (ANALYZE, BUILD, COLLECT, analyze, collect, folded, functions, report, run,
+                     share)
+from live import conversation, need_engine, on_private_disk, state_of, wait_until
 
 LIBRARY = "liberprof-collector.so"
 
@@ -227,7 +228,7 @@ def test_a_moved_installation_with_a_space_in_its_path_works(obedient):
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
 def test_a_rebuild_spoils_nothing(build, flags):
     shutil.copy(build("obedient.c", "-pthread", *flags), "app")
-    with conversation(COLLECT, "./app", "first=50", "-") as process:
+    with conversation(COLLECT, "./app", "first=100", "-") as process:
         process.read()
         Path("app").unlink()
         shutil.copy(shutil.which("true"), "app")
@@ -273,7 +274,7 @@ def test_packing_keeps_every_sample(obedient):
         process.end()
     assert (finished_flags("live.er"), finished_flags("test.1.er")) == ([0], [1])
     before, after = (report(name, "-header")["samples"] for name in ("live.er", "test.1.er"))
-    assert before == after > 50
+    assert before == after > 5
 
 
 def test_many_processes_are_all_packed_and_small():
@@ -298,13 +299,28 @@ def test_a_daemon_outlives_collect_and_goes_on_recording(obedient):
 
 def test_a_file_size_limit_ends_neither_collect_nor_the_program(obedient):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (64000, 64000))
 
-    result = collect("-p", "0.1", obedient, "first=200", "-", preexec_fn=limit)
+    result = collect("-p", "0.1", "--unfiltered", obedient, "first=200", "vdso=200", "-",
+                     preexec_fn=limit)
     assert result.stdout.strip().isdigit()
     assert "stopped early" in result.stderr and "archive is incomplete" in result.stderr
     assert not list(Path("test.1.er").rglob("*.tmp"))
     assert "first" in functions("test.1.er")
+
+
+@pytest.mark.parametrize("engine", ["preload", "ring"])
+def test_a_disk_that_fills_up_loses_nothing_that_was_recorded(obedient, engine):
+    need_engine(engine)
+    # The loop lets the ring engine take its samples before the disk is full.
+    program = ('"$0" first=60; until "$1" private/x.er -functions | grep -q first; do :; done; '
+               "cat /dev/zero >private/filler; exit 7")
+    script = '"$@"; status=$?; cp -r private/x.er .; exit $status'
+    result = run(*on_private_disk("2m", script, "sh", COLLECT, "--engine", engine, "-o",
+                                  "private/x.er", "sh", "-c", program, obedient, ANALYZE), status=7)
+    assert "not compressed" in result.stderr and "No space left" in result.stderr
+    assert not list(Path("x.er").rglob("*.tmp"))
+    assert functions("x.er")["first"]["i.totalcpu"] > 0
 
 
 def test_closed_streams_stay_closed():

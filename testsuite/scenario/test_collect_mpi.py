@@ -17,8 +17,9 @@ LAUNCHERS = {
 
 def launch(launcher, count, job, *arguments, ranks=None):
     """Starts the ranks all at once, and returns their statuses."""
+    variables = LAUNCHERS[launcher]
     processes = [
-        subprocess.Popen(["env", *LAUNCHERS[launcher].format(rank=rank, count=count, job=job).split(),
+        subprocess.Popen(["env", *variables.format(rank=rank, count=count, job=job).split(),
                           COLLECT, "-C", f"job {job}", *arguments], stderr=subprocess.DEVNULL)
         for rank in ranks or range(count)]
     return {process.wait(TIMEOUT_S) for process in processes}
@@ -64,8 +65,8 @@ def test_under_mpirun_each_rank_has_a_part_and_binaries_are_archived_once(build)
     Path("app").write_bytes(program := build("obedient.c", "-pthread").read_bytes())
     Path("app").chmod(0o755)
     words = [COLLECT, "-o", "run.er", "-g", "all.erg", "-p", "hi", "-a", "src", "./app"]
-    run("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", 3, *words, "first=20",
-        ":", "-n", 1, *words, "second=20")
+    run("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", 3, *words, "first=30",
+        ":", "-n", 1, *words, "second=30")
     Path("app").unlink()
 
     for rank in range(4):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import COLLECT, collect, functions, need, run
-from live import conversation, read_line, state_of, wait_until
+from live import conversation, need_engine, read_line, state_of, wait_until
 
 MARKER = signal.SIGRTMIN + 1
 
@@ -19,6 +19,12 @@ MARKER = signal.SIGRTMIN + 1
 @pytest.fixture
 def signal_log(build):
     return build("signal_log.c")
+
+
+def use_default_actions():
+    """Whatever started the tests may have ignored these."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def signals_up_to_marker(collect_pid, read):
@@ -33,6 +39,7 @@ def signals_up_to_marker(collect_pid, read):
     ("kill -KILL $$", -signal.SIGKILL), ("ulimit -c 0; kill -SEGV $$", -signal.SIGSEGV),
 ])
 def test_collect_ends_as_the_program_ended(engine, script, status):
+    need_engine(engine)
     collect("--engine", engine, "sh", "-c", script, status=status)
     assert os.listdir() == ["test.1.er"]
 
@@ -45,7 +52,7 @@ def test_masks_dispositions_limits_and_descriptors_are_inherited():
         resource.setrlimit(resource.RLIMIT_NOFILE,
                            (200, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 
-    # The ring engine adds nothing of its own to the process.
+    need_engine("ring")  # It adds nothing of its own to the process.
     for command in (["grep", "-hE", "^Sig(Blk|Ign)|open files", "/proc/self/status",
                      "/proc/self/limits"], ["ls", "/proc/self/fd"]):
         assert (collect("--engine", "ring", *command, preexec_fn=arrange).stdout
@@ -72,7 +79,7 @@ def test_a_signal_to_the_group_arrives_once(signal_log, arguments):
 
 
 def test_collect_stops_and_goes_on_with_the_program(signal_log):
-    with conversation(COLLECT, signal_log) as process:
+    with conversation(COLLECT, signal_log, preexec_fn=use_default_actions) as process:
         pid = int(process.read())
         for target, stop in ((process.pid, signal.SIGTSTP), (pid, signal.SIGSTOP)):
             os.kill(target, stop)
@@ -86,6 +93,7 @@ def test_collect_stops_and_goes_on_with_the_program(signal_log):
 
 @pytest.mark.parametrize("engine", ["preload", "ring"])
 def test_killing_collect_spares_the_program_and_the_samples(build, engine):
+    need_engine(engine)
     obedient = build("obedient.c", "-pthread")
     with conversation(COLLECT, "--engine", engine, obedient, "first=100", "-") as process:
         process.read()
@@ -127,10 +135,10 @@ def terminal(*command):
     pid, fd = pty.fork()
     if pid == 0:
         try:
-            for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGHUP):
-                signal.signal(number, signal.SIG_DFL)
+            use_default_actions()
             os.system("stty -echo")
-            os.execvpe(command[0], command, {**os.environ, "PS1": "", "TERM": "dumb"})
+            os.execvpe(command[0], command,
+                       {**os.environ, "PS1": "", "TERM": "dumb", "LC_ALL": "C"})
         finally:
             os._exit(127)
     try:
