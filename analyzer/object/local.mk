@@ -20,7 +20,6 @@ libanalyzer_a_SOURCES += \
 	analyzer/object/function_table.c \
 	analyzer/object/function_table.h \
 	analyzer/object/internal.h \
-	analyzer/object/locate_all.c \
 	analyzer/object/names.c \
 	analyzer/object/names.h \
 	analyzer/object/object.c \

@@ -71,14 +71,4 @@ struct location {
 // inside the call instruction. Each call allocates: ask once an address.
 const struct location *object_locate(struct object *object, uint64_t elf_addr);
 
-struct code_address {
-	struct object *object; // NULL if it is not code.
-	uint64_t elf_addr;
-	bool is_return;
-	const struct location *location; // NULL until it is needed.
-};
-
-// Locates those that are code and have no location yet, an object to a thread.
-void object_locate_all(struct code_address *addresses, size_t count);
-
 #endif

@@ -99,8 +99,7 @@ const struct location *stacks_locate(struct stacks *stacks, uint32_t address)
 {
 	struct code_address *code = &stacks->addresses.items[address];
 	if (!code->location)
-		object_locate_all(stacks->addresses.items,
-				  stacks->addresses.count);
+		code->location = object_locate(code->object, code->elf_addr);
 	return code->location;
 }
 

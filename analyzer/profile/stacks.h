@@ -15,6 +15,13 @@ enum {
 	SPECIAL_STACK_COUNT
 };
 
+struct code_address {
+	struct object *object; // NULL for the special ones.
+	uint64_t elf_addr;
+	bool is_return;
+	const struct location *location; // NULL until it is needed.
+};
+
 // A stack's parent has a lower index.
 struct stack_node {
 	uint32_t parent, address;

@@ -82,7 +82,7 @@ FRAME void *in_thread(void *argument)
 // Both call their argument. One has no CFI and no frame pointer; the other is
 // copied to make JIT code.
 void without_cfi(void (*function)(void));
-extern const char jit_start[], jit_end[];
+__attribute__((visibility("hidden"))) extern const char jit_start[], jit_end[];
 #ifdef __x86_64__
 __asm__(".text\n"
 	".type without_cfi, @function\n"
