@@ -1,4 +1,4 @@
-"""A compiler, Python and SQLite at 1,000 samples a second, beside perf with DWARF stacks."""
+"""A compiler, Python and SQLite, for about 7,500 samples each, beside perf with DWARF stacks."""
 
 import os
 import sys

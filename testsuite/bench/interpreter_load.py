@@ -13,7 +13,7 @@ def grow(depth: int) -> list[object]:
     return [grow(depth - 1), f"leaf {depth}", grow(depth - 2)] if depth > 0 else []
 
 
-while time.process_time() < 3:
+while time.process_time() < 7.5:
     text = json.dumps(grow(16))
     depth_of(json.loads(text))
     sorted(re.findall(r"leaf \d+", text), key=lambda leaf: int(leaf.split()[1]))
