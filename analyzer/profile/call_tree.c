@@ -198,6 +198,13 @@ const struct call_tree *profile_tree(struct profile *profile, enum grain grain)
 	index_map_deinit(&builder.children);
 	call_tree_fill(builder.tree, profile, 0, profile->runs.count);
 	note_object_problems(profile);
+	vector_for_each(run, &profile->runs) {
+		if (run->experiment->counts.counters.count &&
+		    !run->experiment->channels.count)
+			notes_add(&profile->notes,
+				  "%s holds counts, not samples; try -counts.",
+				  run->experiment->path);
+	}
 	return *cached = builder.tree;
 }
 

@@ -127,10 +127,10 @@ struct erprof_counters *erprof_counters_open(const char *events)
 	struct erprof_counters *counters = calloc(1, sizeof(*counters));
 	if (counters)
 		counters->owner = raw_allocate(getpagesize());
-	bool ready = list && counters && counters->owner
-			     ? look_up(events ? events : DEFAULT_EVENTS, list)
-			     : problem_set(&last_problem, "out of memory");
-	if (ready) {
+	bool has_memory = list && counters && counters->owner;
+	if (!has_memory)
+		problem_set(&last_problem, "out of memory");
+	if (has_memory && look_up(events ? events : DEFAULT_EVENTS, list)) {
 		madvise(counters->owner, getpagesize(), MADV_WIPEONFORK);
 		*counters->owner = pthread_self();
 		open_events(counters, list);

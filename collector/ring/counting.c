@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "collector/ring/pmu_cpus.h"
+#include "common/sys/cpu_id.h"
 #include "common/sys/perf_refusal.h"
 #include "common/sys/process.h"
 
@@ -121,6 +123,12 @@ static struct error *open_parts(const struct counter_plan *plan,
 	size_t count = counter_plan_members(plan, plan->groups[site->planned],
 					    members);
 	for (size_t i = 0; i < count; i++) {
+		const struct counter_entry *leader =
+			&plan->entries[__builtin_ctzll(members[i])];
+		if (target->tid < 0 &&
+		    !pmu_is_read_on_cpu(PMU_DIRECTORY, leader->type,
+					target->cpu))
+			continue;
 		struct counter_group part;
 		int number = -counter_group_open(plan->entries, members[i],
 						 target, &part);
@@ -128,9 +136,7 @@ static struct error *open_parts(const struct counter_plan *plan,
 			vector_push(&site->parts, part);
 		else if (!is_absence(number, target->cpu) &&
 			 !(number == EINVAL && count > 1 && target->cpu >= 0))
-			return refusal(
-				&plan->entries[__builtin_ctzll(members[i])],
-				target->tid, number);
+			return refusal(leader, target->tid, number);
 	}
 	if (target->tid < 0 || target->cpu < 0)
 		return NULL;

@@ -23,4 +23,6 @@ libcollect_a_SOURCES += \
 	collector/ring/usage.h
 libcollect_a_SOURCES += \
 	collector/ring/counting.c \
-	collector/ring/counting.h
+	collector/ring/counting.h \
+	collector/ring/pmu_cpus.c \
+	collector/ring/pmu_cpus.h
