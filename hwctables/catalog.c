@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common/base/suggest.h"
+#include "hwctables/sysfs_pmu.h"
 
 #define ALL_KINDS ((1U << MAX_CORE_KINDS) - 1)
 
@@ -187,6 +188,10 @@ bool catalog_open_cpu(const struct cpu_id *cpu, struct catalog **ret,
 		return false;
 	catalog->cpu = *cpu;
 	catalog->is_this_machine = true;
+	for (size_t i = 0;
+	     catalog->layout == &layout_arm && i < cpu->kind_count; i++)
+		catalog->unimplemented[i] =
+			sysfs_pmu_unlisted_codes(cpu->kinds[i].pmu);
 	return finish(catalog,
 		      add_user_tables(catalog, problem) &&
 			      add_model_tables(catalog, problem),

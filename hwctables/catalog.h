@@ -10,6 +10,9 @@
 // machine cannot be known.
 #define PMU_TYPE_UNKNOWN UINT32_MAX
 
+// No PMU has this type, so the kernel answers that there is no such event.
+#define PMU_TYPE_NONE INT32_MAX
+
 enum {
 	MAX_CATALOG_TABLES = 64
 };
@@ -17,6 +20,8 @@ enum {
 struct catalog {
 	struct cpu_id cpu;
 	bool is_this_machine;
+	// By kind: a bit for each of Arm's common events that the PMU lacks.
+	uint64_t unimplemented[MAX_CORE_KINDS];
 	const struct event_layout *layout;
 
 	// The user's, then the model's, then the generic one.

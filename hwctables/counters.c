@@ -174,7 +174,7 @@ static bool add_counter(struct counter_list *list,
 				   "leave out the '+'",
 				   piece);
 	struct resolved counter;
-	return resolve_counter(catalog, piece + (piece[0] == '-'), &counter,
+	return resolve_to_open(catalog, piece + (piece[0] == '-'), &counter,
 			       problem) &&
 	       take_rate(list, text, &rate, problem) &&
 	       check_register(list, &counter.entries[0], problem) &&

@@ -113,7 +113,7 @@ static bool name_opens(const struct listing *listing, const char *name)
 	struct resolved counter;
 	struct problem problem;
 	if (!listing->opens ||
-	    !resolve_counter(listing->catalog, name, &counter, &problem))
+	    !resolve_to_open(listing->catalog, name, &counter, &problem))
 		return false;
 	for (size_t i = 0; i < counter.count; i++) {
 		counter.entries[i].min_time_ns = 10 * NS_PER_MS;

@@ -30,7 +30,7 @@ struct event {
 	uint64_t config[CONFIG_WORDS];
 	uint64_t period;
 	uint8_t precise_ip;
-	bool is_generic;
+	bool is_generic, is_from_table;
 };
 
 struct resolver {
@@ -116,6 +116,7 @@ static bool find_on_kind(struct resolver *r, size_t kind, const char *name)
 		struct event *event = add_event(r, kind, item->name);
 		memcpy(event->config, item->config, sizeof(event->config));
 		event->period = item->period;
+		event->is_from_table = true;
 		event->precise_ip = item->precision ? ZERO_SKID : 0;
 	} else if (generic) {
 		add_generic(r, kind, generic);
@@ -479,6 +480,22 @@ bool resolve_counter(const struct catalog *catalog, const char *typed,
 			 r.label && r.label[0] ? r.label : name);
 		entry->reg = reg;
 		ret->kinds[i] = r.events[i].kind;
+		ret->is_unimplemented |=
+			r.events[i].is_from_table && entry->config < 64 &&
+			catalog->unimplemented[ret->kinds[i]] >> entry->config &
+				1;
+	}
+	return true;
+}
+
+bool resolve_to_open(const struct catalog *catalog, const char *typed,
+		     struct resolved *ret, struct problem *problem)
+{
+	if (!resolve_counter(catalog, typed, ret, problem))
+		return false;
+	if (ret->is_unimplemented) {
+		ret->count = 1;
+		ret->entries[0].type = PMU_TYPE_NONE;
 	}
 	return true;
 }

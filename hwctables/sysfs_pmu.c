@@ -1,9 +1,15 @@
 #include "hwctables/sysfs_pmu.h"
 
+#include <dirent.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/sys/cpu_id.h"
+
+enum {
+	ARM_CPU_CYCLES = 0x11
+};
 
 // Reads "config:0-7,32-35".
 static bool parse_format(char *text, struct event_field *ret)
@@ -74,4 +80,25 @@ bool sysfs_pmu_set(const char *directory, const struct event_layout *fallback,
 			    name))
 		return sysfs_pmu_event(directory, name, config, problem);
 	return set_field(directory, fallback, name, value, config, problem);
+}
+
+uint64_t sysfs_pmu_unlisted_codes(const char *pmu)
+{
+	static const char prefix[] = "event=";
+	char path[sizeof(PMU_DIRECTORY "//events") + MAX_CPU_ID], text[32];
+	snprintf(path, sizeof(path), PMU_DIRECTORY "/%s/events", pmu);
+	DIR *events = opendir(path);
+	if (!events)
+		return 0;
+	uint64_t listed = 0, code;
+	for (const struct dirent *entry; (entry = readdir(events));) {
+		if (read_short_file(text, sizeof(text), "%s/%s", path,
+				    entry->d_name) &&
+		    strncmp(text, prefix, strlen(prefix)) == 0 &&
+		    parse_number(text + strlen(prefix), &code) && code < 64)
+			listed |= 1ULL << code;
+	}
+	closedir(events);
+	// Apple's PMUs have other codes, and list only two.
+	return listed >> ARM_CPU_CYCLES & 1 ? ~listed : 0;
 }

@@ -15,4 +15,8 @@ bool sysfs_pmu_set(const char *directory, const struct event_layout *fallback,
 bool sysfs_pmu_event(const char *directory, const char *name,
 		     uint64_t config[CONFIG_WORDS], struct problem *problem);
 
+// An Arm core tells the kernel which of the codes below 64 it implements, and
+// the kernel lists those. Returns a bit for each other one; 0 without a list.
+uint64_t sysfs_pmu_unlisted_codes(const char *pmu);
+
 #endif

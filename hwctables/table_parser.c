@@ -8,6 +8,7 @@
 #include "common/base/suggest.h"
 #include "hwctables/table.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0" // In what is copied from a web page.
 #define BLANKS " \t"
 
 enum {
@@ -183,7 +184,12 @@ static bool parse_event(struct parser *p)
 	struct item event = new_item(p, ITEM_EVENT);
 	uint64_t set[CONFIG_WORDS] = { 0 };
 	for (size_t i = 2; i < p->word_count; i++) {
-		if (p->quoted[i] && i == p->word_count - 1)
+		if (p->quoted[i] && i + 1 < p->word_count)
+			return problem_set(p->problem,
+					   "%s: '%s' follows the description, "
+					   "which must come last",
+					   event.name, p->words[i + 1]);
+		if (p->quoted[i])
 			event.description = p->words[i];
 		else if (!parse_event_term(p, p->words[i], &event, set))
 			return problem_wrap(p->problem, "%s", event.name);
@@ -429,6 +435,9 @@ static bool parse_text(struct parser *p, const char *file, const char *text,
 	*(char *)mempcpy(start, text, size) = '\0';
 	if (strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		start += strlen(BYTE_ORDER_MARK);
+
+	for (char *at = start; (at = strstr(at, NO_BREAK_SPACE));)
+		memset(at, ' ', strlen(NO_BREAK_SPACE));
 
 	p->file = copy->bytes;
 	p->topic = "other";

@@ -15,7 +15,8 @@ from harness import HWCTABLE, SOURCE, need_shared, run
 
 INTEL, AMD = "intel-perfmon/", "linux-pmu-events/x86/"
 
-# A built-in table: a CPU that it is for, the vendor's files, and libpfm4's name for the PMU.
+# A built-in table: a CPU that it is for, the vendor's files, and libpfm4's name for the PMU
+# where it spells events as the vendor does.
 MODELS = {
     "sandybridge": ("GenuineIntel-6-2A-7", INTEL + "SNB/*/*", "snb"),
     "sandybridge-server": ("GenuineIntel-6-2D-7", None, "snb_ep"),
@@ -31,9 +32,9 @@ MODELS = {
     "graniterapids": ("GenuineIntel-6-AD-1", INTEL + "GNR/*/*", None),
     "goldencove": (None, INTEL + "ADL/*/*goldencove*", None),
     "gracemont": ("GenuineIntel-6-BE-0", INTEL + "ADL/*/*gracemont*", None),
-    "zen2": ("AuthenticAMD-23-31-0", AMD + "amdzen2/*", "amd64_fam17h_zen2"),
-    "zen3": ("AuthenticAMD-25-1-1", AMD + "amdzen3/*", "amd64_fam19h_zen3"),
-    "zen4": ("AuthenticAMD-25-11-1", AMD + "amdzen4/*", "amd64_fam19h_zen4"),
+    "zen2": ("AuthenticAMD-23-31-0", AMD + "amdzen2/*", None),
+    "zen3": ("AuthenticAMD-25-1-1", AMD + "amdzen3/*", None),
+    "zen4": ("AuthenticAMD-25-11-1", AMD + "amdzen4/*", None),
     "zen5": ("AuthenticAMD-26-2-1", AMD + "amdzen5/*", None),
     "cortex-a53": ("0x410fd034", "arm-data/pmu/cortex-a53.json", None),
     "cortex-a57": ("0x411fd070", "arm-data/pmu/cortex-a57.json", None),
@@ -146,8 +147,7 @@ def need_libpfm():
         pytest.skip("libpfm4 is not installed")
 
 
-@pytest.mark.parametrize("table", [name for name, model in MODELS.items()
-                                   if model[2] and model[0].startswith("Genuine")])
+@pytest.mark.parametrize("table", [name for name, model in MODELS.items() if model[2]])
 def test_libpfm_agrees_except_where_the_vendor_does_not(table):
     need_libpfm()
     _, pattern, pmu = MODELS[table]
@@ -225,7 +225,8 @@ TABLE = 'layout intel\nevent my.event event=0xd1 umask=0x20 inv "Mine # all"\nal
 @pytest.mark.parametrize("text", [
     TABLE, TABLE.replace("\n", "\r\n"), TABLE.replace("\n", "\r"), "\ufeff" + TABLE, TABLE.upper(),
     TABLE.replace(" ", " \t"), TABLE.replace("\n", " # why\n\n  \n"), TABLE.rstrip(),
-], ids=range(8))
+    TABLE.replace(" ", "\u00a0"),
+], ids=range(9))
 def test_a_table_reads_the_same_however_it_was_typed(text):
     Path("t").write_bytes(text.encode())
     assert encode("--table", "t", "Mine") == {"Mine": (0x8020d1, 0)}

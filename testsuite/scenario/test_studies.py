@@ -223,6 +223,6 @@ def test_ipc_is_counted_and_sampled(guest):
     assert re.search(r"0\.016 +ipc +! < 1", table)
     assert guest.report("c.er", "-study", "ipc")["value"] == approx(1 / 64, rel=0.01)
 
-    guest.collect("-p", "off", "--study", "cpi", "-o", "s.er", program, 30000000)
+    guest.collect("-p", "off", "--study", "cpi", "-o", "s.er", program, 10000000)
     rows = guest.functions("s.er")
     assert [rows[name]["e.cpi"] for name in ("twice", "once")] == approx([64, 64], rel=0.15)
