@@ -45,5 +45,16 @@ ERPROF_REQUIRE_LIBIBERTY
 AC_CHECK_HEADERS([perfmon/pfmlib_perf_event.h])
 AC_SEARCH_LIBS([dlopen], [dl])
 
+# MPI is optional, and only analyze-mpi links it.
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [do not build analyze-mpi])])
+have_mpi=no
+AS_IF([test "$with_mpi" != no],
+  [for module in ompi-c mpich mpi-c; do
+     $PKG_CONFIG --exists $module && break
+   done
+   PKG_CHECK_MODULES([MPI], [$module], [have_mpi=yes],
+     [AS_IF([test "$with_mpi" = yes], [ERPROF_MISSING([MPI], [libopenmpi-dev])])])])
+AM_CONDITIONAL([HAVE_MPI], [test $have_mpi = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

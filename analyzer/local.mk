@@ -12,3 +12,4 @@ include analyzer/unwind/local.mk
 include analyzer/profile/local.mk
 include analyzer/report/local.mk
 include analyzer/cli/local.mk
+include analyzer/mpi/local.mk

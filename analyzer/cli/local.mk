@@ -1,4 +1,5 @@
 libanalyzer_a_SOURCES += \
+	analyzer/cli/arguments.c analyzer/cli/arguments.h \
 	analyzer/cli/command.c analyzer/cli/command.h \
 	analyzer/cli/command_table.c \
 	analyzer/cli/control.c \

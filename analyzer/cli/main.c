@@ -1,100 +1,5 @@
 // analyze: reports on experiments.
-#include <errno.h>
-#include <unistd.h>
-
-#include "analyzer/cli/prompt.h"
-#include "analyzer/cli/script.h"
-#include "analyzer/report/commands.h"
-
-// Parses the command at `**words`, and moves to its last argument.
-static struct error *parse_call(char ***words, struct call *ret)
-{
-	const char *word = **words;
-	const char *name = !strcmp(word, "-h")	 ? "help"
-			   : !strcmp(word, "-V") ? "version"
-						 : word + strspn(word, "-");
-	const struct command *command;
-	struct error *err = command_find(name, &command);
-	if (err)
-		return err;
-	char **args = *words + 1;
-	size_t count = command_required_count(command);
-	if ((size_t)countargv(args) < count)
-		return error_usage("-%s needs %s", command->name,
-				   command->arguments);
-	if (args[count] && command_takes_optional(command, args[count]))
-		count++;
-	*ret = (struct call){ command, XCNEWVEC(char *, count + 1), false };
-	for (size_t i = 0; i < count; i++)
-		ret->args[i] = xstrdup(args[i]);
-	*words += count;
-	return NULL;
-}
-
-// A call without a command stands for those of standard input.
-static struct error *parse_arguments(struct session *session, char **words,
-				     struct calls *calls)
-{
-	for (bool only_inputs = false; *words; words++) {
-		struct call call = { 0 };
-		if (only_inputs || **words != '-') {
-			vector_push(&session->inputs, xstrdup(*words));
-		} else if (strcmp(*words, "--") == 0) {
-			only_inputs = true;
-		} else {
-			struct error *err =
-				(*words)[1] ? parse_call(&words, &call) : NULL;
-			if (err)
-				return err;
-			vector_push(calls, call);
-		}
-	}
-	if (!calls->count && !session->inputs.count && isatty(STDIN_FILENO))
-		return error_usage("no experiment is named; try "
-				   "'analyze test.1.er -summary' or --help");
-	if (!calls->count)
-		vector_push(calls, (struct call){ 0 });
-	return NULL;
-}
-
-static struct error *run_standard_input(struct session *session)
-{
-	struct error *err =
-		session->inputs.count ? session_load(session) : NULL;
-	if (err)
-		return err;
-	if (!isatty(STDIN_FILENO))
-		return run_script(session, stdin, "standard input");
-	run_prompt(session);
-	return NULL;
-}
-
-static bool is_help(const struct call *call)
-{
-	return call->command && (call->command->control == control_help ||
-				 call->command->control == control_version);
-}
-
-static struct error *run(struct session *session, char **words)
-{
-	AUTO(calls_deinit) struct calls calls = { 0 };
-	struct error *err = parse_arguments(session, words, &calls);
-	if (err)
-		return err;
-	read_defaults(session);
-	bool was_helped = false;
-	vector_for_each(call, &calls) {
-		was_helped |= is_help(call);
-		err = call->command
-			      ? session_run(session, call->command, call->args)
-			      : run_standard_input(session);
-		if (err || session->has_quit)
-			return err;
-	}
-	view_flush_echoes(&session->view);
-	// A bad input is an error even if no command asked about it.
-	return was_helped || session->status ? NULL : session_load(session);
-}
+#include "analyzer/cli/arguments.h"
 
 int main(int argc, char **argv)
 {
@@ -103,10 +8,5 @@ int main(int argc, char **argv)
 	// Static, since it is left to the exit to free: that is much quicker.
 	static struct session session;
 	session_init(&session);
-	struct error *err = run(&session, argv + 1);
-	if (!err)
-		err = view_close_output(&session.view);
-	if (!err && (fflush(stdout) != 0 || ferror(stdout)))
-		err = error_from_errno(errno, "cannot write standard output");
-	return err ? error_report("analyze", err) : session.status;
+	return run_arguments(&session, argv + 1);
 }

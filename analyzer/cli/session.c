@@ -32,6 +32,16 @@ static void unload(struct session *session)
 	object_set_destroy(TAKE(view->objects));
 }
 
+void session_deinit(struct session *session)
+{
+	unload(session);
+	vector_for_each(input, &session->inputs)
+		free(*input);
+	vector_deinit(&session->inputs);
+	calls_deinit(&session->settings);
+	calls_deinit(&session->path_settings);
+}
+
 struct progress {
 	struct timespec start;
 	bool is_shown;
@@ -60,6 +70,7 @@ static struct error *create_profile(struct session *session)
 		.objects = session->view.objects,
 		.progress = isatty(STDERR_FILENO) ? show_progress : NULL,
 		.context = &progress,
+		.team = session->team,
 	};
 	struct error *err = profile_create(
 		(const char *const *)session->inputs.items,

@@ -21,12 +21,15 @@ struct session {
 	// What to run on the next profile that is loaded.
 	struct calls settings;
 	struct calls path_settings; // The same for the set of objects.
+	const struct team *team; // Optional: who shares the loading.
 	unsigned script_depth;
 	bool has_quit;
 	int status; // Of the last failure that did not end the session.
 };
 
 void session_init(struct session *session);
+// Frees the inputs, the profile and the recorded calls.
+void session_deinit(struct session *session);
 
 // Loads the inputs, unless they are loaded.
 struct error *session_load(struct session *session);

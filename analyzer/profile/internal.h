@@ -129,6 +129,15 @@ void quality_add_notes(struct profile *profile, uint32_t run);
 void reconcile_run(struct profile *profile, uint32_t run);
 void metrics_create(struct profile *profile);
 
+// Adds the samples of a batch, whose stacks are in the trie already.
+struct batch;
+void load_book_batch(struct profile *profile, uint32_t run,
+		     const struct batch *batch, const uint32_t *stacks);
+
+// The kernel, or else the generated code, of a process.
+struct object *load_unmapped_object(struct profile *profile, uint32_t process,
+				    bool in_kernel);
+
 void metric_destroy(struct metric *metric);
 
 // Finds a thread, or adds it; it was alive at `time_ns`.

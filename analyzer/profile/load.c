@@ -5,6 +5,7 @@
 #include "analyzer/profile/batch.h"
 #include "analyzer/profile/internal.h"
 #include "analyzer/profile/parallel.h"
+#include "analyzer/profile/team.h"
 
 enum {
 	// How far unwinding may get ahead of the trie, in batches a thread.
@@ -25,6 +26,9 @@ struct loader {
 	struct batch *batches;
 	bool *ready;
 	VECTOR(uint32_t) path; // The stack at each depth of the latest sample.
+	VECTOR(uint32_t) stacks; // Those of the latest batch.
+	const struct team *team; // NULL when alone.
+	struct parcels parcels;
 
 	pthread_mutex_t lock; // For `ready` and what follows.
 	pthread_cond_t advanced;
@@ -32,16 +36,13 @@ struct loader {
 	bool adding, cancelled;
 };
 
-static struct object *object_of(struct profile *profile, uint32_t process,
-				const struct unwound_frame *frame)
+struct object *load_unmapped_object(struct profile *profile, uint32_t process,
+				    bool in_kernel)
 {
-	if (frame->object)
-		return frame->object;
-
 	const struct process *owner = &profile->processes.items[process];
 	const char *archive =
 		profile->runs.items[owner->run].experiment->archive_path;
-	if (frame->mapping_flags & FRAME_IN_KERNEL) {
+	if (in_kernel) {
 		struct run_data *run = &profile->data->runs.items[owner->run];
 		if (!run->kernel)
 			run->kernel = object_set_add_kernel(profile->objects,
@@ -53,6 +54,15 @@ static struct object *object_of(struct profile *profile, uint32_t process,
 		data->jit = object_set_add_jit(profile->objects, owner->pid,
 					       archive);
 	return data->jit;
+}
+
+static struct object *object_of(struct profile *profile, uint32_t process,
+				const struct unwound_frame *frame)
+{
+	return frame->object
+		       ?: load_unmapped_object(profile, process,
+					       frame->mapping_flags &
+						       FRAME_IN_KERNEL);
 }
 
 static uint32_t add_stack(struct loader *loader, uint32_t process,
@@ -115,13 +125,12 @@ static bool add_weights(struct profile *profile, uint32_t process,
 	return sampled;
 }
 
-static void add_batch(struct loader *loader, uint32_t run_index,
-		      const struct batch *batch)
+void load_book_batch(struct profile *profile, uint32_t run_index,
+		     const struct batch *batch, const uint32_t *stacks)
 {
-	struct profile *profile = loader->profile;
 	struct run *run = &profile->runs.items[run_index];
 	struct run_data *data = &profile->data->runs.items[run_index];
-	size_t frame = 0, weight = 0;
+	size_t weight = 0;
 	vector_for_each(sample, &batch->samples) {
 		uint32_t process = data->process_of_image[sample->image];
 		struct logged_sample logged;
@@ -129,8 +138,7 @@ static void add_batch(struct loader *loader, uint32_t run_index,
 		logged.cpu = sample->cpu;
 		logged.thread = processes_thread(profile, process, sample->tid,
 						 sample->time_ns);
-		logged.stack = add_stack(loader, process, sample,
-					 &batch->frames.items[frame]);
+		logged.stack = *stacks++;
 		if (add_weights(profile, process, &batch->weights.items[weight],
 				sample->weight_count, &logged)) {
 			run->samples++;
@@ -142,10 +150,29 @@ static void add_batch(struct loader *loader, uint32_t run_index,
 			event_log_append(&profile->data->log, &logged);
 		data->last_sample_ns =
 			MAX(data->last_sample_ns, sample->time_ns);
-		frame += sample->new_frames;
 		weight += sample->weight_count;
 	}
 	data->damaged_bytes += batch->damaged_bytes;
+}
+
+static void add_batch(struct loader *loader, uint32_t run,
+		      const struct batch *batch)
+{
+	const struct run_data *data = &loader->profile->data->runs.items[run];
+	size_t frame = 0;
+	loader->stacks.count = 0;
+	vector_for_each(sample, &batch->samples) {
+		vector_push(&loader->stacks,
+			    add_stack(loader,
+				      data->process_of_image[sample->image],
+				      sample, &batch->frames.items[frame]));
+		frame += sample->new_frames;
+	}
+	if (loader->team && loader->team->member)
+		parcels_add(&loader->parcels, run, batch, loader->stacks.items);
+	else
+		load_book_batch(loader->profile, run, batch,
+				loader->stacks.items);
 }
 
 // These two are called with the lock held, and let go of it while they work.
@@ -202,36 +229,66 @@ static void work(void *context, bool is_caller)
 	batch_worker_destroy(worker);
 }
 
+static void run_tasks(struct loader *loader)
+{
+	size_t thread_count =
+		MIN(loader->profile->data->thread_count, loader->tasks.count);
+	loader->window = LEAD_PER_THREAD * thread_count;
+	loader->batches = xcalloc(loader->window, sizeof(*loader->batches));
+	loader->ready = xcalloc(loader->window, sizeof(*loader->ready));
+
+	parallel_run(thread_count, work, loader);
+
+	for (size_t i = 0; i < loader->window; i++)
+		batch_deinit(&loader->batches[i]);
+	free(loader->batches);
+	free(loader->ready);
+}
+
+// A growing experiment would look different to each member.
+static const struct team *gather_team(const struct profile *profile,
+				      const struct team *team)
+{
+	if (!team || team->member)
+		return team;
+	vector_for_each(run, &profile->runs)
+		if (run->experiment->live)
+			return NULL;
+	return team->recruit(team->context) ? team : NULL;
+}
+
 struct error *load_samples(struct profile *profile,
 			   const struct profile_options *options)
 {
+	const struct team *team = gather_team(profile, options->team);
 	struct loader loader = {
 		.profile = profile,
 		.options = options,
+		.team = team,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.advanced = PTHREAD_COND_INITIALIZER,
 	};
+	struct team_inputs inputs = { profile->runs.count,
+				      profile->processes.count,
+				      object_set_count(profile->objects), 0 };
+	vector_for_each(run, &profile->runs)
+		inputs.batches += run->experiment->batch_count;
+	uint64_t place = 0;
 	for (uint32_t run = 0; run < profile->runs.count; run++) {
 		size_t count = profile->runs.items[run].experiment->batch_count;
-		for (size_t batch = 0; batch < count; batch++)
-			vector_push(&loader.tasks, (struct task){ run, batch });
+		for (size_t batch = 0; batch < count; batch++, place++)
+			if (!team ||
+			    place * team->size / inputs.batches == team->member)
+				vector_push(&loader.tasks,
+					    (struct task){ run, batch });
 	}
-	if (!loader.tasks.count)
-		return NULL;
 
-	size_t thread_count =
-		MIN(profile->data->thread_count, loader.tasks.count);
-	loader.window = LEAD_PER_THREAD * thread_count;
-	loader.batches = xcalloc(loader.window, sizeof(*loader.batches));
-	loader.ready = xcalloc(loader.window, sizeof(*loader.ready));
-
-	parallel_run(thread_count, work, &loader);
-
-	for (size_t i = 0; i < loader.window; i++)
-		batch_deinit(&loader.batches[i]);
-	free(loader.batches);
-	free(loader.ready);
+	if (loader.tasks.count)
+		run_tasks(&loader);
+	if (team)
+		team_reduce(team, inputs, profile, &loader.parcels);
 	vector_deinit(&loader.tasks);
 	vector_deinit(&loader.path);
+	vector_deinit(&loader.stacks);
 	return loader.cancelled ? error_new("interrupted") : NULL;
 }

@@ -52,3 +52,4 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/study_metric.c \
 	analyzer/profile/study_metric.h \
 	analyzer/profile/tree_walk.h
+libanalyzer_a_SOURCES += analyzer/profile/team.c analyzer/profile/team.h

@@ -11,6 +11,7 @@
 #include "common/base/index_map.h"
 
 struct object_set;
+struct team;
 
 // One experiment in a profile.
 struct run {
@@ -78,6 +79,8 @@ struct profile_options {
 	// ends the loading with an error.
 	bool (*progress)(void *context, double share_done);
 	void *context;
+	// Optional. Only the profile of its member 0 gets the samples.
+	const struct team *team;
 };
 
 // Reads and unwinds everything. A path is an experiment, a group file, or

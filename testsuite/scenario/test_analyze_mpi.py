@@ -1,0 +1,90 @@
+"""A real MPI job, and analyze-mpi, which must print what analyze prints."""
+
+import resource
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import ANALYZE, BUILD, COLLECT, analyze, collect, functions, need, report, run
+from live import need_engine
+
+ANALYZE_MPI = BUILD / "analyze-mpi"
+REPORTS = ["-header", "-functions", "-lines", "-calltree", "-threads", "-export", "folded", "-",
+           "-filters", "TSTAMP>50000000", "-printmode", "json", "-callers-callees"]
+
+
+def mpirun(count, *command, **options):
+    need("mpirun.openmpi")
+    return run("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1",
+               "--mca", "btl", "self,vader", "-n", count, *command, **options)
+
+
+def analyze_mpi(count, *arguments, **options):
+    if not ANALYZE_MPI.exists():
+        pytest.skip("configure found no MPI")
+    return mpirun(count, ANALYZE_MPI, *arguments, **options)
+
+
+@pytest.fixture(scope="module")
+def job(build, tmp_path_factory):
+    program = build("mpi_imbalance.c", compiler="mpicc.openmpi")
+    experiment = tmp_path_factory.mktemp("job") / "run.er"
+    assert mpirun(4, COLLECT, "-o", experiment, "-p", "hi", program).stdout == "6\n"
+    return experiment
+
+
+def test_each_rank_has_its_own_time(job):
+    for rank in range(4):
+        rows = functions(job, "-filters", f"RANK=={rank}")
+        ratio = rows["uneven"]["i.totalcpu"] / rows["even"]["i.totalcpu"]
+        assert (ratio > 1.5) == (rank == 2)
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_it_prints_what_analyze_prints(job, count):
+    alone, shared = analyze(job, *REPORTS), analyze_mpi(count, job, *REPORTS)
+    assert "uneven" in alone.stdout
+    assert shared.stdout == alone.stdout
+
+
+def test_kernel_frames_missing_binaries_and_reloading_match_too(job, build):
+    need_engine("ring")
+    shutil.copy(build("obedient.c", "-pthread"), "app")
+    collect("--engine", "ring", "-a", "off", "-h", "context-switches,1", "./app", "naps=20",
+            "first=40")
+    Path("elsewhere").mkdir()
+    Path("app").rename("elsewhere/app")
+    commands = (f"header\nfunctions\naddpath elsewhere\nfunctions\ndrop_exp {job}\ncalltree\n"
+                "open_exp missing.er\nfunctions\n")
+    alone = analyze(job, "test.1.er", stdin=commands, status=1)
+    shared = analyze_mpi(3, job, "test.1.er", stdin=commands, status=1)
+    assert "first" in alone.stdout and "app" in alone.stderr
+    assert shared.stdout == alone.stdout
+    assert shared.stderr.startswith(alone.stderr)
+
+
+def test_ranks_that_see_different_inputs_refuse(job):
+    if not ANALYZE_MPI.exists():
+        pytest.skip("configure found no MPI")
+    # Each rank's own descriptor stands in for a disk that the ranks do not share.
+    for folder, ranks in (("a", 4), ("b", 2)):
+        Path(folder).mkdir()
+        shutil.copytree(job, f"{folder}/run.er",
+                        ignore=shutil.ignore_patterns(f"rank.[{ranks}-9]"))
+    script = 'exec 9<$1; exec "$0" /proc/self/fd/9/run.er -functions'
+    result = mpirun(1, "sh", "-c", script, ANALYZE_MPI, "a", ":", "-n", 1, "sh", "-c", script,
+                    ANALYZE_MPI, "b", status=1)
+    assert "rank 1 finds other contents" in result.stderr and result.stdout == ""
+
+
+def test_more_ranks_than_descriptors(job):
+    Path("many.er").mkdir()
+    for name in ("manifest", "archive"):
+        Path("many.er", name).symlink_to(job / name)
+    for rank in range(150):
+        shutil.copytree(job / "rank.0", f"many.er/rank.{rank}")
+    result = run(ANALYZE, "many.er", "-printmode", "json", "-header",
+                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)))
+    assert f'"samples":{150 * report(job / "rank.0", "-header")["samples"]},' in result.stdout
+    assert "Too many" not in result.stderr
