@@ -1,7 +1,6 @@
 #include "common/format/archive_name.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "common/base/alloc.h"
 
@@ -12,9 +11,13 @@ char *archive_name_of(const struct mapping_record *mapping)
 		return xasprintf("%" PRIu64 "-%" PRIu64 "-%s",
 				 mapping->file_size, mapping->file_mtime_ns,
 				 lbasename(mapping->path));
-	char *name = xmalloc(2 * id.size + 1);
-	for (size_t i = 0; i < id.size; i++)
-		snprintf(name + 2 * i, 3, "%02x", id.data[i]);
+	// Not by snprintf(): this runs for every mapping of every process.
+	static const char digits[] = "0123456789abcdef";
+	char *name = xcalloc(2 * id.size + 1, 1);
+	for (size_t i = 0; i < id.size; i++) {
+		name[2 * i] = digits[id.data[i] >> 4];
+		name[2 * i + 1] = digits[id.data[i] & 0xf];
+	}
 	return name;
 }
 
