@@ -152,6 +152,8 @@ static int lead(char **words)
 	session_init(&session);
 	session.team = &team;
 	team.context = &session;
+	// Open MPI passes our output through one, wherever it is bound for.
+	terminal_ignore_unsized();
 	int status = run_arguments(&session, words);
 	send_order(&(struct order){ 0 });
 	return status;

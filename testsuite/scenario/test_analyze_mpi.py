@@ -61,7 +61,7 @@ def test_kernel_frames_missing_binaries_and_reloading_match_too(job, build):
     shared = analyze_mpi(3, job, "test.1.er", stdin=commands, status=1)
     assert "first" in alone.stdout and "app" in alone.stderr
     assert shared.stdout == alone.stdout
-    assert shared.stderr.startswith(alone.stderr)
+    assert alone.stderr in shared.stderr
 
 
 def test_ranks_that_see_different_inputs_refuse(job):
