@@ -256,7 +256,8 @@ struct error *study_list_add_canned(struct study_list *list,
 // Takes "NAME=" off the start of `*text`.
 static char *take_name(const char **text)
 {
-	const char *start = *text + strspn(*text, " \t");
+	*text += strspn(*text, " \t");
+	const char *start = *text;
 	size_t length = strspn(start, IDENTIFIER_LETTERS "-.");
 	const char *sign = start + length + strspn(start + length, " \t");
 	if (!length || *sign != '=')

@@ -57,7 +57,7 @@ static double evaluate(const struct binding *binding,
 		       const struct amount *amounts, const char **reason_ret)
 {
 	const struct study *study = binding->own.items;
-	double counts[MAX_FORMULA_EVENTS];
+	double counts[MAX_FORMULA_EVENTS] = { 0 };
 	size_t event_count = formula_event_count(study->formula);
 	bool has_samples = event_count == 0;
 	for (size_t i = 0; i < event_count; i++) {
@@ -120,8 +120,10 @@ static struct error *bind_term(struct profile *profile,
 	*ret = (struct term){
 		.slot = metric->slot,
 		.scale = in_seconds ? 1.0 / NS_PER_S : 1,
-		.sample_weight =
-			total.value ? total.variance / (double)total.value : 0,
+		// What was counted but never sampled could be anywhere.
+		.sample_weight = total.variance > 0 && total.value
+					 ? total.variance / (double)total.value
+					 : (double)total.value,
 	};
 	return NULL;
 }

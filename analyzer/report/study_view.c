@@ -386,6 +386,38 @@ static struct error *choose_studies(const struct request *request,
 	return err;
 }
 
+static struct error *list_studies(const struct request *request)
+{
+	struct view *view = request->view;
+	if (view->printer.mode == PRINT_TEXT)
+		return listing_print_studies(view->printer.out,
+					     request->catalog, NULL)
+			       ?: view_finish_output(view);
+
+	AUTO(study_list_deinit) struct study_list studies = { 0 };
+	struct error *err =
+		study_list_add_canned(&studies, request->catalog, "all");
+	if (err)
+		return err;
+	static const char *const keys[] = { "name", "formula", "comparison",
+					    "threshold", "explanation" };
+	AUTO(report_deinit) struct report report = { .name = "study_list" };
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		report_add_column(
+			&report,
+			(struct column){ .key = keys[i], .heading = keys[i] });
+	vector_for_each(study, &studies) {
+		struct cell *cells = report_add_row(&report, (struct row){ 0 });
+		cells[0] = cell_text(study->name);
+		cells[1] = cell_text(study->expression);
+		cells[2] = cell_text(study->comparison[0] ? study->comparison
+							  : NULL);
+		cells[3] = cell_real(study->threshold);
+		cells[4] = cell_text(study->explanation);
+	}
+	return view_print(view, &report);
+}
+
 struct error *command_study(struct view *view, char **args)
 {
 	AUTO(request_deinit)
@@ -395,8 +427,7 @@ struct error *command_study(struct view *view, char **args)
 	AUTO(study_list_deinit) struct study_list studies = { 0 };
 	struct error *err = view_open_catalog(view, &request.catalog);
 	if (!err && strcasecmp(args[0], "list") == 0)
-		return listing_print_studies(view->printer.out, request.catalog,
-					     NULL);
+		return list_studies(&request);
 	if (!err)
 		err = choose_studies(&request, args[0], &studies);
 	for (size_t i = 0; !err && i < studies.count; i++)

@@ -150,12 +150,19 @@ static bool parse_raw_code(const char *int_name, uint64_t *ret)
 // Works out the event of an entry that came with only a name.
 static bool derive_event(struct counter_entry *entry)
 {
+	entry->type = PERF_TYPE_RAW;
+	if (parse_raw_code(entry->int_name, &entry->config))
+		return true;
 	const struct generic_event *event =
 		generic_event_find(entry->int_name, strlen(entry->int_name));
-	if (!event) {
-		entry->type = PERF_TYPE_RAW;
-		return parse_raw_code(entry->int_name, &entry->config);
+	// A portable name may come with its meaning in gprofng's own tables.
+	if (!event && !strchr(entry->int_name, '~')) {
+		event = generic_event_find(entry->name, strlen(entry->name));
+		if (event && event->modes != MODES_ANY)
+			return false;
 	}
+	if (!event)
+		return false;
 	entry->type = event->type;
 	entry->config = event->config;
 	return true;

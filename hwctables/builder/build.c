@@ -120,7 +120,7 @@ struct error *build_table(const char *cpu, const char *source,
 				 draft.id);
 	if (!output)
 		err = choose_installed_path(&draft, &output);
-	if (!err)
+	if (output)
 		err = save(&draft, source, output);
 	if (!err)
 		fprintf(stderr, "hwctable: wrote %zu events for %s to %s\n",

@@ -193,6 +193,8 @@ def test_mistakes_in_a_formula_or_a_name():
     assert "did you mean 'ipc'" in collect("--study", "icp", "true", status=None).stderr
     assert "'cycles'" in collect("--formula", "x=cylces", "true", status=None).stderr
     assert re.search(r"^. ipc \(worth a look if < 1\)", collect("--study", "list").stdout, re.M)
+    assert "eff1" in [row["name"]
+                      for row in report("p.txt", "-cpu", "haswell", "-study", "list")["rows"]]
     assert "XSNP_HITM" in run(HWCTABLE, "studies", "--cpu", "haswell", "contested").stdout
 
 

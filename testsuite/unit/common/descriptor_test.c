@@ -1,4 +1,5 @@
 #include <linux/perf_event.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/descriptor/descriptor.h"
@@ -44,8 +45,10 @@ START_TEST(short_form_takes_its_event_from_the_name)
 {
 	parse("P:/usr;Z:a:b;h:insts::-1:010:0:0:0,"
 	      ":0xd1~umask=0x20~system=1~user=0:2:7:m5:1:-3:0x203,"
-	      ":cs:-1:1:2:0:0;");
-	ck_assert_uint_eq(parsed.counter_count, 3);
+	      ":cs:-1:1:2:0:0,branches:a-models-name:-1:1:3:0:0;");
+	ck_assert_uint_eq(parsed.counter_count, 4);
+	ck_assert_uint_eq(parsed.counters[3].config,
+			  PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
 	struct perf_event_attr attr;
 	counter_entry_to_attr(&parsed.counters[0], &attr);
 	ck_assert_uint_eq(attr.type, PERF_TYPE_HARDWARE);
@@ -83,9 +86,8 @@ static const char *const faulty[] = {
 START_TEST(a_fault_has_its_position_and_collects_nothing)
 {
 	size_t position = strcspn(faulty[_i], "^");
-	memcpy(text, faulty[_i], position);
-	memcpy(text + position, faulty[_i] + position + 1,
-	       strlen(faulty[_i]) - position);
+	snprintf(text, sizeof(text), "%.*s%s", (int)position, faulty[_i],
+		 faulty[_i] + position + 1);
 	struct descriptor_fault fault;
 	ck_assert(!descriptor_parse(text, &parsed, &fault));
 	ck_assert_uint_eq(fault.position, position);

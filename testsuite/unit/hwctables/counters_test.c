@@ -182,10 +182,10 @@ START_TEST(whatever_is_accepted_survives_the_descriptor)
 		struct writer out = writer_of(text, sizeof(text));
 		descriptor_print(&made, &out);
 		struct descriptor_fault fault;
-		ck_assert_msg(descriptor_parse(writer_string(&out), &parsed,
-					       &fault) &&
-				      memcmp(&made, &parsed, sizeof(made)) == 0,
-			      "%s", argument);
+		ck_assert_msg(
+			descriptor_parse(writer_string(&out), &parsed, &fault),
+			"%s", argument);
+		ck_assert_mem_eq(&made, &parsed, sizeof(made));
 	}
 	ck_assert_uint_gt(accepted, 100);
 }
