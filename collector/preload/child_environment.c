@@ -1,5 +1,6 @@
 #include "collector/preload/child_environment.h"
 
+#include <alloca.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,16 +29,23 @@ static const char *last_part(const char *path)
 // After a chroot or a change of user, neither may be there to open.
 static bool files_are_in_reach(void)
 {
-	char first[PATH_MAX];
 	const char *colon = strchr(settings.libraries, ':');
 	size_t length = colon ? (size_t)(colon - settings.libraries)
 			      : strlen(settings.libraries);
+	char *first = alloca(length + 1);
 	memcpy(first, settings.libraries, length);
 	first[length] = '\0';
 	return (!strchr(first, '/') ||
 		raw_syscall(SYS_faccessat, AT_FDCWD, first, R_OK) == 0) &&
 	       raw_syscall(SYS_faccessat, AT_FDCWD, settings.experiment,
 			   W_OK | X_OK) == 0;
+}
+
+bool child_may_be_profiled(char *const *given)
+{
+	// ldd would list the library, for scripts to copy.
+	return settings.loaded && !process_has_withdrawn() &&
+	       !environment_value(given, "LD_TRACE_LOADED_OBJECTS");
 }
 
 bool child_takes_library(const char *path)
@@ -86,12 +94,6 @@ static size_t text_size(char *const *given)
 	       (asan ? strlen(asan) : 0);
 }
 
-size_t child_environment_room(char *const *given)
-{
-	return count_entries(given) + MAX_ADDED_ENTRIES + 1 +
-	       text_size(given) / sizeof(char *) + 1;
-}
-
 static bool contains(const char *text, const char *part)
 {
 	for (size_t length = strlen(part); text && *text; text++) {
@@ -113,6 +115,14 @@ static bool is_complete(char *const *given)
 	       contains(environment_value(given, ASAN), ASAN_OPTION);
 }
 
+size_t child_environment_room(char *const *given, bool with_library)
+{
+	if (with_library && is_complete(given))
+		return 0;
+	return count_entries(given) + MAX_ADDED_ENTRIES + 1 +
+	       text_size(given) / sizeof(char *) + 1;
+}
+
 static bool is_replaced(const char *entry, bool with_library)
 {
 	return entry_value(entry, PRELOAD) ||
@@ -131,9 +141,6 @@ static char *end_entry(struct writer *text, size_t start)
 char *const *child_environment(char *const *given, bool with_library,
 			       char **room)
 {
-	if (with_library && is_complete(given))
-		return given;
-
 	size_t count = count_entries(given);
 	struct writer text = writer_of(room + count + MAX_ADDED_ENTRIES + 1,
 				       text_size(given));

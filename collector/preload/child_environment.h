@@ -9,14 +9,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+// Whether any program with this environment should get the library.
+bool child_may_be_profiled(char *const *given);
+
 // Whether the program at `path` should get the library. Notes it if the program
 // will go unsampled.
 bool child_takes_library(const char *path);
 
-// The scratch space, in pointers, that child_environment() needs.
-size_t child_environment_room(char *const *given);
+// The scratch space, in pointers, that child_environment() needs; 0 if `given`
+// is right as it is.
+size_t child_environment_room(char *const *given, bool with_library);
 
-// `given` itself, if it is right as it is.
 char *const *child_environment(char *const *given, bool with_library,
 			       char **room);
 

@@ -29,6 +29,8 @@ liberprof_collector_la_SOURCES = \
 	collector/preload/random.h \
 	collector/preload/sampler.c \
 	collector/preload/sampler.h \
+	collector/preload/sandbox.c \
+	collector/preload/sandbox.h \
 	collector/preload/settings.c \
 	collector/preload/settings.h \
 	collector/preload/signal_stack.c \

@@ -7,6 +7,7 @@
 #include "collector/preload/control.h"
 #include "collector/preload/guarded_fds.h"
 #include "collector/preload/next.h"
+#include "collector/preload/sandbox.h"
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
 #include "common/format/manifest.h"
@@ -18,7 +19,8 @@
 extern void *__libc_stack_end;
 
 enum {
-	MAX_ARGUMENT_BYTES = 1024
+	MAX_ARGUMENT_BYTES = 1024,
+	MAX_NOTE_BYTES = 1024
 };
 
 static struct {
@@ -30,6 +32,7 @@ static struct {
 	struct image_record image;
 	bool announced;
 	bool follow_forks;
+	bool withdrawn;
 	char path[PATH_MAX];
 	uint8_t arguments[MAX_ARGUMENT_BYTES];
 } process;
@@ -43,6 +46,11 @@ bool process_is_ours(void)
 {
 	return process_is_active() &&
 	       *process.active_pid == raw_syscall(SYS_getpid);
+}
+
+bool process_has_withdrawn(void)
+{
+	return process.withdrawn;
 }
 
 bool process_is_announced(void)
@@ -97,10 +105,18 @@ const char *errno_text(int number)
 	return known ? texts[number] : "a system call failed";
 }
 
+static void free_note(char *const *text)
+{
+	raw_unmap(*text, MAX_NOTE_BYTES);
+}
+
 void process_note(const char *const *pieces)
 {
-	char text[1024];
-	struct writer out = writer_of(text, sizeof(text) - 1);
+	// The caller's stack may be small.
+	AUTO(free_note) char *text = raw_allocate(MAX_NOTE_BYTES);
+	if (!text)
+		return;
+	struct writer out = writer_of(text, MAX_NOTE_BYTES - 1);
 	for (; *pieces; pieces++)
 		writer_text(&out, *pieces);
 	text[out.offset] = '\0';
@@ -225,7 +241,7 @@ static int open_recording(void)
 
 static void start_in_child(void)
 {
-	if (!process.active_pid)
+	if (!process.active_pid || process.withdrawn)
 		return;
 	AUTO(signals_restore) uint64_t mask = signals_block_all();
 	*process.active_pid = 0;
@@ -246,6 +262,7 @@ static void start_in_child(void)
 static void start(void)
 {
 	next_init();
+	sandbox_init();
 	if (!settings_load())
 		return;
 	describe_executable();
@@ -254,6 +271,10 @@ static void start(void)
 		return;
 	// Go's runtime does its own signal handling, without libc.
 	if (program_kind_of(process.path) == PROGRAM_GO)
+		return;
+	// Valgrind would report every sample as the program's error.
+	const char *preload = environment_value(environ, "LD_PRELOAD");
+	if (preload && strstr(preload, "/vgpreload_core-"))
 		return;
 
 	int failure = open_recording();
@@ -299,6 +320,29 @@ __attribute__((destructor)) void process_record_end(void)
 	if (thread) {
 		threads_record_all(thread);
 		control_record_usage(thread, USAGE_END, NULL);
+	}
+}
+
+void process_withdraw(void)
+{
+	process_record_end();
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	if (process_is_active() && !process_is_ours())
+		return; // After vfork(), the state is the parent's.
+	process.withdrawn = true;
+	// For system() and popen(), which take no other environment.
+	for (char **entry = environ; entry && *entry; entry++) {
+		if (entry_value(*entry, ENV_EXPERIMENT))
+			*entry = (char *)ENV_EXPERIMENT "=";
+	}
+	if (!process_is_active())
+		return;
+	struct thread *thread = thread_current();
+	*process.active_pid = 0;
+	threads_silence_all();
+	if (thread) {
+		signals_discard_pending(&thread->signals);
+		mask = signals_shown_mask(&thread->signals, mask);
 	}
 }
 

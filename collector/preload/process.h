@@ -30,6 +30,11 @@ bool process_is_announced(void);
 // Records the totals so far, before an exit or exec.
 void process_record_end(void);
 
+// Ends the recording of this process and of all that it starts. The library
+// makes no system call of its own afterwards.
+void process_withdraw(void);
+bool process_has_withdrawn(void);
+
 // Adds the pieces, up to a NULL, as a note for the report.
 void process_note(const char *const *pieces);
 

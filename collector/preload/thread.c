@@ -20,6 +20,7 @@ enum {
 	SIGNAL_STACK_SIZE = 256 << 10,
 	WORK_STACK_SIZE = 64 << 10,
 	THREAD_NAME_SIZE = 16,
+	LONGEST_SAMPLE_NS = 20 * NS_PER_MS,
 };
 
 // The kernel keeps this much free below the main stack, whatever its limit.
@@ -275,6 +276,22 @@ bool threads_all_use(int signal)
 			return false;
 	}
 	return true;
+}
+
+void threads_silence_all(void)
+{
+	bool others = false;
+	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
+		if (__atomic_load_n(&slot_states[slot], __ATOMIC_ACQUIRE) !=
+		    SLOT_RUNNING)
+			continue;
+		thread_enable_events(slots[slot], false);
+		others |= slots[slot] != current;
+	}
+	// One of them may be in the middle of a sample.
+	if (others)
+		raw_syscall(SYS_nanosleep,
+			    (&(struct timespec){ 0, LONGEST_SAMPLE_NS }), NULL);
 }
 
 void threads_record_all(struct thread *self)

@@ -80,6 +80,9 @@ bool threads_all_use(int signal);
 // Silences the thread's events around an exec.
 void thread_enable_events(struct thread *thread, bool enable);
 
+// For good. The process must be inactive already.
+void threads_silence_all(void);
+
 // Writes the totals of `subject` through the stream of `self`.
 void thread_record_totals(struct thread *self, const struct thread *subject,
 			  enum thread_flags flags);

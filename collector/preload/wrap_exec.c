@@ -1,7 +1,9 @@
 // The functions that run another program. libc's own calls between them bypass
 // a wrapper, so each has one.
 //
-// A child of vfork() may be the caller, so what they need goes on the stack.
+// A child of vfork() may be the caller, so what the exec needs goes on the
+// stack. Little else does: crash handlers and children of clone() run programs
+// from stacks of a page or two.
 #include <alloca.h>
 #include <errno.h>
 #include <stdarg.h>
@@ -16,28 +18,39 @@
 #include "common/sys/raw_syscall.h"
 
 // Evaluates to the environment for the program, in the caller's frame.
-#define ENVIRONMENT_FOR(given, takes_library)                               \
-	(process_start(),                                                   \
-	 !settings.loaded                                                   \
-		 ? (given)                                                  \
-		 : child_environment(given, takes_library,                  \
-				     alloca(child_environment_room(given) * \
-					    sizeof(char *))))
+#define ENVIRONMENT_FOR(given, takes_library)                                 \
+	({                                                                    \
+		process_start();                                              \
+		bool with_library =                                           \
+			child_may_be_profiled(given) && (takes_library);      \
+		size_t room =                                                 \
+			settings.loaded                                       \
+				? child_environment_room(given, with_library) \
+				: 0;                                          \
+		room ? child_environment(given, with_library,                 \
+					 alloca(room * sizeof(char *)))       \
+		     : (given);                                               \
+	})
 
-__attribute__((noinline)) static bool found_takes_library(const char *name)
+static void free_path(char *const *path)
 {
-	char path[PATH_MAX];
-	return !program_find(name, environment_value(environ, "PATH"), path) ||
+	raw_unmap(*path, PATH_MAX);
+}
+
+static bool found_takes_library(const char *name)
+{
+	AUTO(free_path) char *path = raw_allocate(PATH_MAX);
+	return !path ||
+	       !program_find(name, environment_value(environ, "PATH"), path) ||
 	       child_takes_library(path);
 }
 
-__attribute__((noinline)) static bool opened_takes_library(int fd,
-							   const char *name)
+static bool opened_takes_library(int fd, const char *name)
 {
 	if (fd == AT_FDCWD || name[0] == '/')
 		return child_takes_library(name);
-	char path[PATH_MAX];
-	struct writer out = writer_of(path, sizeof(path));
+	AUTO(free_path) char *path = raw_allocate(PATH_MAX);
+	struct writer out = writer_of(path, path ? PATH_MAX : 0);
 	writer_text(&out, "/proc/self/fd/");
 	writer_decimal(&out, fd);
 	writer_text(&out, *name ? "/" : "");
@@ -200,7 +213,7 @@ static struct writer command_with_variables(const char *command)
 {
 	char *const *environment =
 		ENVIRONMENT_FOR(environ, child_takes_library("/bin/sh"));
-	if (!command || environment == environ)
+	if (!command || environment == environ || process_has_withdrawn())
 		return (struct writer){ 0 };
 
 	size_t size = 64 + 4 * strlen(command);

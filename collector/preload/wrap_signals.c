@@ -78,6 +78,49 @@ EXPORT sighandler_t sigset(int number, sighandler_t handler)
 	return sigismember(&before, number) ? SIG_HOLD : old.sa_handler;
 }
 
+static int change_one(int how, int number)
+{
+	sigset_t just_this;
+	sigemptyset(&just_this);
+	return sigaddset(&just_this, number) < 0
+		       ? -1
+		       : sigprocmask(how, &just_this, NULL);
+}
+
+EXPORT int sighold(int number)
+{
+	return change_one(SIG_BLOCK, number);
+}
+
+EXPORT int sigrelse(int number)
+{
+	return change_one(SIG_UNBLOCK, number);
+}
+
+static int change_bsd_mask(int how, int mask)
+{
+	sigset_t set, before;
+	sigemptyset(&set);
+	*mask_of(&set) = (unsigned)mask;
+	return sigprocmask(how, &set, &before) < 0 ? -1
+						   : (int)*mask_of(&before);
+}
+
+EXPORT int sigblock(int mask)
+{
+	return change_bsd_mask(SIG_BLOCK, mask);
+}
+
+EXPORT int sigsetmask(int mask)
+{
+	return change_bsd_mask(SIG_SETMASK, mask);
+}
+
+EXPORT int siggetmask(void)
+{
+	return change_bsd_mask(SIG_BLOCK, 0);
+}
+
 static uint64_t mask_after(int how, uint64_t before, uint64_t given)
 {
 	// Neither can be blocked, nor can the two that libc keeps for itself.

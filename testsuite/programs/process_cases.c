@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -114,6 +115,26 @@ static void by_popen(void)
 	for (int letter; (letter = getc(output)) != EOF;)
 		putchar(letter);
 	CHECK(pclose(output) == 0);
+}
+
+static int run_child(void *unused)
+{
+	execvp(arguments[0], child_arguments());
+	return unused == NULL;
+}
+
+// As crash handlers and container runtimes do. Needs -z now.
+static void from_a_tiny_stack(void)
+{
+	enum {
+		GUARD = 1 << 16,
+		STACK = 3072
+	};
+	char *memory = mmap(NULL, GUARD + STACK, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	CHECK(mprotect(memory, GUARD, PROT_NONE) == 0 && clearenv() == 0);
+	wait_for_success(
+		clone(run_child, memory + GUARD + STACK, SIGCHLD, NULL));
 }
 
 static void after_failed_exec(void)
@@ -231,6 +252,7 @@ int main(int argc, char **argv)
 		CASE(by_vfork),
 		CASE(by_system),
 		CASE(by_popen),
+		CASE(from_a_tiny_stack),
 		CASE(after_failed_exec),
 		CASE(by_bare_fork),
 		CASE(beside_raw_fork),

@@ -134,6 +134,19 @@ static void jumps_out_of_a_mask(void)
 	print_state();
 }
 
+static void blocks_the_old_way(void)
+{
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+	sighold(SIGURG);
+	work(CASE_MS / 2.0);
+	print_state();
+	sigrelse(SIGURG);
+	int before = sigblock(~0);
+	work(CASE_MS / 2.0);
+	print_state();
+	printf("%x\n", sigsetmask(before));
+}
+
 static char *stack_memory;
 static size_t stack_size;
 
@@ -242,6 +255,7 @@ int main(int argc, char **argv)
 		CASE(waits_for_it),
 		CASE(killed_by_second_choice),
 		CASE(jumps_out_of_a_mask),
+		CASE(blocks_the_old_way),
 		CASE(handler_without_stack),
 		CASE(handler_on_alternate_stack),
 		CASE(tight_alternate_stack),

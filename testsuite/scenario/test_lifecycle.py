@@ -93,6 +93,34 @@ def test_processes(build, case):
     assert_has_work(profile(build("process_cases.c"), case), "main;child;work")
 
 
+def test_an_exec_takes_little_stack(build):
+    stacks = profile(build("process_cases.c", "-Wl,-z,now"), "from_a_tiny_stack")
+    assert_has_work(stacks, "main;child;work")
+
+
+@pytest.mark.parametrize("case", ["strict", "allows_little", "kills_for_perf_events"])
+def test_a_filter_that_would_kill_ends_the_recording_instead(build, case):
+    stacks = profile(build("sandbox_cases.c", "-pthread"), case)
+    assert_has_work(stacks, "before;work")
+    assert share(stacks, "confined") == 0
+    assert "installed a seccomp filter" in notes()
+
+
+def test_a_filter_that_only_refuses_is_sampled(build):
+    stacks = profile(build("sandbox_cases.c", "-pthread"), "refuses_perf_events")
+    assert share(stacks, "confined") > 0
+    assert "installed a seccomp filter" not in notes()
+
+
+def test_ldd_does_not_list_the_library():
+    assert "erprof" not in collect("ldd", "/bin/sh").stdout
+
+
+def test_valgrind_finds_no_errors_of_ours(build):
+    harness.need("valgrind")
+    collect("-p", "hi", "valgrind", "--error-exitcode=1", build("process_cases.c"), "child")
+
+
 @needs_root
 def test_a_program_run_after_dropping_privileges_is_noted(build):
     run(harness.COLLECT, "-o", "x.er", build("process_cases.c"), "exec_as_nobody")
@@ -106,6 +134,7 @@ def test_a_program_run_after_dropping_privileges_is_noted(build):
     ("waits_for_it", "worker;work"),
     ("killed_by_second_choice", "main;work"),
     ("jumps_out_of_a_mask", "main;work"),
+    ("blocks_the_old_way", "main;work"),
     ("handler_without_stack", "main;interrupted;busy_handler;work"),
     ("handler_on_alternate_stack", "main;interrupted;busy_handler;work"),
     ("tiny_alternate_stack", "main;work"),
