@@ -159,6 +159,9 @@ static void apply_fork(struct tasks *tasks, const struct kernel_task *task,
 		find_thread(tasks, task->parent_pid, task->parent_tid, time_ns);
 	struct ring_process *process = parent->process;
 	if (task->pid != process->pid) {
+		// It inherits no events, so we would never hear of its end.
+		if (tasks->output->follow == FOLLOW_OFF)
+			return;
 		process = add_process(tasks, task->pid, process->pid, time_ns);
 		if (parent->process->path)
 			image_start_forked(process, parent->process, time_ns);
@@ -233,7 +236,8 @@ void tasks_write_usage(struct tasks *tasks, enum usage_reason reason,
 {
 	struct process_list list = list_processes(tasks);
 	vector_for_each(process, &list)
-		if ((*process)->active || reason != USAGE_PROGRESS)
+		if ((*process)->followed &&
+		    ((*process)->active || reason != USAGE_PROGRESS))
 			image_write_usage(*process, reason, time_ns);
 	vector_deinit(&list);
 }
