@@ -53,7 +53,7 @@ static struct bytes receive_message(unsigned from)
 	return (struct bytes){ data, size };
 }
 
-static _Noreturn void give_up(struct error *err)
+__attribute__((noreturn)) static void give_up(struct error *err)
 {
 	MPI_Abort(MPI_COMM_WORLD,
 		  error_report("analyze-mpi",

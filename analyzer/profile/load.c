@@ -273,12 +273,15 @@ struct error *load_samples(struct profile *profile,
 				      object_set_count(profile->objects), 0 };
 	vector_for_each(run, &profile->runs)
 		inputs.batches += run->experiment->batch_count;
-	uint64_t place = 0;
+	uint64_t first = 0, end = inputs.batches, place = 0;
+	if (team) {
+		first = inputs.batches * team->member / team->size;
+		end = inputs.batches * (team->member + 1) / team->size;
+	}
 	for (uint32_t run = 0; run < profile->runs.count; run++) {
 		size_t count = profile->runs.items[run].experiment->batch_count;
 		for (size_t batch = 0; batch < count; batch++, place++)
-			if (!team ||
-			    place * team->size / inputs.batches == team->member)
+			if (place >= first && place < end)
 				vector_push(&loader.tasks,
 					    (struct task){ run, batch });
 	}
