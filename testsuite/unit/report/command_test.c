@@ -9,7 +9,7 @@ static const char *const lines[][2] = {
 	{ "-ctree", "calltree" },
 	{ "exp", "experiment_list" }, // Not export, which is ours.
 	{ "expo folded 'a b'", "export|folded|a b" },
-	{ "fo x y", "focus|x y" },
+	{ "foc x y", "focus|x y" },
 	{ "ignore x", "ignore|x" },
 	{ "header", "header" },
 	{ "header 2", "header|2" },
