@@ -87,6 +87,20 @@ static void add_clock_channels(struct experiment *experiment)
 				      .unit = UNIT_NS });
 }
 
+static void add_waiting_channels(struct experiment *experiment)
+{
+	vector_push(&experiment->channels,
+		    (struct channel){ .source = WEIGHT_RUNNABLE_NS,
+				      .name = "runnable",
+				      .title = "Runnable Time",
+				      .unit = UNIT_NS });
+	vector_push(&experiment->channels,
+		    (struct channel){ .source = WEIGHT_BLOCKED_NS,
+				      .name = "blocked",
+				      .title = "Blocked Time",
+				      .unit = UNIT_NS });
+}
+
 static void add_counter_channel(struct experiment *experiment,
 				const struct counter_entry *entry)
 {
@@ -124,6 +138,10 @@ static void read_descriptor(struct experiment *experiment)
 
 	if (descriptor->clock_period_us)
 		add_clock_channels(experiment);
+	if (descriptor->wall)
+		add_waiting_channels(experiment);
+	experiment->has_window =
+		descriptor->window_start_ms || descriptor->window_end_ms;
 	for (size_t i = 0; i < descriptor->counter_count; i++)
 		add_counter_channel(experiment, &descriptor->counters[i]);
 	experiment->follows_all =

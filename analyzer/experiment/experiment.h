@@ -69,6 +69,7 @@ struct experiment {
 	bool live; // Still being written.
 	// Whether all the time in MANIFEST_USER_NS was meant to be sampled.
 	bool follows_all;
+	bool has_window; // collect -t.
 	int64_t rank; // Among MPI processes, or -1.
 	size_t batch_count;
 	struct counts counts; // Exact totals, where there are any.

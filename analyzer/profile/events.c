@@ -33,6 +33,8 @@ static void book(struct amount *amounts, const struct channel_use *use,
 	amounts_add(&amounts[use->slot], &amount, 1);
 	if (use->is_clock && use->slot != SLOT_TOTAL_CPU)
 		amounts_add(&amounts[SLOT_TOTAL_CPU], &amount, 1);
+	if (use->wall_slot)
+		amounts_add(&amounts[use->wall_slot], &amount, 1);
 }
 
 // Passes on the event with the amounts booked so far, and clears them.

@@ -22,6 +22,8 @@ enum {
 struct channel_use {
 	uint32_t slot; // INDEX_NONE: its name is taken, so it is left out.
 	bool is_clock; // It adds to SLOT_TOTAL_CPU too.
+	bool is_wait; // It makes up elapsed time, with the clocks.
+	uint32_t wall_slot; // It adds to this too, unless that is 0.
 	bool is_counter;
 	bool is_traced;
 	bool measured;
@@ -143,6 +145,9 @@ void metric_destroy(struct metric *metric);
 // Finds a thread, or adds it; it was alive at `time_ns`.
 uint32_t processes_thread(struct profile *profile, uint32_t process,
 			  uint32_t tid, uint64_t time_ns);
+
+// Whether recording was paused in the process at that time.
+bool process_was_paused(const struct process *process, uint64_t time_ns);
 
 // The number of the event's interval, or 0; and its label, or INDEX_NONE.
 uint32_t event_interval(const struct profile *profile,

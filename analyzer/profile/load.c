@@ -106,6 +106,12 @@ static bool add_weights(struct profile *profile, uint32_t process,
 			&profile->data->runs.items[run].channels[channel];
 		if (use->slot == INDEX_NONE)
 			continue;
+		// From outside, the window can be kept to, but no pause seen.
+		if (use->is_wait &&
+		    !profile->runs.items[run].experiment->has_window &&
+		    process_was_paused(&profile->processes.items[process],
+				       logged->time_ns))
+			continue;
 
 		uint64_t value = weights[i].value;
 		struct account *account =

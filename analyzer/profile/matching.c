@@ -73,6 +73,8 @@ static const char *object_key(const struct profile *profile,
 			continue;
 		const struct process *first =
 			&profile->processes.items[run->first_process];
+		if (!first->images.count)
+			continue;
 		const char *path = first->images.items[first->images.count - 1]
 					   ->record.path;
 		if (path && strcmp(path, object_path(object)) == 0)

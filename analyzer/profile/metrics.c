@@ -26,6 +26,12 @@ static uint32_t find_slot(struct profile_data *data,
 	return data->slots.count - 1;
 }
 
+// No sample has this weight: it is the sum of CPU time and the waits.
+static const struct channel wall = { .source = UINT32_MAX,
+				     .name = "wall",
+				     .title = "Wall Time",
+				     .unit = UNIT_NS };
+
 void metrics_assign_slots(struct profile *profile, uint32_t run)
 {
 	struct profile_data *data = profile->data;
@@ -33,6 +39,10 @@ void metrics_assign_slots(struct profile *profile, uint32_t run)
 		profile->runs.items[run].experiment;
 	struct channel_use *uses =
 		xcalloc(experiment->channels.count, sizeof(*uses));
+	uint32_t wall_slot =
+		experiment_channel(experiment, WEIGHT_BLOCKED_NS) != INDEX_NONE
+			? find_slot(data, &wall)
+			: 0;
 	for (size_t i = 0; i < experiment->channels.count; i++) {
 		const struct channel *channel = &experiment->channels.items[i];
 		uint32_t source = channel->source;
@@ -40,11 +50,15 @@ void metrics_assign_slots(struct profile *profile, uint32_t run)
 			.slot = find_slot(data, channel),
 			.is_clock = source == WEIGHT_USER_NS ||
 				    source == WEIGHT_SYSTEM_NS,
+			.is_wait = source == WEIGHT_RUNNABLE_NS ||
+				   source == WEIGHT_BLOCKED_NS,
 			.is_counter =
 				source >= WEIGHT_FIRST_COUNTER &&
 				source < WEIGHT_FIRST_COUNTER + MAX_COUNTERS,
 			.is_traced = channel->traced,
 		};
+		if (uses[i].is_clock || uses[i].is_wait)
+			uses[i].wall_slot = wall_slot;
 		uses[i].measured = !uses[i].is_counter;
 		for (size_t earlier = 0; earlier < i; earlier++)
 			if (uses[earlier].slot == uses[i].slot)
@@ -63,6 +77,7 @@ static bool run_has_slot(const struct profile *profile, uint32_t run,
 	for (size_t i = 0; i < count; i++)
 		if (uses[i].measured &&
 		    (uses[i].slot == slot ||
+		     (slot && uses[i].wall_slot == slot) ||
 		     (uses[i].is_clock && slot == SLOT_TOTAL_CPU)))
 			return true;
 	return slot == SLOT_SAMPLES;
@@ -168,8 +183,7 @@ static void add_ipc(struct profile *profile)
 static void add_channel_metric(struct profile *profile, size_t slot)
 {
 	const struct channel *channel = profile->data->slots.items[slot];
-	bool is_part = channel->source == WEIGHT_USER_NS ||
-		       channel->source == WEIGHT_SYSTEM_NS;
+	bool is_part = channel->source <= WEIGHT_BLOCKED_NS;
 	add_if_measured(
 		profile,
 		&(struct metric){
@@ -186,6 +200,10 @@ static void add_channel_metric(struct profile *profile, size_t slot)
 void metrics_create(struct profile *profile)
 {
 	profile->slot_count = profile->data->slots.count;
+	// Whoever recorded elapsed time wants it first.
+	for (size_t slot = FIXED_SLOT_COUNT; slot < profile->slot_count; slot++)
+		if (profile->data->slots.items[slot] == &wall)
+			add_channel_metric(profile, slot);
 	add_if_measured(profile, &(struct metric){ .name = "totalcpu",
 						   .title = "Total CPU Time",
 						   .unit = UNIT_NS,
@@ -193,7 +211,8 @@ void metrics_create(struct profile *profile)
 						   .shows_inclusive = true,
 						   .slot = SLOT_TOTAL_CPU });
 	for (size_t slot = FIXED_SLOT_COUNT; slot < profile->slot_count; slot++)
-		add_channel_metric(profile, slot);
+		if (profile->data->slots.items[slot] != &wall)
+			add_channel_metric(profile, slot);
 	add_ipc(profile);
 
 	bool alone = !profile->metrics.count;

@@ -12,6 +12,9 @@ static int compare_image_times(const void *left, const void *right)
 // was given the same pid. Resource usage never goes back across an exec.
 static bool continues(const struct process *process, const struct image *image)
 {
+	// It may be seen from outside before it has recorded anything itself.
+	if (image->record.origin == IMAGE_WATCHED || !process->images.count)
+		return true;
 	if (image->record.origin != IMAGE_EXECUTED || !image->record.pid)
 		return false;
 	const struct image *last =
@@ -69,7 +72,7 @@ static void add_threads(struct profile *profile, uint32_t process,
 	struct run_data *run =
 		&profile->data->runs
 			 .items[profile->processes.items[process].run];
-	if (image->record.pid) {
+	if (image->record.pid && image->record.origin != IMAGE_WATCHED) {
 		uint32_t first =
 			processes_thread(profile, process, image->record.pid,
 					 image->record.time_ns);
@@ -148,6 +151,25 @@ static void add_usage(struct profile *profile, uint32_t index)
 	profile->data->processes.items[index].counted_until_ns = last.time_ns;
 }
 
+bool process_was_paused(const struct process *process, uint64_t time_ns)
+{
+	bool paused = false;
+	vector_for_each(image, &process->images) {
+		const struct usage_record *usage = (*image)->usage.items;
+		size_t low = 0, high = (*image)->usage.count;
+		while (low < high) {
+			size_t middle = (low + high) / 2;
+			if (usage[middle].time_ns <= time_ns)
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		if (low)
+			paused = usage[low - 1].paused;
+	}
+	return paused;
+}
+
 void processes_add_run(struct profile *profile, uint32_t run)
 {
 	const struct experiment *experiment =
@@ -174,8 +196,12 @@ void processes_add_run(struct profile *profile, uint32_t run)
 		}
 		struct process *process = &profile->processes.items[index];
 		const char *path = image->record.path;
-		process->name = path && *path ? lbasename(path) : "<unknown>";
-		vector_push(&process->images, image);
+		bool is_watched = image->record.origin == IMAGE_WATCHED;
+		if (!is_watched || !process->images.count)
+			process->name =
+				path && *path ? lbasename(path) : "<unknown>";
+		if (!is_watched)
+			vector_push(&process->images, image);
 		data->process_of_image[image - experiment->images.items] =
 			index;
 		add_threads(profile, index, image);

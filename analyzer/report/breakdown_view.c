@@ -77,6 +77,30 @@ static void add_row(struct cost_table *table, const struct index_kind *kind,
 					: cell_null();
 }
 
+// The longest thread stands for the elapsed time, under any pause or filter.
+static void add_parallelism(struct cost_table *table,
+			    const struct breakdown *threads)
+{
+	const struct profile *profile = table->view->profile;
+	const struct metric *wall = profile_find_metric(profile, "wall");
+	const struct metric *cpu = profile_find_metric(profile, "totalcpu");
+	if (!wall || !cpu || profile->runs.count != 1)
+		return;
+	double longest_ns = 0;
+	vector_for_each(row, &threads->rows)
+		if (row->has_key)
+			longest_ns = MAX(longest_ns,
+					 metric_value(wall, row->amounts));
+	if (longest_ns == 0)
+		return;
+	double parallelism = metric_value(cpu, threads->total) / longest_ns;
+	report_add_line(&table->report,
+			"Average parallelism: %.2f (all CPU time over the "
+			"longest thread's wall time)",
+			parallelism);
+	report_add_field(&table->report, "parallelism", cell_real(parallelism));
+}
+
 struct error *command_indxobj(struct view *view, char **args)
 {
 	AUTO(breakdown_deinit) struct breakdown breakdown = { 0 };
@@ -94,6 +118,8 @@ struct error *command_indxobj(struct view *view, char **args)
 	AUTO(cost_table_deinit) struct cost_table table;
 	cost_table_init(&table, view, name, TABLE_EXCLUSIVE);
 	cost_table_add_title(&table, "Objects");
+	if (kind->identify == identify_thread)
+		add_parallelism(&table, &breakdown);
 	for (size_t i = 0; i < MAX_KEYS && kind->keys[i]; i++)
 		report_add_column(&table.report,
 				  (struct column){ .key = kind->keys[i],

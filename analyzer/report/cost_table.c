@@ -32,6 +32,20 @@ static void add_choice(struct cost_table *table, struct metric_choice choice)
 	vector_push(&table->choices, choice);
 }
 
+// For threads and the like, it matters what the rest of elapsed time was.
+static void add_waits(struct cost_table *table)
+{
+	static const char *const names[] = { "runnable", "blocked" };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const struct metric *metric =
+			profile_find_metric(table->view->profile, names[i]);
+		if (metric)
+			add_choice(table, (struct metric_choice){
+						  ASPECT_EXCLUSIVE, metric,
+						  true, false });
+	}
+}
+
 static void choose_columns(struct cost_table *table, enum table_kind kind)
 {
 	const struct view *view = table->view;
@@ -42,6 +56,9 @@ static void choose_columns(struct cost_table *table, enum table_kind kind)
 		bool is_of_code = choice.aspect > ASPECT_NAME;
 		if (is_of_code && kind == TABLE_EXCLUSIVE)
 			continue;
+		if (choice.aspect == ASPECT_NAME && kind == TABLE_EXCLUSIVE &&
+		    !view->chosen_metrics.count)
+			add_waits(table);
 		if (kind == TABLE_PANELS && for_programs)
 			add_choice(table, choice);
 		choice.aspect = aspect_in(kind, choice.aspect);

@@ -5,6 +5,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/unwind/inference.h \
 	analyzer/unwind/instruction.c \
 	analyzer/unwind/instruction.h \
+	analyzer/unwind/prologue.c \
+	analyzer/unwind/prologue.h \
 	analyzer/unwind/site.c \
 	analyzer/unwind/site.h \
 	analyzer/unwind/stack_memory.h \

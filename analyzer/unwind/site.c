@@ -20,6 +20,7 @@ void site_cache_deinit(struct site_cache *cache)
 {
 	instruction_decoder_destroy(cache->decoder);
 	index_map_deinit(&cache->inferred_by_place);
+	index_map_deinit(&cache->fp_distances);
 	vector_deinit(&cache->inferred);
 	free(cache->sites);
 }

@@ -32,6 +32,7 @@ struct site_cache {
 	// Inference is too slow to repeat for each process and each eviction.
 	struct index_map inferred_by_place;
 	VECTOR(struct frame_rule) inferred;
+	struct index_map fp_distances; // From prologues, by place.
 	struct site *sites; // Direct-mapped.
 };
 

@@ -1,6 +1,8 @@
 #include "analyzer/unwind/step.h"
 
+#include "analyzer/object/code.h"
 #include "analyzer/unwind/expression.h"
+#include "analyzer/unwind/prologue.h"
 
 enum {
 	MAX_STALLS = 1024,
@@ -197,6 +199,32 @@ static bool step_by_register_rules(struct cursor *c, const struct site *site)
 	return accept_registers(c, &caller, rules->is_signal_frame);
 }
 
+static bool step_without_fp(struct cursor *c, const struct site *site)
+{
+	enum arch arch = c->space->arch;
+	struct site_cache *cache = c->cache;
+	uint64_t place =
+		(uintptr_t)object_code(site->frame.object, site->frame.address)
+			.data;
+	uint32_t distance = index_map_find(&cache->fp_distances, place);
+	if (distance == INDEX_NONE) {
+		int64_t found =
+			prologue_fp_distance(cache->decoder, site->frame.object,
+					     site->frame.address);
+		distance = index_map_intern(&cache->fp_distances, place,
+					    found < 0 ? INT32_MAX
+						      : MIN(found, INT32_MAX));
+	}
+	registers_set(&c->regs, arch_fp(arch),
+		      c->regs.values[arch_sp(arch)] + distance);
+	struct caller caller;
+	if (!apply_compact(c, &site->rule, &caller) ||
+	    !is_credible(c, caller.pc, false))
+		return false;
+	move_to(c, &caller);
+	return true;
+}
+
 bool step_to_caller(struct cursor *c, const struct site *site)
 {
 	if (site->method == METHOD_INFERRED)
@@ -208,6 +236,11 @@ bool step_to_caller(struct cursor *c, const struct site *site)
 		c->wanted_more_registers = !step_by_register_rules(c, site);
 		return !c->wanted_more_registers;
 	}
+	// Only a thread that was read as it slept has so few registers.
+	if (site->rule.kind == RULE_FROM_FP &&
+	    !registers_has(&c->regs, arch_fp(c->space->arch)) &&
+	    __builtin_popcountll(c->memory.sample->regs.known) == 2)
+		return step_without_fp(c, site);
 	struct caller caller;
 	if (!apply_compact(c, &site->rule, &caller))
 		return false;

@@ -29,6 +29,12 @@ static struct error *set_verbose(struct options *options, UNUSED const char *_)
 	return NULL;
 }
 
+static struct error *set_wall(struct options *options, UNUSED const char *_)
+{
+	options->descriptor.wall = true;
+	return NULL;
+}
+
 static struct error *set_unfiltered(struct options *options,
 				    UNUSED const char *_)
 {
@@ -278,6 +284,8 @@ static const struct option {
 	       "measure a formula of your own"),
 	OPTION("--strict", NULL, set_strict,
 	       "fail if a counter cannot be opened"),
+	OPTION("--wall", NULL, set_wall,
+	       "elapsed time too: where threads wait"),
 	OPTION("-S", "on|off|SECONDS", set_usage_period,
 	       "record resource use (default: every second)"),
 	OPTION("--unfiltered", NULL, set_unfiltered, NULL),

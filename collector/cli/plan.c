@@ -249,6 +249,12 @@ static struct error *fill_plan(const struct options *options,
 {
 	struct descriptor *descriptor = &plan->descriptor;
 	AUTO_FREE struct counter_list *list = xcalloc(1, sizeof(*list));
+	if (descriptor->wall && !descriptor->clock_period_us)
+		return error_usage(
+			"--wall needs the CPU clock; leave out -p off");
+	if (descriptor->wall && options->action == ACTION_PRINT_ENVIRONMENT)
+		return error_usage("--wall needs collect itself to watch the "
+				   "program; leave out -n");
 	list->clock_period_us = descriptor->clock_period_us;
 	struct error *err = plan_look_up_counters(options, list);
 	if (err)

@@ -10,7 +10,7 @@
 #include "collector/cli/notes.h"
 #include "collector/cli/pack.h"
 #include "collector/cli/plan.h"
-#include "collector/ring/ring.h"
+#include "collector/ring/waits.h"
 #include "common/format/manifest.h"
 #include "common/sys/safe_io.h"
 
@@ -22,12 +22,14 @@ struct run {
 	struct destination destination;
 	struct launch launch; // In use while its pid is set.
 	struct ring *ring;
+	struct waits *waits;
 	int failure_status; // For an error that is the program's.
 };
 
 static void run_deinit(struct run *run)
 {
 	ring_destroy(run->ring);
+	waits_finish(run->waits);
 	destination_deinit(&run->destination);
 	archive_destroy(run->archive);
 	plan_destroy(run->plan);
@@ -109,11 +111,8 @@ static struct error *reach_target(struct run *run)
 	return err;
 }
 
-static struct error *prepare_ring(struct run *run)
+static struct ring_settings outside_settings(const struct run *run)
 {
-	struct error *err = reach_target(run);
-	if (err)
-		return err;
 	struct ring_settings settings = {
 		.target = run->plan->target,
 		.descriptor = &run->plan->descriptor,
@@ -121,6 +120,15 @@ static struct error *prepare_ring(struct run *run)
 		.keeper = archive_keeper(run->archive),
 	};
 	settings.target.pid = run->launch.pid;
+	return settings;
+}
+
+static struct error *prepare_ring(struct run *run)
+{
+	struct error *err = reach_target(run);
+	if (err)
+		return err;
+	struct ring_settings settings = outside_settings(run);
 	err = ring_create(&settings, &run->ring);
 	if (!err)
 		err = create_experiment(run);
@@ -135,6 +143,11 @@ static struct error *start(struct run *run)
 				    : prepare_preload(run);
 	if (!err)
 		err = destination_join_group(&run->destination, run->options);
+	if (!err && run->plan->descriptor.wall) {
+		struct ring_settings settings = outside_settings(run);
+		err = waits_start(&settings, run->ring, run->destination.path,
+				  &run->waits);
+	}
 	if (err)
 		return err;
 	pid_t pid = run->launch.pid;
@@ -163,6 +176,9 @@ static void wait_for_end(struct run *run)
 		int timeout_ms = run->ring ? ring_work(run->ring) : -1;
 		if (timeout_ms < 0 && run->launch.attached)
 			return;
+		int waits_ms = run->waits ? waits_work(run->waits) : -1;
+		if (waits_ms >= 0 && (timeout_ms < 0 || waits_ms < timeout_ms))
+			timeout_ms = waits_ms;
 		enum launch_event event = launch_wait(
 			&run->launch, run->ring ? ring_poll_fd(run->ring) : -1,
 			timeout_ms);
@@ -201,6 +217,11 @@ static void finish(struct run *run)
 	const char *path = run->destination.path;
 	if (run->ring)
 		finish_ring(run);
+	if (waits_finish(TAKE(run->waits)))
+		note("wall lacks the time that some threads were blocked: "
+		     "/proc hides a process that "
+		     "is another user's, or where kernel.yama.ptrace_scope "
+		     "forbids; run as root");
 	launch_finish(&run->launch);
 	destination_record_end(&run->destination, &run->launch);
 

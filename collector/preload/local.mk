@@ -27,6 +27,8 @@ liberprof_collector_la_SOURCES = \
 	collector/preload/process.c \
 	collector/preload/process.h \
 	collector/preload/random.h \
+	collector/preload/run_queue.c \
+	collector/preload/run_queue.h \
 	collector/preload/sampler.c \
 	collector/preload/sampler.h \
 	collector/preload/sandbox.c \

@@ -72,6 +72,7 @@ static void on_work_stack(struct thread *thread, const siginfo_t *info,
 	sample->weight_count = 0;
 	cpu_clock_weigh(&thread->clock, info, sample);
 	counters_weigh(&thread->counters, info, sample);
+	run_queue_weigh(&thread->run_queue, thread->clock.period_ns, sample);
 
 	uint64_t now_ns = monotonic_ns();
 	control_poll(thread, now_ns);

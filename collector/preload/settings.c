@@ -8,8 +8,6 @@
 #include "common/format/layout.h"
 #include "common/sys/raw_syscall.h"
 
-#define OUR_LIBRARY_PREFIX "liberprof-"
-
 struct settings settings;
 
 const char *entry_value(const char *entry, const char *name)
@@ -38,8 +36,8 @@ void preload_select(const char *list, bool ours, struct writer *out)
 			if (*end == '/')
 				name = end + 1;
 		}
-		bool is_ours = strncmp(name, OUR_LIBRARY_PREFIX,
-				       strlen(OUR_LIBRARY_PREFIX)) == 0;
+		bool is_ours = strncmp(name, COLLECTOR_PREFIX,
+				       strlen(COLLECTOR_PREFIX)) == 0;
 		if (end > list && is_ours == ours) {
 			if (out->offset && out->data[out->offset - 1] != '=')
 				writer_u8(out, ':');

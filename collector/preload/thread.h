@@ -12,6 +12,7 @@
 #include "collector/preload/code_map.h"
 #include "collector/preload/counters.h"
 #include "collector/preload/cpu_clock.h"
+#include "collector/preload/run_queue.h"
 #include "collector/preload/signal_stack.h"
 #include "collector/preload/signals.h"
 #include "common/base/macros.h"
@@ -43,6 +44,7 @@ struct thread {
 	struct thread_signals signals;
 	struct signal_stack signal_stack;
 	struct cpu_clock clock;
+	struct run_queue run_queue;
 	uint64_t sample_count;
 	uint64_t costs_ns[RECENT_COSTS];
 

@@ -14,6 +14,26 @@ enum {
 	MOST_ARGUMENT_BYTES = 2048
 };
 
+void ring_output_configure(struct ring_output *output,
+			   const struct descriptor *descriptor,
+			   const char *follow_pattern,
+			   struct binary_keeper keeper)
+{
+	output->follow = descriptor->follow;
+	output->unfiltered = descriptor->unfiltered;
+	output->keeper = keeper;
+	if (output->follow == FOLLOW_MATCHING &&
+	    regcomp(&output->follow_pattern, follow_pattern,
+		    REG_EXTENDED | REG_NOSUB) != 0)
+		output->follow = FOLLOW_OFF;
+}
+
+void ring_output_deinit(struct ring_output *output)
+{
+	if (output->follow == FOLLOW_MATCHING)
+		regfree(&output->follow_pattern);
+}
+
 static void write_meta(struct ring_process *process, struct meta_record record)
 {
 	if (process->followed)
@@ -23,6 +43,8 @@ static void write_meta(struct ring_process *process, struct meta_record record)
 static void write_usage(struct ring_process *process, enum usage_reason reason,
 			uint64_t time_ns)
 {
+	if (process->output->is_second_view)
+		return;
 	process->usage.time_ns = time_ns;
 	process->usage.reason = reason;
 	process->usage.paused = process->output->paused;
@@ -34,7 +56,8 @@ static void write_usage(struct ring_process *process, enum usage_reason reason,
 
 static bool read_usage(struct ring_process *process, bool in_full)
 {
-	if (!usage_read_times(process->pid, &process->usage))
+	if (process->output->is_second_view ||
+	    !usage_read_times(process->pid, &process->usage))
 		return false;
 	if (!in_full)
 		return true;
@@ -80,7 +103,8 @@ static void start_image(struct ring_process *process, enum image_origin origin,
 		.time_ns = time_ns,
 		.pid = process->pid,
 		.parent_pid = process->parent_pid,
-		.origin = origin,
+		.origin = process->output->is_second_view ? IMAGE_WATCHED
+							  : origin,
 		.arch = ARCH_HOST,
 		.signature_mask = arch_host_signature_mask(),
 		.path = process->path,
@@ -130,6 +154,13 @@ static void describe_program(struct ring_process *process, const char *path)
 	size = MIN(size, MOST_ARGUMENT_BYTES);
 	words[size - 1] = '\0';
 	process->arguments = (struct bytes){ (uint8_t *)words, size };
+}
+
+bool image_runs_another_program(const struct ring_process *process)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", process->pid);
+	AUTO_FREE char *current = read_executable_path(link);
+	return current && strcmp(current, process->path) != 0;
 }
 
 void image_start_forked(struct ring_process *process,
@@ -264,6 +295,11 @@ static void write_new_mappings(struct ring_process *process)
 			.start = region->start,
 			.size = region->end - region->start,
 			.file_offset = region->file_offset,
+			.flags = strncmp(lbasename(region->path),
+					 COLLECTOR_PREFIX,
+					 strlen(COLLECTOR_PREFIX)) == 0
+					 ? MAPPING_COLLECTOR
+					 : 0,
 			.path = region->path,
 			.build_id = { region->identity.build_id,
 				      region->identity.build_id_size },
@@ -296,7 +332,7 @@ void image_write_sample(struct ring_thread *thread, struct sample *sample,
 		.context = &process->space,
 		.signature_mask = arch_host_signature_mask(),
 	};
-	if (!stack_describe(taken, &filter, process->is_go, sample))
+	if (taken && !stack_describe(taken, &filter, process->is_go, sample))
 		return;
 	if (process->written_generation != process->generation)
 		write_new_mappings(process);

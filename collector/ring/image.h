@@ -17,8 +17,16 @@ struct ring_output {
 	bool unfiltered;
 	bool paused;
 	bool has_vdso;
+	bool is_second_view; // Another recording has the processes' totals.
 	struct binary_keeper keeper;
 };
+
+// Sets all but the recording and the pause. `follow_pattern` is anchored.
+void ring_output_configure(struct ring_output *output,
+			   const struct descriptor *descriptor,
+			   const char *follow_pattern,
+			   struct binary_keeper keeper);
+void ring_output_deinit(struct ring_output *output);
 
 struct ring_thread {
 	pid_t tid; // The key of a table; keep it first.
@@ -59,6 +67,9 @@ void image_start_forked(struct ring_process *process,
 			const struct ring_process *parent, uint64_t time_ns);
 void image_start_attached(struct ring_process *process, uint64_t time_ns);
 
+// Whether /proc shows that the process has executed another file.
+bool image_runs_another_program(const struct ring_process *process);
+
 // Ends the image, if there is one. `at_exec`: the process goes on.
 void image_end(struct ring_process *process, uint64_t time_ns, bool at_exec);
 
@@ -72,7 +83,7 @@ void image_reread_mappings(struct ring_process *process, uint64_t time_ns);
 bool image_write_usage(struct ring_process *process, enum usage_reason reason,
 		       uint64_t time_ns);
 
-// `sample` has its time, CPU and weights; the rest comes from `taken`.
+// `sample` has its time, CPU and weights; the rest comes from `taken`, if any.
 void image_write_sample(struct ring_thread *thread, struct sample *sample,
 			const struct kernel_sample *taken);
 

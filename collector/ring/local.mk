@@ -26,3 +26,10 @@ libcollect_a_SOURCES += \
 	collector/ring/counting.h \
 	collector/ring/pmu_cpus.c \
 	collector/ring/pmu_cpus.h
+libcollect_a_SOURCES += \
+	collector/ring/family.c \
+	collector/ring/family.h \
+	collector/ring/sleeper.c \
+	collector/ring/sleeper.h \
+	collector/ring/waits.c \
+	collector/ring/waits.h

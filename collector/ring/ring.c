@@ -39,19 +39,12 @@ struct error *ring_create(const struct ring_settings *settings,
 	ring->descriptor = descriptor;
 	ring->target = settings->target;
 	ring->paused_by_signal = descriptor->start_paused;
-	ring->output = (struct ring_output){
-		.follow = descriptor->follow,
-		.unfiltered = descriptor->unfiltered,
-		.paused =
-			descriptor->start_paused || descriptor->window_start_ms,
-		.keeper = settings->keeper,
-	};
+	ring->output.paused =
+		descriptor->start_paused || descriptor->window_start_ms;
+	ring_output_configure(&ring->output, descriptor,
+			      settings->follow_pattern, settings->keeper);
 	struct error *err = events_open(&ring->events, descriptor,
 					&ring->target, !ring->output.paused);
-	if (descriptor->follow == FOLLOW_MATCHING &&
-	    regcomp(&ring->output.follow_pattern, settings->follow_pattern,
-		    REG_EXTENDED | REG_NOSUB) != 0)
-		ring->output.follow = FOLLOW_OFF;
 	if (err)
 		ring_destroy(ring);
 	else
@@ -64,8 +57,7 @@ void ring_destroy(struct ring *ring)
 	if (!ring)
 		return;
 	events_close(&ring->events);
-	if (ring->output.follow == FOLLOW_MATCHING)
-		regfree(&ring->output.follow_pattern);
+	ring_output_deinit(&ring->output);
 	index_map_deinit(&ring->kernel_pcs);
 	free(ring->experiment_path);
 	free(ring);

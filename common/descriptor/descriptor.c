@@ -131,6 +131,8 @@ static bool parse_value(struct cursor *c, char letter, struct descriptor *d)
 		return parse_follow(c, d);
 	case 'a':
 		return parse_archive(c, d);
+	case 'w':
+		return parse_flag(c, &d->wall);
 	case 'u':
 		return parse_flag(c, &d->unfiltered);
 	default:
@@ -241,5 +243,6 @@ void descriptor_print(const struct descriptor *descriptor, struct writer *out)
 		writer_text(out, descriptor->archive);
 		writer_u8(out, ';');
 	}
+	print_number(out, "w:", descriptor->wall);
 	print_number(out, "u:", descriptor->unfiltered);
 }

@@ -63,6 +63,7 @@ struct descriptor {
 	bool trace_io; // i:
 	bool java; // j:
 	char archive[16]; // a: the word of -a, or empty.
+	bool wall; // w: elapsed time too.
 	bool unfiltered; // u: keep every stack word and register.
 };
 

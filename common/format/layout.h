@@ -18,6 +18,9 @@ enum {
 #define ENV_EXPERIMENT "SP_COLLECTOR_EXPNAME"
 #define ENV_FOLLOW_PATTERN "SP_COLLECTOR_FOLLOW_SPEC"
 
+// What the names of our preload libraries start with.
+#define COLLECTOR_PREFIX "liberprof-"
+
 #define MANIFEST_NAME "manifest"
 // Holds binaries under their build-id in hex, or else "SIZE-MTIME_NS-BASENAME";
 // and JIT symbols as "perf-PID.map".

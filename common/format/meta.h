@@ -14,7 +14,9 @@
 enum image_origin {
 	IMAGE_EXECUTED,
 	IMAGE_FORKED,
-	IMAGE_ATTACHED
+	IMAGE_ATTACHED,
+	// A second view, from outside, of the process with this pid.
+	IMAGE_WATCHED,
 };
 
 // One process from its fork or exec to its exit or next exec. Each image has

@@ -21,6 +21,8 @@ enum {
 enum weight_source {
 	WEIGHT_USER_NS = 0,
 	WEIGHT_SYSTEM_NS = 1,
+	WEIGHT_RUNNABLE_NS = 2, // Waiting for a CPU.
+	WEIGHT_BLOCKED_NS = 3,
 	WEIGHT_FIRST_COUNTER = 32, // Plus the counter's tag.
 };
 
@@ -43,6 +45,8 @@ enum sample_flags {
 	SAMPLE_CUT = 1 << 0, // The stack may go on beyond what was copied.
 	SAMPLE_KERNEL_PCS = 1 << 1, // `pcs` are addresses in the kernel.
 };
+
+#define SAMPLE_NO_CPU UINT32_MAX
 
 struct sample {
 	uint64_t time_ns;

@@ -156,6 +156,7 @@ static void random_descriptor(uint64_t *seed, struct descriptor *d)
 	d->follow = unit_random(seed) % 3;
 	d->trace_heap = random_bits(seed, 1);
 	d->trace_io = random_bits(seed, 1);
+	d->wall = random_bits(seed, 1);
 	d->unfiltered = random_bits(seed, 1);
 }
 

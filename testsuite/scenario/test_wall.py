@@ -1,0 +1,63 @@
+"""collect --wall, against the elapsed times that a program measures for itself."""
+
+import pytest
+
+import harness
+from harness import collect, folded, functions, report, run
+
+
+def waiting(build, *flags):
+    return build("waiting.c", "-pthread", f"-I{harness.SOURCE}", harness.BUILD / "liberprof.a",
+                 *flags)
+
+
+def elapsed(result):
+    return {name: float(seconds) for name, seconds in map(str.split, result.stdout.splitlines())}
+
+
+def near(seconds):
+    """A busy machine can keep collect from looking for some tens of milliseconds."""
+    return pytest.approx(seconds, rel=0.05, abs=0.1)
+
+
+@pytest.mark.parametrize("flags", [(), ("-O0", "-fno-omit-frame-pointer")])
+def test_each_phase_has_its_elapsed_time_and_its_whole_stack(build, flags):
+    real = elapsed(collect("--wall", "-o", "x.er", waiting(build, *flags), "and pause"))
+    rows = functions("x.er")
+    for name, seconds in real.items():
+        assert rows[name]["i.wall"] == near(seconds), name
+    assert rows["sleeps"]["i.totalcpu"] < 0.05
+    assert rows.get("while_paused", {"i.wall": 0})["i.wall"] < 0.1
+    stack, _ = max((line for line in folded("x.er") if "sleeps" in line[0]), key=lambda x: x[1])
+    assert "main" in stack and stack.count("sleeps") == 3001
+
+
+def test_threads_show_running_runnable_and_blocked_time(build):
+    """On one CPU beside a busy shell, the worker waits about as long as it runs."""
+    script = f"while :; do :; done & {waiting(build)}; kill $!"
+    cpu = run("sh", "-c", "taskset -cp $$").stdout.split()[-1].replace("-", ",").split(",")[0]
+    real = elapsed(collect("--wall", "-o", "x.er", "taskset", "-c", cpu, "sh", "-c", script))
+    threads = report("x.er", "-threads")
+    (worker,) = [row for row in threads["rows"] if row["thread"] == 2]
+    assert worker["e.totalcpu"] == near(0.4)
+    assert worker["e.runnable"] == near(real["computes"] - 0.4)
+    assert worker["e.blocked"] < 0.1
+    assert 0 < threads["parallelism"] < 1.1
+    assert len([row for row in report("x.er", "-processes")["rows"] if row["pid"]]) == 4
+    text = harness.analyze("x.er", "-threads").stdout
+    assert "Runnable" in text and "Blocked" in text and "Average parallelism" in text
+
+
+def test_a_static_program(build):
+    real = elapsed(collect("--wall", "-o", "x.er", waiting(build, "-static")))
+    rows = functions("x.er")
+    assert rows["polls"]["i.wall"] == near(real["polls"])
+
+
+def test_only_the_time_window_counts():
+    collect("--wall", "-t", "0.3-0.7", "-o", "x.er", "sleep", "1")
+    assert functions("x.er")["<Total>"]["e.wall"] == near(0.4)
+
+
+def test_it_needs_the_clock():
+    assert "-p off" in collect("--wall", "-p", "off", "true", status=2).stderr
