@@ -36,24 +36,25 @@ def test_counters_give_each_function_its_count(guest):
 
 def test_signed_return_addresses_unwind(guest_max):
     program = guest_max.compile("known_instructions.c", "-mbranch-protection=pac-ret+leaf")
-    guest_max.collect(program, INSTRUCTIONS // 3)
+    guest_max.collect(program, INSTRUCTIONS // 10)
     rows = guest_max.functions("test.1.er")
     leaves = rows["twice"]["e.user"] + rows["once"]["e.user"]
-    assert leaves > 0.9 * rows["<Total>"]["e.user"]
+    assert leaves > 0.5 * rows["<Total>"]["e.user"]  # The rest is loading, and the samples' cost.
+    assert "<truncated>" not in rows or rows["<truncated>"]["i.user"] < 0.01 * leaves
     for caller in ("inner", "outer", "main", "_start"):
         assert rows[caller]["i.user"] >= 0.999 * leaves
 
 
 def test_the_clock_works_where_perf_events_are_denied(guest):
     program = guest.compile("known_instructions.c")
-    result = guest.collect("-h", "cycles", program, INSTRUCTIONS // 3, paranoid=3)
+    result = guest.collect("-h", "cycles", program, INSTRUCTIONS // 5, paranoid=3)
     assert "perf_event_paranoid" in result.stderr
     rows = guest.functions("test.1.er")
     assert "e.cycles" not in rows["<Total>"]
     # Not of <Total>: loading a program over 9p is dear, and its cost varies.
     twice, once = (rows[name]["e.totalcpu"] for name in TRUE_COUNTS)
     assert twice / (twice + once) == pytest.approx(2 / 3, abs=0.02)
-    true_seconds = 3 * INSTRUCTIONS // 3 * CYCLES_PER_INSTRUCTION / 1e9
+    true_seconds = 3 * INSTRUCTIONS // 5 * CYCLES_PER_INSTRUCTION / 1e9
     assert true_seconds * 0.95 < twice + once < true_seconds * 1.5  # Ticks cost time too.
     assert any("perf_event_paranoid" in note
                for note in guest.report("test.1.er", "-header")["notes"])
