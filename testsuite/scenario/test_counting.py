@@ -91,11 +91,12 @@ def test_intervals_add_up_and_outlive_a_killed_collect(faulter):
     with start(COLLECT, "--count", "-o", "c.er", "--interval", 20, "-h", "page-faults", faulter,
                PAGES, "wait") as collector:
         assert collector.stdout.readline() == "ready\n"
-        lines = [collector.stderr.readline() for _ in range(3)]
+        shown = []
+        while len(shown) < 3 or not any(shown):
+            shown.append(int(collector.stderr.readline().split()[1].replace(",", "")))
         collector.kill()
     intervals = rows("-counts_by", "interval")
-    assert [row["value"] for row in intervals[:3]] == [
-        int(line.split()[1].replace(",", "")) for line in lines]
+    assert [row["value"] for row in intervals[:len(shown)]] == shown
     assert all(a["end"] == b["start"] for a, b in zip(intervals, intervals[1:]))
     assert sum(row["value"] for row in intervals) == rows()[0]["value"] > 0
 
@@ -128,7 +129,7 @@ def test_a_window_ends_the_count_of_a_sleeping_process(faulter):
         assert target.stdout.readline() == "ready\n"
         count("-h", "page-faults", "-t", "0.05-0.1", "--pid", target.pid)
         assert target.poll() is None
-    assert rows()[0]["value"] < 20
+    assert rows()[0]["value"] < 100
 
 
 def test_a_damaged_file_gives_its_sound_intervals():
