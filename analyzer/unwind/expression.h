@@ -1,7 +1,7 @@
 // analyzer/unwind/expression.h: the DWARF expressions of call frame
 // information.
-#ifndef ERPROF_EXPRESSION_H
-#define ERPROF_EXPRESSION_H
+#ifndef ERPROF_DWARF_EXPRESSION_H
+#define ERPROF_DWARF_EXPRESSION_H
 
 #include "analyzer/object/frame_rule.h"
 #include "analyzer/unwind/stack_memory.h"

@@ -3,8 +3,8 @@
 // An object is recorded when a sample first points into it. Each thread has its
 // own map, so the handler takes no lock. Async-signal-safe, but for
 // code_map_init().
-#ifndef ERPROF_CODE_MAP_H
-#define ERPROF_CODE_MAP_H
+#ifndef ERPROF_PRELOAD_CODE_MAP_H
+#define ERPROF_PRELOAD_CODE_MAP_H
 
 #include <stdbool.h>
 #include <stddef.h>

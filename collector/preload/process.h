@@ -1,8 +1,8 @@
 // collector/preload/process.h: the life of the profiled process.
 //
 // Async-signal-safe, but for process_start().
-#ifndef ERPROF_PROCESS_H
-#define ERPROF_PROCESS_H
+#ifndef ERPROF_PRELOAD_PROCESS_H
+#define ERPROF_PRELOAD_PROCESS_H
 
 #include "common/format/recording.h"
 

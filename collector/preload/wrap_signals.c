@@ -99,7 +99,7 @@ EXPORT int sigrelse(int number)
 
 static int change_bsd_mask(int how, int mask)
 {
-	sigset_t set, before;
+	sigset_t set, before = { 0 };
 	sigemptyset(&set);
 	*mask_of(&set) = (unsigned)mask;
 	return sigprocmask(how, &set, &before) < 0 ? -1

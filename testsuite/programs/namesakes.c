@@ -3,6 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef PART
+#define PART 1
+#endif
+
 #define JOIN(a, b) a##b
 #define NAMED(a, b) JOIN(a, b)
 

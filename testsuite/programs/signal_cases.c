@@ -156,7 +156,8 @@ static void use_stack(size_t size)
 		MARGIN = 8192
 	};
 	stack_size = size;
-	stack_memory = (char *)calloc(1, MARGIN + size) + MARGIN;
+	stack_memory = calloc(1, MARGIN + size);
+	stack_memory += MARGIN;
 	CHECK(sigaltstack(&(stack_t){ stack_memory, 0, size }, NULL) == 0);
 }
 

@@ -242,3 +242,20 @@ def test_the_library_needs_libc_alone():
     dynamic = run("readelf", "-d", harness.BUILD / ".libs/liberprof-collector.so").stdout
     needed = [line.split("[")[1] for line in dynamic.splitlines() if "(NEEDED)" in line]
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6]"]
+
+
+@pytest.mark.parametrize("source, case, pattern", [
+    ("thread_cases.c", "in_coroutines", "coroutine;work"),
+    ("thread_cases.c", "own_stack", "worker;work"),
+    ("process_cases.c", "by_vfork", "main;child;work"),
+    ("signal_cases.c", "handles_everything", "main;work"),
+    ("signal_cases.c", "handler_on_alternate_stack", "main;interrupted;busy_handler;work"),
+])
+def test_on_aarch64(guest_at_speed, source, case, pattern):
+    guest = guest_at_speed
+    program = guest.compile(source, "-pthread")
+    assert guest.collect("-p", "hi", "-o", "x.er", program, case).stdout == \
+        guest.run(program, case).stdout
+    rows = guest.functions("x.er")
+    for name in pattern.split(";"):
+        assert rows[name]["i.totalcpu"] > 0.6 * CASE_S, name
