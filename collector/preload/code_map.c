@@ -29,9 +29,38 @@ static int (*find_object)(void *address, struct found_object *ret);
 // Grows whenever an object may have been unloaded.
 static uint64_t generation;
 
+// _dl_find_object() may not know the vDSO, to which AArch64's signal handlers
+// return.
+static struct found_object vdso;
+
+static void find_vdso(void)
+{
+	const Elf64_Ehdr *header =
+		(const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	uint64_t start = (uint64_t)header;
+	for (struct link_map *link = _r_debug.r_map; header && link;
+	     link = link->l_next) {
+		if ((uint64_t)link->l_ld - start < header->e_shoff)
+			vdso = (struct found_object){
+				.start = start,
+				.end = start + header->e_shoff,
+				.link_map = (uint64_t)link
+			};
+	}
+}
+
+static bool find_loaded(uint64_t address, struct found_object *ret)
+{
+	if (address < vdso.start || address >= vdso.end)
+		return find_object((void *)address, ret) == 0;
+	*ret = vdso;
+	return true;
+}
+
 void code_map_init(void)
 {
 	loaded_object_init();
+	find_vdso();
 	// A failed look-up would leave its message for the program's dlerror().
 	if (strverscmp(gnu_get_libc_version(), "2.35") >= 0 &&
 	    !environment_value(environ, "SP_COLLECTOR_WALK_LINK_MAPS"))
@@ -93,7 +122,7 @@ static const struct known_object *object_at(struct thread *thread,
 {
 	const struct known_object *known = known_at(&thread->code, address);
 	struct found_object found;
-	if (known || !find_object || find_object((void *)address, &found) != 0)
+	if (known || !find_object || !find_loaded(address, &found))
 		return known;
 
 	struct known_object object;
@@ -156,7 +185,7 @@ static bool was_replaced(const struct code_map *map, uint64_t pc)
 	// The object is running, so its link map and its first page are there.
 	// `found.start` may be that of one segment, where they have gaps
 	// between.
-	if (find_object((void *)pc, &found) != 0 ||
+	if (!find_loaded(pc, &found) ||
 	    ((const struct link_map *)found.link_map)->l_addr != known->bias)
 		return true;
 	uint64_t fingerprint;
