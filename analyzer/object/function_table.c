@@ -84,13 +84,11 @@ struct function *function_table_intern(struct function_table *table,
 	struct entry **slot =
 		(struct entry **)htab_find_slot(table->functions, &key, INSERT);
 	if (!*slot) {
-		*slot = obstack_alloc(&table->memory, sizeof(struct entry));
-		**slot = (struct entry){
-			.key = key,
-			.function = { .object = table->object,
-				      .is_local = *scope },
-		};
-		set_names(table, &(*slot)->function, symbol, key.name);
+		struct entry entry = { .key = key,
+				       .function = { .object = table->object,
+						     .is_local = *scope } };
+		set_names(table, &entry.function, symbol, key.name);
+		*slot = obstack_copy(&table->memory, &entry, sizeof(entry));
 	}
 	return &(*slot)->function;
 }

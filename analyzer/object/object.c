@@ -43,10 +43,12 @@ static char *explain_missing(const char *path)
 	if (*path == '[')
 		return xasprintf("%s was not saved, so its code has no names",
 				 path);
-	const char *cause = access(path, F_OK) < 0 ? "is missing"
-			    : access(path, R_OK) < 0
-				    ? "cannot be read"
-				    : "has changed since the run";
+	struct elf_file *other = elf_file_open(path);
+	const char *cause = other ? "has changed since the run"
+			    : access(path, F_OK) < 0
+				    ? "is missing"
+				    : "cannot be read as a 64-bit ELF file";
+	elf_file_close(other);
 	return xasprintf("%s %s and is not in the archive, so its code has no "
 			 "names and stacks may end there; give the original's "
 			 "folder with -addpath",

@@ -38,12 +38,28 @@ static bool is_signal_return(enum arch arch, struct bytes code)
 		       "\x68\x11\x80\xd2\x01\0\0\xd4"); // mov x8, 139; svc
 }
 
-// What a function given to glibc's makecontext() returns to on x86-64:
-// [endbr64;] mov %rbx, %rsp; mov (%rsp), %rdi
-static bool is_context_end(struct bytes code)
+static bool call_ends_at(struct object *object, uint64_t elf_addr,
+			 bool if_unknown)
 {
-	return CODE_IS(code, "\x48\x89\xdc\x48\x8b\x3c\x24") ||
-	       CODE_IS(code, "\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24");
+	struct bytes code = object_code(object, elf_addr - MAX_CALL_SIZE);
+	if (code.size < MAX_CALL_SIZE)
+		return if_unknown;
+	code.size = MAX_CALL_SIZE;
+	return instruction_ends_with_call(object_arch(object), code);
+}
+
+// What a function given to glibc's makecontext() returns to.
+static bool is_context_end(enum arch arch, struct bytes code)
+{
+	if (CODE_IS(code, "\xf3\x0f\x1e\xfa") || // endbr64
+	    CODE_IS(code, "\x5f\x24\x03\xd5") || // bti c
+	    CODE_IS(code, "\x1f\x20\x03\xd5")) // nop
+		code = (struct bytes){ code.data + 4, code.size - 4 };
+	if (arch == ARCH_X86_64) // mov %rbx, %rsp; mov (%rsp), %rdi
+		return CODE_IS(code, "\x48\x89\xdc\x48\x8b\x3c\x24");
+	// mov x0, x19; cbnz x0, setcontext
+	return CODE_IS(code, "\xe0\x03\x13\xaa") && code.size >= 8 &&
+	       code.data[7] == 0xb5;
 }
 
 static bool is_entry_code(struct object *object, uint64_t elf_addr)
@@ -119,7 +135,8 @@ static bool fill_trampoline(struct site *site, enum arch arch,
 	if (is_signal_return(arch, code)) {
 		site->method = METHOD_SIGNAL_RETURN;
 		site->rule = (struct frame_rule){ .kind = RULE_GENERAL };
-	} else if (arch == ARCH_X86_64 && is_context_end(code)) {
+	} else if (site->is_return_address && is_context_end(arch, code) &&
+		   !call_ends_at(site->frame.object, elf_addr, true)) {
 		site->rule.kind = RULE_OUTERMOST;
 	} else {
 		return false;
@@ -169,12 +186,7 @@ bool site_follows_call(const struct site *site, bool if_unknown)
 	const struct unwound_frame *frame = &site->frame;
 	if (!frame->is_caller || site->rule.kind == RULE_OUTERMOST)
 		return true; // These return addresses are planted.
-	if (!frame->object)
-		return if_unknown;
-	struct bytes code =
-		object_code(frame->object, frame->address + 1 - MAX_CALL_SIZE);
-	if (code.size < MAX_CALL_SIZE)
-		return if_unknown;
-	code.size = MAX_CALL_SIZE;
-	return instruction_ends_with_call(object_arch(frame->object), code);
+	return frame->object ? call_ends_at(frame->object, frame->address + 1,
+					    if_unknown)
+			     : if_unknown;
 }

@@ -11,7 +11,8 @@ enum {
 
 // All of a caller's registers that a compact rule gives.
 struct caller {
-	uint64_t pc, sp, fp;
+	uint64_t pc; // STACK_WORD_UNKNOWN if the filter dropped it.
+	uint64_t sp, fp;
 	bool has_fp;
 };
 
@@ -36,19 +37,17 @@ static inline bool apply_compact(struct cursor *c,
 	uint64_t sp = regs->values[arch_sp(arch)];
 	ret->fp = regs->values[arch_fp(arch)];
 	ret->has_fp = registers_has(regs, arch_fp(arch));
-	if (rule->kind == RULE_FROM_SP && !c->sp_is_lower_bound)
+	if (rule->kind == RULE_FROM_SP)
 		ret->sp = sp + rule->cfa_offset;
 	else if (rule->kind == RULE_FROM_FP && ret->has_fp)
 		ret->sp = ret->fp + rule->cfa_offset;
-	else if (rule->kind == RULE_FROM_SP && ret->has_fp && rule->fp_offset)
-		ret->sp = ret->fp - rule->fp_offset; // From the frame record.
 	else
 		return false;
 
 	if (rule->return_offset) {
 		if (ret->sp <= sp ||
 		    stack_read(&c->memory, ret->sp + rule->return_offset,
-			       &ret->pc) != WORD_KNOWN)
+			       &ret->pc) == WORD_ABSENT)
 			return false;
 	} else if (!c->has_called && registers_has(regs, AARCH64_LR)) {
 		ret->pc = regs->values[AARCH64_LR];
@@ -62,7 +61,8 @@ static inline bool apply_compact(struct cursor *c,
 		if (status != WORD_ABSENT || !was_popped(c, slot))
 			ret->has_fp = status == WORD_KNOWN;
 	}
-	ret->pc = unsigned_pc(c, ret->pc);
+	if (ret->pc != STACK_WORD_UNKNOWN)
+		ret->pc = unsigned_pc(c, ret->pc);
 	return ret->pc >= LOWEST_CODE_ADDRESS;
 }
 
@@ -88,6 +88,17 @@ static bool is_credible(struct cursor *c, uint64_t return_address,
 		if_unknown);
 }
 
+// Takes the step if the rule leads to a return address that follows a call.
+static bool try_rule(struct cursor *c, const struct frame_rule *rule)
+{
+	struct caller caller;
+	if (!apply_compact(c, rule, &caller) ||
+	    !is_credible(c, caller.pc, false))
+		return false;
+	move_to(c, &caller);
+	return true;
+}
+
 // Tries the inferred rule, and then the chain of frame pointers.
 static bool step_without_cfi(struct cursor *c, const struct site *site)
 {
@@ -97,12 +108,9 @@ static bool step_without_cfi(struct cursor *c, const struct site *site)
 		.return_offset = -8,
 		.fp_offset = -16,
 	};
-	struct caller caller;
-	if (apply_compact(c, &site->rule, &caller) &&
-	    is_credible(c, caller.pc, false)) {
-		move_to(c, &caller);
+	if (try_rule(c, &site->rule))
 		return true;
-	}
+	struct caller caller;
 	if (!apply_compact(c, &frame_record, &caller) ||
 	    caller.sp - 16 < c->regs.values[arch_sp(c->space->arch)] ||
 	    !is_credible(c, caller.pc, true))
@@ -110,6 +118,29 @@ static bool step_without_cfi(struct cursor *c, const struct site *site)
 	move_to(c, &caller);
 	c->sp_is_lower_bound = c->space->arch == ARCH_AARCH64;
 	return true;
+}
+
+// Above an AArch64 frame record: go by this frame's own record if it has one,
+// or else hope that the last was at the top of its frame, as a JIT's is.
+static bool step_with_unsure_sp(struct cursor *c, const struct site *site)
+{
+	struct frame_rule by_record = site->rule;
+	by_record.kind = RULE_FROM_FP;
+	by_record.cfa_offset = -site->rule.fp_offset;
+	return (site->rule.fp_offset && try_rule(c, &by_record)) ||
+	       step_without_cfi(c, site);
+}
+
+// The filter drops a return address into JIT code that was never sampled. If a
+// frame pointer leads on from there, the frame is kept, at address 0.
+static bool step_into_unseen_code(struct cursor *c, struct caller *caller)
+{
+	caller->pc = 1;
+	move_to(c, caller);
+	struct cursor trial = *c;
+	bool leads_on = step_without_cfi(&trial, &(struct site){ 0 });
+	c->memory = trial.memory;
+	return leads_on;
 }
 
 static bool accept_registers(struct cursor *c, const struct registers *caller,
@@ -231,8 +262,9 @@ bool step_to_caller(struct cursor *c, const struct site *site)
 		return step_without_cfi(c, site);
 	if (site->method == METHOD_SIGNAL_RETURN)
 		return step_over_signal(c);
-	if (site->rule.kind == RULE_GENERAL ||
-	    (c->tracks_all && !c->sp_is_lower_bound)) {
+	if (c->sp_is_lower_bound && site->rule.kind == RULE_FROM_SP)
+		return step_with_unsure_sp(c, site);
+	if (site->rule.kind == RULE_GENERAL || c->tracks_all) {
 		c->wanted_more_registers = !step_by_register_rules(c, site);
 		return !c->wanted_more_registers;
 	}
@@ -244,6 +276,8 @@ bool step_to_caller(struct cursor *c, const struct site *site)
 	struct caller caller;
 	if (!apply_compact(c, &site->rule, &caller))
 		return false;
+	if (caller.pc == STACK_WORD_UNKNOWN)
+		return step_into_unseen_code(c, &caller);
 	move_to(c, &caller);
 	return true;
 }

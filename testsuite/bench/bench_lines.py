@@ -16,8 +16,8 @@ def build() -> Path:
             PROGRAMS / "inlined.cc", "-o", "unit.o")
     symbol = "_Z9unit_mainiPPc"
     for unit in range(UNITS):
-        measure("objcopy", f"--redefine-sym={symbol}=unit{unit}", f"--keep-global-symbol=unit{unit}",
-                "unit.o", f"{unit}.o")
+        measure("objcopy", f"--redefine-sym={symbol}=unit{unit}",
+                f"--keep-global-symbol=unit{unit}", "unit.o", f"{unit}.o")
     called = range(0, UNITS, UNITS // SAMPLED_UNITS)
     Path("main.c").write_text(
         "".join(f"int unit{unit}(int, char **);\n" for unit in called)

@@ -221,10 +221,11 @@ int main(int argc, char **argv)
 	if (argc != 2)
 		return 2;
 	static struct oracle oracle = { .sink.take = take_sample };
-	struct error *err = experiment_open(argv[1], &oracle.experiment);
+	struct experiment *experiment;
+	struct error *err = experiment_open(argv[1], &experiment);
 	if (err)
 		return error_report("unwind-oracle", err);
-	const struct experiment *experiment = oracle.experiment;
+	oracle.experiment = experiment;
 	oracle.objects = object_set_create();
 	oracle.reusing = unwinder_create();
 	oracle.afresh = unwinder_create();

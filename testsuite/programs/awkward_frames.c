@@ -9,9 +9,12 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#ifndef MS
+#define MS 60
+#endif
+
 enum {
-	MS = 60,
-	STACK_SIZE = 1 << 16
+	STACK_SIZE = 1 << 18
 };
 
 FRAME void leaf(void)
@@ -53,14 +56,14 @@ FRAME void through_plt(void)
 {
 	volatile int number = 1;
 	FOR_CPU_MS(MS)
-	for (int i = 0; i < 100000; i++)
+	for (int i = 0; i < 200000; i++)
 		number = pthread_getconcurrency() + number;
 }
 
 FRAME void in_vdso(void)
 {
 	FOR_CPU_MS(MS)
-	for (int i = 0; i < 10000; i++)
+	for (int i = 0; i < 20000; i++)
 		clock_ns(CLOCK_MONOTONIC);
 }
 
@@ -80,7 +83,7 @@ FRAME void *in_thread(void *argument)
 }
 
 // Both call their argument. One has no CFI and no frame pointer; the other is
-// copied to make JIT code.
+// copied to make JIT code, and first counts down its second argument.
 void without_cfi(void (*function)(void));
 __attribute__((visibility("hidden"))) extern const char jit_start[], jit_end[];
 #ifdef __x86_64__
@@ -91,7 +94,8 @@ __asm__(".text\n"
 	"test %eax, %eax; jz 1f; inc %eax\n"
 	"1: add $40, %rsp; pop %rbx; pop %rbp; ret\n"
 	".size without_cfi, . - without_cfi\n"
-	"jit_start: push %rbp; mov %rsp, %rbp; sub $32, %rsp; call *%rdi\n"
+	"jit_start: push %rbp; mov %rsp, %rbp; sub $32, %rsp\n"
+	"1: dec %rsi; jnz 1b; call *%rdi\n"
 	"leave; ret\n"
 	"jit_end:");
 #else
@@ -100,10 +104,15 @@ __asm__(".text\n"
 	"without_cfi: stp x19, x30, [sp, -16]!; sub sp, sp, 48; blr x0\n"
 	"add sp, sp, 48; ldp x19, x30, [sp], 16; ret\n"
 	".size without_cfi, . - without_cfi\n"
-	"jit_start: stp x29, x30, [sp, -48]!; mov x29, sp; blr x0\n"
-	"ldp x29, x30, [sp], 48; ret\n"
+	"jit_start: stp x29, x30, [sp, -16]!; mov x29, sp; sub sp, sp, 32\n"
+	"1: subs x1, x1, 1; b.ne 1b; blr x0\n"
+	"mov sp, x29; ldp x29, x30, [sp], 16; ret\n"
 	"jit_end:");
 #endif
+
+static void nothing(void)
+{
+}
 
 FRAME void in_jit(void)
 {
@@ -122,7 +131,11 @@ FRAME void in_jit(void)
 		size);
 	fclose(map);
 	puts(path);
-	((void (*)(void (*)(void)))code)(leaf);
+	void (*compiled)(void (*)(void), long) =
+		(void (*)(void (*)(void), long))code;
+	compiled(leaf, 1); // No sample has been in it yet.
+	FOR_CPU_MS(MS)
+	compiled(nothing, 700000);
 	NO_TAIL_CALL();
 }
 
