@@ -73,20 +73,6 @@ static struct error *refuse(int dir_fd, struct error *cause)
 			 "manifest; 'collect PROGRAM' records one");
 }
 
-static void add_clock_channels(struct experiment *experiment)
-{
-	vector_push(&experiment->channels,
-		    (struct channel){ .source = WEIGHT_USER_NS,
-				      .name = "user",
-				      .title = "User CPU Time",
-				      .unit = UNIT_NS });
-	vector_push(&experiment->channels,
-		    (struct channel){ .source = WEIGHT_SYSTEM_NS,
-				      .name = "system",
-				      .title = "System CPU Time",
-				      .unit = UNIT_NS });
-}
-
 static void add_waiting_channels(struct experiment *experiment)
 {
 	vector_push(&experiment->channels,
@@ -132,12 +118,12 @@ static void read_descriptor(struct experiment *experiment)
 		notes_add(&experiment->notes,
 			  "The manifest is damaged or missing, so only CPU "
 			  "time is shown.");
-		add_clock_channels(experiment);
+		experiment_add_clock(experiment, true);
 		return;
 	}
 
 	if (descriptor->clock_period_us)
-		add_clock_channels(experiment);
+		experiment_add_clock(experiment, true);
 	if (descriptor->wall)
 		add_waiting_channels(experiment);
 	experiment->has_window =

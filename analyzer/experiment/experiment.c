@@ -6,12 +6,14 @@
 #include <sys/stat.h>
 
 #include "analyzer/experiment/directory.h"
+#include "analyzer/experiment/perf_data.h"
 #include "analyzer/experiment/pmcstat.h"
 #include "common/base/file.h"
 #include "common/format/manifest.h"
 
 static const struct experiment_format *const formats[] = {
 	&directory_format,
+	&perf_data_format,
 	&pmcstat_format,
 };
 
@@ -110,6 +112,21 @@ void experiment_destroy(struct experiment *experiment)
 	free(experiment->binaries_path);
 	free(experiment->path);
 	free(experiment);
+}
+
+void experiment_add_clock(struct experiment *experiment, bool with_system)
+{
+	vector_push(&experiment->channels,
+		    (struct channel){ .source = WEIGHT_USER_NS,
+				      .name = "user",
+				      .title = "User CPU Time",
+				      .unit = UNIT_NS });
+	if (with_system)
+		vector_push(&experiment->channels,
+			    (struct channel){ .source = WEIGHT_SYSTEM_NS,
+					      .name = "system",
+					      .title = "System CPU Time",
+					      .unit = UNIT_NS });
 }
 
 const char *experiment_fact(const struct experiment *experiment,

@@ -70,6 +70,7 @@ struct experiment {
 	// Whether all the time in MANIFEST_USER_NS was meant to be sampled.
 	bool follows_all;
 	bool has_window; // collect -t.
+	bool ran_on_this_kernel; // So /proc has the names of its functions.
 	int64_t rank; // Among MPI processes, or -1.
 	size_t batch_count;
 	struct counts counts; // Exact totals, where there are any.
@@ -81,6 +82,9 @@ struct experiment {
 
 struct error *experiment_open(const char *path, struct experiment **ret);
 void experiment_destroy(struct experiment *experiment); // Accepts NULL.
+
+// Adds the channels that make up "totalcpu".
+void experiment_add_clock(struct experiment *experiment, bool with_system);
 
 // The index of the channel that has this source, or INDEX_NONE.
 static inline uint32_t experiment_channel(const struct experiment *experiment,
@@ -121,7 +125,8 @@ struct experiment_format {
 	struct error *(*open)(struct experiment *experiment);
 	void (*close)(void *format_state); // Also after a failed open.
 
-	// Called from several threads at once. `*scratch` belongs to the
+	// Called from several threads at once, for each batch once, and never
+	// before all earlier batches are under way. `*scratch` belongs to the
 	// calling thread, is NULL at first, and serves every experiment of this
 	// format. A batch should hold some hundreds to thousands of samples.
 	void (*read_batch)(const struct experiment *experiment, size_t batch,

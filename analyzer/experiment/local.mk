@@ -13,3 +13,16 @@ libanalyzer_a_SOURCES += \
 	analyzer/experiment/recordings.h \
 	analyzer/experiment/unpack.c \
 	analyzer/experiment/unpack.h
+libanalyzer_a_SOURCES += \
+	analyzer/experiment/perf_data.c \
+	analyzer/experiment/perf_data.h \
+	analyzer/experiment/perf_facts.c \
+	analyzer/experiment/perf_facts.h \
+	analyzer/experiment/perf_header.c \
+	analyzer/experiment/perf_header.h \
+	analyzer/experiment/perf_record.c \
+	analyzer/experiment/perf_record.h \
+	analyzer/experiment/perf_sample.c \
+	analyzer/experiment/perf_sample.h \
+	analyzer/experiment/perf_tasks.c \
+	analyzer/experiment/perf_tasks.h

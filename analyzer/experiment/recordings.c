@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "analyzer/experiment/unpack.h"
 #include "common/base/file.h"
@@ -67,13 +65,6 @@ void recordings_destroy(void *state)
 	index_map_deinit(&recordings->image_indexes);
 	unpacker_deinit(&recordings->unpacker);
 	free(recordings);
-}
-
-// Lets go of mapped pages, so that memory does not follow the file's size.
-static void release_pages(const uint8_t *start, const uint8_t *end)
-{
-	start -= (uintptr_t)start % getpagesize();
-	madvise((void *)start, end - start, MADV_DONTNEED);
 }
 
 static struct bytes own_copy(struct experiment *experiment, struct bytes bytes)
@@ -203,13 +194,14 @@ static size_t add_chunks(struct experiment *experiment, struct reader *file,
 						    mapped });
 		}
 		if (mapped && file->offset - released > MAX_RESIDENT_SIZE) {
-			release_pages(file->data + released,
-				      file->data + file->offset);
+			file_release((struct bytes){ file->data + released,
+						     file->offset - released });
 			released = file->offset;
 		}
 	}
 	if (mapped)
-		release_pages(file->data + released, file->data + file->size);
+		file_release((struct bytes){ file->data + released,
+					     file->size - released });
 	return taken;
 }
 
@@ -394,7 +386,7 @@ void recordings_read_batch(const struct experiment *experiment, size_t batch,
 		read_piece(recordings, piece, *scratch, sink);
 		struct bytes done = piece->chunk.contents;
 		if (piece->mapped && done.size >= MIN_MAPPED_SIZE / 4)
-			release_pages(done.data, done.data + done.size);
+			file_release(done);
 	}
 }
 

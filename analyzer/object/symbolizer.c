@@ -85,15 +85,26 @@ static void read_elf_symbols(struct symbolizer *s)
 	symtab_add_go_table(&s->symtab, s->binary);
 }
 
+// NULL if there is none, which is usual.
+static char *read_list_file(const char *path)
+{
+	char *list = NULL;
+	AUTO(file_unmap) struct bytes text = { 0 };
+	// It cannot be mapped. Any other path is the experiment's, and
+	// untrusted.
+	if (strcmp(path, "/proc/kallsyms") == 0)
+		error_destroy(file_read(AT_FDCWD, path, SIZE_MAX, &list, NULL));
+	else
+		error_destroy(file_map(AT_FDCWD, path, &text));
+	return text.size ? xmemdup(text.data, text.size, text.size + 1) : list;
+}
+
 static void read_symbol_list(struct symbolizer *s)
 {
-	AUTO(file_unmap) struct bytes text = { 0 };
-	if (s->object->symbol_list_path) // Having none is usual.
-		error_destroy(
-			file_map(AT_FDCWD, s->object->symbol_list_path, &text));
-	if (!text.size)
+	if (s->object->symbol_list_path)
+		s->symbol_list = read_list_file(s->object->symbol_list_path);
+	if (!s->symbol_list)
 		return;
-	s->symbol_list = xmemdup(text.data, text.size, text.size + 1);
 	if (s->object->kind == OBJECT_JIT)
 		symtab_add_perf_map(&s->symtab, s->symbol_list);
 	else

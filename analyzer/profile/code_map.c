@@ -33,7 +33,11 @@ void code_map_init(struct code_map *map, const struct image *image,
 		ranges[i].start = record->start;
 		ranges[i].end = record->start + record->size;
 		ranges[i].mapping = i;
-		ranges[i].object = object_set_add(objects, record, archive);
+		// One without a path is anonymous code, which hides earlier
+		// ones.
+		if (record->path && *record->path)
+			ranges[i].object =
+				object_set_add(objects, record, archive);
 		atomic_init(&ranges[i].load_bias, BIAS_UNKNOWN);
 	}
 	qsort(ranges, count, sizeof(*ranges), compare_ranges);
@@ -84,7 +88,7 @@ bool code_map_find(const struct code_map *map, size_t epoch,
 		   uint64_t runtime_pc, struct code_mapping *ret)
 {
 	struct code_range *range = find_range(map, epoch, runtime_pc);
-	if (!range)
+	if (!range || !range->object)
 		return false;
 
 	const struct mapping_record *record =

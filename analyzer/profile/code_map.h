@@ -23,7 +23,7 @@ size_t code_map_epoch(const struct code_map *map, uint64_t time_ns);
 bool code_map_find(const struct code_map *map, size_t epoch,
 		   uint64_t runtime_pc, struct code_mapping *ret);
 
-// The object of each mapping, in no useful order.
+// The object of each mapping, in no useful order; NULL for anonymous code.
 struct object *code_map_object(const struct code_map *map, size_t index);
 
 #endif

@@ -40,13 +40,16 @@ struct object *load_unmapped_object(struct profile *profile, uint32_t process,
 				    bool in_kernel)
 {
 	const struct process *owner = &profile->processes.items[process];
-	const char *archive =
-		profile->runs.items[owner->run].experiment->archive_path;
+	const struct experiment *experiment =
+		profile->runs.items[owner->run].experiment;
+	const char *archive = experiment->archive_path;
 	if (in_kernel) {
 		struct run_data *run = &profile->data->runs.items[owner->run];
 		if (!run->kernel)
-			run->kernel = object_set_add_kernel(profile->objects,
-							    archive);
+			run->kernel = object_set_add_kernel(
+				profile->objects, experiment->ran_on_this_kernel
+							  ? "/proc"
+							  : archive);
 		return run->kernel;
 	}
 	struct process_data *data = &profile->data->processes.items[process];

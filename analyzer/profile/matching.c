@@ -47,18 +47,21 @@ static void find_sides(struct matcher *matcher)
 		entry->function = site->function;
 		entry->sides |= matcher->sides_of_site[i];
 	}
+}
 
-	const struct profile *profile = matcher->profile;
-	for (size_t run = 0; run < profile->runs.count; run++) {
-		const struct code_map *maps =
-			profile->data->runs.items[run].maps;
-		const struct run *owner = &profile->runs.items[run];
-		for (size_t i = 0; i < owner->experiment->images.count; i++)
-			for (size_t at = 0; at < maps[i].image->mappings.count;
-			     at++)
+static void mark_objects(struct matcher *matcher, uint32_t run)
+{
+	const struct run *owner = &matcher->profile->runs.items[run];
+	const struct code_map *maps =
+		matcher->profile->data->runs.items[run].maps;
+	for (size_t i = 0; i < owner->experiment->images.count; i++) {
+		for (size_t at = 0; at < maps[i].image->mappings.count; at++) {
+			const struct object *object =
+				code_map_object(&maps[i], at);
+			if (object)
 				matcher->sides_of_object[object_index(
-					code_map_object(&maps[i], at))] |=
-					1ULL << owner->input;
+					object)] |= 1ULL << owner->input;
+		}
 	}
 }
 
@@ -219,6 +222,8 @@ struct call_tree *match_sites(struct profile *profile, enum grain grain)
 					   sizeof(uint64_t)),
 	};
 	find_sides(&matcher);
+	for (uint32_t run = 0; run < profile->runs.count; run++)
+		mark_objects(&matcher, run);
 	group_functions(&matcher);
 	struct call_tree *merged = group_sites(&matcher);
 

@@ -191,8 +191,7 @@ void processes_add_run(struct profile *profile, uint32_t run)
 		if (index == INDEX_NONE ||
 		    !continues(&profile->processes.items[index], image)) {
 			index = add_process(profile, run, image);
-			index_map_intern(&latest_by_pid, pid, index);
-			index_map_probe(&latest_by_pid, pid)->index = index;
+			index_map_set(&latest_by_pid, pid, index);
 		}
 		struct process *process = &profile->processes.items[index];
 		const char *path = image->record.path;

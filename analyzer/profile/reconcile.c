@@ -358,7 +358,7 @@ static void book_counts(const struct image *image, uint64_t tag,
 		if (later == i || (record->tid && records[later].enabled_ns <
 							  record->enabled_ns))
 			book_count(record, record->tid ? own : shared, time);
-		index_map_probe(&later_by_tid, record->tid)->index = i;
+		index_map_set(&later_by_tid, record->tid, i);
 	}
 }
 

@@ -34,6 +34,13 @@ struct error *file_map(int dir_fd, const char *name, struct bytes *ret)
 	return NULL;
 }
 
+void file_release(struct bytes part)
+{
+	size_t before = (uintptr_t)part.data % getpagesize();
+	madvise((void *)(part.data - before), before + part.size,
+		MADV_DONTNEED);
+}
+
 void file_unmap(struct bytes *bytes)
 {
 	if (bytes->data)

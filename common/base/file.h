@@ -13,6 +13,10 @@ void close_fd(const int *fd); // For AUTO(); accepts a negative descriptor.
 struct error *file_map(int dir_fd, const char *name, struct bytes *ret);
 void file_unmap(struct bytes *bytes);
 
+// Lets go of the pages of a part of a mapped file, so that memory does not
+// follow the file's size. They can still be read.
+void file_release(struct bytes part);
+
 // Reads to the end, also from /proc or a pipe. The text gets a closing NUL,
 // which `*size_ret` (optional) does not count. A longer file is an error.
 struct error *file_read(int dir_fd, const char *name, size_t max_size,

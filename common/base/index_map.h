@@ -55,4 +55,11 @@ static inline uint32_t index_map_intern(struct index_map *map, uint64_t key,
 	return entry->index;
 }
 
+static inline void index_map_set(struct index_map *map, uint64_t key,
+				 uint32_t index)
+{
+	if (index_map_intern(map, key, index) != index)
+		index_map_probe(map, key)->index = index;
+}
+
 #endif

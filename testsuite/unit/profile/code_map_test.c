@@ -16,7 +16,7 @@ static int latest_mapping(const struct image *image, uint64_t time_ns,
 	vector_for_each(mapping, &image->mappings)
 		if (mapping->time_ns <= time_ns &&
 		    address - mapping->start < mapping->size)
-			latest = (int)mapping->flags;
+			latest = *mapping->path ? (int)mapping->flags : -1;
 	return latest;
 }
 
@@ -31,7 +31,8 @@ START_TEST(an_address_belongs_to_the_latest_mapping_over_it)
 				    .start = unit_random(&seed) % 16 * PAGE,
 				    .size = unit_random(&seed) % 5 * PAGE,
 				    .flags = i,
-				    .path = "/nonexistent/library.so" });
+				    .path = i % 7 ? "/nonexistent/library.so"
+						  : "" });
 	struct object_set *objects = object_set_create();
 	struct code_map map;
 	code_map_init(&map, &image, objects, NULL);

@@ -1,0 +1,211 @@
+#include "analyzer/experiment/perf_facts.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "common/format/manifest.h"
+
+enum {
+	// Above our own sources, so that no exact count is looked for.
+	FIRST_SOURCE = 1000,
+	// The kernel's first symbol follows those of per-CPU variables.
+	MAX_LINES_TO_FIRST_SYMBOL = 4096,
+};
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+static bool has_channel(const struct experiment *experiment, const char *name)
+{
+	vector_for_each(channel, &experiment->channels)
+		if (strcasecmp(channel->name, name) == 0)
+			return true;
+	return false;
+}
+
+// A list of metrics has colons between its items, so a name can have none.
+static char *metric_name(const struct experiment *experiment,
+			 const struct perf_event *event, size_t index)
+{
+	char *name = xstrdup(event->name ?: "");
+	char *colon = strrchr(name, ':');
+	if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")]) {
+		*colon = '\0';
+		if (has_channel(experiment, name))
+			*colon = '_';
+	}
+	while ((colon = strchr(name, ':')))
+		*colon = '_';
+	if (*name && !has_channel(experiment, name))
+		return name;
+	AUTO_FREE char *taken = name;
+	return xasprintf("%s%zu", *taken ? taken : "event", index + 1);
+}
+
+static void note_event(const struct perf_event_attr *attr,
+		       struct experiment *experiment)
+{
+	if ((attr->sample_type & PERF_SAMPLE_READ) &&
+	    (attr->read_format & PERF_FORMAT_GROUP))
+		notes_add(&experiment->notes,
+			  "Counters that perf only read at a group leader's "
+			  "samples (:S) are left out.");
+	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+		notes_add(
+			&experiment->notes,
+			"perf recorded no callers; for those, use 'perf record "
+			"--call-graph dwarf'.");
+	else if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
+		notes_add(
+			&experiment->notes,
+			"perf followed frame pointers, so callers are missing "
+			"or wrong where code was built without them.");
+}
+
+void perf_add_channels(struct perf_header *header,
+		       struct experiment *experiment)
+{
+	vector_for_each(event, &header->events) {
+		if (!event->has_samples)
+			continue;
+		const struct perf_event_attr *attr = &event->attr;
+		size_t index = event - header->events.items;
+		note_event(attr, experiment);
+		bool is_time = is_clock(attr) &&
+			       (!attr->freq ||
+				(attr->sample_type & PERF_SAMPLE_PERIOD));
+		if (is_time && !has_channel(experiment, "user")) {
+			event->source = WEIGHT_USER_NS;
+			experiment_add_clock(experiment, !attr->exclude_kernel);
+			if (attr->exclude_kernel)
+				notes_add(&experiment->notes,
+					  "perf did not sample the kernel, so "
+					  "CPU "
+					  "time is user time alone.");
+			continue;
+		}
+		event->source = FIRST_SOURCE + index;
+		char *name = metric_name(experiment, event, index);
+		struct channel channel = {
+			.source = event->source,
+			.name = experiment_own(experiment, name),
+			.title = is_time ? name : NULL,
+			.unit = is_time ? UNIT_NS : UNIT_EVENTS,
+		};
+		vector_push(&experiment->channels, channel);
+	}
+}
+
+// Where the target starts in perf's own command line; 0 if it has none.
+static size_t find_target(const struct perf_header *header,
+			  const struct experiment *experiment)
+{
+	// A thread's name is the start of what was executed.
+	const char *name = NULL;
+	vector_for_each(image, &experiment->images)
+		if (!name && image->record.origin == IMAGE_EXECUTED)
+			name = image->threads.items[0].name;
+	const char *const *words = header->command_line.items;
+	for (size_t i = 2; i < header->command_line.count; i++) {
+		const char *base = lbasename(words[i]);
+		if (strcmp(words[i - 1], "--") == 0 ||
+		    (name && strncmp(base, name, 15) == 0))
+			return i;
+	}
+	return 0;
+}
+
+static void add_fact(struct experiment *experiment, const char *key,
+		     char *value)
+{
+	vector_push(&experiment->facts,
+		    (struct fact){ key, experiment_own(experiment, value) });
+}
+
+void perf_add_facts(const struct perf_header *header,
+		    struct experiment *experiment)
+{
+	vector_for_each(fact, &header->facts)
+		add_fact(experiment, fact->key,
+			 strcmp(fact->key, MANIFEST_WRITER) == 0
+				 ? xasprintf("perf %s", fact->value)
+				 : xstrdup(fact->value));
+	add_fact(experiment, MANIFEST_VERSION, xstrdup("perf.data"));
+	if (header->cpu_count)
+		add_fact(experiment, MANIFEST_CPU_COUNT,
+			 xasprintf("%u", header->cpu_count));
+	for (size_t i = find_target(header, experiment);
+	     i < header->command_line.count; i++)
+		add_fact(experiment, MANIFEST_ARGUMENT,
+			 xstrdup(header->command_line.items[i]));
+}
+
+static uint64_t modified_ns(const char *path)
+{
+	struct stat st;
+	if (stat(path, &st) < 0)
+		return 0;
+	return st.st_mtim.tv_sec * NS_PER_S + st.st_mtim.tv_nsec;
+}
+
+void perf_identify_binaries(struct perf_header *header,
+			    struct experiment *experiment)
+{
+	uint64_t recorded_ns = modified_ns(experiment->path);
+	size_t known = header->build_ids.count;
+	VECTOR(bool) is_newer = { 0 }; // For the binaries beyond those.
+	vector_for_each(image, &experiment->images) {
+		vector_for_each(mapping, &image->mappings) {
+			if (mapping->build_id.size)
+				continue;
+			uint32_t index = string_table_intern(&header->binaries,
+							     mapping->path);
+			if (index < known) {
+				mapping->build_id =
+					header->build_ids.items[index];
+				continue;
+			}
+			// With -z or a pipe there are no build-ids. A binary
+			// that is newer than the recording is then given a time
+			// that it cannot match.
+			if (index - known == is_newer.count)
+				vector_push(&is_newer,
+					    modified_ns(mapping->path) >
+						    recorded_ns);
+			mapping->file_mtime_ns = is_newer.items[index - known];
+		}
+	}
+	vector_deinit(&is_newer);
+}
+
+// The kernel moves at each boot.
+void perf_find_kernel_symbols(const struct perf_tasks *tasks,
+			      struct experiment *experiment)
+{
+	struct utsname host;
+	const char *release = experiment_fact(experiment, MANIFEST_KERNEL);
+	if (!tasks->kernel_symbol || !tasks->kernel_symbol_address ||
+	    !release || uname(&host) < 0 || strcmp(release, host.release) != 0)
+		return;
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	if (!symbols)
+		return;
+	char line[256];
+	for (int i = 0; i < MAX_LINES_TO_FIRST_SYMBOL &&
+			fgets(line, sizeof(line), symbols);
+	     i++) {
+		line[strcspn(line, "\n")] = '\0';
+		const char *blank = strrchr(line, ' ');
+		if (blank && strcmp(blank + 1, tasks->kernel_symbol) == 0) {
+			experiment->ran_on_this_kernel =
+				strtoull(line, NULL, 16) ==
+				tasks->kernel_symbol_address;
+			break;
+		}
+	}
+	fclose(symbols);
+}
