@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "common/format/manifest.h"
+#include "common/sys/process.h"
 
 enum {
 	// Above our own sources, so that no exact count is looked for.
@@ -32,6 +33,11 @@ static char *metric_name(const struct experiment *experiment,
 			 const struct perf_event *event, size_t index)
 {
 	char *name = xstrdup(event->name ?: "");
+	// Terms are no part of it: "cycles/period=1000/u".
+	char *slash = strchr(name, '/');
+	if (slash && strchr(slash, '=') && event->attr.type != PERF_TYPE_RAW &&
+	    event->attr.type < PERF_TYPE_MAX)
+		*slash = '\0';
 	char *colon = strrchr(name, ':');
 	if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")]) {
 		*colon = '\0';
@@ -152,10 +158,22 @@ static uint64_t modified_ns(const char *path)
 	return st.st_mtim.tv_sec * NS_PER_S + st.st_mtim.tv_nsec;
 }
 
+static bool has_our_kernel(const struct experiment *experiment)
+{
+	struct utsname host;
+	const char *release = experiment_fact(experiment, MANIFEST_KERNEL);
+	const char *arch = experiment_fact(experiment, MANIFEST_ARCH);
+	return release && arch && uname(&host) == 0 &&
+	       strcmp(release, host.release) == 0 &&
+	       strcmp(arch, host.machine) == 0;
+}
+
 void perf_identify_binaries(struct perf_header *header,
 			    struct experiment *experiment)
 {
 	uint64_t recorded_ns = modified_ns(experiment->path);
+	struct bytes vdso = has_our_kernel(experiment) ? process_own_vdso()
+						       : (struct bytes){ 0 };
 	size_t known = header->build_ids.count;
 	VECTOR(bool) is_newer = { 0 }; // For the binaries beyond those.
 	vector_for_each(image, &experiment->images) {
@@ -169,6 +187,10 @@ void perf_identify_binaries(struct perf_header *header,
 					header->build_ids.items[index];
 				continue;
 			}
+			// A 32-bit process has another vDSO.
+			if (strcmp(mapping->path, "[vdso]") == 0 &&
+			    mapping->start > UINT32_MAX)
+				mapping->contents = vdso;
 			// With -z or a pipe there are no build-ids. A binary
 			// that is newer than the recording is then given a time
 			// that it cannot match.
@@ -186,10 +208,8 @@ void perf_identify_binaries(struct perf_header *header,
 void perf_find_kernel_symbols(const struct perf_tasks *tasks,
 			      struct experiment *experiment)
 {
-	struct utsname host;
-	const char *release = experiment_fact(experiment, MANIFEST_KERNEL);
 	if (!tasks->kernel_symbol || !tasks->kernel_symbol_address ||
-	    !release || uname(&host) < 0 || strcmp(release, host.release) != 0)
+	    !has_our_kernel(experiment))
 		return;
 	FILE *symbols = fopen("/proc/kallsyms", "re");
 	if (!symbols)

@@ -134,8 +134,7 @@ static bool read_user_state(const struct perf_event_attr *attr, enum arch arch,
 }
 
 // Chooses between the copied stack and the kernel's chain of frame pointers.
-static void choose_frames(const struct perf_event_attr *attr,
-			  struct chain chain, bool in_kernel, uint64_t ip,
+static void choose_frames(struct chain chain, bool in_kernel, uint64_t ip,
 			  struct perf_sample_buffer *buffer)
 {
 	struct sample *sample = &buffer->sample;
@@ -157,10 +156,9 @@ static void choose_frames(const struct perf_event_attr *attr,
 	if (!chain.user_count)
 		buffer->pcs[chain.kernel_count + chain.user_count++] = ip;
 	sample->pc_count = chain.kernel_count + chain.user_count;
-	if (chain.user_count == 1 ||
-	    sample->pc_count >=
-		    (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
-		sample->flags |= SAMPLE_CUT;
+	// Nothing tells whether a chain of frame pointers ended where it
+	// should.
+	sample->flags |= SAMPLE_CUT;
 }
 
 bool perf_sample_read_rest(const struct perf_event *event, enum arch arch,
@@ -195,6 +193,6 @@ bool perf_sample_read_rest(const struct perf_event *event, enum arch arch,
 	    !skip_raw_and_branches(attr, r) ||
 	    !read_user_state(attr, arch, r, ret))
 		return false;
-	choose_frames(attr, chain, in_kernel, head->ip, ret);
+	choose_frames(chain, in_kernel, head->ip, ret);
 	return true;
 }

@@ -2,12 +2,12 @@
 
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
 #include "analyzer/object/debuginfod.h"
 #include "common/format/archive_name.h"
+#include "common/sys/process.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -182,12 +182,8 @@ static bool is_binary(const struct elf_file *file, const void *wanted)
 // perf.data names the vDSO without saving it; this machine's may be the same.
 static struct elf_file *own_vdso(void)
 {
-	// NOLINTNEXTLINE(performance-no-int-to-ptr)
-	const Elf64_Ehdr *header = (void *)getauxval(AT_SYSINFO_EHDR);
-	if (!header)
-		return NULL;
-	size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
-	return elf_file_of_bytes((struct bytes){ (const void *)header, size });
+	struct bytes vdso = process_own_vdso();
+	return vdso.size ? elf_file_of_bytes(vdso) : NULL;
 }
 
 struct elf_file *search_binary(const struct search_paths *paths,

@@ -14,6 +14,10 @@
 // program does, as opposed to how long it takes, hardly does.
 #define DEFAULT_NOISE 0.10
 #define DEFAULT_NOISE_OF_WORK 0.01
+// A busier machine slows all functions alike. The noise assumed of a change
+// grows by such a drift, or shrinks against it, within these multiples.
+#define LEAST_NOISE_FACTOR 0.5
+#define MOST_NOISE_FACTOR 1.8
 // The assumed noise counts as much as this many more runs would.
 #define ASSUMED_FREEDOM 4.0
 
@@ -186,6 +190,46 @@ static void finish_series(struct comparison *comparison, enum quantity quantity)
 		normal_critical_value(FALSE_ALARM_RATE / (double)MAX(tests, 1));
 }
 
+struct site_change {
+	double share; // Of the site's base value.
+	double weight;
+};
+
+static int compare_changes(const void *a, const void *b)
+{
+	return COMPARE(((const struct site_change *)a)->share,
+		       ((const struct site_change *)b)->share);
+}
+
+// The weighted median of the sites' relative changes.
+static double find_drift(const struct comparison *comparison, size_t side)
+{
+	size_t slot = comparison->options.metric->slot;
+	VECTOR(struct site_change) changes = { 0 };
+	double left = 0, drift = 0;
+	for (size_t site = 1; site < comparison->tree->sites.count; site++) {
+		double base = (double)amounts_at(comparison, QUANTITY_EXCLUSIVE,
+						 site, 0)[slot]
+				      .value;
+		double value =
+			(double)amounts_at(comparison, QUANTITY_EXCLUSIVE, site,
+					   side)[slot]
+				.value;
+		if (base == 0 || value == 0)
+			continue;
+		vector_push(&changes, (struct site_change){ value / base - 1,
+							    base + value });
+		left += (base + value) / 2;
+	}
+	vector_sort(&changes, compare_changes);
+	for (size_t i = 0; i < changes.count && left > 0; i++) {
+		drift = changes.items[i].share;
+		left -= changes.items[i].weight;
+	}
+	vector_deinit(&changes);
+	return drift;
+}
+
 static double default_noise(const struct profile *profile,
 			    const struct metric *metric)
 {
@@ -215,6 +259,7 @@ struct error *comparison_create(struct profile *profile,
 		.options = options,
 		.tree = match_sites(profile, options.grain),
 		.side_count = sides,
+		.drifts = xcalloc(sides, sizeof(double)),
 		.trial_counts = xcalloc(sides, sizeof(size_t)),
 	};
 	AUTO(index_map_deinit) struct index_map call_indexes = { 0 };
@@ -226,6 +271,8 @@ struct error *comparison_create(struct profile *profile,
 	}
 	for (size_t quantity = 0; quantity < QUANTITY_COUNT; quantity++)
 		finish_series(comparison, quantity);
+	for (size_t side = 1; side < sides; side++)
+		comparison->drifts[side] = find_drift(comparison, side);
 	*ret = comparison;
 	return NULL;
 }
@@ -241,6 +288,7 @@ void comparison_destroy(struct comparison *comparison)
 	call_tree_destroy(comparison->tree);
 	vector_deinit(&comparison->calls);
 	free(comparison->trial_counts);
+	free(comparison->drifts);
 	free(comparison);
 }
 
@@ -262,14 +310,19 @@ double comparison_value(const struct comparison *comparison,
 // test.
 static double spread_threshold(const struct comparison *comparison,
 			       enum quantity quantity, size_t index,
-			       size_t side, double base)
+			       size_t side, const struct verdict *verdict)
 {
 	double base_trials = (double)comparison->trial_counts[0];
 	double trials = (double)comparison->trial_counts[side];
 	double freedom = ASSUMED_FREEDOM + base_trials + trials - 2;
 	double t = student_critical_value(
 		comparison->series[quantity].critical_z, freedom);
-	double assumed = comparison->options.noise * base;
+	double noise = comparison->options.noise;
+	double drift = verdict->delta < 0 ? -comparison->drifts[side]
+					  : comparison->drifts[side];
+	double assumed = verdict->base *
+			 fmin(fmax(noise + drift, LEAST_NOISE_FACTOR * noise),
+			      MOST_NOISE_FACTOR * noise);
 	double observed = *deviation_at(comparison, quantity, index, 0) +
 			  *deviation_at(comparison, quantity, index, side);
 	return sqrt(
@@ -301,8 +354,8 @@ static struct verdict judge_alone(const struct comparison *comparison,
 		metric, amounts_at(comparison, quantity, index, side));
 	double sampling = comparison->series[quantity].critical_z *
 			  hypot(verdict.base_error, verdict.value_error);
-	double spread = spread_threshold(comparison, quantity, index, side,
-					 verdict.base);
+	double spread =
+		spread_threshold(comparison, quantity, index, side, &verdict);
 	verdict.threshold =
 		fmax(fmax(sampling, spread), smallest_marked(comparison, side));
 	verdict.significant = fabs(verdict.delta) > verdict.threshold;

@@ -46,6 +46,7 @@ struct comparison {
 	VECTOR(struct call) calls;
 	size_t side_count;
 	size_t *trial_counts; // By side.
+	double *drifts; // By side: the share by which the typical site changed.
 	struct series series[QUANTITY_COUNT];
 };
 

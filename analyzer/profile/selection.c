@@ -133,6 +133,19 @@ bool selection_accepts(struct profile *profile, const struct event *event)
 	return true;
 }
 
+bool selection_accepts_run(struct profile *profile, uint32_t run)
+{
+	const struct criterion *criteria = profile->data->selection->criteria;
+	struct event event = {
+		.run = run,
+		.process = profile->data->runs.items[run].first_process
+	};
+	for (size_t i = SELECT_RANKS; i <= SELECT_EXPERIMENTS; i++)
+		if (criteria[i].text && !meets(&criteria[i], profile, &event))
+			return false;
+	return true;
+}
+
 static struct clause *add_clause(struct criterion *criterion)
 {
 	vector_push(&criterion->clauses, (struct clause){ 0 });

@@ -27,6 +27,9 @@ command_fn command_indxobj, command_indxobj_list, command_indxobj_define;
 // counts_view.c
 command_fn command_counts, command_counts_by;
 
+// imbalance_view.c
+command_fn command_imbalance;
+
 // header_view.c
 command_fn command_header;
 

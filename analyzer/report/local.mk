@@ -16,6 +16,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/export_folded.c \
 	analyzer/report/flat_view.c \
 	analyzer/report/header_view.c \
+	analyzer/report/imbalance_view.c \
 	analyzer/report/list_view.c \
 	analyzer/report/listing.c analyzer/report/listing.h \
 	analyzer/report/metric_list.c analyzer/report/metric_list.h \

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <inttypes.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "common/sys/process.h"
 #include "common/sys/safe_io.h"
 
 static void set_build_id(struct binary_identity *identity, struct bytes id)
@@ -128,13 +128,11 @@ void binary_find_mapped(pid_t pid, const struct kernel_mapping *mapping,
 struct bytes binary_vdso(struct binary_identity *identity_ret)
 {
 	*identity_ret = (struct binary_identity){ 0 };
-	const Elf64_Ehdr *header = (void *)getauxval(AT_SYSINFO_EHDR);
-	if (!header)
-		return (struct bytes){ 0 };
-	size_t size =
-		header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	AUTO_FREE char *copy = xmemdup(header, size, size);
+	struct bytes vdso = process_own_vdso();
+	if (!vdso.size)
+		return vdso;
+	AUTO_FREE char *copy = xmemdup(vdso.data, vdso.size, vdso.size);
 	elf_version(EV_CURRENT);
-	read_build_id(elf_memory(copy, size), identity_ret);
-	return (struct bytes){ (const uint8_t *)header, size };
+	read_build_id(elf_memory(copy, vdso.size), identity_ret);
+	return vdso;
 }

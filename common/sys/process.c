@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <elf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -64,4 +66,14 @@ bool process_read_stat(pid_t pid, pid_t tid, struct process_stat *ret)
 	ret->user_ns = fields[14] * tick_ns;
 	ret->system_ns = fields[15] * tick_ns;
 	return true;
+}
+
+struct bytes process_own_vdso(void)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr)
+	const Elf64_Ehdr *header = (void *)getauxval(AT_SYSINFO_EHDR);
+	if (!header)
+		return (struct bytes){ 0 };
+	size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
+	return (struct bytes){ (const uint8_t *)header, size };
 }

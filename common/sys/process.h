@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "common/base/reader.h"
 #include "common/base/vector.h"
 
 DEFINE_VECTOR(id_list, pid_t);
@@ -32,5 +33,9 @@ struct process_stat {
 
 // Of one thread or, with a `tid` of 0, of the whole process.
 bool process_read_stat(pid_t pid, pid_t tid, struct process_stat *ret);
+
+// Our own vDSO, which is that of any 64-bit process here; empty if there is
+// none.
+struct bytes process_own_vdso(void);
 
 #endif

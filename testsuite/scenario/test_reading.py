@@ -115,3 +115,21 @@ def test_a_thousand_ranks_need_few_descriptors(stages):
     solve, = (row for row in result["rows"] if row["name"] == "solve")
     assert solve["e.samples"] == 1000 * functions(stages)["solve"]["e.samples"]
     assert "Only 1000 of the 1001 ranks" in " ".join(result["notes"])
+
+
+def test_ranks_are_listed_selected_and_compared(stages):
+    os.mkdir("job.er")
+    Path("job.er/manifest").write_text("erprof-experiment: 1.0\nranks: 3\n")
+    for rank in range(3):
+        part = shutil.copytree(stages, Path(f"job.er/rank.{rank}"))
+        with open(part / "manifest", "a") as manifest:
+            manifest.write(f"rank: {rank}\n")
+    next(Path("job.er/rank.0").glob("*.rec")).unlink()
+    solve = functions(stages)["solve"]["e.totalcpu"]
+
+    rows = report("job.er", "-rank_select", "1-2", "-ranks")["rows"]
+    assert [row["rank"] for row in rows] == [None, 1, 2]
+    row, = (row for row in report("job.er", "-imbalance")["rows"] if row["name"] == "solve")
+    assert (row["min"], row["max"], row["max_rank"]) == (0, solve, 1)
+    assert (row["mean"], row["imbalance"]) == pytest.approx((solve * 2 / 3, 1.5))
+    assert "no MPI ranks" in analyze(stages, "-imbalance", status=1).stderr

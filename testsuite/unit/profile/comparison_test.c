@@ -14,6 +14,7 @@ struct simulation {
 	double period_ms;
 	bool mixed; // The functions alternate far faster than samples come.
 	double noise; // Each function's time is off by up to this share.
+	double drift; // And all of them together by up to this.
 	double slowdown; // Of "b".
 };
 
@@ -28,8 +29,10 @@ static void simulate(const char *path, struct simulation run)
 {
 	static const char *const stacks[] = { "mxa", "mxb", "myc" };
 	double ends_ms[3], total_ms = 0;
+	double stage_ms = 1000 * (1 + run.drift * (2 * uniform() - 1));
 	for (size_t i = 0; i < 3; i++)
-		ends_ms[i] = total_ms += 1000 * (1 + (i == 1) * run.slowdown) *
+		ends_ms[i] = total_ms += stage_ms *
+					 (1 + (i == 1) * run.slowdown) *
 					 (1 + run.noise * (2 * uniform() - 1));
 	begin_experiment(path, CLOCK_ONLY);
 	begin_image(100, IMAGE_EXECUTED, 0);
@@ -87,7 +90,7 @@ static bool flags_anything(const struct comparison *comparison)
 }
 
 static const struct simulation programs[] = {
-	{ .period_ms = 4, .noise = 0.04 },
+	{ .period_ms = 4, .noise = 0.02, .drift = 0.07 },
 	{ .period_ms = 1, .mixed = true, .noise = 0.02 },
 	{ .period_ms = 4, .mixed = true, .noise = 0.02 },
 };

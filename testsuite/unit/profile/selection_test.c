@@ -2,6 +2,8 @@
 
 #include "analyzer/profile/breakdown.h"
 #include "analyzer/profile/expression.h"
+#include "analyzer/profile/imbalance.h"
+#include "common/format/manifest.h"
 #include "testsuite/unit/profile/synthetic.h"
 
 static void add_label(double time_ms, double cpu_ms, const char *label)
@@ -142,6 +144,41 @@ START_TEST(every_breakdown_adds_up_to_the_total)
 	ck_assert_uint_eq(halves.rows.items[1].amounts[slot].value,
 			  18 * NS_PER_MS);
 	ck_assert_str_eq(halves.rows.items[4].label, "<unsampled>");
+}
+END_TEST
+
+static void add_rank(const char *path, uint64_t rank, const char *stack,
+		     size_t count)
+{
+	begin_experiment(path, CLOCK_ONLY);
+	manifest_append_number(path, MANIFEST_RANK, rank);
+	begin_image(100, IMAGE_EXECUTED, 0);
+	add_samples(0, count, stack);
+}
+
+START_TEST(imbalance_counts_idle_ranks_but_not_deselected_ones)
+{
+	add_rank("0.er", 0, "mama", 1);
+	add_rank("1.er", 1, "m", 2);
+	add_rank("2.er", 2, "mb", 6);
+	struct profile *profile = load_profile("0.er 1.er 2.er");
+	size_t slot = profile_find_metric(profile, "samples")->slot;
+	const struct call_tree *tree = profile_tree(profile, GRAIN_FUNCTION);
+	struct imbalance all = profile_imbalance(profile, tree, slot, true);
+	struct spread total = all.spreads[0];
+	struct spread a = all.spreads[site_named(tree, "a")];
+	ck_assert_uint_eq(all.rank_count, 3);
+	ck_assert(total.min == 1 && total.sum == 9 && total.max == 6 &&
+		  total.max_rank == 2);
+	ck_assert(a.min == 0 && a.sum == 1 && a.max == 1 && a.max_rank == 0);
+	free(all.spreads);
+
+	ck_assert_ok(profile_select(profile, SELECT_RANKS, "1-2"));
+	tree = profile_tree(profile, GRAIN_FUNCTION);
+	struct imbalance some = profile_imbalance(profile, tree, slot, false);
+	ck_assert_uint_eq(some.rank_count, 2);
+	ck_assert_uint_eq(some.spreads[0].min, 2);
+	free(some.spreads);
 }
 END_TEST
 
@@ -289,6 +326,8 @@ SUITE(selection)
 	tcase_add_test(tests, a_selection_keeps_the_right_events);
 	tcase_add_test(tests, a_bad_selection_changes_nothing);
 	tcase_add_test(tests, every_breakdown_adds_up_to_the_total);
+	tcase_add_test(tests,
+		       imbalance_counts_idle_ranks_but_not_deselected_ones);
 	tcase_add_test(tests, operators_bind_as_in_c);
 	tcase_add_test(tests, any_text_is_refused_or_splits_the_total);
 	tcase_add_loop_test(tests, endless_nesting_is_refused, 0, 4);

@@ -1,0 +1,34 @@
+"""analyze and perf report on the same perf.data of a compiler."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from frame import ANALYZE, HERE, Figure, Word, measure, need, paired, report, wall_ms
+
+
+def agreeing_functions(perf: list[Word], path: str) -> int:
+    """Of the 20 hottest that have a symbol, how many have the same number of samples in both."""
+    table = measure(*perf, "report", "-i", path, "--stdio", "--no-inline", "--no-children",
+                    "--no-demangle", "-g", "none", "-F", "sample,sym").stdout
+    theirs = re.findall(r"^ *(\d+) +\[.\] ([A-Za-z_]\w*) *$", table, re.MULTILINE)
+    rows = report(path, "-inlines", "off", "-name", "mangled", "-functions")["rows"]
+    ours = {(row["e.samples"], row["name"]) for row in rows}
+    return sum((int(count), name) in ours for count, name in theirs[:20])
+
+
+def run() -> Iterator[Figure]:
+    need("c++", "perf")
+    measure("c++", "-E", "-std=c++17", HERE / "templates.cc", "-o", "templates.ii")
+    cc1plus = measure("c++", "-print-prog-name=cc1plus").stdout.strip()
+    perf: list[Word] = ["perf", "--buildid-dir", Path("perf-cache").resolve()]
+    for path, options in (("plain.data", []), ("compressed.data", ["-z"])):
+        measure(*perf, "record", "-q", "-o", path, *options, "-e", "cpu-clock:u", "-F", "1000",
+                "--call-graph", "dwarf", cc1plus, "-quiet", "-fpreprocessed", "-std=c++17", "-O2",
+                "templates.ii", "-o", os.devnull)
+        yield paired(f"{path}: perf report / analyze, time",
+                     wall_ms(*perf, "report", "-i", path, "--stdio", "--no-inline", "-g", "none"),
+                     wall_ms(ANALYZE, path, "-functions"), pairs=3, at_least=10)
+        yield Figure(f"{path}: top 20 functions with perf's counts",
+                     [agreeing_functions(perf, path)], at_least=20)

@@ -1,0 +1,138 @@
+"""analyze on perf's own recordings, with perf as the reference."""
+
+import collections
+import os
+import random
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+from harness import analyze, folded, functions, need, report, run, share
+
+DWARF = ("-e", "cpu-clock:u", "--call-graph", "dwarf")
+STAGES = ("parse", "solve", "print")
+
+
+def perf(folder, *arguments, **options):
+    return run("perf", "--buildid-dir", folder / "cache", *arguments, **options)
+
+
+@pytest.fixture(scope="module")
+def record(tmp_path_factory):
+    need("perf")
+    folder = tmp_path_factory.mktemp("perf")
+    if perf(folder, "record", "-o", folder / "probe", *DWARF, "true", status=None).returncode:
+        pytest.skip("perf cannot record here")
+
+    def record_to(name, *arguments, pipe=False):
+        path = folder / name
+        if pipe:
+            run("sh", "-c", 'exec perf record -F 1000 -o - "$@" >"$0"', path, *arguments)
+        else:
+            perf(folder, "record", "-F", "1000", "-o", path, *arguments)
+        return path
+
+    return record_to
+
+
+@pytest.fixture(scope="module")
+def plain(record, build):
+    return record("plain.data", *DWARF, build("three_stages.c"), "two words")
+
+
+def periods_by_perf(path):
+    """The sum of the periods, by event and function."""
+    sums = collections.Counter()
+    for line in perf(path.parent, "script", "-i", path, "-G", "-F",
+                     "event,period,ip,sym").stdout.splitlines():
+        period, event, _, function = line.split(None, 3)
+        sums[event.split(":")[0], function] += int(period)
+    return sums
+
+
+def check_clock(path):
+    expected, rows = periods_by_perf(path), functions(path, "-inlines", "off")
+    assert rows["<Total>"]["e.totalcpu"] == pytest.approx(sum(expected.values()) / 1e9)
+    for name in STAGES:
+        assert rows[name]["e.totalcpu"] == pytest.approx(expected["cpu-clock", name] / 1e9)
+        assert rows[name]["e.samples"] > 20
+
+
+@pytest.mark.parametrize("form", ["plain", "compressed", "pipe"])
+def test_dwarf_samples_agree_with_perf_and_unwind(record, build, plain, form):
+    path = plain if form == "plain" else record(
+        f"{form}.data", *DWARF, *["-z"] * (form == "compressed"), build("three_stages.c"),
+        pipe=form == "pipe")
+    check_clock(path)
+    stacks = folded(path)
+    assert share(stacks, "_start;main;compute;solve") == share(stacks, "solve")
+
+
+def test_the_header_names_the_target(plain, build):
+    assert f"{build('three_stages.c')} 'two words'" in analyze(plain, "-header").stdout
+
+
+def test_frame_pointers_and_flat_samples_say_what_they_lack(record, build):
+    program = build("three_stages.c", "-O0", "-fno-omit-frame-pointer")
+    chains = record("chains.data", "-e", "cpu-clock:u", "-g", program)
+    check_clock(chains)
+    assert share(folded(chains), "<truncated>;main;compute;solve") > 0.1
+    assert "frame pointers" in analyze(chains, "-functions").stderr
+
+    flat = record("flat.data", "-e", "cpu-clock:u", program)
+    check_clock(flat)
+    assert report(flat, "-header")["complete_stacks"] == 0
+
+
+def test_several_events_over_forks_and_execs(record, build):
+    script = f"(i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done); {build('three_stages.c')}; :"
+    path = record("shell.data", "-e", "cpu-clock:u", "-e", "page-faults/period=1/u",
+                  "sh", "-c", script)
+    total = functions(path)["<Total>"]
+    faults = sum(period for (event, _), period in periods_by_perf(path).items()
+                 if event.startswith("page-faults"))
+    assert total["e.page-faults"] == faults > 0
+
+    rows = report(path, "-processes")["rows"][1:]
+    assert len(rows) == 3 and [row["name"] for row in rows].count("three_stages") == 1
+    # The subshell has only the mappings that it inherited.
+    objects = report(path, "-process_select", "2", "-objects")["rows"]
+    assert f"<{Path('/bin/sh').resolve().name}>" in [row["name"] for row in objects]
+
+
+@pytest.mark.parametrize("options", [(), ("-z",)])
+def test_a_rebuilt_binary_is_not_used(record, build, options):
+    program = Path(shutil.copy(build("three_stages.c"), "app")).resolve()
+    path = record("rebuilt.data", "-e", "cpu-clock:u", *options, program)
+    shutil.copy(build("three_stages.c", "-O0", "-fno-omit-frame-pointer"), program)
+    later = path.stat().st_mtime + 1
+    os.utime(program, (later, later))
+    assert "solve" not in functions(path)
+    assert "has changed" in analyze(path, "-functions").stderr
+
+
+def test_what_cannot_be_read_is_refused_by_name():
+    pipe_header = b"PERFILE2" + struct.pack("<Q", 16)
+    for data, cause in ((b"2ELIFREP" + bytes(96), "byte order"),
+                        (pipe_header + struct.pack("<IHHQ", 70, 0, 16, 0), "processor trace"),
+                        (pipe_header, "no samples"), (b"PERFILE2", "damaged")):
+        Path("perf.data").write_bytes(data)
+        assert cause in analyze("perf.data", "-functions", status=1).stderr
+
+
+def test_damage_never_crashes_and_a_cut_keeps_what_is_sound(plain):
+    original = plain.read_bytes()
+    Path("cut.data").write_bytes(original[:len(original) // 2])
+    result = report("cut.data", "-functions")
+    assert "parse" in [row["name"] for row in result["rows"]]
+    assert "damaged" in " ".join(result["notes"])
+
+    generator = random.Random(1)
+    for _ in range(20):
+        data = bytearray(original)
+        for at in generator.sample([*range(2000), *range(-6000, 0)], 40):
+            data[at] = generator.randrange(256)
+        Path("damaged.data").write_bytes(data)
+        assert analyze("damaged.data", "-objects", status=None).returncode in (0, 1)
