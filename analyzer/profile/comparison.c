@@ -201,25 +201,29 @@ static int compare_changes(const void *a, const void *b)
 		       ((const struct site_change *)b)->share);
 }
 
-// The weighted median of the sites' relative changes.
+// The weighted median of the sites' relative changes. One that sampling error
+// could explain counts as none.
 static double find_drift(const struct comparison *comparison, size_t side)
 {
 	size_t slot = comparison->options.metric->slot;
 	VECTOR(struct site_change) changes = { 0 };
 	double left = 0, drift = 0;
 	for (size_t site = 1; site < comparison->tree->sites.count; site++) {
-		double base = (double)amounts_at(comparison, QUANTITY_EXCLUSIVE,
-						 site, 0)[slot]
-				      .value;
-		double value =
-			(double)amounts_at(comparison, QUANTITY_EXCLUSIVE, site,
-					   side)[slot]
-				.value;
-		if (base == 0 || value == 0)
+		struct amount base = amounts_at(comparison, QUANTITY_EXCLUSIVE,
+						site, 0)[slot];
+		struct amount other = amounts_at(comparison, QUANTITY_EXCLUSIVE,
+						 site, side)[slot];
+		if (!base.value || !other.value)
 			continue;
-		vector_push(&changes, (struct site_change){ value / base - 1,
-							    base + value });
-		left += (base + value) / 2;
+		double delta = (double)other.value - (double)base.value;
+		bool is_sure =
+			fabs(delta) > 3 * sqrt(base.variance + other.variance);
+		struct site_change change = {
+			is_sure ? delta / (double)base.value : 0,
+			(double)base.value + (double)other.value
+		};
+		vector_push(&changes, change);
+		left += change.weight / 2;
 	}
 	vector_sort(&changes, compare_changes);
 	for (size_t i = 0; i < changes.count && left > 0; i++) {

@@ -7,7 +7,7 @@
 #include "testsuite/unit/profile/synthetic.h"
 
 enum {
-	COMPARISONS = 20
+	COMPARISONS = 100
 };
 
 struct simulation {
@@ -104,7 +104,7 @@ START_TEST(a_program_equals_itself)
 		flagged += flags_anything(comparison);
 		comparison_destroy(comparison);
 	}
-	ck_assert_int_le(flagged, 1);
+	ck_assert_int_le(flagged, COMPARISONS / 20);
 }
 END_TEST
 
@@ -120,7 +120,7 @@ START_TEST(a_function_20_percent_slower_is_found)
 		found += judge(comparison, "b").significant;
 		comparison_destroy(comparison);
 	}
-	ck_assert_int_ge(found, COMPARISONS - 1);
+	ck_assert_int_ge(found, COMPARISONS - COMPARISONS / 20);
 }
 END_TEST
 
