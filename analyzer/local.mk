@@ -1,6 +1,7 @@
 # Everything but main(), so that the unit tests can link it.
 noinst_LIBRARIES += libanalyzer.a
 libanalyzer_a_SOURCES =
+nodist_libanalyzer_a_SOURCES =
 
 ANALYZER_LIBS = $(LIBDW_LIBS) $(LIBELF_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) \
 	$(CAPSTONE_LIBS) $(LIBEDIT_LIBS) $(JANSSON_LIBS) \
@@ -11,5 +12,6 @@ include analyzer/object/local.mk
 include analyzer/unwind/local.mk
 include analyzer/profile/local.mk
 include analyzer/report/local.mk
+include analyzer/report/export/local.mk
 include analyzer/cli/local.mk
 include analyzer/mpi/local.mk

@@ -221,8 +221,9 @@ const struct command command_table[] = {
 	  GPROFNG | NO_PROFILE, .run = command_outfile },
 	{ "appendfile", "FILE", "the same, keeping what it holds",
 	  GPROFNG | NO_PROFILE, .run = command_appendfile },
-	{ "export", "FORMAT FILE", "write the stacks for another tool: folded",
-	  0, .run = command_export },
+	{ "export", "FORMAT FILE",
+	  "write folded, svg, pprof, firefox or callgrind", 0,
+	  .run = command_export },
 
 	HEADING("Finding binaries and sources"),
 	{ "addpath", "DIR:DIR...", "also look in these directories",

@@ -4,14 +4,31 @@
 #include <strings.h>
 
 #include "analyzer/report/commands.h"
+#include "analyzer/report/metric_list.h"
 #include "common/base/file.h"
 
 static const struct export_format {
 	const char *name;
 	struct error *(*write)(struct view *view, FILE *out);
 } formats[] = {
-	{ "folded", export_folded },
+	{ "folded", export_folded },	   { "svg", export_svg },
+	{ "pprof", export_pprof },	   { "firefox", export_firefox },
+	{ "callgrind", export_callgrind },
 };
+
+struct error *view_export_metric(const struct view *view,
+				 const struct metric **ret)
+{
+	const struct metric *metric = view_weight_metric(view);
+	if (!metric)
+		return error_new("this input has no samples to export");
+	if (metric != view_sort(view).metric)
+		view_remark("the sort key does not add up, "
+			    "so the stacks are weighted by %s",
+			    metric->name);
+	*ret = metric;
+	return NULL;
+}
 
 static struct error *write_file(struct view *view,
 				const struct export_format *format,

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 
 #include "analyzer/report/export.h"
-#include "analyzer/report/metric_list.h"
 #include "analyzer/report/naming.h"
 #include "common/base/text.h"
 
@@ -44,13 +43,10 @@ static void write_stacks(const struct call_tree *tree, size_t slot,
 
 struct error *export_folded(struct view *view, FILE *out)
 {
-	const struct metric *metric = view_weight_metric(view);
-	if (!metric)
-		return error_new("this input has no samples to export");
-	if (metric != view_sort(view).metric)
-		view_remark("the sort key does not add up, "
-			    "so the stacks are weighted by %s",
-			    metric->name);
+	const struct metric *metric;
+	struct error *err = view_export_metric(view, &metric);
+	if (err)
+		return err;
 
 	const struct call_tree *tree =
 		profile_tree(view->profile, GRAIN_FUNCTION);
