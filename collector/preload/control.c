@@ -12,7 +12,17 @@
 #include "common/sys/raw_syscall.h"
 #include "common/sys/safe_io.h"
 
+// The toggles of -y are one word: the time of the last, and their number.
+enum {
+	TOGGLE_COUNT_BITS = 20,
+	// Other processes that get the signal this soon got the same one.
+	SAME_TOGGLE_MS = 1000,
+};
+
 static struct {
+	uint64_t *toggles; // The experiment's, or else `own_toggles`.
+	uint64_t own_toggles;
+	unsigned toggles_obeyed, toggles_received;
 	uint64_t window_start_ns, window_end_ns;
 	bool paused_by_user;
 	bool terminated;
@@ -68,8 +78,46 @@ bool control_is_paused(void)
 	return __atomic_load_n(&control.paused, __ATOMIC_RELAXED);
 }
 
+static unsigned toggle_count(uint64_t toggles)
+{
+	return toggles % (1U << TOGGLE_COUNT_BITS);
+}
+
+static void obey_toggles(void)
+{
+	unsigned count = toggle_count(
+		__atomic_load_n(control.toggles, __ATOMIC_RELAXED));
+	unsigned obeyed =
+		__atomic_load_n(&control.toggles_obeyed, __ATOMIC_RELAXED);
+	if (count != obeyed &&
+	    __atomic_compare_exchange_n(&control.toggles_obeyed, &obeyed, count,
+					false, __ATOMIC_RELAXED,
+					__ATOMIC_RELAXED) &&
+	    (count - obeyed) % 2)
+		control.paused_by_user = !control.paused_by_user;
+}
+
+// One signal to a process group, or from pkill, is one toggle.
+static void toggle(void)
+{
+	uint64_t now_ms = monotonic_ns() / NS_PER_MS;
+	uint64_t seen = __atomic_load_n(control.toggles, __ATOMIC_RELAXED);
+	do {
+		if (control.toggles_received < toggle_count(seen) &&
+		    now_ms < (seen >> TOGGLE_COUNT_BITS) + SAME_TOGGLE_MS) {
+			control.toggles_received++;
+			return;
+		}
+	} while (!__atomic_compare_exchange_n(
+		control.toggles, &seen,
+		now_ms << TOGGLE_COUNT_BITS | toggle_count(seen + 1), false,
+		__ATOMIC_RELAXED, __ATOMIC_RELAXED));
+	control.toggles_received = toggle_count(seen + 1);
+}
+
 static bool should_be_paused(uint64_t now_ns)
 {
+	obey_toggles();
 	return __atomic_load_n(&control.paused_by_user, __ATOMIC_RELAXED) ||
 	       control.terminated || now_ns < control.window_start_ns ||
 	       now_ns >= control.window_end_ns;
@@ -111,8 +159,8 @@ void control_begin_image(uint64_t now_ns)
 	control.start = usage_now(USAGE_START);
 }
 
-EXPORT void erprof_collector_request(enum collector_request request,
-				     const char *label)
+// `request` is NULL for a toggle.
+static void serve(const enum collector_request *request, const char *label)
 {
 	if (!process_is_ours())
 		return;
@@ -122,24 +170,33 @@ EXPORT void erprof_collector_request(enum collector_request request,
 		return;
 
 	counters_enter(&thread->counters, !control_is_paused());
-	if (request == REQUEST_SAMPLE)
+	obey_toggles();
+	if (!request)
+		toggle();
+	else if (*request == REQUEST_SAMPLE)
 		control_record_usage(thread, USAGE_MANUAL, label);
-	else if (request == REQUEST_TERMINATE)
+	else if (*request == REQUEST_TERMINATE)
 		control.terminated = true;
 	else
-		control.paused_by_user = request == REQUEST_PAUSE;
+		control.paused_by_user = *request == REQUEST_PAUSE;
 	control_poll(thread, monotonic_ns());
 	counters_leave(&thread->counters);
+}
+
+EXPORT void erprof_collector_request(enum collector_request request,
+				     const char *label)
+{
+	serve(&request, label);
+	if (request == REQUEST_TERMINATE && process_is_ours())
+		process_withdraw();
 }
 
 static void on_control_signal(int number)
 {
 	if (number == settings.descriptor.sample_signal)
 		erprof_collector_request(REQUEST_SAMPLE, NULL);
-	else if (control.paused_by_user)
-		erprof_collector_request(REQUEST_RESUME, NULL);
 	else
-		erprof_collector_request(REQUEST_PAUSE, NULL);
+		serve(NULL, NULL);
 }
 
 static void listen_for(int number)
@@ -188,6 +245,11 @@ void control_init(void)
 				start_ns + asked->window_end_ms * NS_PER_MS;
 	}
 	control.paused_by_user = asked->start_paused;
+	control.toggles = &control.own_toggles;
+	if (asked->pause_signal)
+		recording_map_shared_word(settings.experiment, TOGGLES_NAME,
+					  &control.toggles);
+	control.toggles_received = toggle_count(*control.toggles);
 	listen_for(asked->pause_signal);
 	listen_for(asked->sample_signal);
 }

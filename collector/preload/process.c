@@ -288,6 +288,7 @@ static void start(void)
 	raw_syscall(SYS_madvise, page, sizeof(pid_t), MADV_WIPEONFORK);
 	process.active_pid = page;
 	pthread_atfork(NULL, NULL, start_in_child);
+	sandbox_try_inherited_filter();
 	code_map_init();
 	signals_init();
 	control_init();

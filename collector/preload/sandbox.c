@@ -5,11 +5,13 @@
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
+#include <sys/wait.h>
 
 #include "collector/preload/next.h"
 #include "collector/preload/own_memory.h"
 #include "collector/preload/process.h"
 #include "collector/preload/settings.h"
+#include "collector/preload/signals.h"
 #include "common/base/macros.h"
 #include "common/sys/raw_syscall.h"
 
@@ -136,6 +138,46 @@ static void before_prctl(long option, long mode, long filter)
 {
 	if ((int)option == PR_SET_SECCOMP)
 		before_seccomp(mode == SECCOMP_MODE_STRICT, filter);
+}
+
+enum perf_verdict {
+	PERF_UNTRIED,
+	PERF_HARMLESS,
+	PERF_FATAL
+};
+
+static bool perf_is_fatal;
+
+// In a child that sends no SIGCHLD and dumps no core.
+static enum perf_verdict try_perf_event_open(void)
+{
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	long child = raw_syscall(SYS_clone, 0);
+	if (child == 0) {
+		raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0);
+		raw_syscall(SYS_perf_event_open, NULL);
+		raw_syscall(SYS_exit_group, 0);
+	}
+	int status = 0;
+	if (child > 0)
+		raw_syscall(SYS_wait4, child, &status, __WALL);
+	return status ? PERF_FATAL : PERF_HARMLESS;
+}
+
+void sandbox_try_inherited_filter(void)
+{
+	if (raw_syscall(SYS_prctl, PR_GET_SECCOMP) != SECCOMP_MODE_FILTER)
+		return;
+	uint64_t own = PERF_UNTRIED, *verdict = &own;
+	recording_map_shared_word(settings.experiment, SECCOMP_NAME, &verdict);
+	if (*verdict == PERF_UNTRIED)
+		*verdict = try_perf_event_open();
+	perf_is_fatal = *verdict == PERF_FATAL;
+}
+
+bool sandbox_allows_perf_events(void)
+{
+	return !perf_is_fatal;
 }
 
 // libc declares both as variadic, which is the same to the caller. So declared

@@ -6,6 +6,13 @@
 #ifndef ERPROF_SANDBOX_H
 #define ERPROF_SANDBOX_H
 
+#include <stdbool.h>
+
 void sandbox_init(void);
+
+// A filter from before the start, such as systemd's, cannot be read. Finds out,
+// once for each experiment, whether it kills for perf_event_open().
+void sandbox_try_inherited_filter(void);
+bool sandbox_allows_perf_events(void);
 
 #endif

@@ -30,6 +30,10 @@ enum {
 #define RECORDING_SUFFIX ".rec"
 // Under a size limit, where the writers add up what they have claimed.
 #define CLAIMED_NAME "claimed"
+// More that only writers use: the signals of -y so far, and whether a seccomp
+// filter kills for perf events.
+#define TOGGLES_NAME "toggles"
+#define SECCOMP_NAME "seccomp"
 
 #define RECORDING_MAGIC 0x4352666f72707265 // "erprofRC"
 #define CHUNK_MAGIC 0x6b6e6863 // "chnk"

@@ -46,24 +46,27 @@ static int map_new_range(int fd, uint64_t offset, size_t size, void **ret)
 	return *ret ? 0 : -ENOMEM;
 }
 
-static int map_experiment_size(struct recording *recording,
-			       const char *directory)
+int recording_map_shared_word(const char *directory, const char *name,
+			      uint64_t **ret)
 {
-	if (!path_join(directory, CLAIMED_NAME, recording->path))
+	char path[PATH_MAX];
+	if (!path_join(directory, name, path))
 		return -ENAMETOOLONG;
-	int fd = raw_open(recording->path, O_RDWR | O_CREAT, 0600);
+	int fd = raw_open(path, O_RDWR | O_CREAT, 0600);
 	if (fd < 0)
 		return fd;
 	struct stat st;
+	void *word = NULL;
 	int failure = raw_fstat(fd, &st);
 	if (!failure && st.st_size)
-		recording->experiment_size =
-			raw_map(sizeof(uint64_t), MAP_SHARED, fd, 0);
+		word = raw_map(sizeof(uint64_t), MAP_SHARED, fd, 0);
 	else if (!failure)
-		failure = map_new_range(fd, 0, sizeof(uint64_t),
-					(void **)&recording->experiment_size);
+		failure = map_new_range(fd, 0, sizeof(uint64_t), &word);
 	raw_close(fd);
-	return failure || recording->experiment_size ? failure : -ENOMEM;
+	if (!word)
+		return failure ? failure : -ENOMEM;
+	*ret = word;
+	return 0;
 }
 
 static int create_file(struct recording *recording, const char *directory)
@@ -124,7 +127,10 @@ int recording_create(struct recording *recording, const char *directory,
 					 .page_size = getauxval(AT_PAGESZ),
 					 .size_limit = size_limit };
 	int failure =
-		size_limit ? map_experiment_size(recording, directory) : 0;
+		size_limit
+			? recording_map_shared_word(directory, CLAIMED_NAME,
+						    &recording->experiment_size)
+			: 0;
 	if (!failure && !claim_within_limit(recording, recording->page_size))
 		failure = -EMSGSIZE;
 	if (!failure) {

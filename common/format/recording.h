@@ -35,6 +35,11 @@ int recording_create(struct recording *recording, const char *directory,
 		     uint64_t size_limit);
 void recording_close(struct recording *recording);
 
+// Maps a word, 0 at first, that all the writers in `directory` share. Returns 0
+// or a negative errno.
+int recording_map_shared_word(const char *directory, const char *name,
+			      uint64_t **ret);
+
 uint32_t recording_new_image(struct recording *recording);
 void recording_count_lost(struct recording *recording, uint64_t samples);
 bool recording_stopped(const struct recording *recording);

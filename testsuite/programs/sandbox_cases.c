@@ -65,7 +65,7 @@ static void allows_little(void)
 	confined();
 }
 
-static void run_child_under(unsigned action)
+static void confine_perf_events(unsigned action)
 {
 	struct sock_filter steps[] = {
 		LOAD_NUMBER,
@@ -75,6 +75,11 @@ static void run_child_under(unsigned action)
 	before();
 	CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) < 0);
 	CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, FILTER(steps)) == 0);
+}
+
+static void run_child_under(unsigned action)
+{
+	confine_perf_events(action);
 	pid_t pid = fork();
 	if (pid == 0)
 		execl(arguments[0], arguments[0], "confined", NULL);
@@ -92,6 +97,13 @@ static void refuses_perf_events(void)
 	run_child_under(SECCOMP_RET_ERRNO | 1);
 }
 
+// Runs the rest of the command line as a hardened service would be.
+static void launch(void)
+{
+	confine_perf_events(SECCOMP_RET_KILL_PROCESS);
+	CHECK(execv(arguments[2], arguments + 2) == 0);
+}
+
 int main(int argc, char **argv)
 {
 	(void)argc;
@@ -101,6 +113,7 @@ int main(int argc, char **argv)
 		CASE(allows_little),
 		CASE(kills_for_perf_events),
 		CASE(refuses_perf_events),
+		CASE(launch),
 		{ 0 },
 	};
 	return run_case(cases, argv);

@@ -1,6 +1,9 @@
 // Works in four phases, of which the API leaves two to be recorded.
 #include "burn.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "collector/api/collectorAPI.h"
 
 #define PHASE(name)                  \
@@ -14,8 +17,13 @@ PHASE(skipped)
 PHASE(second)
 PHASE(too_late)
 
-int main(void)
+int main(int argc, char **argv)
 {
+	if (argc > 1) {
+		too_late();
+		NO_TAIL_CALL();
+		return 0;
+	}
 	first();
 	collector_pause();
 	skipped();
@@ -25,6 +33,9 @@ int main(void)
 	collector_terminate_expt();
 	collector_resume();
 	too_late();
+	if (fork() == 0)
+		execl(argv[0], argv[0], "again", NULL);
+	wait(NULL);
 	puts("done");
 	return 0;
 }

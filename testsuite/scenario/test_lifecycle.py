@@ -112,6 +112,13 @@ def test_a_filter_that_only_refuses_is_sampled(build):
     assert "installed a seccomp filter" not in notes()
 
 
+def test_under_an_inherited_filter_that_kills_the_timer_is_used(build):
+    stacks = profile(build("process_cases.c"), "by_system",
+                     prefix=(build("sandbox_cases.c", "-pthread"), "launch"))
+    assert_has_work(stacks, "child;work")
+    assert "timer" in notes()
+
+
 def test_ldd_does_not_list_the_library():
     assert "erprof" not in collect("ldd", "/bin/sh").stdout
 
