@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import ANALYZE, BUILD, COLLECT, analyze, collect, functions, need, report, run
+from harness import ANALYZE, BUILD, COLLECT, analyze, collect, need, report, run
 from live import need_engine
 
 ANALYZE_MPI = BUILD / "analyze-mpi"
-REPORTS = ["-header", "-functions", "-lines", "-calltree", "-threads", "-export", "folded", "-",
-           "-filters", "TSTAMP>50000000", "-printmode", "json", "-callers-callees"]
+REPORTS = ["-header", "-functions", "-lines", "-calltree", "-threads", "-ranks", "-imbalance",
+           "-export", "folded", "-", "-filters", "TSTAMP>50000000", "-printmode", "json",
+           "-callers-callees"]
 
 
 def mpirun(count, *command, **options):
@@ -34,11 +35,12 @@ def job(build, tmp_path_factory):
     return experiment
 
 
-def test_each_rank_has_its_own_time(job):
-    for rank in range(4):
-        rows = functions(job, "-filters", f"RANK=={rank}")
-        ratio = rows["uneven"]["i.totalcpu"] / rows["even"]["i.totalcpu"]
-        assert (ratio > 1.5) == (rank == 2)
+def test_the_planted_imbalance_shows(job):
+    assert {row["rank"] for row in report(job, "-ranks")["rows"]} == {None, 0, 1, 2, 3}
+    rows = {row["name"]: row for row in report(job, "-sort", "i.totalcpu", "-imbalance")["rows"]}
+    assert rows["uneven"]["max_rank"] == 2
+    assert rows["uneven"]["imbalance"] == pytest.approx(2.5, abs=0.7)
+    assert rows["even"]["imbalance"] < 1.7
 
 
 @pytest.mark.parametrize("count", [2, 5])
