@@ -27,11 +27,6 @@
 		name, argument, help, (flags) | SELECTS | REPLAYED,    \
 			.control = control_select, .variant = selector \
 	}
-#define NO_DATA(name, flags, kind)                          \
-	{                                                   \
-		name, "", kind, (flags) | COMMAND_UNLISTED, \
-			.control = control_no_data          \
-	}
 #define OBSOLETE(name, arguments, why)                                        \
 	{                                                                     \
 		name, arguments, why, GPROFNG | COMMAND_OBSOLETE, .run = NULL \
@@ -86,6 +81,31 @@ const struct command command_table[] = {
 	{ "bottomup", "", "every call path, from the leaves up", 0,
 	  .run = command_bottomup },
 
+	HEADING("The heap, locks and I/O (collect -H, -s and -i)"),
+	{ "allocs", "", "the stacks that allocated most", GPROFNG,
+	  .run = command_allocs },
+	{ "leaks", "", "the stacks whose blocks were never freed", GPROFNG,
+	  .run = command_leaks },
+	{ "heap", "", "every heap figure of each stack", GPROFNG,
+	  .run = command_heap },
+	{ "heappeak", "", "the stacks whose blocks made up the peak", 0,
+	  .run = command_heappeak },
+	{ "heapstat", "", "the peak, block sizes, and the heap over time",
+	  GPROFNG, .run = command_heapstat },
+	{ "locks", "", "the waits on each lock, and who held it", 0,
+	  .run = command_locks },
+	{ "lockwaits", "", "the stacks that waited", 0,
+	  .run = command_lockwaits },
+	{ "lockholders", "", "the stacks that others waited for", 0,
+	  .run = command_lockholders },
+	{ "ioactivity", "", "I/O by file", GPROFNG, .run = command_ioactivity },
+	{ "iodetail", "", "I/O by each opening of a file", GPROFNG,
+	  .run = command_iodetail },
+	{ "iocallstack", "", "I/O by stack", GPROFNG,
+	  .run = command_iocallstack },
+	{ "iostat", "", "the sizes and times of reads and writes", GPROFNG,
+	  .run = command_iostat },
+
 	HEADING("Totals by something else"),
 	BREAKDOWN("threads", "by thread"),
 	BREAKDOWN("processes", "by process"),
@@ -93,6 +113,8 @@ const struct command command_table[] = {
 	BREAKDOWN("seconds", "by second of the run"),
 	BREAKDOWN("samples", "by interval between resource samples"),
 	BREAKDOWN("labels", "by collector_sample() label"),
+	BREAKDOWN("datasize", "by the size of a heap block, read or write"),
+	BREAKDOWN("duration", "by the length of a wait or of I/O"),
 	BREAKDOWN("experiment_ids", "by experiment"),
 	BREAKDOWN("ranks", "by MPI rank"),
 	{ "imbalance", "", "each function's least, mean and most over ranks", 0,
@@ -253,17 +275,6 @@ const struct command command_table[] = {
 	  .control = control_version },
 	{ "quit", "", "stop", GPROFNG | NO_PROFILE, .control = control_quit,
 	  .alias = "exit" },
-
-	NO_DATA("allocs", GPROFNG, "heap"),
-	NO_DATA("leaks", GPROFNG, "heap"),
-	NO_DATA("heap", GPROFNG, "heap"),
-	NO_DATA("heapstat", GPROFNG, "heap"),
-	NO_DATA("ioactivity", GPROFNG, "I/O"),
-	NO_DATA("iodetail", GPROFNG, "I/O"),
-	NO_DATA("iocallstack", GPROFNG, "I/O"),
-	NO_DATA("iostat", GPROFNG, "I/O"),
-	NO_DATA("datasize", 0, "heap or I/O"),
-	NO_DATA("duration", 0, "lock or I/O"),
 
 	OBSOLETE("viewmode", "MODE", "stacks are always the machine's own"),
 	OBSOLETE("gcevents", "", "Java's garbage collections are not recorded"),

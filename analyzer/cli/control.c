@@ -19,14 +19,6 @@ struct error *control_breakdown(struct session *session,
 	return command_indxobj(&session->view, (char *[]){ name, NULL });
 }
 
-struct error *control_no_data(struct session *session,
-			      const struct command *command, char **args)
-{
-	(void)session;
-	(void)args;
-	return error_new("the experiment has no %s data", command->help);
-}
-
 struct error *control_help(struct session *session,
 			   const struct command *command, char **args)
 {

@@ -55,7 +55,7 @@ enum path_command {
 };
 
 // control.c
-control_fn control_select, control_breakdown, control_no_data;
+control_fn control_select, control_breakdown;
 control_fn control_help, control_version, control_quit;
 
 // script.c

@@ -9,6 +9,7 @@
 
 #include "analyzer/experiment/load_counts.h"
 #include "analyzer/experiment/recordings.h"
+#include "analyzer/experiment/trace_channels.h"
 #include "common/base/file.h"
 #include "common/descriptor/descriptor.h"
 #include "common/format/manifest.h"
@@ -130,6 +131,7 @@ static void read_descriptor(struct experiment *experiment)
 		descriptor->window_start_ms || descriptor->window_end_ms;
 	for (size_t i = 0; i < descriptor->counter_count; i++)
 		add_counter_channel(experiment, &descriptor->counters[i]);
+	trace_channels_add(experiment, descriptor);
 	experiment->follows_all =
 		descriptor->follow == FOLLOW_ON && !descriptor->pause_signal &&
 		!descriptor->window_start_ms && !descriptor->window_end_ms;

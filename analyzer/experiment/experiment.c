@@ -107,6 +107,7 @@ void experiment_destroy(struct experiment *experiment)
 	vector_deinit(&experiment->channels);
 	vector_deinit(&experiment->facts);
 	notes_deinit(&experiment->notes);
+	traced_deinit(&experiment->traced);
 	counts_deinit(&experiment->counts);
 	free(experiment->archive_path);
 	free(experiment->binaries_path);

@@ -5,6 +5,7 @@
 #ifndef ERPROF_EXPERIMENT_H
 #define ERPROF_EXPERIMENT_H
 
+#include "analyzer/experiment/traced.h"
 #include "common/base/error.h"
 #include "common/base/index_map.h"
 #include "common/base/vector.h"
@@ -26,7 +27,9 @@ struct channel {
 	const char *title; // NULL: the name, and " Events".
 	enum unit unit;
 	bool traced; // Every event is recorded, so it has no sampling error.
+	bool estimated; // Traced, but only a sample of the events.
 	bool inclusive_only; // In the default columns.
+	bool hidden; // From the default columns.
 };
 
 // One process from its fork or exec to its exit or next exec.
@@ -74,6 +77,7 @@ struct experiment {
 	int64_t rank; // Among MPI processes, or -1.
 	size_t batch_count;
 	struct counts counts; // Exact totals, where there are any.
+	struct traced traced;
 
 	const struct experiment_format *format;
 	void *format_state;

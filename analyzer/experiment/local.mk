@@ -11,6 +11,17 @@ libanalyzer_a_SOURCES += \
 	analyzer/experiment/pmcstat.h \
 	analyzer/experiment/recordings.c \
 	analyzer/experiment/recordings.h \
+	analyzer/experiment/heap_replay.c \
+	analyzer/experiment/heap_replay.h \
+	analyzer/experiment/lock_blame.c \
+	analyzer/experiment/lock_blame.h \
+	analyzer/experiment/trace_channels.c \
+	analyzer/experiment/trace_channels.h \
+	analyzer/experiment/trace_decoder.c \
+	analyzer/experiment/trace_decoder.h \
+	analyzer/experiment/trace_log.c \
+	analyzer/experiment/trace_log.h \
+	analyzer/experiment/traced.h \
 	analyzer/experiment/unpack.c \
 	analyzer/experiment/unpack.h
 libanalyzer_a_SOURCES += \

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/file.h>
 
+#include "analyzer/experiment/trace_decoder.h"
 #include "analyzer/experiment/unpack.h"
 #include "common/base/file.h"
 #include "common/base/index_map.h"
@@ -35,6 +36,9 @@ struct recordings {
 	struct index_map image_indexes; // By image_key().
 	struct unpacker unpacker;
 	uint64_t damaged_bytes;
+	struct trace_chunks trace_chunks; // Until they are decoded.
+	struct trace_log trace_log; // Its batches come after the others.
+	bool has_stopped;
 };
 
 struct scratch {
@@ -64,6 +68,8 @@ void recordings_destroy(void *state)
 	vector_deinit(&recordings->first_piece_of_batch);
 	index_map_deinit(&recordings->image_indexes);
 	unpacker_deinit(&recordings->unpacker);
+	trace_chunks_deinit(&recordings->trace_chunks);
+	trace_log_deinit(&recordings->trace_log);
 	free(recordings);
 }
 
@@ -142,8 +148,24 @@ static void add_meta_chunk(struct experiment *experiment,
 	}
 }
 
-static void add_packed_meta(struct experiment *experiment,
-			    const struct chunk *packed)
+// Takes in a chunk of the kinds that are read at once.
+static void add_whole_chunk(struct experiment *experiment,
+			    const struct chunk *chunk)
+{
+	struct recordings *recordings = experiment->format_state;
+	if (chunk->kind == CHUNK_META)
+		add_meta_chunk(experiment, chunk);
+	if (chunk->kind != CHUNK_TRACE)
+		return;
+	const struct image *image = find_image(experiment, chunk->image);
+	if (!trace_chunks_add(&recordings->trace_chunks,
+			      image - experiment->images.items,
+			      chunk->contents))
+		recordings->damaged_bytes += chunk->contents.size;
+}
+
+static void add_packed_chunks(struct experiment *experiment,
+			      const struct chunk *packed)
 {
 	struct recordings *recordings = experiment->format_state;
 	struct bytes unpacked;
@@ -154,8 +176,7 @@ static void add_packed_meta(struct experiment *experiment,
 	struct reader r = reader_of(unpacked);
 	struct chunk chunk;
 	while (scan_chunk(&r, &chunk, &recordings->damaged_bytes))
-		if (chunk.kind == CHUNK_META)
-			add_meta_chunk(experiment, &chunk);
+		add_whole_chunk(experiment, &chunk);
 }
 
 // How much of the file a packed chunk should take, going by its frame.
@@ -179,12 +200,13 @@ static size_t add_chunks(struct experiment *experiment, struct reader *file,
 	while (scan_chunk(file, &chunk, &recordings->damaged_bytes)) {
 		bool packed = chunk.kind == CHUNK_PACKED;
 		uint32_t kind = packed ? chunk.image : chunk.kind;
-		if (packed && (kind == CHUNK_META || kind == CHUNK_SAMPLES))
+		bool is_whole = kind == CHUNK_META || kind == CHUNK_TRACE;
+		if (packed && (is_whole || kind == CHUNK_SAMPLES))
 			taken += packed_size(&chunk);
-		if (kind == CHUNK_META && packed) {
-			add_packed_meta(experiment, &chunk);
-		} else if (kind == CHUNK_META) {
-			add_meta_chunk(experiment, &chunk);
+		if (is_whole && packed) {
+			add_packed_chunks(experiment, &chunk);
+		} else if (is_whole) {
+			add_whole_chunk(experiment, &chunk);
 		} else if (kind == CHUNK_SAMPLES) {
 			if (!mapped)
 				chunk.contents =
@@ -270,6 +292,7 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name)
 	experiment->live |= !header.finished && has_writer(dir_fd, name);
 	experiment->lost_samples += header.lost_samples;
 	note_stop(experiment, header.stop_reason);
+	recordings->has_stopped |= header.stop_reason != STOP_NONE;
 
 	bool mapped = file.size >= MIN_MAPPED_SIZE;
 	uint64_t damaged_before = recordings->damaged_bytes;
@@ -298,7 +321,17 @@ void recordings_finish(struct experiment *experiment)
 {
 	struct recordings *recordings = experiment->format_state;
 	unpacker_deinit(&recordings->unpacker);
-	experiment->damaged_bytes = recordings->damaged_bytes;
+	experiment->damaged_bytes =
+		recordings->damaged_bytes +
+		trace_chunks_decode(&recordings->trace_chunks, experiment,
+				    &recordings->trace_log);
+	trace_chunks_deinit(&recordings->trace_chunks);
+	if (experiment->traced.heaps.count &&
+	    (recordings->has_stopped || experiment->damaged_bytes ||
+	     experiment->live))
+		notes_add(&experiment->notes,
+			  "The heap was not followed to the program's end, so "
+			  "blocks that it freed later are shown as leaks.");
 	vector_for_each(image, &experiment->images) {
 		vector_sort(&image->mappings, compare_times);
 		vector_sort(&image->threads, compare_times);
@@ -314,7 +347,8 @@ void recordings_finish(struct experiment *experiment)
 		}
 		size += recordings->pieces.items[i].chunk.contents.size;
 	}
-	experiment->batch_count = recordings->first_piece_of_batch.count;
+	experiment->batch_count = recordings->first_piece_of_batch.count +
+				  recordings->trace_log.batch_starts.count;
 	vector_push(&recordings->first_piece_of_batch,
 		    recordings->pieces.count);
 }
@@ -380,6 +414,12 @@ void recordings_read_batch(const struct experiment *experiment, size_t batch,
 		*scratch = created;
 	}
 	const struct recordings *recordings = experiment->format_state;
+	size_t sample_batches = recordings->first_piece_of_batch.count - 1;
+	if (batch >= sample_batches) {
+		trace_log_read_batch(&recordings->trace_log,
+				     batch - sample_batches, sink);
+		return;
+	}
 	const size_t *bounds = &recordings->first_piece_of_batch.items[batch];
 	for (size_t i = bounds[0]; i < bounds[1]; i++) {
 		const struct piece *piece = &recordings->pieces.items[i];

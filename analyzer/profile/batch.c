@@ -10,7 +10,7 @@ struct batch_worker {
 	struct batch *batch;
 	// Of the latest sample.
 	const struct code_map *map;
-	size_t epoch;
+	size_t epoch, previous_epoch;
 	VECTOR(struct unwound_frame) stack;
 	size_t unwound_count; // The frames of `stack` that the unwinder gave.
 };
@@ -59,7 +59,8 @@ static struct unwound_frame listed_frame(struct batch_worker *worker,
 	bool in_kernel = is_kernel_pc(sample, index);
 	struct unwound_frame frame = {
 		.is_caller =
-			index && in_kernel == is_kernel_pc(sample, index - 1),
+			index ? in_kernel == is_kernel_pc(sample, index - 1)
+			      : sample->flags & SAMPLE_RETURN_PCS,
 		.mapping_flags = in_kernel ? FRAME_IN_KERNEL : 0,
 	};
 	frame.address = sample->pcs[index] - frame.is_caller;
@@ -88,6 +89,9 @@ static size_t update_stack(struct batch_worker *worker,
 	size_t old_count = may_share ? worker->stack.count : 0;
 	size_t shared =
 		may_share ? MIN(unwound->reused, worker->unwound_count) : 0;
+	if (may_share && worker->epoch == worker->previous_epoch)
+		shared += sample->unchanged_pcs;
+	worker->previous_epoch = worker->epoch;
 	size_t count = unwound->count + sample->pc_count;
 	vector_reserve(&worker->stack, count);
 	struct unwound_frame *stack = worker->stack.items;
@@ -126,6 +130,7 @@ static void take_sample(struct sample_sink *sink, uint32_t image,
 
 	struct batch_sample taken = {
 		.time_ns = sample->time_ns,
+		.detail = sample->detail,
 		.image = image,
 		.tid = sample->tid,
 		.cpu = sample->cpu,

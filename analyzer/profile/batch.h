@@ -8,7 +8,7 @@
 #include "analyzer/profile/code_map.h"
 
 struct batch_sample {
-	uint64_t time_ns;
+	uint64_t time_ns, detail;
 	uint32_t image, tid, cpu;
 	// Its stack is the first `shared_frames` of the previous sample's, and
 	// then the next `new_frames` of the batch.

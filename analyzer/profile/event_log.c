@@ -8,10 +8,11 @@ enum {
 	NEW_CPU = 1 << 1,
 	NEW_STACK = 1 << 2,
 	NEW_WEIGHTS = 1 << 3,
+	NEW_DETAIL = 1 << 4,
 };
 
 enum {
-	MAX_ENTRY_SIZE = (6 + 2 * MAX_SAMPLE_WEIGHTS) * VARINT_MAX_SIZE
+	MAX_ENTRY_SIZE = (7 + 2 * MAX_SAMPLE_WEIGHTS) * VARINT_MAX_SIZE
 };
 
 void event_log_deinit(struct event_log *log)
@@ -37,6 +38,7 @@ void event_log_append(struct event_log *log, const struct logged_sample *sample)
 	unsigned changes = (sample->thread != last->thread ? NEW_THREAD : 0) |
 			   (sample->cpu != last->cpu ? NEW_CPU : 0) |
 			   (sample->stack != last->stack ? NEW_STACK : 0) |
+			   (sample->detail != last->detail ? NEW_DETAIL : 0) |
 			   (same_weights(sample, last) ? 0 : NEW_WEIGHTS);
 
 	vector_reserve(&log->bytes, log->bytes.count + MAX_ENTRY_SIZE);
@@ -50,6 +52,8 @@ void event_log_append(struct event_log *log, const struct logged_sample *sample)
 		writer_varint(&w, sample->cpu);
 	if (changes & NEW_STACK)
 		writer_varint(&w, sample->stack);
+	if (changes & NEW_DETAIL)
+		writer_varint(&w, sample->detail);
 	if (changes & NEW_WEIGHTS) {
 		writer_varint(&w, sample->weight_count);
 		for (size_t i = 0; i < sample->weight_count; i++) {
@@ -91,6 +95,8 @@ bool event_log_next(struct event_log_cursor *cursor)
 		sample->cpu = next_number(r);
 	if (changes & NEW_STACK)
 		sample->stack = next_number(r);
+	if (changes & NEW_DETAIL)
+		sample->detail = next_number(r);
 	if (changes & NEW_WEIGHTS) {
 		sample->weight_count = next_number(r);
 		for (size_t i = 0; i < sample->weight_count; i++) {

@@ -9,7 +9,7 @@
 #include "common/format/sample.h"
 
 struct logged_sample {
-	uint64_t time_ns;
+	uint64_t time_ns, detail;
 	uint32_t thread, cpu, stack;
 	size_t weight_count;
 	// A weight's `source` is here the index of the run's channel.

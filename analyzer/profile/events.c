@@ -67,7 +67,7 @@ static void replay_sample(struct replay *replay,
 						     ? account->covered_scale
 						     : account->uncovered_scale,
 					     weight.value);
-		double spread = use->is_traced ? 0 : (double)value;
+		double spread = use->is_exact ? 0 : (double)value;
 		book(replay->amounts, use,
 		     (struct amount){ value, spread * spread });
 		if (!use->is_traced)
@@ -81,6 +81,7 @@ static void replay_sample(struct replay *replay,
 			      .time_ns = time_in_run(&profile->runs.items[run],
 						     sample->time_ns),
 			      .stack = sample->stack,
+			      .detail = sample->detail,
 		      });
 }
 

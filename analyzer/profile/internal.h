@@ -25,7 +25,7 @@ struct channel_use {
 	bool is_wait; // It makes up elapsed time, with the clocks.
 	uint32_t wall_slot; // It adds to this too, unless that is 0.
 	bool is_counter;
-	bool is_traced;
+	bool is_traced, is_exact;
 	bool measured;
 	uint64_t samples, weight;
 	// A counter whose exact count is known only for the whole run, up to

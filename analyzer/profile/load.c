@@ -144,6 +144,7 @@ void load_book_batch(struct profile *profile, uint32_t run_index,
 		uint32_t process = data->process_of_image[sample->image];
 		struct logged_sample logged;
 		logged.time_ns = sample->time_ns;
+		logged.detail = sample->detail;
 		logged.cpu = sample->cpu;
 		logged.thread = processes_thread(profile, process, sample->tid,
 						 sample->time_ns);

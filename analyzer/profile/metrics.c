@@ -56,6 +56,7 @@ void metrics_assign_slots(struct profile *profile, uint32_t run)
 				source >= WEIGHT_FIRST_COUNTER &&
 				source < WEIGHT_FIRST_COUNTER + MAX_COUNTERS,
 			.is_traced = channel->traced,
+			.is_exact = channel->traced && !channel->estimated,
 		};
 		if (uses[i].is_clock || uses[i].is_wait)
 			uses[i].wall_slot = wall_slot;
@@ -191,8 +192,9 @@ static void add_channel_metric(struct profile *profile, size_t slot)
 			.title = channel->title,
 			.unit = channel->unit,
 			.shows_exclusive = !is_part && !channel->inclusive_only,
-			.shows_inclusive = channel->inclusive_only ||
-					   !profile->metrics.count,
+			.shows_inclusive =
+				(channel->inclusive_only && !channel->hidden) ||
+				!profile->metrics.count,
 			.slot = slot,
 		});
 }

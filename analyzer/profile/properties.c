@@ -54,14 +54,28 @@ PROPERTY(interval, event_interval(profile, event),
 	 event_interval(profile, event))
 PROPERTY(duration, event->time_ns != TIME_NONE,
 	 largest_amount(profile, event, UNIT_NS))
-PROPERTY(size, largest_amount(profile, event, UNIT_BYTES),
+PROPERTY(block_size, is_about(event, DETAIL_BLOCK_SIZE),
+	 detail_number(event->detail))
+PROPERTY(bytes, largest_amount(profile, event, UNIT_BYTES),
 	 largest_amount(profile, event, UNIT_BYTES))
+PROPERTY(lock, is_about(event, DETAIL_LOCK),
+	 event_lock(profile, event)->address)
+PROPERTY(fd, is_about(event, DETAIL_FILE), event_file(profile, event)->fd)
+PROPERTY(file, is_about(event, DETAIL_FILE), detail_number(event->detail) + 1)
 PROPERTY(ticks, event->time_ns != TIME_NONE,
 	 event->amounts[SLOT_TOTAL_CPU].value > 0)
 PROPERTY(state, event->amounts[SLOT_TOTAL_CPU].value,
 	 is_system_time(profile, event))
 PROPERTY(label, event->time_ns != TIME_NONE,
 	 (uint32_t)(event_label(profile, event) + 1))
+
+// A heap event has the bytes of several blocks.
+static struct value of_size(const struct profile *profile,
+			    const struct event *event)
+{
+	struct value size = of_block_size(profile, event);
+	return size.known ? size : of_bytes(profile, event);
+}
 
 static const struct property properties[] = {
 	{ { "THRID", "thread number within its process, from 1" }, of_thread },
@@ -77,7 +91,10 @@ static const struct property properties[] = {
 	{ { "LABEL", "label number, from 1; 0 outside all" }, of_label },
 	{ { "EVT_TIME", "nanoseconds that the event stands for" },
 	  of_duration },
-	{ { "EVT_SIZE", "bytes that the event stands for" }, of_size },
+	{ { "EVT_SIZE", "bytes of a heap block, a read or a write" }, of_size },
+	{ { "SOBJ", "address of the lock" }, of_lock },
+	{ { "IOFD", "file descriptor" }, of_fd },
+	{ { "IOVFD", "number of the open file, as in iodetail" }, of_file },
 	{ { "NTICK", "1 for a clock sample, else 0" }, of_ticks },
 	{ { "MSTATE", "0 for user time, 1 for system time" }, of_state },
 	{ { "LEAF", "the innermost frame" }, NULL },

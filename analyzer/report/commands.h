@@ -30,6 +30,14 @@ command_fn command_counts, command_counts_by;
 // imbalance_view.c
 command_fn command_imbalance;
 
+// traced_stacks_view.c
+command_fn command_allocs, command_leaks, command_heap, command_heappeak;
+command_fn command_lockwaits, command_lockholders, command_iocallstack;
+
+// heap_view.c, lock_view.c and io_view.c
+command_fn command_heapstat, command_locks;
+command_fn command_ioactivity, command_iodetail, command_iostat;
+
 // header_view.c
 command_fn command_header;
 

@@ -21,6 +21,25 @@ static void add_counter(struct report *report,
 				entry->name, entry->period);
 }
 
+static void add_tracers(struct report *report,
+			const struct descriptor *descriptor)
+{
+	if (descriptor->trace_locks)
+		report_add_line(
+			report,
+			"  Synchronization tracing, threshold = %d microsecs.",
+			descriptor->lock_threshold_us < 0
+				? USUAL_LOCK_THRESHOLD_US
+				: descriptor->lock_threshold_us);
+	if (descriptor->heap_sample_bytes)
+		report_add_line(report, "  Heap sampling, every %u bytes",
+				descriptor->heap_sample_bytes);
+	else if (descriptor->trace_heap)
+		report_add_line(report, "  Heap tracing");
+	if (descriptor->trace_io)
+		report_add_line(report, "  IO tracing");
+}
+
 static void add_parameters(struct report *report, const struct run *run)
 {
 	const char *text =
@@ -38,6 +57,7 @@ static void add_parameters(struct report *report, const struct run *run)
 		report_add_line(report, "  HW counter-profiling:");
 	for (size_t i = 0; i < descriptor->counter_count; i++)
 		add_counter(report, &descriptor->counters[i]);
+	add_tracers(report, descriptor);
 	if (descriptor->usage_period_s)
 		report_add_line(report, "  Periodic sampling, %u secs.",
 				descriptor->usage_period_s);

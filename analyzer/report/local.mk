@@ -35,6 +35,12 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/study_view.c \
 	analyzer/report/summary_view.c \
 	analyzer/report/source_view.c \
+	analyzer/report/heap_view.c \
+	analyzer/report/io_view.c \
+	analyzer/report/lock_view.c \
+	analyzer/report/traced_report.c \
+	analyzer/report/traced_report.h \
+	analyzer/report/traced_stacks_view.c \
 	analyzer/report/tree_view.c \
 	analyzer/report/usage_view.c \
 	analyzer/report/view.c analyzer/report/view.h

@@ -9,7 +9,6 @@
 #include "collector/cli/installation.h"
 #include "common/format/layout.h"
 
-#define LIBRARY_NAME "liberprof-collector.so"
 #define PRELOAD_SEPARATORS " :"
 
 // LD_PRELOAD has no quoting, so go through a link. It stays, for the programs
@@ -18,7 +17,7 @@ static struct error *link_to(const char *library, char **ret)
 {
 	AUTO_FREE char *directory = xasprintf("/tmp/erprof-%u-%08x", geteuid(),
 					      htab_hash_string(library));
-	AUTO_FREE char *link = concat(directory, "/" LIBRARY_NAME, NULL);
+	AUTO_FREE char *link = concat(directory, "/", lbasename(library), NULL);
 	if (mkdir(directory, 0755) == 0)
 		chmod(directory, 0755);
 	struct stat st;
@@ -35,20 +34,46 @@ static struct error *link_to(const char *library, char **ret)
 	return NULL;
 }
 
-struct error *environment_find_library(char **ret)
+static struct error *find_library(const char *name, char **ret)
 {
 	static const char *const places[] = { ".libs/", "../lib/erprof/",
 					      "../lib64/erprof/",
 					      (PKGLIBDIR "/"), NULL };
-	AUTO_FREE char *library = installation_find(places, LIBRARY_NAME);
+	AUTO_FREE char *library = installation_find(places, name);
 	if (!library)
-		return error_new("cannot find " LIBRARY_NAME
-				 " in ../lib/erprof "
+		return error_new("cannot find %s in ../lib/erprof "
 				 "from collect's directory, or in " PKGLIBDIR
-				 "; install erprof again");
+				 "; install erprof again",
+				 name);
 	if (strpbrk(library, PRELOAD_SEPARATORS "$"))
 		return link_to(library, ret);
 	*ret = TAKE(library);
+	return NULL;
+}
+
+struct error *environment_find_libraries(const struct descriptor *descriptor,
+					 char **ret)
+{
+	const struct {
+		const char *name;
+		bool is_needed;
+	} libraries[] = {
+		{ COLLECTOR_PREFIX "collector.so", true },
+		{ COLLECTOR_PREFIX "heap.so", descriptor->trace_heap },
+		{ COLLECTOR_PREFIX "sync.so", descriptor->trace_locks },
+		{ COLLECTOR_PREFIX "io.so", descriptor->trace_io },
+	};
+	AUTO_FREE char *list = xstrdup("");
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+		if (!libraries[i].is_needed)
+			continue;
+		AUTO_FREE char *path = NULL;
+		struct error *err = find_library(libraries[i].name, &path);
+		if (err)
+			return err;
+		list = reconcat(list, list, i ? ":" : "", path, NULL);
+	}
+	*ret = TAKE(list);
 	return NULL;
 }
 
@@ -60,7 +85,8 @@ static char *preload_setting(const char *library)
 	AUTO_FREE char *copy = xstrdup(existing ? existing : "");
 	for (char *rest = copy, *item;
 	     (item = strsep(&rest, PRELOAD_SEPARATORS));)
-		if (*item && strcmp(lbasename(item), LIBRARY_NAME) != 0)
+		if (*item && strncmp(lbasename(item), COLLECTOR_PREFIX,
+				     strlen(COLLECTOR_PREFIX)) != 0)
 			setting = reconcat(setting, setting, ":", item, NULL);
 	return setting;
 }

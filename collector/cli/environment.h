@@ -4,11 +4,13 @@
 
 #include "common/base/error.h"
 #include "common/base/vector.h"
+#include "common/descriptor/descriptor.h"
 
 DEFINE_VECTOR(settings, char *); // Each is "NAME=value".
 
-// A path to the library that LD_PRELOAD can hold.
-struct error *environment_find_library(char **ret);
+// The preload library and the tracers asked for, as LD_PRELOAD can hold them.
+struct error *environment_find_libraries(const struct descriptor *descriptor,
+					 char **ret);
 
 // `follow_pattern` may be NULL. What LD_PRELOAD holds already is kept.
 struct settings environment_settings(const char *library,

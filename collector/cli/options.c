@@ -192,6 +192,71 @@ static struct error *set_usage_period(struct options *options,
 	return err;
 }
 
+static struct error *set_heap(struct options *options, const char *value)
+{
+	static const struct choice modes[] = {
+		{ "on", 1 },
+		{ "off", 0 },
+		{ "sample", DEFAULT_HEAP_SAMPLE_BYTES },
+		{ "sample=BYTES", DEFAULT_HEAP_SAMPLE_BYTES },
+		{ 0 }
+	};
+	const char prefix[] = "sample=";
+	int mode = 1;
+	uint64_t bytes = 0;
+	struct error *err =
+		strncmp(value, prefix, strlen(prefix)) == 0
+			? parse_integer(
+				  value + strlen(prefix), 1,
+				  MAX_HEAP_SAMPLE_BYTES,
+				  "bytes between samples, from 1 to 268435456",
+				  &bytes)
+			: parse_choice(value, modes, &mode);
+	options->descriptor.trace_heap = mode;
+	options->descriptor.heap_sample_bytes =
+		mode > 1 ? (uint64_t)mode : bytes;
+	return err;
+}
+
+static struct error *set_locks(struct options *options, const char *value)
+{
+	// gprofng's scope: native, Java, or both. Only the first is traced.
+	const char *scope = strchrnul(value, ',');
+	if (*scope &&
+	    (!strchr(scope, 'n') || scope[1 + strspn(scope + 1, "nj")]))
+		return error_usage(
+			"only native locks are traced, so only ,n or "
+			",nj may follow");
+	AUTO_FREE char *word = xstrndup(value, scope - value);
+	struct descriptor *descriptor = &options->descriptor;
+	descriptor->trace_locks = strcmp(word, "off") != 0;
+	descriptor->lock_scope = 1;
+	descriptor->lock_threshold_us = -1;
+	if (!descriptor->trace_locks || strcmp(word, "on") == 0 ||
+	    strcmp(word, "calibrate") == 0)
+		return NULL;
+	uint64_t threshold_us = 0;
+	struct error *err =
+		strcmp(word, "all") == 0
+			? NULL
+			: parse_integer(word, 0, INT_MAX,
+					"on, off, all, or whole microseconds",
+					&threshold_us);
+	descriptor->lock_threshold_us = (int32_t)threshold_us;
+	return err;
+}
+
+static struct error *set_io(struct options *options, const char *value)
+{
+	static const struct choice modes[] = { { "on", 1 },
+					       { "off", 0 },
+					       { 0 } };
+	int mode = 0;
+	struct error *err = parse_choice(value, modes, &mode);
+	options->descriptor.trace_io = mode;
+	return err;
+}
+
 static struct error *set_engine(struct options *options, const char *value)
 {
 	static const struct choice engines[] = { { "auto", ENGINE_AUTO },
@@ -286,6 +351,11 @@ static const struct option {
 	       "fail if a counter cannot be opened"),
 	OPTION("--wall", NULL, set_wall,
 	       "elapsed time too: where threads wait"),
+	OPTION("-H", "on|sample[=BYTES]", set_heap,
+	       "trace the heap: every allocation, or a sample"),
+	OPTION("-s", "on|all|MICROSECONDS", set_locks,
+	       "trace lock waits: real ones, all calls, long ones"),
+	OPTION("-i", "on|off", set_io, "trace reads, writes and other I/O"),
 	OPTION("-S", "on|off|SECONDS", set_usage_period,
 	       "record resource use (default: every second)"),
 	OPTION("--unfiltered", NULL, set_unfiltered, NULL),
@@ -443,8 +513,8 @@ static struct error *check_counting(const struct options *options)
 		return NULL;
 	if (descriptor->pause_signal || descriptor->sample_signal ||
 	    descriptor->size_limit_mb || options->follow_pattern ||
-	    descriptor->trace_heap || descriptor->trace_locks ||
-	    descriptor->trace_io || options->engine == ENGINE_PRELOAD ||
+	    descriptor_traces(descriptor) ||
+	    options->engine == ENGINE_PRELOAD ||
 	    options->action == ACTION_PRINT_ENVIRONMENT)
 		return error_usage(
 			"-y, -l, -L, -n, -F =REGEX, --engine preload "
@@ -474,6 +544,11 @@ static struct error *check_combination(const struct options *options)
 	    (options->attach_pid || options->engine == ENGINE_RING))
 		return error_usage("-n is for the preload engine: the ring "
 				   "engine has no environment to print");
+	if (descriptor_traces(descriptor) &&
+	    (options->attach_pid || options->engine == ENGINE_RING))
+		return error_usage(
+			"-H, -s and -i need the preload engine; leave "
+			"them out, or else --pid and --engine ring");
 	if (options->action == ACTION_SAMPLE && !options->attach_pid &&
 	    !options->command[0] && !options->count.system_wide)
 		return error_usage("name a program to run, as in `collect "

@@ -12,7 +12,8 @@
 #include "hwctables/study.h"
 
 enum {
-	DEFAULT_CLOCK_PERIOD_US = 4000
+	DEFAULT_CLOCK_PERIOD_US = 4000,
+	DEFAULT_HEAP_SAMPLE_BYTES = 64 << 10,
 };
 
 enum action {

@@ -67,7 +67,8 @@ static bool list_chunks(struct worker *worker, struct reader file)
 	uint64_t damaged_bytes = 0;
 	worker->chunks.count = 0;
 	for (struct chunk chunk; scan_chunk(&file, &chunk, &damaged_bytes);) {
-		if (chunk.kind != CHUNK_META && chunk.kind != CHUNK_SAMPLES) {
+		if (chunk.kind != CHUNK_META && chunk.kind != CHUNK_SAMPLES &&
+		    chunk.kind != CHUNK_TRACE) {
 			sound = false;
 			continue;
 		}
@@ -76,10 +77,11 @@ static bool list_chunks(struct worker *worker, struct reader file)
 		uint64_t type;
 		struct bytes record;
 		while ((status = scan_record(&contents, &type, &record)) ==
-		       SCAN_RECORD)
+			       SCAN_RECORD &&
+		       chunk.kind != CHUNK_TRACE)
 			if (type == RECORD_IMAGE || type == RECORD_MAPPING)
 				visit_meta(worker->job, record);
-		sound &= status == SCAN_END;
+		sound &= status != SCAN_DAMAGED;
 		chunk.contents.size = contents.offset;
 		if (chunk.contents.size)
 			vector_push(&worker->chunks, chunk);
@@ -146,7 +148,8 @@ static struct error *replace_with_packed(struct worker *worker,
 	fchmod(fileno(file.stream), 0600);
 	fseek(file.stream, sizeof(header), SEEK_SET);
 	if (!write_frames(worker, CHUNK_META, file.stream) ||
-	    !write_frames(worker, CHUNK_SAMPLES, file.stream))
+	    !write_frames(worker, CHUNK_SAMPLES, file.stream) ||
+	    !write_frames(worker, CHUNK_TRACE, file.stream))
 		return error_from_errno(ENOMEM, "%s", path);
 
 	header.finished = 1;

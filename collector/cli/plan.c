@@ -244,6 +244,25 @@ static void choose_modes(struct plan *plan, uint32_t fixed_modes,
 	}
 }
 
+// They work from inside the process, where the ring engine puts nothing.
+static struct error *drop_tracers(const struct options *options,
+				  struct descriptor *descriptor,
+				  const char *reason)
+{
+	if (options->strict)
+		return error_new("cannot trace the heap, locks or I/O: %s",
+				 reason);
+	note("the heap, locks and I/O are not traced: that takes the preload "
+	     "engine, and %s",
+	     reason);
+	descriptor->trace_heap = descriptor->trace_locks =
+		descriptor->trace_io = false;
+	descriptor->heap_sample_bytes = 0;
+	if (!descriptor->clock_period_us && !descriptor->counter_count)
+		descriptor->clock_period_us = DEFAULT_CLOCK_PERIOD_US;
+	return NULL;
+}
+
 static struct error *fill_plan(const struct options *options,
 			       const char *program_path, struct plan *plan)
 {
@@ -272,12 +291,16 @@ static struct error *fill_plan(const struct options *options,
 	if (err)
 		return err;
 	if (!descriptor->clock_period_us && !descriptor->counter_count &&
-	    !descriptor->trace_heap && !descriptor->trace_locks &&
-	    !descriptor->trace_io)
+	    !descriptor_traces(descriptor))
 		note("the clock is off and no counter is named, so only "
 		     "resource use is recorded");
 
 	AUTO_FREE char *reason = choose_engine(options, program_path, plan);
+	if (reason && descriptor_traces(descriptor)) {
+		err = drop_tracers(options, descriptor, reason);
+		if (err)
+			return err;
+	}
 	if (reason)
 		choose_modes(plan, list->fixed_modes, reason);
 	struct writer text =

@@ -72,7 +72,8 @@ static struct error *prepare_preload(struct run *run)
 {
 	char *const *command = run->options->command;
 	AUTO_FREE char *library = NULL;
-	struct error *err = environment_find_library(&library);
+	struct error *err =
+		environment_find_libraries(&run->plan->descriptor, &library);
 	if (!err)
 		err = create_experiment(run);
 	if (err)
@@ -279,7 +280,8 @@ int sampling_print_environment(const struct options *options)
 	struct error *err = plan_create(
 		options, found ? run.program_path : NULL, &run.plan);
 	if (!err)
-		err = environment_find_library(&library);
+		err = environment_find_libraries(&run.plan->descriptor,
+						 &library);
 	if (!err)
 		err = destination_choose(options, &run.destination);
 	if (err)

@@ -214,3 +214,15 @@ bool code_map_refresh(struct thread *thread, uint64_t pc)
 			pc >> JIT_REGION_BITS;
 	return true;
 }
+
+const struct known_object *code_map_object(struct thread *thread, uint64_t pc)
+{
+	if (code_map_refresh(thread, pc))
+		sample_encoder_forget_stacks(&thread->encoder);
+	return known_at(&thread->code, pc);
+}
+
+uint64_t code_map_generation(void)
+{
+	return __atomic_load_n(&generation, __ATOMIC_RELAXED);
+}

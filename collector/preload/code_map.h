@@ -23,6 +23,8 @@ struct known_object {
 	uint64_t bias;
 	// Eight bytes of its build-id, and where they are; or zeros.
 	uint64_t fingerprint, fingerprint_address;
+	uint64_t eh_frame_header; // Or 0.
+	bool is_collector;
 };
 
 struct code_map {
@@ -39,6 +41,12 @@ void code_map_clear(struct code_map *map);
 
 // Call first for each sample. True if earlier answers no longer hold.
 bool code_map_refresh(struct thread *thread, uint64_t pc);
+
+// Outside a sample: the object that a return address is in, or NULL.
+const struct known_object *code_map_object(struct thread *thread, uint64_t pc);
+
+// Changes whenever an object may have been unloaded.
+uint64_t code_map_generation(void);
 
 // The context is the thread, whose sample has its time.
 bool code_map_is_code(void *context, uint64_t address);

@@ -28,6 +28,7 @@ static struct {
 	bool terminated;
 	bool paused; // As the usage records last said.
 	uint64_t progress_due_ns, periodic_due_ns;
+	uint64_t mark_count;
 	struct usage_record start;
 } control;
 
@@ -70,7 +71,14 @@ void control_record_usage(struct thread *thread, enum usage_reason reason,
 	struct meta_record record = { RECORD_USAGE,
 				      .usage = usage_now(reason) };
 	record.usage.label = label;
+	if (reason != USAGE_PROGRESS)
+		__atomic_add_fetch(&control.mark_count, 1, __ATOMIC_RELAXED);
 	process_write(thread, &record);
+}
+
+uint64_t control_mark_count(void)
+{
+	return __atomic_load_n(&control.mark_count, __ATOMIC_RELAXED);
 }
 
 bool control_is_paused(void)

@@ -19,6 +19,9 @@ void control_record_usage(struct thread *thread, enum usage_reason reason,
 
 bool control_is_paused(void);
 
+// Grows with each usage record that ends an interval.
+uint64_t control_mark_count(void);
+
 // Follows the time window, and writes the usage records that are due.
 void control_poll(struct thread *thread, uint64_t now_ns);
 

@@ -97,6 +97,9 @@ static void measure(struct object *object)
 		if (segment->p_type == PT_NOTE &&
 		    !object->mapping.build_id.size)
 			find_build_id(object, segment);
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			extent->eh_frame_header =
+				object->bias + segment->p_vaddr;
 		if (segment->p_type != PT_LOAD)
 			continue;
 		uint64_t start = object->bias + segment->p_vaddr;
@@ -179,6 +182,13 @@ static void describe_vdso(struct mapping_record *mapping)
 	saved = true;
 }
 
+static bool is_our_library(const char *path)
+{
+	for (const char *slash; (slash = strchr(path, '/'));)
+		path = slash + 1;
+	return !strncmp(path, COLLECTOR_PREFIX, strlen(COLLECTOR_PREFIX));
+}
+
 static void describe_file(struct object *object, const char *name)
 {
 	struct mapping_record *mapping = &object->mapping;
@@ -188,8 +198,11 @@ static void describe_file(struct object *object, const char *name)
 		mapping->file_size = st.st_size;
 		mapping->file_mtime_ns = timespec_to_ns(st.st_mtim);
 	}
-	if (object->extent.start <= (uint64_t)&vdso_start &&
-	    (uint64_t)&vdso_start < object->extent.end)
+	object->extent.is_collector =
+		is_our_library(mapping->path) ||
+		(object->extent.start <= (uint64_t)&vdso_start &&
+		 (uint64_t)&vdso_start < object->extent.end);
+	if (object->extent.is_collector)
 		mapping->flags = MAPPING_COLLECTOR;
 }
 

@@ -42,6 +42,13 @@ uint64_t monotonic_ns(void)
 	return timespec_to_ns(now);
 }
 
+uint64_t coarse_monotonic_ns(void)
+{
+	struct timespec now;
+	real_clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return timespec_to_ns(now);
+}
+
 int libc_sigaction(int number, const struct sigaction *action,
 		   struct sigaction *old)
 {

@@ -48,6 +48,7 @@ void next_init(void);
 // These reach libc itself, past any sanitizer or time-faking library.
 // Async-signal-safe.
 uint64_t monotonic_ns(void);
+uint64_t coarse_monotonic_ns(void); // Cheaper, and up to a tick behind.
 int libc_sigaction(int number, const struct sigaction *action,
 		   struct sigaction *old);
 

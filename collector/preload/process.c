@@ -10,6 +10,7 @@
 #include "collector/preload/sandbox.h"
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
+#include "collector/tracers/tracer.h"
 #include "common/format/manifest.h"
 #include "common/sys/program_kind.h"
 #include "common/sys/raw_syscall.h"
@@ -30,7 +31,7 @@ static struct {
 	struct recording recording;
 	uint32_t image_number;
 	struct image_record image;
-	bool announced;
+	bool has_started, announced;
 	bool follow_forks;
 	bool withdrawn;
 	char path[PATH_MAX];
@@ -250,6 +251,7 @@ static void start_in_child(void)
 						       : -1);
 	if (process.follow_forks) {
 		begin_image(IMAGE_FORKED);
+		tracing_after_fork();
 		threads_restart_after_fork(&mask);
 	} else {
 		process.recording.fd = -1;
@@ -309,6 +311,12 @@ __attribute__((constructor)) void process_start(void)
 	int saved_errno = errno;
 	start();
 	errno = saved_errno;
+	process.has_started = true;
+}
+
+bool process_has_started(void)
+{
+	return process.has_started;
 }
 
 // Nothing is unmapped or stopped: other threads may still be sampling.

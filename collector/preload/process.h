@@ -10,6 +10,7 @@ struct thread;
 
 // Any number of times, since other constructors may run before ours.
 void process_start(void);
+bool process_has_started(void); // Whether that is over, to whatever end.
 
 // Whether this process is being recorded. A child of vfork() shares the answer
 // with its parent.

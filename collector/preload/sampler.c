@@ -89,10 +89,9 @@ static void on_work_stack(struct thread *thread, const siginfo_t *info,
 	counters_leave(&thread->counters);
 }
 
-// Calls function(thread, info, context) with `stack_top` as its stack.
-void call_on_stack(struct thread *thread, const siginfo_t *info,
-		   ucontext_t *context, __typeof__(&on_work_stack) function,
-		   void *stack_top);
+// Calls function(thread, first, second) with `stack_top` as its stack.
+void call_on_stack(struct thread *thread, const void *first, void *second,
+		   void *function, void *stack_top);
 
 __asm__(".pushsection .text\n"
 	".type call_on_stack, %function\n"
@@ -131,5 +130,13 @@ void sampler_run(struct thread *thread, const siginfo_t *info,
 		 ucontext_t *context)
 {
 	call_on_stack(thread, info, context, on_work_stack,
+		      thread_work_stack(thread));
+}
+
+void sampler_call_on_work_stack(struct thread *thread,
+				void (*function)(struct thread *, void *),
+				void *context)
+{
+	call_on_stack(thread, context, NULL, function,
 		      thread_work_stack(thread));
 }

@@ -13,4 +13,9 @@ struct thread;
 void sampler_run(struct thread *thread, const siginfo_t *info,
 		 ucontext_t *context);
 
+// Lends that stack, while all signals are blocked.
+void sampler_call_on_work_stack(struct thread *thread,
+				void (*function)(struct thread *, void *),
+				void *context);
+
 #endif

@@ -54,6 +54,7 @@ struct thread {
 	struct sample sample;
 	struct counters counters;
 	struct code_map code;
+	struct tracer *tracer; // NULL until it traces an event.
 };
 
 // NULL in a thread that is not sampled. Signals need not be blocked.

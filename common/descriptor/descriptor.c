@@ -74,6 +74,15 @@ static bool parse_locks(struct cursor *c, struct descriptor *d)
 	       (!cursor_accept(c, ',') || cursor_u32(c, 3, &d->lock_scope));
 }
 
+// What precedes the comma is a mode of gprofng's that nothing uses.
+static bool parse_heap(struct cursor *c, struct descriptor *d)
+{
+	d->trace_heap = true;
+	c->at += strcspn(c->text + c->at, ",;");
+	return !cursor_accept(c, ',') ||
+	       cursor_u32(c, MAX_HEAP_SAMPLE_BYTES, &d->heap_sample_bytes);
+}
+
 static bool parse_follow(struct cursor *c, struct descriptor *d)
 {
 	uint32_t bits = 0;
@@ -112,8 +121,7 @@ static bool parse_value(struct cursor *c, char letter, struct descriptor *d)
 	case 's':
 		return parse_locks(c, d);
 	case 'H':
-		d->trace_heap = true;
-		break;
+		return parse_heap(c, d);
 	case 'i':
 		d->trace_io = true;
 		break;
@@ -208,7 +216,9 @@ static void print_tracers(struct writer *out, const struct descriptor *d)
 		writer_decimal(out, d->lock_scope);
 		writer_u8(out, ';');
 	}
-	if (d->trace_heap)
+	if (d->trace_heap && d->heap_sample_bytes)
+		print_number(out, "H:0,", d->heap_sample_bytes);
+	else if (d->trace_heap)
 		writer_text(out, "H:0;");
 	if (d->trace_io)
 		writer_text(out, "i:;");

@@ -19,6 +19,9 @@ enum {
 	MAX_COUNTER_ENTRIES = 2 * MAX_COUNTERS,
 	MAX_COUNTER_NAME = 256, // With the NUL.
 	MAX_DESCRIPTOR_SIZE = 65536,
+	MAX_HEAP_SAMPLE_BYTES = 1 << 28,
+	// What -s on leaves out: calls that did not have to wait after all.
+	USUAL_LOCK_THRESHOLD_US = 1,
 };
 
 struct counter_entry {
@@ -57,15 +60,22 @@ struct descriptor {
 	uint64_t size_limit_mb; // L:
 	enum follow_mode follow; // F:
 	bool trace_locks; // s:
-	int32_t lock_threshold_us; // -1 to calibrate.
+	int32_t lock_threshold_us; // -1 for the usual one.
 	uint32_t lock_scope; // 1 native, 2 Java, 3 both.
 	bool trace_heap; // H:
+	uint32_t heap_sample_bytes; // 0 for every allocation.
 	bool trace_io; // i:
 	bool java; // j:
 	char archive[16]; // a: the word of -a, or empty.
 	bool wall; // w: elapsed time too.
 	bool unfiltered; // u: keep every stack word and register.
 };
+
+static inline bool descriptor_traces(const struct descriptor *descriptor)
+{
+	return descriptor->trace_heap || descriptor->trace_locks ||
+	       descriptor->trace_io;
+}
 
 struct descriptor_fault {
 	size_t position; // Of the offending byte, from 0.

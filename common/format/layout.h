@@ -68,6 +68,7 @@ enum chunk_kind {
 	// In a finished recording: one checksummed zstd frame that holds whole
 	// chunks of the kind in its `image` field, without their unused ends.
 	CHUNK_PACKED = 3,
+	CHUNK_TRACE = 4, // See trace.h.
 };
 
 // In a live recording chunks start at multiples of this, and one that was
@@ -108,6 +109,7 @@ enum record_type {
 	RECORD_USAGE = 5,
 	RECORD_COUNTER = 6,
 	RECORD_NOTE = 7,
+	RECORD_TRACE = 8,
 };
 
 #endif

@@ -12,7 +12,8 @@ libsafe_la_SOURCES += \
 	common/format/sample.h \
 	common/format/sample_encoder.c \
 	common/format/sample_encoder.h \
-	common/format/stack_ops.h
+	common/format/stack_ops.h \
+	common/format/trace.h
 libcommon_a_SOURCES += \
 	common/format/sample_decoder.c \
 	common/format/sample_decoder.h \

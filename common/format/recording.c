@@ -226,10 +226,12 @@ static int map_chunk(struct recording *recording, size_t size, void **ret)
 	return map_new_range(fd, offset, size, ret);
 }
 
-static size_t next_chunk_size(const struct stream *stream)
+static size_t next_chunk_size(const struct stream *stream, enum chunk_kind kind)
 {
 	if (!stream->chunk)
 		return stream->recording->page_size;
+	if (kind == CHUNK_TRACE)
+		return MIN(stream->size * 2, USUAL_CHUNK_SIZE);
 	// The first record is the key frame, which should be a small part.
 	uint32_t first_length =
 		*(uint32_t *)(stream->chunk + sizeof(struct chunk_header));
@@ -240,9 +242,9 @@ static size_t next_chunk_size(const struct stream *stream)
 	return stream->size;
 }
 
-static bool start_chunk(struct stream *stream, enum chunk_kind kind)
+bool stream_start_chunk(struct stream *stream, enum chunk_kind kind)
 {
-	size_t size = next_chunk_size(stream);
+	size_t size = next_chunk_size(stream, kind);
 	void *chunk = NULL;
 	int failure = map_chunk(stream->recording, size, &chunk);
 	if (failure) {
@@ -298,7 +300,7 @@ bool stream_write_meta(struct stream *stream, const struct meta_record *record)
 			if (commit_record(stream, &out))
 				return true;
 		}
-	} while (start_chunk(stream, CHUNK_META));
+	} while (stream_start_chunk(stream, CHUNK_META));
 	return false;
 }
 
@@ -319,7 +321,7 @@ bool stream_write_sample(struct stream *stream, struct sample_encoder *encoder,
 				return true;
 		}
 		sample_encoder_reset(encoder);
-	} while (start_chunk(stream, CHUNK_SAMPLES));
+	} while (stream_start_chunk(stream, CHUNK_SAMPLES));
 	return false;
 }
 

@@ -59,6 +59,9 @@ bool stream_write_sample(struct stream *stream, struct sample_encoder *encoder,
 			 const struct sample *sample,
 			 const struct word_filter *filter);
 
+// For a writer that fills the chunk itself. False if the recording has to stop.
+bool stream_start_chunk(struct stream *stream, enum chunk_kind kind);
+
 // Leaves the current chunk. The stream can be used again.
 void stream_close(struct stream *stream);
 

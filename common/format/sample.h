@@ -44,6 +44,8 @@ struct stack_segment {
 enum sample_flags {
 	SAMPLE_CUT = 1 << 0, // The stack may go on beyond what was copied.
 	SAMPLE_KERNEL_PCS = 1 << 1, // `pcs` are addresses in the kernel.
+	SAMPLE_RETURN_PCS =
+		1 << 2, // Even the first of `pcs` is a return address.
 };
 
 #define SAMPLE_NO_CPU UINT32_MAX
@@ -59,6 +61,10 @@ struct sample {
 	// than those that `regs` leads to, if it has a PC at all.
 	const uint64_t *pcs;
 	size_t pc_count;
+	// These two are never stored; they are for traced events. The last so
+	// many of `pcs` are the last of the previous sample's.
+	size_t unchanged_pcs;
+	uint64_t detail;
 	struct registers regs;
 	size_t segment_count;
 	struct stack_segment segments[MAX_STACK_SEGMENTS];

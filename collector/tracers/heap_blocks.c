@@ -1,0 +1,50 @@
+#include "collector/tracers/heap_blocks.h"
+
+#include "common/sys/raw_syscall.h"
+
+// An address has 48 bits: two levels of pointers, and a leaf.
+enum {
+	LEVEL_BITS = 12,
+	LEVEL_SIZE = 1 << LEVEL_BITS,
+	LEAF_BITS = 24,
+	TAGS_IN_HALF_LEAF = 1 << (LEAF_BITS - 4),
+};
+
+static void *top[LEVEL_SIZE];
+
+static void *add_level(void **place, size_t size)
+{
+	void *level = raw_allocate(size), *other = NULL;
+	if (!level)
+		return NULL;
+	raw_syscall(SYS_madvise, level, size, MADV_NOHUGEPAGE);
+	if (__atomic_compare_exchange_n(place, &other, level, false,
+					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		return level;
+	raw_unmap(level, size);
+	return other;
+}
+
+static inline void *descend(void **level, uint64_t index, size_t size,
+			    bool create)
+{
+	void **place = &level[index % LEVEL_SIZE];
+	void *next = __atomic_load_n(place, __ATOMIC_ACQUIRE);
+	return next || !create ? next : add_level(place, size);
+}
+
+uint64_t *heap_block_tag(const void *block, bool create)
+{
+	uint64_t address = (uint64_t)block;
+	void **middle = descend(top, address >> (LEAF_BITS + LEVEL_BITS),
+				sizeof(top), create);
+	if (!middle)
+		return NULL;
+	uint64_t *leaf = descend(middle, address >> LEAF_BITS,
+				 sizeof(*leaf) * 2 * TAGS_IN_HALF_LEAF, create);
+	if (!leaf)
+		return NULL;
+	// Few blocks are aligned to only 8, so their half stays untouched.
+	return &leaf[(address >> 4) % TAGS_IN_HALF_LEAF +
+		     (address >> 3 & 1) * TAGS_IN_HALF_LEAF];
+}

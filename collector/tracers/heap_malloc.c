@@ -1,0 +1,131 @@
+// The C allocator's entry points.
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collector/tracers/heap.h"
+
+// clang-format off
+#define WRAPPED(X) \
+	X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) \
+	X(valloc) X(pvalloc) X(free) X(malloc)
+// clang-format on
+
+static struct {
+	WRAPPED(REAL_MEMBER)
+} real;
+
+// For what dlsym() allocates while it looks for the allocator.
+static struct {
+	_Alignas(16) uint8_t bytes[8192];
+	size_t used;
+} early;
+
+static bool is_early(const void *block)
+{
+	return (uintptr_t)block - (uintptr_t)early.bytes < sizeof(early.bytes);
+}
+
+static void *allocate_early(size_t size)
+{
+	if (size >= sizeof(early.bytes) - early.used)
+		return NULL;
+	void *block = early.bytes + early.used;
+	early.used += ALIGN_UP(size + 1, 16);
+	return block;
+}
+
+bool heap_find_allocator(void)
+{
+	static bool is_finding;
+	if (!real.malloc && !is_finding) {
+		is_finding = true;
+		WRAPPED(REAL_FIND)
+	}
+	return real.malloc;
+}
+
+// The slow half is apart, so that the wrapper itself needs no frame.
+#define ALLOCATOR(name, parameters, arguments, size, early_block)       \
+	__attribute__((noinline)) static void *traced_##name parameters \
+	{                                                               \
+		if (heap_begin())                                       \
+			return heap_end(real.name arguments, size);     \
+		return heap_find_allocator() ? real.name arguments      \
+					     : (early_block);           \
+	}                                                               \
+	EXPORT void *name parameters                                    \
+	{                                                               \
+		return heap_passes(size) ? real.name arguments          \
+					 : traced_##name arguments;     \
+	}
+
+// An overflow makes the call fail, so then the size does not matter.
+static size_t product(size_t count, size_t size)
+{
+	size_t bytes;
+	return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
+ALLOCATOR(malloc, (size_t size), (size), size, allocate_early(size))
+ALLOCATOR(calloc, (size_t count, size_t size), (count, size),
+	  product(count, size), allocate_early(product(count, size)))
+ALLOCATOR(aligned_alloc, (size_t unit, size_t size), (unit, size), size, NULL)
+ALLOCATOR(memalign, (size_t unit, size_t size), (unit, size), size, NULL)
+ALLOCATOR(valloc, (size_t size), (size), size, NULL)
+ALLOCATOR(pvalloc, (size_t size), (size), size, NULL)
+
+EXPORT int posix_memalign(void **ret, size_t unit, size_t size)
+{
+	if (heap_passes(size) || !heap_begin())
+		return heap_find_allocator()
+			       ? real.posix_memalign(ret, unit, size)
+			       : ENOMEM;
+	int failure = real.posix_memalign(ret, unit, size);
+	heap_end(failure ? NULL : *ret, size);
+	return failure;
+}
+
+__attribute__((noinline)) static void traced_free(void *block)
+{
+	if (!block || is_early(block) || !heap_find_allocator())
+		return;
+	heap_forget(block);
+	real.free(block);
+}
+
+EXPORT void free(void *block)
+{
+	if (heap_may_know(block) || is_early(block))
+		traced_free(block);
+	else
+		real.free(block);
+}
+
+static void *move_early(const uint8_t *block, size_t size)
+{
+	void *moved = malloc(size);
+	if (moved && block)
+		memmove(moved, block,
+			MIN(size, (size_t)(early.bytes + early.used - block)));
+	return moved;
+}
+
+EXPORT void *realloc(void *block, size_t size)
+{
+	if (is_early(block) || !heap_find_allocator())
+		return move_early(block, size);
+	uint64_t tag = heap_may_know(block) ? heap_take_tag(block) : 0;
+	bool traced = !heap_passes(size) && heap_begin();
+	void *moved = real.realloc(block, size);
+	if (tag)
+		heap_settle_tag(block, tag, moved || !size);
+	return traced ? heap_end(moved, size) : moved;
+}
+
+EXPORT void *reallocarray(void *block, size_t count, size_t size)
+{
+	// As the loader binds it: the program may have an allocator of its own.
+	static __typeof__(&realloc) volatile bound_realloc = realloc;
+	return bound_realloc(block, product(count, size));
+}

@@ -1,0 +1,123 @@
+// C++'s operators new and delete, by their mangled names.
+//
+// Those of the C++ libraries call malloc() and free(), where they are traced.
+// Those of jemalloc and tcmalloc do not.
+#include <stdlib.h>
+
+#include "collector/tracers/heap.h"
+
+// Each takes up to three integers or pointers, so one type serves for all.
+typedef void *new_fn(size_t size, uintptr_t second, uintptr_t third);
+typedef void delete_fn(void *block, uintptr_t second, uintptr_t third);
+
+// The name, and whether `second` is an alignment.
+// clang-format off
+#define NEW_OPERATORS(X) \
+	X(_Znwm, false) X(_Znam, false) \
+	X(_ZnwmRKSt9nothrow_t, false) X(_ZnamRKSt9nothrow_t, false) \
+	X(_ZnwmSt11align_val_t, true) X(_ZnamSt11align_val_t, true) \
+	X(_ZnwmSt11align_val_tRKSt9nothrow_t, true) \
+	X(_ZnamSt11align_val_tRKSt9nothrow_t, true)
+#define DELETE_OPERATORS(X) \
+	X(_ZdlPv) X(_ZdaPv) X(_ZdlPvm) X(_ZdaPvm) \
+	X(_ZdlPvRKSt9nothrow_t) X(_ZdaPvRKSt9nothrow_t) \
+	X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) \
+	X(_ZdlPvmSt11align_val_t) X(_ZdaPvmSt11align_val_t) \
+	X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
+	X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+// clang-format on
+
+#define NEW_MEMBER(name, is_aligned) new_fn *name;
+#define DELETE_MEMBER(name) delete_fn *name;
+static struct {
+	NEW_OPERATORS(NEW_MEMBER)
+	DELETE_OPERATORS(DELETE_MEMBER)
+} real;
+
+static bool were_sought, bypass_malloc;
+
+#define NEW_FIND(name, is_aligned) REAL_FIND(name)
+
+void heap_find_operators(void)
+{
+	if (were_sought)
+		return;
+	were_sought = true;
+	// Each failed look-up would allocate a message.
+	REAL_FIND(_Znwm)
+	if (real._Znwm) {
+		NEW_OPERATORS(NEW_FIND)
+		DELETE_OPERATORS(REAL_FIND)
+	}
+	// The first call takes the message, and the second frees it.
+	while (dlerror())
+		continue;
+	if (!real._Znwm || !real._ZdlPv)
+		return;
+
+	heap_thread.is_nested = true;
+	void *block = real._Znwm(1, 0, 0);
+	bypass_malloc = heap_thread.is_nested;
+	heap_thread.is_nested = false;
+	real._ZdlPv(block, 0, 0);
+}
+
+// A C program has loaded C++ code, whose library only that code can see. It is
+// needed only to call the new-handler and to throw.
+static new_fn *operator_of(const void *caller, const char *name)
+{
+	Dl_info info;
+	void *object = dladdr(caller, &info)
+			       ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+			       : NULL;
+	new_fn *found = object ? dlsym(object, name) : NULL;
+	if (object)
+		dlclose(object);
+	if (!found)
+		abort();
+	return found;
+}
+
+static void *new_by_malloc(size_t size, size_t alignment)
+{
+	void *block = NULL;
+	if (alignment <= sizeof(void *))
+		return malloc(size + !size);
+	return posix_memalign(&block, alignment, size + !size) ? NULL : block;
+}
+
+#define NEW_WRAPPER(name, is_aligned)                                       \
+	EXPORT new_fn name;                                                 \
+	void *name(size_t size, uintptr_t second, uintptr_t third)          \
+	{                                                                   \
+		if (!were_sought)                                           \
+			heap_find_operators();                              \
+		if (!real.name) {                                           \
+			void *block =                                       \
+				new_by_malloc(size, (is_aligned)*second);   \
+			return block ? block                                \
+				     : operator_of(                         \
+					       __builtin_return_address(0), \
+					       #name)(size, second, third); \
+		}                                                           \
+		if (!bypass_malloc || heap_passes(size) || !heap_begin())   \
+			return real.name(size, second, third);              \
+		return heap_end(real.name(size, second, third), size);      \
+	}
+
+#define DELETE_WRAPPER(name)                                      \
+	EXPORT delete_fn name;                                    \
+	void name(void *block, uintptr_t second, uintptr_t third) \
+	{                                                         \
+		if (!were_sought)                                 \
+			heap_find_operators();                    \
+		if (bypass_malloc && heap_may_know(block))        \
+			heap_forget(block);                       \
+		if (real.name)                                    \
+			real.name(block, second, third);          \
+		else                                              \
+			free(block);                              \
+	}
+
+NEW_OPERATORS(NEW_WRAPPER)
+DELETE_OPERATORS(DELETE_WRAPPER)

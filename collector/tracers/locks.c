@@ -1,0 +1,278 @@
+// Times the waits on locks, and notes who lets go of a mutex that others want.
+#include <linux/futex.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <threads.h>
+
+#include "collector/tracers/wrapper.h"
+
+// clang-format off
+#define WRAPPED(X) \
+	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_unlock) \
+	X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) \
+	X(pthread_rwlock_rdlock) X(pthread_rwlock_timedrdlock) \
+	X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock) \
+	X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) \
+	X(pthread_cond_wait) X(pthread_cond_timedwait) \
+	X(pthread_cond_clockwait) X(pthread_barrier_wait) \
+	X(sem_wait) X(sem_timedwait) X(sem_clockwait) \
+	X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
+	X(mtx_lock) X(mtx_timedlock) X(mtx_unlock) X(cnd_wait) \
+	X(cnd_timedwait) X(thrd_join)
+// clang-format on
+
+static struct {
+	WRAPPED(REAL_MEMBER)
+	__typeof__(&pthread_cond_wait) old_cond_wait;
+	__typeof__(&pthread_cond_timedwait) old_cond_timedwait;
+} real;
+
+// Of glibc 2.32 and later.
+extern char __libc_single_threaded __attribute__((weak));
+
+static bool is_on, traces_all;
+static uint64_t threshold_ns;
+
+static void find_real(void)
+{
+	int saved_errno = errno;
+	WRAPPED(REAL_FIND)
+#ifdef __x86_64__
+	// Before glibc 2.36, dlsym() finds the oldest version.
+#define FIND_VERSIONS(name)                                                   \
+	real.old_##name = dlvsym(RTLD_NEXT, "pthread_" #name, "GLIBC_2.2.5"); \
+	if (real.pthread_##name == real.old_##name)                           \
+		real.pthread_##name =                                         \
+			dlvsym(RTLD_NEXT, "pthread_" #name, "GLIBC_2.3.2");
+	FIND_VERSIONS(cond_wait)
+	FIND_VERSIONS(cond_timedwait)
+#endif
+	errno = saved_errno;
+}
+
+// Not on first use: an allocator takes locks when it cannot be called.
+__attribute__((constructor)) static void start(void)
+{
+	find_real();
+	const struct descriptor *asked = tracing_asked();
+	if (!asked || !asked->trace_locks)
+		return;
+	threshold_ns = asked->lock_threshold_us < 0
+			       ? USUAL_LOCK_THRESHOLD_US * NS_PER_US
+			       : asked->lock_threshold_us * NS_PER_US;
+	traces_all = !threshold_ns;
+	is_on = true;
+}
+
+static uint64_t begin_wait(void)
+{
+	return is_on ? erprof_tracing.now_ns() : 0;
+}
+
+static int end_wait(enum lock_type type, uint64_t lock, uint64_t start_ns,
+		    int result)
+{
+	uint64_t end_ns = start_ns ? erprof_tracing.now_ns() : 0;
+	if (start_ns && end_ns - start_ns >= threshold_ns)
+		erprof_tracing.waited(type, lock, start_ns, end_ns);
+	return result;
+}
+
+#define TIMED(type, lock, call)                                    \
+	({                                                         \
+		uint64_t start_ns_ = begin_wait();                 \
+		end_wait(type, (uint64_t)(lock), start_ns_, call); \
+	})
+
+// glibc's lock word: 2, or that bit in a robust or priority-inheriting one.
+static inline bool has_waiters(const void *lock)
+{
+	const pthread_mutex_t *mutex = lock;
+	unsigned word =
+		__atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED);
+	return word == 2 || (word & FUTEX_WAITERS);
+}
+
+// An inner unlock of a recursive mutex lets nobody in.
+static uint64_t time_of_release(const void *lock)
+{
+	const pthread_mutex_t *mutex = lock;
+	return has_waiters(mutex) && mutex->__data.__count <= 1 ? begin_wait()
+								: 0;
+}
+
+static int end_release(const void *mutex, uint64_t time_ns, int failure)
+{
+	if (time_ns && !failure)
+		erprof_tracing.released((uint64_t)mutex, time_ns);
+	return failure;
+}
+
+__attribute__((noinline)) static int wait_for_mutex(pthread_mutex_t *mutex)
+{
+	return TIMED(LOCK_MUTEX, mutex, REAL(pthread_mutex_lock)(mutex));
+}
+
+// Whether the mutex was free; `*result_ret` is then what a lock would give.
+static inline bool try_mutex(pthread_mutex_t *mutex, int *result_ret)
+{
+	*result_ret = real.pthread_mutex_trylock(mutex);
+	return *result_ret == 0 || *result_ret == EOWNERDEAD;
+}
+
+__attribute__((noinline)) static int lock_shared_mutex(pthread_mutex_t *mutex)
+{
+	int result;
+	return try_mutex(mutex, &result) ? result : wait_for_mutex(mutex);
+}
+
+static inline bool may_try(void)
+{
+	return is_on && !traces_all;
+}
+
+EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	if (!may_try())
+		return wait_for_mutex(mutex);
+	// With one thread glibc's lock needs no atomic step, but its try does.
+	if (&__libc_single_threaded && __libc_single_threaded &&
+	    !mutex->__data.__lock)
+		return real.pthread_mutex_lock(mutex);
+	return lock_shared_mutex(mutex);
+}
+
+__attribute__((noinline)) static int hand_over(pthread_mutex_t *mutex)
+{
+	uint64_t time_ns = time_of_release(mutex);
+	return end_release(mutex, time_ns, REAL(pthread_mutex_unlock)(mutex));
+}
+
+EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+	return is_on && !has_waiters(mutex) ? real.pthread_mutex_unlock(mutex)
+					    : hand_over(mutex);
+}
+
+EXPORT int mtx_unlock(mtx_t *mutex)
+{
+	uint64_t time_ns = time_of_release(mutex);
+	return end_release(mutex, time_ns, REAL(mtx_unlock)(mutex));
+}
+
+// Defines a wrapper that returns 0 at once if `is_taken`.
+#define WAIT_UNLESS(is_taken, type, name, parameters, arguments) \
+	EXPORT int name parameters                               \
+	{                                                        \
+		if (may_try() && (is_taken))                     \
+			return 0;                                \
+		return TIMED(type, lock, REAL(name) arguments);  \
+	}
+
+#define DEADLINE const struct timespec *deadline
+
+// The timed forms check their deadline even when the lock is free.
+static bool is_valid(clockid_t clock, DEADLINE)
+{
+	return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
+	       deadline && (uint64_t)deadline->tv_nsec < NS_PER_S;
+}
+
+#define THREE_FORMS(try, type, lock_type, plain, timed, clocked)             \
+	WAIT_UNLESS(try(lock) == 0, type, plain, (lock_type * lock), (lock)) \
+	WAIT_UNLESS(is_valid(CLOCK_REALTIME, deadline) && try(lock) == 0,    \
+		    type, timed, (lock_type * lock, DEADLINE),               \
+		    (lock, deadline))                                        \
+	WAIT_UNLESS(is_valid(clock, deadline) && try(lock) == 0, type,       \
+		    clocked, (lock_type * lock, clockid_t clock, DEADLINE),  \
+		    (lock, clock, deadline))
+
+static int try_semaphore(sem_t *semaphore)
+{
+	pthread_testcancel();
+	int saved_errno = errno, result = sem_trywait(semaphore);
+	errno = saved_errno;
+	return result;
+}
+
+THREE_FORMS(pthread_rwlock_tryrdlock, LOCK_RWLOCK, pthread_rwlock_t,
+	    pthread_rwlock_rdlock, pthread_rwlock_timedrdlock,
+	    pthread_rwlock_clockrdlock)
+THREE_FORMS(pthread_rwlock_trywrlock, LOCK_RWLOCK, pthread_rwlock_t,
+	    pthread_rwlock_wrlock, pthread_rwlock_timedwrlock,
+	    pthread_rwlock_clockwrlock)
+THREE_FORMS(try_semaphore, LOCK_SEMAPHORE, sem_t, sem_wait, sem_timedwait,
+	    sem_clockwait)
+
+WAIT_UNLESS(mtx_trylock(lock) == thrd_success, LOCK_MUTEX, mtx_lock,
+	    (mtx_t * lock), (lock))
+WAIT_UNLESS(mtx_trylock(lock) == thrd_success, LOCK_MUTEX, mtx_timedlock,
+	    (mtx_t * lock, DEADLINE), (lock, deadline))
+
+EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, DEADLINE)
+{
+	int result;
+	if (may_try() && try_mutex(mutex, &result))
+		return result;
+	return TIMED(LOCK_MUTEX, mutex,
+		     REAL(pthread_mutex_timedlock)(mutex, deadline));
+}
+
+EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+				   DEADLINE)
+{
+	int result;
+	if (may_try() && is_valid(clock, deadline) && try_mutex(mutex, &result))
+		return result;
+	return TIMED(LOCK_MUTEX, mutex,
+		     REAL(pthread_mutex_clocklock)(mutex, clock, deadline));
+}
+
+#define WAIT(type, name, parameters, arguments) \
+	WAIT_UNLESS(false, type, name, parameters, arguments)
+
+WAIT(LOCK_BARRIER, pthread_barrier_wait, (pthread_barrier_t * lock), (lock))
+WAIT(LOCK_THREAD, pthread_join, (pthread_t lock, void **ret), (lock, ret))
+WAIT(LOCK_THREAD, pthread_timedjoin_np, (pthread_t lock, void **ret, DEADLINE),
+     (lock, ret, deadline))
+WAIT(LOCK_THREAD, pthread_clockjoin_np,
+     (pthread_t lock, void **ret, clockid_t clock, DEADLINE),
+     (lock, ret, clock, deadline))
+WAIT(LOCK_THREAD, thrd_join, (thrd_t lock, int *ret), (lock, ret))
+
+// Waiting for a condition lets go of the mutex.
+#define CONDITION_WAIT(name, member, parameters, arguments)                 \
+	EXPORT int name parameters;                                         \
+	int name parameters                                                 \
+	{                                                                   \
+		end_release(mutex, time_of_release(mutex), 0);              \
+		return TIMED(LOCK_CONDITION, lock, REAL(member) arguments); \
+	}
+
+#define CONDITION pthread_cond_t *lock, pthread_mutex_t *mutex
+
+// NOLINTBEGIN(readability-redundant-declaration)
+CONDITION_WAIT(cnd_wait, cnd_wait, (cnd_t * lock, mtx_t *mutex), (lock, mutex))
+CONDITION_WAIT(cnd_timedwait, cnd_timedwait,
+	       (cnd_t * lock, mtx_t *mutex, DEADLINE), (lock, mutex, deadline))
+CONDITION_WAIT(pthread_cond_clockwait, pthread_cond_clockwait,
+	       (CONDITION, clockid_t clock, DEADLINE),
+	       (lock, mutex, clock, deadline))
+
+#ifdef __x86_64__
+#define VERSIONS_OF(name, parameters, arguments)                             \
+	CONDITION_WAIT(erprof_new_##name, pthread_##name, parameters,        \
+		       arguments)                                            \
+	CONDITION_WAIT(erprof_old_##name, old_##name, parameters, arguments) \
+	__asm__(".symver erprof_new_" #name ", pthread_" #name               \
+		"@@GLIBC_2.3.2\n"                                            \
+		".symver erprof_old_" #name ", pthread_" #name               \
+		"@GLIBC_2.2.5");
+#else
+#define VERSIONS_OF(name, parameters, arguments) \
+	CONDITION_WAIT(pthread_##name, pthread_##name, parameters, arguments)
+#endif
+
+VERSIONS_OF(cond_wait, (CONDITION), (lock, mutex))
+VERSIONS_OF(cond_timedwait, (CONDITION, DEADLINE), (lock, mutex, deadline))
+// NOLINTEND(readability-redundant-declaration)

@@ -1,0 +1,110 @@
+"""collect -s and -i, against what the programs themselves measured."""
+
+import os
+
+import pytest
+
+import harness
+import test_workloads
+from harness import analyze, collect, functions, report
+
+LEAST_WAIT_S = 0.029
+TRACERS = ("-H", "on", "-s", "on", "-i", "on")
+
+
+@pytest.fixture(scope="module")
+def waits(build, tmp_path_factory):
+    experiment = tmp_path_factory.mktemp("locks") / "waits.er"
+    output = collect("-o", experiment, "-s", "on", build("lock_waits.c", "-pthread")).stdout
+    return experiment, {name: float(time) for name, time in map(str.split, output.splitlines())}
+
+
+def test_every_kind_of_wait_is_timed(waits):
+    """A wait lies within the program's own reading. Preemption may widen only a few of those."""
+    experiment, measured = waits
+    rows = functions(experiment)
+    assert len(measured) == 12
+    for name, time_s in measured.items():
+        assert rows[name]["e.syncn"] == 1, name
+        assert 0 < rows[name]["e.sync"] <= time_s, name
+    assert max(rows[name]["e.sync"] / time_s for name, time_s in measured.items()) > 0.95
+    assert all(rows[name]["e.sync"] > LEAST_WAIT_S for name in measured if name.startswith("on_"))
+    assert rows.get("uncontended", {}).get("e.syncn", 0) == 0
+
+
+def test_the_holder_is_blamed_for_the_wait(waits):
+    experiment, _ = waits
+    rows = functions(experiment)
+    assert rows["hold_mutex"]["e.synccaused"] == rows["on_mutex"]["e.sync"]
+    locks = report(experiment, "-locks")["rows"]
+    assert {row["type"] for row in locks[1:]} == {"mutex", "rwlock", "condition", "semaphore",
+                                                  "barrier", "thread"}
+    mutex, = (row for row in locks if row["holder"] == "hold_mutex")
+    assert mutex["e.syncn"] == 2 and mutex["waiter"] in ("on_mutex", "timed_mutex")
+    assert "held by hold_mutex" in analyze(experiment, "-locks").stdout
+    only = (experiment, "-filters", f"SOBJ == {mutex['address']}")
+    assert [row["name"] for row in report(*only, "-lockholders")["rows"][1:]] == ["hold_mutex"]
+    assert {row["name"] for row in report(*only, "-lockwaits")["rows"][1:]} == {"on_mutex",
+                                                                                "timed_mutex"}
+
+
+def test_thresholds(build):
+    program = build("lock_waits.c", "-pthread")
+    collect("-o", "all.er", "-s", "all", program)
+    assert functions("all.er")["uncontended"]["e.syncn"] == 1000
+    collect("-o", "long.er", "-s", "1000000000", program)
+    assert functions("long.er")["<Total>"]["e.syncn"] == 0
+
+
+@pytest.fixture(scope="module", params=["-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2"])
+def transfers(request, build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("io")
+    output = collect("-o", "io.er", "-i", "on", build("io_known.c", request.param), cwd=folder).stdout
+    return folder / "io.er", *map(float, output.split())
+
+
+def moved(row):
+    return tuple(row[f"e.io{name}"] for name in ("readbytes", "readcnt", "writebytes", "writecnt"))
+
+
+def test_bytes_and_calls_are_exact(transfers):
+    experiment, discarded, _ = transfers
+    rows = {name: {key.replace("i.", "e.", 1): value for key, value in row.items() if key[:2] == "i."}
+            for name, row in functions(experiment).items()}
+    assert moved(rows["plain"]) == (4307, 3, 4320, 3)
+    assert moved(rows["buffered"]) == (1025, 5, 1025, 4)
+    assert moved(rows["sockets"]) == (355, 2, 355, 2)
+    assert moved(rows["copies"]) == (1234, 1, 1234, 1)
+    assert (rows["plain"]["e.ioothercnt"], rows["failures"]["e.ioerrorcnt"]) == (3, 2)
+    files = {os.path.basename(row["name"]): row for row in report(experiment, "-ioactivity")["rows"]}
+    assert moved(files["plain.dat"]) == (5541, 4, 4320, 3)
+    assert (moved(files["first.dat"]), moved(files["second.dat"])) == ((0, 0, 3, 1), (0, 0, 5, 1))
+    assert files["null"]["e.iowritebytes"] == discarded
+    assert files["absent"]["e.ioerrorcnt"] == files["<stdout>"]["e.iowritecnt"] == 1
+
+
+def test_io_views(transfers):
+    experiment, _, slow_s = transfers
+    slow, = (row for row in report(experiment, "-iocallstack")["rows"]
+             if row["e.ioreadcnt"] and ";slow_read" in (row["stack"] or ""))
+    assert 0 < slow["e.ioreadtime"] <= slow_s
+    openings = [row for row in report(experiment, "-iodetail")["rows"]
+                if row["name"].endswith("plain.dat")]
+    assert sorted(row["e.ioreadbytes"] for row in openings) == [1234, 4307]
+    only = (experiment, "-filters", f"IOVFD == {min(row['iovfd'] for row in openings)}")
+    statistics = report(*only, "-iostat")
+    assert [statistics[key] for key in ("read_bytes", "smallest_read", "largest_write")] == [
+        4307, 7, 4000]
+    assert "Read Bytes=4000  Read Count=1\n" in analyze(*only, "-iocallstack").stdout
+    assert "collect -H on" in analyze(experiment, "-heapstat", status=1).stderr
+
+
+# These stress what the tracers touch: stacks, threads, signals, loading and descriptors.
+@pytest.mark.parametrize("name", ["close-all-fds.c", "dlopen-swap.c", "exec-empty-env.c",
+                                  "fork-no-exec.c", "loader-contention.cc", "short-threads.c",
+                                  "small-stacks.c"])
+def test_workloads_behave_the_same_when_traced(name):
+    test_workloads.build_workload(harness.SOURCE / "testsuite" / "workloads" / name)
+    plain = harness.run("./prog", status=None)
+    assert collect("-o", "a.er", *TRACERS, "./prog", status=plain.returncode).stdout == plain.stdout
+    assert not any("damaged" in note or "missing" in note for note in report("a.er", "-header")["notes"])
