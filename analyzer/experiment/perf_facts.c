@@ -194,7 +194,7 @@ void perf_identify_binaries(struct perf_header *header,
 			// With -z or a pipe there are no build-ids. A binary
 			// that is newer than the recording is then given a time
 			// that it cannot match.
-			if (index - known == is_newer.count)
+			while (is_newer.count <= index - known)
 				vector_push(&is_newer,
 					    modified_ns(mapping->path) >
 						    recorded_ns);

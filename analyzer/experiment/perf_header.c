@@ -10,6 +10,7 @@ enum {
 	MAGIC_SIZE = 8,
 	PIPE_HEADER_SIZE = 16,
 	MAX_EVENTS = 1024,
+	MAX_IDS_OF_EVENT = 1 << 20, // One for each CPU and thread.
 	MAX_BUILD_ID_SIZE = 20,
 	MISC_BUILD_ID_SIZE = 1 << 15,
 };
@@ -93,12 +94,11 @@ static struct error *add_event(struct perf_header *header, struct reader attr,
 				 MAX_EVENTS);
 	struct perf_event event = { 0 };
 	memcpy(&event.attr, attr.data, MIN(attr.size, sizeof(event.attr)));
-	// All events together cannot have more ids than the file has room for.
-	for (uint64_t id;
-	     reader_u64(&ids, &id) &&
-	     index_map_intern(&header->event_by_id, id, header->events.count) ==
-		     header->events.count;)
-		;
+	ids.size =
+		MIN(ids.size, ids.offset + MAX_IDS_OF_EVENT * sizeof(uint64_t));
+	for (uint64_t id; reader_u64(&ids, &id);)
+		index_map_intern(&header->event_by_id, id,
+				 header->events.count);
 	vector_push(&header->events, event);
 	return NULL;
 }
@@ -109,7 +109,7 @@ static void add_build_id(struct perf_header *header, struct perf_record record)
 		uint32_t pid;
 		uint8_t bytes[MAX_BUILD_ID_SIZE];
 		uint8_t size, reserved[3];
-	} fields;
+	} fields = { 0 };
 	const uint8_t *bytes = record.body.data + sizeof(fields.pid);
 	const char *path = reader_copy(&record.body, &fields, sizeof(fields))
 				   ? perf_record_string(&record.body)

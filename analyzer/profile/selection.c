@@ -112,7 +112,9 @@ static bool meets(const struct criterion *criterion, struct profile *profile,
 					   event)
 			.number;
 
-	struct value value = criterion->property->of(profile, event);
+	struct value value = criterion->property
+				     ? criterion->property->of(profile, event)
+				     : UNKNOWN_VALUE;
 	vector_for_each(clause, &criterion->clauses)
 		if (value.known &&
 		    ranges_contain(&clause->values, value.number) &&

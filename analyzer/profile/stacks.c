@@ -134,7 +134,7 @@ void stacks_locate_many(struct stacks *stacks, const bool *wanted,
 			continue;
 		uint32_t place = index_map_intern(
 			&places, (uintptr_t)code->object, places.count);
-		if (place == lookups.by_object.count)
+		while (lookups.by_object.count <= place)
 			vector_push(&lookups.by_object,
 				    (struct address_list){ 0 });
 		vector_push(&lookups.by_object.items[place], i);

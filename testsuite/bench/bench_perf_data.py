@@ -23,7 +23,8 @@ def run() -> Iterator[Figure]:
     measure("c++", "-E", "-std=c++17", HERE / "templates.cc", "-o", "templates.ii")
     cc1plus = measure("c++", "-print-prog-name=cc1plus").stdout.strip()
     perf: list[Word] = ["perf", "--buildid-dir", Path("perf-cache").resolve()]
-    for path, options in (("plain.data", []), ("compressed.data", ["-z"])):
+    forms: dict[str, list[str]] = {"plain.data": [], "compressed.data": ["-z"]}
+    for path, options in forms.items():
         measure(*perf, "record", "-q", "-o", path, *options, "-e", "cpu-clock:u", "-F", "1000",
                 "--call-graph", "dwarf", cc1plus, "-quiet", "-fpreprocessed", "-std=c++17", "-O2",
                 "templates.ii", "-o", os.devnull)
