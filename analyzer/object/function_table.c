@@ -3,8 +3,7 @@
 #include "analyzer/object/names.h"
 #include "common/base/alloc.h"
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
+#include <libiberty/objalloc.h>
 
 // The strings are interned, so pointers stand for them.
 struct function_key {
@@ -34,7 +33,9 @@ static int strings_equal(const void *a, const void *b)
 void function_table_init(struct function_table *table, struct object *object)
 {
 	table->object = object;
-	obstack_init(&table->memory);
+	table->memory = objalloc_create();
+	if (!table->memory)
+		xmalloc_failed(sizeof(*table->memory));
 	table->functions = htab_create(256, hash_key, keys_equal, NULL);
 	table->strings =
 		htab_create(256, htab_hash_string, strings_equal, NULL);
@@ -44,7 +45,15 @@ void function_table_deinit(struct function_table *table)
 {
 	htab_delete(table->functions);
 	htab_delete(table->strings);
-	obstack_free(&table->memory, NULL);
+	objalloc_free(table->memory);
+}
+
+static void *keep(struct function_table *table, const void *data, size_t size)
+{
+	void *copy = objalloc_alloc(table->memory, size);
+	if (!copy)
+		xmalloc_failed(size);
+	return memcpy(copy, data, size);
 }
 
 const char *function_table_string(struct function_table *table,
@@ -52,7 +61,7 @@ const char *function_table_string(struct function_table *table,
 {
 	void **slot = htab_find_slot(table->strings, text, INSERT);
 	if (!*slot)
-		*slot = obstack_copy0(&table->memory, text, (int)strlen(text));
+		*slot = keep(table, text, strlen(text) + 1);
 	return *slot;
 }
 
@@ -61,7 +70,7 @@ static const char *keep_name(struct function_table *table, const char *name,
 {
 	if (strcmp(name, long_name) == 0)
 		return long_name;
-	return obstack_copy0(&table->memory, name, (int)strlen(name));
+	return keep(table, name, strlen(name) + 1);
 }
 
 // `long_name` belongs to the table already.
@@ -88,7 +97,7 @@ struct function *function_table_intern(struct function_table *table,
 				       .function = { .object = table->object,
 						     .is_local = *scope } };
 		set_names(table, &entry.function, symbol, key.name);
-		*slot = obstack_copy(&table->memory, &entry, sizeof(entry));
+		*slot = keep(table, &entry, sizeof(entry));
 	}
 	return &(*slot)->function;
 }
@@ -106,5 +115,5 @@ void function_table_rename(struct function_table *table,
 struct location *function_table_location(struct function_table *table,
 					 struct location location)
 {
-	return obstack_copy(&table->memory, &location, sizeof(location));
+	return keep(table, &location, sizeof(location));
 }

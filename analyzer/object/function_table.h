@@ -6,13 +6,12 @@
 #include <stddef.h> // hashtab.h needs it first.
 
 #include <libiberty/hashtab.h>
-#include <obstack.h>
 
 #include "analyzer/object/object.h"
 
 struct function_table {
 	struct object *object;
-	struct obstack memory;
+	struct objalloc *memory;
 	htab_t functions, strings;
 };
 
