@@ -308,9 +308,11 @@ void launch_finish(struct launch *launch)
 void launch_exit_like(int wait_status)
 {
 	fflush(NULL);
+	// Not exit(): the user's LD_PRELOAD is in this process too, and its
+	// exit handlers may miss the descriptors that we closed.
 	if (!WIFSIGNALED(wait_status))
-		exit(WEXITSTATUS(wait_status));
+		_exit(WEXITSTATUS(wait_status));
 	prctl(PR_SET_DUMPABLE, 0); // Our core would replace the program's.
 	take_default_action(WTERMSIG(wait_status));
-	exit(128 + WTERMSIG(wait_status)); // Process 1 outlives its signals.
+	_exit(128 + WTERMSIG(wait_status)); // Process 1 outlives its signals.
 }

@@ -119,6 +119,15 @@ def test_an_existing_preload_and_sanitizer_options_stay():
     assert int(libm_mappings) > 0
 
 
+def test_an_existing_preload_cannot_change_the_status_from_inside_collect():
+    Path("fussy.c").write_text(
+        "#include <stdlib.h>\n#include <unistd.h>\nstatic int fd;\n"
+        "__attribute__((constructor)) static void start(void) { fd = dup(0); }\n"
+        "__attribute__((destructor)) static void end(void) { if (close(fd)) abort(); }\n")
+    run("cc", "-shared", "-fPIC", "fussy.c", "-o", "fussy.so")
+    collect("false", env={**os.environ, "LD_PRELOAD": "./fussy.so"}, status=1)
+
+
 @pytest.mark.parametrize("name, contents, mode, status, message", [
     ("missing", None, 0, 127, "not on PATH"),
     ("./missing", None, 0, 127, "No such file"),
