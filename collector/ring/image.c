@@ -91,7 +91,6 @@ static void start_image(struct ring_process *process, enum image_origin origin,
 			uint64_t time_ns)
 {
 	process->followed = is_followed(process);
-	process->is_first = false;
 	process->generation++;
 	if (!process->followed)
 		return;

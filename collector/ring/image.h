@@ -46,7 +46,7 @@ struct ring_process {
 	pid_t parent_pid;
 	struct ring_output *output;
 	struct ring_thread *threads;
-	bool is_first; // Until it has an image, which is followed in any case.
+	bool is_first; // It is followed in any case, also across an exec.
 
 	// The image. After an exec there is none until the program is mapped.
 	char *path;

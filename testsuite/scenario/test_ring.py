@@ -279,6 +279,11 @@ def test_following_descendants(static, follow, expected):
     assert follow == "on" or seconds("<unsampled>") < 0.06 + lost_s()
 
 
+def test_the_first_process_is_followed_across_its_exec(static):
+    collect("-F", "off", static, "exec=60")
+    assert seconds("second") > 0
+
+
 def test_lost_samples_are_counted_and_sampling_recovers(static):
     with conversation(COLLECT, "-p", "0.2", static, "-") as process:
         pid = int(process.read())
