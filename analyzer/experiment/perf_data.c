@@ -1,18 +1,24 @@
 // Opening scans all records for what describes the samples. Compressed ones are
-// inflated then, and again for their batches: keeping them would take 8 KB a
-// sample.
+// inflated then; if they are too many to keep, at 8 KB a sample, they are
+// inflated again for their batches.
 #include "analyzer/experiment/perf_data.h"
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include "analyzer/experiment/perf_facts.h"
 #include "analyzer/experiment/perf_sample.h"
 #include "common/base/file.h"
 #include "common/format/manifest.h"
 
+enum {
+	MAX_KEPT_BLOCKS = 160
+};
+
 struct perf_data {
 	struct bytes file, records;
+	struct bytes kept; // Room for inflated blocks.
 	struct perf_header header;
 	struct perf_tasks tasks;
 	enum arch arch;
@@ -107,17 +113,42 @@ static struct error *scan_plain(struct experiment *experiment)
 	return NULL;
 }
 
+// Empty if there is none to be had.
+static struct bytes reserve_blocks(void)
+{
+	size_t size = (size_t)MAX_KEPT_BLOCKS * PERF_BLOCK_SIZE;
+	void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (room == MAP_FAILED)
+		return (struct bytes){ 0 };
+	madvise(room, size, MADV_HUGEPAGE); // Faults would cost half the gain.
+	return (struct bytes){ room, size };
+}
+
 static void scan_compressed(struct experiment *experiment)
 {
 	struct perf_data *data = experiment->format_state;
 	struct perf_inflater *inflater = &data->inflater;
-	AUTO_FREE uint8_t *block = xmalloc(PERF_BLOCK_SIZE);
+	AUTO_FREE uint8_t *spare = xmalloc(PERF_BLOCK_SIZE);
+	size_t plain_count = data->plain_batches.count;
+	data->kept = reserve_blocks();
 	inflater->records = reader_of(data->records);
-	for (;;) {
-		struct reader r = reader_of(perf_inflate(inflater, block));
-		if (!r.size)
+	for (size_t offset = 0;; offset += PERF_BLOCK_SIZE) {
+		if (offset == data->kept.size && offset) {
+			file_unmap(&data->kept);
+			data->kept = (struct bytes){ 0 };
+			data->plain_batches.count = plain_count;
+		}
+		struct bytes block = perf_inflate(
+			inflater, data->kept.size
+					  ? (uint8_t *)data->kept.data + offset
+					  : spare);
+		if (!block.size)
 			break;
+		if (data->kept.size)
+			vector_push(&data->plain_batches, block);
 		experiment->batch_count++;
+		struct reader r = reader_of(block);
 		for (struct perf_record record; perf_record_next(&r, &record);)
 			if (record.type < TOOL_RECORD_FIRST)
 				scan_kernel_record(experiment, record);
@@ -209,6 +240,7 @@ static void close_perf_data(void *state)
 	vector_deinit(&data->plain_batches);
 	perf_tasks_deinit(&data->tasks);
 	perf_header_deinit(&data->header);
+	file_unmap(&data->kept);
 	file_unmap(&data->file);
 	free(data);
 }

@@ -14,8 +14,12 @@ def agreeing_functions(perf: list[Word], path: str) -> int:
                     "--no-demangle", "-g", "none", "-F", "sample,sym").stdout
     theirs = re.findall(r"^ *(\d+) +\[.\] ([A-Za-z_]\w*) *$", table, re.MULTILINE)
     rows = report(path, "-inlines", "off", "-name", "mangled", "-functions")["rows"]
-    ours = {(row["e.samples"], row["name"]) for row in rows}
-    return sum((int(count), name) in ours for count, name in theirs[:20])
+    ours = {row["name"]: row["e.samples"] for row in rows}
+    # Of several symbols at one address, the two may choose different ones.
+    their_names = {name for _, name in theirs}
+    renamed = {count for name, count in ours.items() if name not in their_names}
+    return sum(ours[name] == int(count) if name in ours else int(count) in renamed
+               for count, name in theirs[:20])
 
 
 def run() -> Iterator[Figure]:

@@ -137,3 +137,24 @@ def test_damage_never_crashes_and_a_cut_keeps_what_is_sound(plain):
             data[at] = generator.randrange(256)
         Path("damaged.data").write_bytes(data)
         assert analyze("damaged.data", "-objects", status=None).returncode in (0, 1)
+
+
+def test_more_compressed_samples_than_are_kept_in_memory():
+    """A handmade pipe of 3,000 samples that inflate to 64 KB each, nearly all zeros."""
+    def record_of(kind, body):
+        return struct.pack("<IHH", kind, 0, 8 + len(body)) + body
+
+    def zstd_block(kind, size, body):
+        return struct.pack("<I", size << 3 | kind << 1)[:3] + body
+
+    # A software event, with the IP, thread and period in each sample.
+    attr = struct.pack("<IIQQQ", 1, 64, 2, 1, 0x103).ljust(64, b"\0")
+    stream = b"\x28\xb5\x2f\xfd\x00\x38"
+    for period in range(1, 3001):
+        head = struct.pack("<IHHQIIQ", 9, 2, 65528, 0x1000, 7, 7, period)
+        stream += zstd_block(0, len(head), head) + zstd_block(1, 65528 - len(head), b"\0")
+    Path("perf.data").write_bytes(
+        b"PERFILE2" + struct.pack("<Q", 16) + record_of(64, attr)
+        + b"".join(record_of(81, stream[at:at + 1000]) for at in range(0, len(stream), 1000)))
+    total = functions("perf.data")["<Total>"]
+    assert (total["e.samples"], total["e.event1"]) == (3000, 3000 * 3001 // 2)
