@@ -13,5 +13,6 @@ include analyzer/unwind/local.mk
 include analyzer/profile/local.mk
 include analyzer/report/local.mk
 include analyzer/report/export/local.mk
+include analyzer/report/html/local.mk
 include analyzer/cli/local.mk
 include analyzer/mpi/local.mk

@@ -11,9 +11,9 @@ static const struct export_format {
 	const char *name;
 	struct error *(*write)(struct view *view, FILE *out);
 } formats[] = {
-	{ "folded", export_folded },	   { "svg", export_svg },
-	{ "pprof", export_pprof },	   { "firefox", export_firefox },
-	{ "callgrind", export_callgrind },
+	{ "folded", export_folded },   { "svg", export_svg },
+	{ "html", export_html },       { "pprof", export_pprof },
+	{ "firefox", export_firefox }, { "callgrind", export_callgrind },
 };
 
 struct error *view_export_metric(const struct view *view,

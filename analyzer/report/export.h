@@ -10,7 +10,8 @@
 // "root;...;leaf WEIGHT" for each stack.
 struct error *export_folded(struct view *view, FILE *out);
 
-// In export/; doc/exports.md says what each holds.
+// In html/ and export/; doc/exports.md says what each holds.
+struct error *export_html(struct view *view, FILE *out);
 struct error *export_svg(struct view *view, FILE *out);
 struct error *export_pprof(struct view *view, FILE *out);
 struct error *export_firefox(struct view *view, FILE *out);

@@ -14,7 +14,7 @@ import pytest
 from harness import PROGRAMS, analyze, collect, folded, functions, need, report, run
 
 SVG = "{http://www.w3.org/2000/svg}"
-FORMATS = ["svg", "pprof", "firefox", "callgrind"]
+FORMATS = ["html", "svg", "pprof", "firefox", "callgrind"]
 
 
 @pytest.fixture(scope="module")
