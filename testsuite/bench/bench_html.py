@@ -32,18 +32,18 @@ def record() -> int:
 
 def seconds_to_open(page: Path) -> list[float]:
     try:
-        from selenium.webdriver import Chrome, ChromeOptions  # type: ignore
-        from selenium.webdriver.chrome.service import Service  # type: ignore
+        from selenium.webdriver import Chrome, ChromeOptions
+        from selenium.webdriver.chrome.service import Service
     except ImportError:
         raise Unavailable("python3-selenium is not installed") from None
     options = ChromeOptions()
-    options.binary_location = shutil.which("chromium")
+    options.binary_location = str(shutil.which("chromium"))
     flags = ("headless disable-gpu disable-quic no-first-run disable-sync window-size=1280,1000 "
              "disable-background-networking disable-component-update disable-dev-shm-usage")
     for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
+        options.arguments.append(f"--{flag}")
     times = []
-    with Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+    with Chrome(service=Service(str(shutil.which("chromedriver"))), options=options) as driver:
         for _ in range(5):
             driver.get("about:blank")
             start = time.perf_counter()

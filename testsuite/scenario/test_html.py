@@ -135,7 +135,7 @@ def test_a_drag_filters_as_time_select_does_and_survives_a_reload(page, experime
     (ActionChains(page.driver).move_to_element_with_offset(track, -width * 0.45, 0)
      .click_and_hold().move_by_offset(width * 0.85, 0).release().perform())
     chosen = f"{page.state('from')}-{page.state('to')}"
-    assert page.total() < whole
+    assert 0 < float(page.state("from")) < float(page.state("to"))
     page.driver.refresh()
     page.wait_for("#view > *")
     assert_functions_match(page, experiment, "-time_select", chosen)

@@ -120,7 +120,7 @@ static void put_lines(struct callgrind *callgrind)
 	struct subject *subject = &callgrind->subject;
 	FILE *out = callgrind->out;
 	uint32_t function = INDEX_NONE;
-	const char *file = NULL;
+	const char *file = "";
 	vector_for_each(line, &callgrind->lines) {
 		if (line->function != function) {
 			function = line->function;

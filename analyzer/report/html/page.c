@@ -123,10 +123,9 @@ static json_t *describe(struct subject *subject)
 	vector_for_each(note, &subject->notes)
 		json_array_append_new(notes, json_string(*note));
 	json_t *head =
-		json_pack("{ss so so so so so so}", "command", subject->command,
-			  "runs", runs, "inputs", inputs, "notes", notes,
-			  "metrics", describe_metrics(subject), "formulas",
-			  describe_formulas(subject), "functions",
+		json_pack("{so so so so so so}", "runs", runs, "inputs", inputs,
+			  "notes", notes, "metrics", describe_metrics(subject),
+			  "formulas", describe_formulas(subject), "functions",
 			  payload_functions(subject));
 	payload_set_sources(head, subject);
 	return head;
