@@ -125,12 +125,16 @@ static void before_seccomp(bool strict, long filter)
 	if (!settings.loaded || process_has_withdrawn() ||
 	    !(strict || is_harmful((const struct sock_fprog *)filter)))
 		return;
-	process_note((const char *[]){ process_executable(),
-				       " and what it started were not profiled "
-				       "from when it installed a "
-				       "seccomp filter that forbids sampling; "
-				       "--engine ring can profile them",
-				       NULL });
+	process_note((const char *[]){
+		process_executable(),
+		" and what it started were not profiled "
+		"from when it installed a "
+		"seccomp filter that forbids sampling; "
+		"--engine ring can profile them",
+		settings.descriptor.trace_heap
+			? "; what it freed afterwards is shown as leaks"
+			: NULL,
+		NULL });
 	process_withdraw();
 }
 

@@ -96,12 +96,13 @@ static void set_tag(const void *block, uint64_t tag)
 					 "were freed are shown as leaks");
 		return;
 	}
+	// In one step, or a new page would fault twice.
+	uint64_t stale = __atomic_exchange_n(place, tag, __ATOMIC_RELAXED);
 	// The block that was here went back by a way that has no wrapper.
-	if (*place)
-		erprof_tracing.freed(*place, false);
+	if (stale)
+		erprof_tracing.freed(stale, false);
 	else if (heap_is_filtered)
 		__atomic_add_fetch(heap_filter_of(block), 1, __ATOMIC_RELAXED);
-	*place = tag;
 }
 
 void *heap_end(void *block, size_t size)

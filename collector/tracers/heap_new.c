@@ -49,9 +49,7 @@ void heap_find_operators(void)
 		NEW_OPERATORS(NEW_FIND)
 		DELETE_OPERATORS(REAL_FIND)
 	}
-	// The first call takes the message, and the second frees it.
-	while (dlerror())
-		continue;
+	forget_failed_look_ups();
 	if (!real._Znwm || !real._ZdlPv)
 		return;
 

@@ -67,11 +67,13 @@
 CALLS(DECLARE)
 EXPORT int __vdprintf_chk(int fd, int flag, FORMAT);
 EXPORT int __isoc99_vfscanf(FILE *file, FORMAT);
+EXPORT int __isoc23_vfscanf(FILE *file, FORMAT);
 // NOLINTEND(readability-redundant-declaration)
 
 static struct {
 	CALLS(MEMBER)
 	OTHER_CALLS(REAL_MEMBER)
+	REAL_MEMBER(__isoc23_vfscanf)
 } real;
 
 __attribute__((constructor)) static void find_real(void)
@@ -156,15 +158,28 @@ static off_t position_of(FILE *file)
 }
 
 // It tells how many fields it read, so the bytes are the change in position.
-int __isoc99_vfscanf(FILE *file, FORMAT)
+static int scan(int (*scanner)(FILE *, FORMAT), FILE *file, FORMAT)
 {
 	off_t start = fd_of(file) < 0 ? -1 : position_of(file);
 	struct io_call call = begin_on(file);
-	int result = REAL(__isoc99_vfscanf)(file, format, rest);
+	int result = scanner(file, format, rest);
 	if (call.start_ns)
 		io_end(&call, IO_READ,
 		       start < 0 ? uncounted() : position_of(file) - start);
 	return result;
+}
+
+int __isoc99_vfscanf(FILE *file, FORMAT)
+{
+	return scan(REAL(__isoc99_vfscanf), file, format, rest);
+}
+
+// Of glibc 2.38. A failed look-up allocates, so it is sought only when called.
+int __isoc23_vfscanf(FILE *file, FORMAT)
+{
+	if (!real.__isoc23_vfscanf)
+		REAL_FIND(__isoc23_vfscanf)
+	return scan(real.__isoc23_vfscanf, file, format, rest);
 }
 
 // Each passes its arguments to one of the wrappers above.
@@ -190,6 +205,9 @@ VARIADIC(__fprintf_chk, (FILE * file, int flag, FORMATTED),
 	 __vfprintf_chk(file, flag, format, rest))
 VARIADIC(__dprintf_chk, (int fd, int flag, FORMATTED),
 	 __vdprintf_chk(fd, flag, format, rest))
+VARIADIC(__isoc23_scanf, (FORMATTED), __isoc23_vfscanf(stdin, format, rest))
+VARIADIC(__isoc23_fscanf, (FILE * file, FORMATTED),
+	 __isoc23_vfscanf(file, format, rest))
 VARIADIC(__isoc99_scanf, (FORMATTED), __isoc99_vfscanf(stdin, format, rest))
 VARIADIC(__isoc99_fscanf, (FILE * file, FORMATTED),
 	 __isoc99_vfscanf(file, format, rest))

@@ -47,6 +47,7 @@ static void find_real(void)
 	FIND_VERSIONS(cond_wait)
 	FIND_VERSIONS(cond_timedwait)
 #endif
+	forget_failed_look_ups();
 	errno = saved_errno;
 }
 

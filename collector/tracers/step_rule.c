@@ -2,17 +2,18 @@
 
 #include <dwarf.h>
 
+#include "common/arch/registers.h"
 #include "common/base/macros.h"
 #include "common/base/reader.h"
 
 // DWARF's numbers.
 enum {
 #ifdef __x86_64__
-	REGISTER_FP = 6,
-	REGISTER_SP = 7,
+	REGISTER_FP = X86_64_FP,
+	REGISTER_SP = X86_64_SP,
 #else
-	REGISTER_FP = 29,
-	REGISTER_SP = 31,
+	REGISTER_FP = AARCH64_FP,
+	REGISTER_SP = AARCH64_SP,
 #endif
 	REGISTER_NONE = 1000,
 	REGISTER_THROUGH_FP,

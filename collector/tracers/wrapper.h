@@ -16,6 +16,14 @@
 #define REAL_MEMBER(name) __typeof__(&(name)) name;
 #define REAL_FIND(name) real.name = dlsym(RTLD_NEXT, #name);
 
+// Afterwards, since an older C library lacks some. The first dlerror() takes
+// the message, and the second frees it.
+static inline void forget_failed_look_ups(void)
+{
+	while (dlerror())
+		continue;
+}
+
 // The function behind a wrapper, which may be called before any constructor.
 #define REAL(name) (real.name ? real.name : (find_real(), real.name))
 

@@ -34,4 +34,4 @@ def run() -> Iterator[Figure]:
                  at_most=2, detail=f"{our_size // 1024} KB / {their_size // 1024} KB")
     yield paired("Python: collect -H sample / plain",
                  lambda: elapsed_ms(COLLECT, "-O", "some.er", "-p", "off", "-H", "sample"),
-                 elapsed_ms, pairs=15, at_most=1.05)
+                 elapsed_ms, pairs=21, at_most=1.05)

@@ -99,6 +99,15 @@ def test_io_views(transfers):
     assert "collect -H on" in analyze(experiment, "-heapstat", status=1).stderr
 
 
+def test_the_tutorial_finds_its_three_faults(build):
+    collect("-o", "a.er", *TRACERS, build(harness.SOURCE / "examples" / "server.c", "-pthread"))
+    leak = report("a.er", "-leaks")["rows"][1]
+    assert (leak["name"], leak["e.heapleakcnt"]) == ("answer", 40)
+    assert report("a.er", "-lockholders")["rows"][1]["name"] == "append_to_journal"
+    reads = report("a.er", "-sort", "e.ioreadtime", "-functions")["rows"][1]
+    assert reads["name"] == "load_settings"
+
+
 # These stress what the tracers touch: stacks, threads, signals, loading and descriptors.
 @pytest.mark.parametrize("name", ["close-all-fds.c", "dlopen-swap.c", "exec-empty-env.c",
                                   "fork-no-exec.c", "loader-contention.cc", "short-threads.c",
