@@ -11,10 +11,10 @@ liberprof_collector_la_SOURCES += \
 	collector/tracers/tracer.h
 
 # The wrappers are loaded only when asked for. Exceptions and cancellation pass
-# through them.
+# through them, and so do the frame pointers that sanitizers unwind by.
 TRACER_PREPROCESSING = $(AM_CPPFLAGS) -U_FORTIFY_SOURCE
 TRACER_COMPILING = $(AM_CFLAGS) -fno-builtin -fno-plt \
-	-fasynchronous-unwind-tables
+	-fasynchronous-unwind-tables -fno-omit-frame-pointer
 TRACER_LINKING = -module -avoid-version -shared -pthread -Wl,-z,now \
 	-Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed -ldl
 
