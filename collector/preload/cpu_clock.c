@@ -44,6 +44,32 @@ static uint64_t asked_period_ns(void)
 	return settings.descriptor.clock_period_us * NS_PER_US;
 }
 
+// Under emulation an interrupt can take longer than LEAST_PERIOD_NS, and a
+// thread in the kernel would never get to the handler that lengthens its
+// period.
+static uint64_t least_period_ns(void)
+{
+	enum {
+		TRIES = 3,
+		SYSTEM_CALLS = 10
+	};
+	static uint64_t known_ns;
+	uint64_t least_ns = __atomic_load_n(&known_ns, __ATOMIC_RELAXED);
+	if (least_ns)
+		return least_ns;
+
+	uint64_t call_ns = UINT64_MAX,
+		 last_ns = raw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (int i = 0; i < TRIES; i++) {
+		uint64_t now_ns = raw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		call_ns = MIN(call_ns, now_ns - last_ns);
+		last_ns = now_ns;
+	}
+	least_ns = MAX(LEAST_PERIOD_NS, call_ns * SYSTEM_CALLS);
+	__atomic_store_n(&known_ns, least_ns, __ATOMIC_RELAXED);
+	return least_ns;
+}
+
 // The address marks a timer's signal as ours.
 static char timer_mark;
 
@@ -97,7 +123,7 @@ static void stop_timer(struct cpu_clock *clock)
 static void start_event(struct cpu_clock *clock)
 {
 	uint64_t first_ns = random_below(&clock->random, clock->period_ns);
-	clock->armed_ns = MAX(first_ns, LEAST_PERIOD_NS);
+	clock->armed_ns = MAX(first_ns, least_period_ns());
 	clock->in_first_period = true;
 	clock->first_period_start_ns = 0;
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
@@ -153,12 +179,12 @@ void cpu_clock_set_signal(struct cpu_clock *clock, int signal)
 	start_timer(clock);
 }
 
-void cpu_clock_bound(struct cpu_clock *clock, uint64_t least_period_ns)
+void cpu_clock_bound(struct cpu_clock *clock, uint64_t least_ns)
 {
 	if (!clock->period_ns)
 		return;
-	clock->period_ns = MAX(asked_period_ns(), least_period_ns);
-	clock->widened |= least_period_ns > asked_period_ns() * 3 / 2;
+	clock->period_ns = MAX(asked_period_ns(), least_ns);
+	clock->widened |= least_ns > asked_period_ns() * 3 / 2;
 }
 
 static void add_weight(struct sample *sample, uint32_t source, uint64_t ns)
@@ -219,7 +245,7 @@ static void weigh_tick(struct cpu_clock *clock, struct sample *sample)
 
 static void arm_event(struct cpu_clock *clock, uint64_t period_ns)
 {
-	clock->armed_ns = MAX(period_ns, LEAST_PERIOD_NS);
+	clock->armed_ns = MAX(period_ns, least_period_ns());
 	clock->samples_at_period = 0;
 	event_set_period(&clock->event, clock->armed_ns);
 }

@@ -44,6 +44,6 @@ void cpu_clock_weigh(struct cpu_clock *clock, const siginfo_t *info,
 		     struct sample *sample);
 
 // Keeps the period at or above this, from the next change of period on.
-void cpu_clock_bound(struct cpu_clock *clock, uint64_t least_period_ns);
+void cpu_clock_bound(struct cpu_clock *clock, uint64_t least_ns);
 
 #endif

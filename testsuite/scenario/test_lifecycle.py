@@ -266,3 +266,9 @@ def test_on_aarch64(guest_at_speed, source, case, pattern):
     rows = guest.functions("x.er")
     for name in pattern.split(";"):
         assert rows[name]["i.totalcpu"] > 0.6 * CASE_S, name
+
+
+def test_a_short_period_does_not_stall_a_slow_machine(guest):
+    """There an interrupt takes about 0.1 ms, and as many of them would leave no time to run."""
+    guest.collect("-p", "0.1", "-o", "x.er", "sh", "-c", "for i in 1 2 3 4 5 6; do (:); done")
+    assert guest.report("x.er", "-header")["samples"] > 0
