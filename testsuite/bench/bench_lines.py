@@ -6,7 +6,7 @@ from pathlib import Path
 
 from frame import ANALYZE, COLLECT, PROGRAMS, Figure, measure, need, paired, wall_ms
 
-UNITS = 420
+UNITS = 340
 SAMPLED_UNITS = 8
 
 

@@ -54,4 +54,5 @@ int main(int argc, char **argv)
 	Generator generator;
 	FOR_CPU_MS(argc > 1 ? atoi(argv[1]) : 300)
 	CHECK(sort_and_count(generator) > 0);
+	return 0;
 }
