@@ -8,6 +8,7 @@ from frame import ANALYZE, COLLECT, PROGRAMS, Figure, measure, need, paired, wal
 
 UNITS = 340
 SAMPLED_UNITS = 8
+PERF_LIMIT_S = 20
 
 
 def build() -> Path:
@@ -38,9 +39,13 @@ def run() -> Iterator[Figure]:
     measure("perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", 1000, "--call-graph", "dwarf",
             program, 100)
     lines = wall_ms(ANALYZE, "run.er", "-lines")
-    yield paired("perf report --sort srcline / analyze -lines",
-                 wall_ms("perf", "report", "--stdio", "--no-inline", "-g", "none", "--sort",
-                         "srcline"), lines, pairs=1, at_least=10, warm_up=False)
+    ours_s = min(lines() for _ in range(3)) / 1000
+    theirs = measure("sh", "-c", f"timeout {PERF_LIMIT_S} perf report --stdio --no-inline -g none "
+                     "--sort srcline || [ $? = 124 ]")
+    ending = ("was stopped, so this is a lower bound" if theirs.wall_s >= PERF_LIMIT_S
+              else "finished")
+    yield Figure("perf report --sort srcline / analyze -lines", [theirs.wall_s / ours_s], "x",
+                 at_least=10, detail=f"{theirs.wall_s:.1f} s / {ours_s:.3f} s; perf {ending}")
     yield paired("-lines, -functions and -calltree / -lines alone",
                  wall_ms(ANALYZE, "run.er", "-lines", "-functions", "-limit", 50, "-calltree"),
                  lines, pairs=9, at_most=1.5)
