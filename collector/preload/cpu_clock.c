@@ -230,16 +230,23 @@ static void weigh_tick(struct cpu_clock *clock, struct sample *sample)
 	read_ticked(clock->tid, &user_ns, &system_ns);
 	uint64_t user_growth = advance(&clock->user_ns, user_ns);
 	uint64_t system_growth = advance(&clock->system_ns, system_ns);
+	tick_gauge_add(&clock->gauge, user_growth + system_growth,
+		       thread_cpu_ns(clock->tid));
+	if (user_growth > MAX_TICK_NS)
+		system_growth = 0;
 
 	if (clock->event.fd >= 0)
 		watch_event(clock, user_growth);
 	else
-		add_weight(sample, WEIGHT_USER_NS,
-			   spend(&clock->user_credit_ns,
-				 MIN(user_growth, MAX_TICK_NS),
-				 clock->period_ns));
+		add_weight(
+			sample, WEIGHT_USER_NS,
+			spend(&clock->user_credit_ns,
+			      tick_gauge_worth(&clock->gauge,
+					       MIN(user_growth, MAX_TICK_NS)),
+			      clock->period_ns));
 	add_weight(sample, WEIGHT_SYSTEM_NS,
-		   spend(&clock->system_credit_ns, system_growth,
+		   spend(&clock->system_credit_ns,
+			 tick_gauge_worth(&clock->gauge, system_growth),
 			 clock->period_ns));
 }
 

@@ -7,6 +7,7 @@
 #define ERPROF_CPU_CLOCK_H
 
 #include "collector/preload/event.h"
+#include "collector/preload/tick_gauge.h"
 #include "common/format/sample.h"
 
 struct cpu_clock {
@@ -27,6 +28,7 @@ struct cpu_clock {
 	int timer; // -1 if there is none.
 	uint64_t user_ns, system_ns; // The kernel's figures at the last tick.
 	uint64_t user_credit_ns, system_credit_ns; // Towards the next sample.
+	struct tick_gauge gauge;
 };
 
 // These two may be called by another thread.

@@ -41,6 +41,7 @@ liberprof_collector_la_SOURCES = \
 	collector/preload/signals.h \
 	collector/preload/thread.c \
 	collector/preload/thread.h \
+	collector/preload/tick_gauge.h \
 	collector/preload/wrap_exec.c \
 	collector/preload/wrap_signals.c \
 	collector/preload/wrap_threads.c

@@ -2,12 +2,14 @@
 #include "cases.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/auxv.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static int received[NSIG];
@@ -147,6 +149,23 @@ static void blocks_the_old_way(void)
 	printf("%x\n", sigsetmask(before));
 }
 
+FRAME static void set_raw_mask(uint64_t mask)
+{
+	CHECK(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL,
+		      sizeof(mask)) == 0);
+}
+
+static void blocks_behind_our_back(void)
+{
+	static char buffer[1 << 20];
+	int fd = open("/dev/zero", O_RDONLY);
+	set_raw_mask(UINT64_MAX);
+	work(CASE_MS * 2);
+	FOR_CPU_MS(CASE_MS)
+	CHECK(read(fd, buffer, sizeof(buffer)) > 0);
+	set_raw_mask(0);
+}
+
 static char *stack_memory;
 static size_t stack_size;
 
@@ -257,6 +276,7 @@ int main(int argc, char **argv)
 		CASE(killed_by_second_choice),
 		CASE(jumps_out_of_a_mask),
 		CASE(blocks_the_old_way),
+		CASE(blocks_behind_our_back),
 		CASE(handler_without_stack),
 		CASE(handler_on_alternate_stack),
 		CASE(tight_alternate_stack),

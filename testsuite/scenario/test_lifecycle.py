@@ -157,6 +157,11 @@ def test_a_handler_with_no_room_for_our_frame_is_left_unsampled(build):
     assert share(stacks, "<unsampled>") > 0.2
 
 
+def test_time_under_a_raw_mask_is_not_blamed_on_the_unblocking(build):
+    stacks = profile(build("signal_cases.c", "-pthread", "-Wl,-z,now"), "blocks_behind_our_back")
+    assert share(stacks, "set_raw_mask") < 0.15 and share(stacks, "<unsampled>") > 0.7
+
+
 def test_a_handler_of_stack_overflow(build):
     stacks = profile(build("signal_cases.c", "-pthread", "-Wl,-z,now"), "handles_stack_overflow",
                      prefix=("prlimit", "--stack=1000000"))
