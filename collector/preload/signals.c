@@ -392,6 +392,26 @@ void signals_withdraw(const struct thread *thread, uint64_t *mask)
 	}
 }
 
+void signals_really_ignore(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++) {
+		int number = candidates[i];
+		struct sigaction real;
+		// A child of vfork() may have changed the action for itself.
+		if (state.actions[number].sa_handler == SIG_IGN &&
+		    signals_is_fronted(number) &&
+		    libc_sigaction(number, NULL, &real) == 0 &&
+		    real.sa_sigaction == on_signal)
+			libc_sigaction(number, &state.actions[number], NULL);
+	}
+}
+
+void signals_front_again(void)
+{
+	if (state.actions[signals_current()].sa_handler == SIG_IGN)
+		install_front(signals_current());
+}
+
 void signals_discard_pending(const struct thread_signals *signals)
 {
 	discard_pending(signals->number);

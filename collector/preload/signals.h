@@ -59,6 +59,11 @@ void signals_after_fork(void);
 // Gives every signal back, in a forked child that is not profiled.
 void signals_withdraw(const struct thread *thread, uint64_t *mask);
 
+// Around an exec, which keeps a signal ignored only if it really is. Signals
+// need not be blocked.
+void signals_really_ignore(void);
+void signals_front_again(void);
+
 // So that none of ours is left for the program that an exec starts.
 void signals_discard_pending(const struct thread_signals *signals);
 

@@ -85,13 +85,17 @@ static uint64_t before_exec(void)
 		thread_enable_events(thread, false);
 		signals_discard_pending(&thread->signals);
 	}
+	signals_really_ignore();
 	return show_mask();
 }
 
 static void after_failed_exec(const uint64_t *hidden)
 {
 	hide_mask(hidden);
-	if (process_is_ours() && thread_current())
+	if (!process_is_ours())
+		return;
+	signals_front_again();
+	if (thread_current())
 		thread_enable_events(thread_current(), true);
 }
 

@@ -60,7 +60,11 @@ static inline void *raw_map(size_t size, int flags, int fd, long offset)
 {
 	long address = raw_syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
 				   flags, fd, offset);
-	return address < 0 ? NULL : (void *)address;
+	if (address < 0)
+		return NULL;
+	// After mlockall() it would use up the program's locked memory.
+	raw_syscall(SYS_munlock, address, size);
+	return (void *)address;
 }
 
 // Zeroed pages, or NULL.

@@ -166,6 +166,17 @@ static void blocks_behind_our_back(void)
 	set_raw_mask(0);
 }
 
+static void ignores_everything(void)
+{
+	for (int number = 1; number <= SIGSYS; number++) {
+		if (number != SIGCHLD)
+			signal(number, SIG_IGN);
+	}
+	CHECK(execl("/nowhere", "nowhere", NULL) < 0);
+	work(CASE_MS);
+	execlp("grep", "grep", "SigIgn", "/proc/self/status", NULL);
+}
+
 static char *stack_memory;
 static size_t stack_size;
 
@@ -277,6 +288,7 @@ int main(int argc, char **argv)
 		CASE(jumps_out_of_a_mask),
 		CASE(blocks_the_old_way),
 		CASE(blocks_behind_our_back),
+		CASE(ignores_everything),
 		CASE(handler_without_stack),
 		CASE(handler_on_alternate_stack),
 		CASE(tight_alternate_stack),

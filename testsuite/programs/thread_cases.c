@@ -201,6 +201,26 @@ static void megabytes_deep(void)
 	printf("%d\n", descend(20000));
 }
 
+// What is locked counts against a limit, so it must be the program's alone.
+static void locks_its_memory(void)
+{
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 256 << 10);
+	printf("%d\n", mlockall(MCL_FUTURE));
+	pthread_t thread;
+	CHECK(pthread_create(&thread, &attributes, worker, NULL) == 0);
+	pthread_join(thread, NULL);
+
+	FILE *status = fopen("/proc/self/status", "r");
+	long kilobytes = 0;
+	for (char line[256]; fgets(line, sizeof(line), status);) {
+		if (strncmp(line, "VmLck:", 6) == 0)
+			kilobytes = strtol(line + 6, NULL, 10);
+	}
+	CHECK(kilobytes < 700);
+}
+
 int main(int argc, char **argv)
 {
 	(void)argc;
@@ -215,6 +235,7 @@ int main(int argc, char **argv)
 		CASE(in_key_destructor),
 		CASE(in_coroutines),
 		CASE(megabytes_deep),
+		CASE(locks_its_memory),
 		{ 0 },
 	};
 	sem_init(&ready, 0, 0);
