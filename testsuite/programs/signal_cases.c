@@ -174,7 +174,7 @@ static void ignores_everything(void)
 	}
 	CHECK(execl("/nowhere", "nowhere", NULL) < 0);
 	work(CASE_MS);
-	execlp("grep", "grep", "SigIgn", "/proc/self/status", NULL);
+	execl(arguments[0], arguments[0], "print_state", NULL);
 }
 
 static char *stack_memory;
@@ -289,6 +289,7 @@ int main(int argc, char **argv)
 		CASE(blocks_the_old_way),
 		CASE(blocks_behind_our_back),
 		CASE(ignores_everything),
+		CASE(print_state),
 		CASE(handler_without_stack),
 		CASE(handler_on_alternate_stack),
 		CASE(tight_alternate_stack),
