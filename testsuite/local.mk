@@ -5,7 +5,7 @@ unit_tests_LDADD = libanalyzer.a libcollect.a $(HWCTABLES_ARCHIVES) \
 	$(COMMON_ARCHIVES) $(ANALYZER_LIBS) $(HWCTABLES_LIBS) $(COMMON_LIBS) \
 	$(CHECK_LIBS)
 
-EXTRA_DIST += testsuite/bench testsuite/programs testsuite/scenario \
+EXTRA_DIST += testsuite/bench testsuite/fixtures testsuite/programs testsuite/scenario \
 	testsuite/workloads
 
 # make bench BENCH="NAME..." runs only those benchmarks.

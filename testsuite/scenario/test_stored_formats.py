@@ -1,0 +1,44 @@
+"""What any release stored still opens, whole."""
+
+import json
+
+import pytest
+
+import harness
+from harness import functions, report, run
+
+VERSIONS = sorted(path for path in (harness.SOURCE / "testsuite" / "fixtures").iterdir()
+                  if path.is_dir())
+
+
+@pytest.fixture(params=VERSIONS, ids=lambda path: path.name)
+def stored(request):
+    run("tar", "-xf", request.param / "experiments.tar.xz")
+    return request.param
+
+
+@pytest.mark.parametrize("name, command", [
+    ("finished", "-processes"), ("unfinished", "-processes"), ("counted", "-counts")])
+def test_the_totals_are_what_they_were(stored, name, command):
+    then = json.loads((stored / f"{name}.json").read_text())["rows"]
+    now = report(f"{name}.er", command)["rows"]
+    assert len(now) == len(then) > 1
+    for old_row, row in zip(then, now):
+        assert {key: row[key] for key in old_row} == pytest.approx(old_row)
+
+
+def test_each_kind_of_data_is_where_the_program_put_it(stored):
+    rows = functions("finished.er")
+    assert rows["computes"]["i.totalcpu"] == pytest.approx(0.2, rel=0.1)
+    assert rows["leaks"]["i.heapleakbytes"] == 3000
+    assert rows["writes"]["i.iowritebytes"] == 12
+    assert rows["contends"]["i.sync"] > 0.05
+    assert rows["<Total>"]["e.page-faults"] > 0 and rows["<Total>"]["e.blocked"] > 0.05
+    assert functions("unfinished.er")["computes"]["i.totalcpu"] == pytest.approx(0.2, rel=0.1)
+
+
+def test_a_table_still_encodes(stored):
+    table = stored / "user.table"
+    run(harness.HWCTABLE, "check", table)
+    line = run(harness.HWCTABLE, "encode", "--table", table, "slow").stdout
+    assert line.split()[1:] == ["4", "0x1cd", "0x40"]
