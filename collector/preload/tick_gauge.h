@@ -46,7 +46,8 @@ static inline uint64_t tick_gauge_worth(const struct tick_gauge *gauge,
 	// Work that mostly falls between ticks is not blamed on the few that
 	// hit it.
 	uint64_t exact_ns = MIN(gauge->exact_ns, gauge->ticked_ns * 5 / 4);
-	return ticked_ns / NS_PER_US * exact_ns / gauge->ticked_ns * NS_PER_US;
+	return ticked_ns / NS_PER_US * exact_ns / MAX(gauge->ticked_ns, 1) *
+	       NS_PER_US;
 }
 
 #endif
