@@ -1,8 +1,9 @@
 // Allocates in ways whose counts, bytes, leaks and peak are known exactly.
-// The argument chooses one; test_heap.py has the answers.
+// The argument chooses one; test_heap.py has the answers. Run it under collect.
 #include "burn.h"
 
 #include <alloca.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -198,8 +199,12 @@ int main(int argc, char **argv)
 		churn();
 		return 0;
 	}
+	void (*end_phase)(const char *) =
+		dlsym(RTLD_DEFAULT, "collector_sample");
 	every_entry();
+	end_phase("first");
 	failures();
+	end_phase("second");
 	leak();
 	if (strcmp(mode, "killed") == 0)
 		raise(SIGKILL);

@@ -1,5 +1,5 @@
 // Moves known numbers of bytes in each way. Prints how long its slow read took.
-#include "burn.h"
+#include "asleep.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -117,16 +117,13 @@ FRAME static double slow_read(void)
 	int ends[2];
 	CHECK(pipe(ends) == 0);
 	if (fork() == 0) {
-		usleep(100000);
+		let_sleep(getppid(), 100000);
 		_exit(0);
 	}
 	close(ends[1]);
-	struct timespec start, end;
-	clock_gettime(CLOCK_MONOTONIC, &start);
+	long long start_ns = clock_ns(CLOCK_MONOTONIC);
 	CHECK(read(ends[0], buffer, 1) == 0);
-	clock_gettime(CLOCK_MONOTONIC, &end);
-	return (double)(end.tv_sec - start.tv_sec) +
-	       (double)(end.tv_nsec - start.tv_nsec) / 1e9;
+	return (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9;
 }
 
 int main(void)

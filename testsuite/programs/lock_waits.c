@@ -1,13 +1,11 @@
 // Waits once in each way. Prints "FUNCTION SECONDS", as it measured each wait.
-#include "burn.h"
+#include "asleep.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -36,13 +34,6 @@ static mtx_t c11_mutex;
 static pthread_t other;
 static volatile int stage;
 
-static double seconds_now(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static const struct timespec *soon(clockid_t clock)
 {
 	static struct timespec time;
@@ -56,16 +47,8 @@ static const struct timespec *soon(clockid_t clock)
 // Returns once the main thread has slept for a while in its next wait.
 static void keep_waiting(int next_stage)
 {
-	char path[64], text[256] = "";
-	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", getpid());
 	stage = next_stage;
-	while (!strstr(text, ") S ")) {
-		usleep(500);
-		int fd = open(path, O_RDONLY);
-		CHECK(read(fd, text, sizeof(text) - 1) > 0);
-		close(fd);
-	}
-	usleep(WAIT_US);
+	let_sleep(getpid(), WAIT_US);
 }
 
 static volatile int finished;
@@ -109,14 +92,15 @@ static void *oppose(void *unused)
 	return unused;
 }
 
-#define WAIT(name, at_stage, call)                                 \
-	FRAME static void name(void)                               \
-	{                                                          \
-		await(&stage, at_stage);                           \
-		double start = seconds_now();                      \
-		CHECK(call);                                       \
-		printf("%s %.9f\n", #name, seconds_now() - start); \
-		finished = at_stage;                               \
+#define WAIT(name, at_stage, call)                                    \
+	FRAME static void name(void)                                  \
+	{                                                             \
+		await(&stage, at_stage);                              \
+		long long start_ns = clock_ns(CLOCK_MONOTONIC);       \
+		CHECK(call);                                          \
+		printf("%s %.9f\n", #name,                            \
+		       (clock_ns(CLOCK_MONOTONIC) - start_ns) / 1e9); \
+		finished = at_stage;                                  \
 	}
 
 WAIT(on_mutex, 1, pthread_mutex_lock(&mutex) == 0)

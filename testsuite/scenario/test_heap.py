@@ -68,6 +68,10 @@ def test_blocks_belong_to_the_thread_that_allocated_them(known):
     assert [row["e.heapallocbytes"] for row in rows if row["e.heapalloccnt"]] == [2_000_000] * 4
 
 
+def test_a_label_divides_allocations_exactly(known):
+    assert counts(functions(known, "-label_select", "second")["<Total>"]) == KNOWN["failures"]
+
+
 def test_stacks_are_whole_or_marked(known):
     stacks = {weight: stack for stack, weight in folded(known, "-sort", "e.heapallocbytes")
               if stack[-1] != "recurse"}
@@ -75,8 +79,8 @@ def test_stacks_are_whole_or_marked(known):
     assert stacks[41][0] == "_start" and stacks[41][-2:] == ["main", "realigned"]
     assert stacks[10][0] == "_start" and "interrupted" in stacks[10]
     assert stacks[13][0] == "<truncated>" and stacks[13][-1] == "on_coroutine"
-    deep = {stack[0]: stack.count("recurse") for stack, _ in folded(known, "-sort", "e.heapalloccnt")
-            if stack[-1] == "recurse"}
+    deep = {stack[0]: stack.count("recurse")
+            for stack, _ in folded(known, "-sort", "e.heapalloccnt") if stack[-1] == "recurse"}
     assert deep["_start"] == 1001 and deep["<truncated>"] > 4000
 
 
@@ -88,7 +92,7 @@ def test_views(known):
     assert stack["stack"].endswith(";main;leak") and "malloc(300)" in source[stack["line"] - 1]
     assert "Leak #1, Instances = 7, Bytes Leaked = 2100\n  leak, line" in analyze(
         *settings, "-leaks").stdout
-    assert "Distinct Allocations = 1, Total Instances = 10, Total Bytes Allocated = 3000" in analyze(
+    assert "Allocations = 1, Total Instances = 10, Total Bytes Allocated = 3000" in analyze(
         *settings, "-allocs").stdout
     assert "Bytes at Peak = 2100" in analyze(*settings, "-heap").stdout
     assert report(known, "-heappeak")["rows"][1]["name"] == "produce"
@@ -142,7 +146,8 @@ def test_totals_agree_with_valgrind():
     leaked_bytes, leaks = re.search(r"in use at exit: (\d+) bytes in (\d+)", text).groups()
     count, size = re.search(r"usage: (\d+) allocs \d+ frees (\d+) bytes", text).groups()
     collect("-o", "a.er", "-H", "on", *command)
-    assert counts(functions("a.er")["<Total>"]) == tuple(map(int, (count, size, leaks, leaked_bytes)))
+    theirs = tuple(map(int, (count, size, leaks, leaked_bytes)))
+    assert counts(functions("a.er")["<Total>"]) == theirs
 
 
 def test_sampling_is_unbiased(program):

@@ -8,7 +8,7 @@ import harness
 import test_workloads
 from harness import analyze, collect, functions, report
 
-LEAST_WAIT_S = 0.029
+LEAST_WAIT_S = 0.03
 TRACERS = ("-H", "on", "-s", "on", "-i", "on")
 
 
@@ -59,24 +59,27 @@ def test_thresholds(build):
 @pytest.fixture(scope="module", params=["-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2"])
 def transfers(request, build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("io")
-    output = collect("-o", "io.er", "-i", "on", build("io_known.c", request.param), cwd=folder).stdout
+    program = build("io_known.c", request.param)
+    output = collect("-o", "io.er", "-i", "on", program, cwd=folder).stdout
     return folder / "io.er", *map(float, output.split())
 
 
 def moved(row):
-    return tuple(row[f"e.io{name}"] for name in ("readbytes", "readcnt", "writebytes", "writecnt"))
+    prefix = "i" if "i.ioreadcnt" in row else "e"
+    return tuple(row[f"{prefix}.io{kind}{measure}"]
+                 for kind in ("read", "write") for measure in ("bytes", "cnt"))
 
 
 def test_bytes_and_calls_are_exact(transfers):
     experiment, discarded, _ = transfers
-    rows = {name: {key.replace("i.", "e.", 1): value for key, value in row.items() if key[:2] == "i."}
-            for name, row in functions(experiment).items()}
+    rows = functions(experiment)
     assert moved(rows["plain"]) == (4307, 3, 4320, 3)
     assert moved(rows["buffered"]) == (1025, 5, 1025, 4)
     assert moved(rows["sockets"]) == (355, 2, 355, 2)
     assert moved(rows["copies"]) == (1234, 1, 1234, 1)
-    assert (rows["plain"]["e.ioothercnt"], rows["failures"]["e.ioerrorcnt"]) == (3, 2)
-    files = {os.path.basename(row["name"]): row for row in report(experiment, "-ioactivity")["rows"]}
+    assert (rows["plain"]["i.ioothercnt"], rows["failures"]["i.ioerrorcnt"]) == (3, 2)
+    files = {os.path.basename(row["name"]): row
+             for row in report(experiment, "-ioactivity")["rows"]}
     assert moved(files["plain.dat"]) == (5541, 4, 4320, 3)
     assert (moved(files["first.dat"]), moved(files["second.dat"])) == ((0, 0, 3, 1), (0, 0, 5, 1))
     assert files["null"]["e.iowritebytes"] == discarded
@@ -85,9 +88,9 @@ def test_bytes_and_calls_are_exact(transfers):
 
 def test_io_views(transfers):
     experiment, _, slow_s = transfers
-    slow, = (row for row in report(experiment, "-iocallstack")["rows"]
+    slow, = (row for row in report(experiment, "-process_select", "1", "-iocallstack")["rows"]
              if row["e.ioreadcnt"] and ";slow_read" in (row["stack"] or ""))
-    assert 0 < slow["e.ioreadtime"] <= slow_s
+    assert 0.1 <= slow["e.ioreadtime"] <= slow_s
     openings = [row for row in report(experiment, "-iodetail")["rows"]
                 if row["name"].endswith("plain.dat")]
     assert sorted(row["e.ioreadbytes"] for row in openings) == [1234, 4307]
@@ -116,4 +119,5 @@ def test_workloads_behave_the_same_when_traced(name):
     test_workloads.build_workload(harness.SOURCE / "testsuite" / "workloads" / name)
     plain = harness.run("./prog", status=None)
     assert collect("-o", "a.er", *TRACERS, "./prog", status=plain.returncode).stdout == plain.stdout
-    assert not any("damaged" in note or "missing" in note for note in report("a.er", "-header")["notes"])
+    notes = " ".join(report("a.er", "-header")["notes"])
+    assert "damaged" not in notes and "missing" not in notes
