@@ -201,37 +201,43 @@ static int compare_changes(const void *a, const void *b)
 		       ((const struct site_change *)b)->share);
 }
 
-// The weighted median of the sites' relative changes. One that sampling error
-// could explain counts as none.
-static double find_drift(const struct comparison *comparison, size_t side)
+// Drift excuses a change only as far as three quarters of the cost share it. It
+// counts against one by the median, which the changed site may be outside of.
+static struct drift find_drift(const struct comparison *comparison, size_t side)
 {
 	size_t slot = comparison->options.metric->slot;
 	VECTOR(struct site_change) changes = { 0 };
-	double left = 0, drift = 0;
+	double whole = 0;
 	for (size_t site = 1; site < comparison->tree->sites.count; site++) {
-		struct amount base = amounts_at(comparison, QUANTITY_EXCLUSIVE,
-						site, 0)[slot];
-		struct amount other = amounts_at(comparison, QUANTITY_EXCLUSIVE,
-						 site, side)[slot];
-		if (!base.value || !other.value)
+		double base = (double)amounts_at(comparison, QUANTITY_EXCLUSIVE,
+						 site, 0)[slot]
+				      .value;
+		double value =
+			(double)amounts_at(comparison, QUANTITY_EXCLUSIVE, site,
+					   side)[slot]
+				.value;
+		if (base == 0 || value == 0)
 			continue;
-		double delta = (double)other.value - (double)base.value;
-		bool is_sure =
-			fabs(delta) > 3 * sqrt(base.variance + other.variance);
-		struct site_change change = {
-			is_sure ? delta / (double)base.value : 0,
-			(double)base.value + (double)other.value
-		};
-		vector_push(&changes, change);
-		left += change.weight / 2;
+		vector_push(&changes, (struct site_change){ value / base - 1,
+							    base + value });
+		whole += base + value;
 	}
 	vector_sort(&changes, compare_changes);
-	for (size_t i = 0; i < changes.count && left > 0; i++) {
-		drift = changes.items[i].share;
-		left -= changes.items[i].weight;
+
+	double below = 0, lower_quartile = 0, median = 0, upper_quartile = 0;
+	vector_for_each(change, &changes) {
+		if (below < whole / 4)
+			lower_quartile = change->share;
+		if (below < whole / 2)
+			median = change->share;
+		if (below < whole * 3 / 4)
+			upper_quartile = change->share;
+		below += change->weight;
 	}
 	vector_deinit(&changes);
-	return drift;
+	return (struct drift){ .up = fmax(lower_quartile, fmin(median, 0)),
+			       .down = fmax(-upper_quartile,
+					    fmin(-median, 0)) };
 }
 
 static double default_noise(const struct profile *profile,
@@ -263,7 +269,7 @@ struct error *comparison_create(struct profile *profile,
 		.options = options,
 		.tree = match_sites(profile, options.grain),
 		.side_count = sides,
-		.drifts = xcalloc(sides, sizeof(double)),
+		.drifts = xcalloc(sides, sizeof(struct drift)),
 		.trial_counts = xcalloc(sides, sizeof(size_t)),
 	};
 	AUTO(index_map_deinit) struct index_map call_indexes = { 0 };
@@ -322,8 +328,8 @@ static double spread_threshold(const struct comparison *comparison,
 	double t = student_critical_value(
 		comparison->series[quantity].critical_z, freedom);
 	double noise = comparison->options.noise;
-	double drift = verdict->delta < 0 ? -comparison->drifts[side]
-					  : comparison->drifts[side];
+	double drift = verdict->delta < 0 ? comparison->drifts[side].down
+					  : comparison->drifts[side].up;
 	double assumed = verdict->base *
 			 fmin(fmax(noise + drift, LEAST_NOISE_FACTOR * noise),
 			      MOST_NOISE_FACTOR * noise);

@@ -39,6 +39,12 @@ struct series {
 	double critical_z; // It allows for the number of rows.
 };
 
+// The share by which most sites moved with a rise, and with a fall; negative if
+// they moved against it.
+struct drift {
+	double up, down;
+};
+
 struct comparison {
 	struct profile *profile;
 	struct comparison_options options;
@@ -46,7 +52,7 @@ struct comparison {
 	VECTOR(struct call) calls;
 	size_t side_count;
 	size_t *trial_counts; // By side.
-	double *drifts; // By side: the share by which the typical site changed.
+	struct drift *drifts; // By side.
 	struct series series[QUANTITY_COUNT];
 };
 
