@@ -4,7 +4,8 @@
 
 enum {
 	MAX_GENERATIONS = 1000,
-	MAX_LOADAVG_SIZE = 4096
+	MAX_LOADAVG_SIZE = 4096,
+	SEARCH_PERIOD_NS = 50 * NS_PER_MS,
 };
 
 void family_deinit(struct family *family)
@@ -12,7 +13,10 @@ void family_deinit(struct family *family)
 	index_map_deinit(&family->membership);
 }
 
-bool family_may_have_grown(struct family *family)
+// A task gets its id some time before /proc lists it, and a container may show
+// a stale id, so a search also follows the one after a change, and now and
+// then.
+bool family_may_have_grown(struct family *family, uint64_t now_ns)
 {
 	AUTO_FREE char *text = NULL;
 	error_destroy(
@@ -20,7 +24,13 @@ bool family_may_have_grown(struct family *family)
 	const char *last_word = text ? strrchr(text, ' ') : NULL;
 	uint64_t before = family->newest_id;
 	family->newest_id = last_word ? strtoull(last_word, NULL, 10) : 0;
-	return !family->newest_id || family->newest_id != before;
+	bool has_changed = !family->newest_id || family->newest_id != before;
+	bool is_due = has_changed || family->had_changed ||
+		      now_ns >= family->search_due_ns;
+	family->had_changed = has_changed;
+	if (is_due)
+		family->search_due_ns = now_ns + SEARCH_PERIOD_NS;
+	return is_due;
 }
 
 static bool is_member(const struct family *family, pid_t founder, pid_t pid)

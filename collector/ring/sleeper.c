@@ -4,11 +4,19 @@
 
 #include "common/format/sample.h"
 #include "common/sys/process.h"
+#include "common/sys/safe_io.h"
 
 // A larger mapping is a heap with a coroutine in it, or nothing we could store.
 enum {
 	MAX_STACK_MAPPING = MAX_SEGMENT_WORDS * 8,
 	COROUTINE_BYTES = 256 << 10,
+};
+
+// How far chance may take blocked time beyond the scheduler's account: this
+// much, and one part in so many.
+enum {
+	SLACK_NS = 2 * NS_PER_MS,
+	SLACK_RATIO = 50,
 };
 
 // "running", or else the call's number and arguments, then SP and PC.
@@ -26,23 +34,36 @@ static void parse_syscall(char *text, struct glimpse *glimpse)
 	glimpse->state = glimpse->pc ? STATE_BLOCKED : STATE_GONE;
 }
 
-struct glimpse sleeper_look(pid_t tid)
+// /proc gives the files of a thread that is exiting to root.
+static bool has_memory(pid_t tid)
 {
-	struct glimpse glimpse = { .state = STATE_GONE };
-	AUTO_FREE char *call = process_read(tid, "syscall", NULL);
-	struct process_stat stat;
-	if (call)
-		parse_syscall(call, &glimpse);
-	else if (process_read_stat(tid, tid, &stat) && stat.state != 'Z' &&
-		 stat.state != 'X')
-		glimpse.state = STATE_HIDDEN;
+	AUTO_FREE char *sizes = process_read(tid, "statm", NULL);
+	return sizes && strtoull(sizes, NULL, 10);
+}
 
+static struct glimpse read_schedule(pid_t tid)
+{
 	AUTO_FREE char *figures = process_read(tid, "schedstat", NULL);
-	char *rest = figures ? strchr(figures, ' ') : NULL;
+	struct glimpse glimpse = { .state = STATE_GONE,
+				   .time_ns = raw_clock_ns(CLOCK_MONOTONIC) };
+	char *rest = figures;
 	if (rest) {
+		glimpse.running_ns = strtoull(rest, &rest, 10);
 		glimpse.runnable_ns = strtoull(rest, &rest, 10);
 		glimpse.turns = strtoull(rest, NULL, 10);
 	}
+	return glimpse;
+}
+
+// The turns come first: while they stay the same, so does a blocked stack.
+struct glimpse sleeper_look(pid_t tid)
+{
+	struct glimpse glimpse = read_schedule(tid);
+	AUTO_FREE char *call = process_read(tid, "syscall", NULL);
+	if (call)
+		parse_syscall(call, &glimpse);
+	else if (has_memory(tid))
+		glimpse.state = STATE_HIDDEN;
 	return glimpse;
 }
 
@@ -54,10 +75,36 @@ bool sleeper_has_not_moved(const struct glimpse *before,
 	       before->sp == after->sp && before->pc == after->pc;
 }
 
-static void find_mapping(pid_t tid, uint64_t sp, struct stack_copy *copy)
+uint64_t sleeper_charge(struct blocked_account *account,
+			const struct glimpse *now, uint64_t ns)
 {
-	AUTO_FREE char *maps = process_read(tid, "maps", NULL);
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
+	const struct glimpse *first = &account->first;
+	if (!first->turns || now->turns < first->turns) {
+		*account = (struct blocked_account){ .first = *now };
+		return ns;
+	}
+	int64_t most_ns = (int64_t)(now->time_ns - first->time_ns -
+				    (now->running_ns - first->running_ns) -
+				    (now->runnable_ns - first->runnable_ns));
+	most_ns += most_ns / SLACK_RATIO + SLACK_NS;
+	int64_t left_ns = most_ns - (int64_t)account->charged_ns;
+	ns = MIN(ns, (uint64_t)MAX(left_ns, 0));
+	account->charged_ns += ns;
+	return ns;
+}
+
+// It may have been woken since, as long as it has not run.
+static bool stack_is_intact(pid_t tid, const struct glimpse *blocked)
+{
+	if (blocked->turns)
+		return read_schedule(tid).turns == blocked->turns;
+	struct glimpse after = sleeper_look(tid);
+	return sleeper_has_not_moved(blocked, &after);
+}
+
+static void find_mapping(char *maps, uint64_t sp, struct stack_copy *copy)
+{
+	for (char *line = maps; line; line = strchr(line, '\n')) {
 		copy->low = strtoull(line, &line, 16);
 		copy->top = strtoull(line + (*line == '-'), NULL, 16);
 		if (sp >= copy->low && sp < copy->top)
@@ -66,12 +113,15 @@ static void find_mapping(pid_t tid, uint64_t sp, struct stack_copy *copy)
 	copy->low = copy->top = sp;
 }
 
-void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse,
+void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse, char **maps,
 			struct stack_copy *copy)
 {
 	uint64_t sp = glimpse->sp;
-	if (sp < copy->low || sp >= copy->top)
-		find_mapping(tid, sp, copy);
+	if (sp < copy->low || sp >= copy->top) {
+		if (!*maps)
+			*maps = process_read(tid, "maps", NULL);
+		find_mapping(*maps, sp, copy);
+	}
 	size_t whole = copy->top - sp;
 	size_t wanted = whole > MAX_STACK_MAPPING ? COROUTINE_BYTES : whole;
 	vector_reserve(&copy->bytes, wanted);
@@ -79,12 +129,11 @@ void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse,
 	struct iovec from = { (void *)sp, wanted };
 	ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0);
 
-	struct glimpse after = sleeper_look(tid);
-	if (size < 0 || !sleeper_has_not_moved(glimpse, &after))
-		size = 0;
 	// After an exec the same address may lie in a mapping that ends sooner.
 	if ((size_t)size != wanted)
 		copy->low = copy->top = 0;
+	if (size < 0 || !stack_is_intact(tid, glimpse))
+		size = 0;
 	copy->sample = (struct kernel_sample){
 		.is_native = true,
 		.stack = { copy->bytes.items, size },

@@ -15,9 +15,10 @@ enum thread_state {
 struct glimpse {
 	enum thread_state state;
 	uint64_t sp, pc; // If it is blocked.
-	// Since it started: the time spent waiting for a CPU, and how often it
-	// got one. Both are 0 if the kernel keeps no such figures.
-	uint64_t runnable_ns, turns;
+	uint64_t time_ns;
+	// Since it started: the time spent on a CPU and waiting for one, and
+	// how often it got one. All are 0 if the kernel keeps no such figures.
+	uint64_t running_ns, runnable_ns, turns;
 };
 
 struct glimpse sleeper_look(pid_t tid);
@@ -25,6 +26,20 @@ struct glimpse sleeper_look(pid_t tid);
 // Whether it is blocked, and has not run between the two.
 bool sleeper_has_not_moved(const struct glimpse *before,
 			   const struct glimpse *after);
+
+// All zeros is a new account.
+struct blocked_account {
+	struct glimpse first;
+	uint64_t charged_ns; // Since then.
+};
+
+// How much of `ns` may be charged to a thread that is seen blocked.
+//
+// On a busy machine we tend to get a CPU just when the thread gives one up, and
+// so see it blocked too often. It cannot have been blocked for longer than it
+// neither ran nor waited to. It may have been for less, as a host steals time.
+uint64_t sleeper_charge(struct blocked_account *account,
+			const struct glimpse *now, uint64_t ns);
 
 // All zeros is an empty copy.
 struct stack_copy {
@@ -34,9 +49,10 @@ struct stack_copy {
 	struct kernel_sample sample;
 };
 
-// Copies the stack of a blocked thread. If it wakes meanwhile, the sample has
-// only its PC.
-void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse,
+// Copies the stack of a blocked thread. If it runs meanwhile, the sample has
+// only its PC. `*maps` is the text of the process's maps, read when it is NULL
+// and needed: with many threads it is too long to read for each.
+void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse, char **maps,
 			struct stack_copy *copy);
 
 #endif

@@ -19,6 +19,7 @@ enum {
 struct watched_thread {
 	struct ring_thread thread;
 	struct glimpse last;
+	struct blocked_account account;
 	struct stack_copy stack;
 	uint64_t blocked_ns, runnable_ns; // Not yet written.
 	unsigned looks;
@@ -28,13 +29,14 @@ struct watched_process {
 	struct ring_process process;
 	VECTOR(struct watched_thread *) threads;
 	uint64_t maps_due_ns;
+	char *maps; // During a look.
 };
 
 struct waits {
 	struct ring_output output;
 	const struct descriptor *descriptor;
 	pid_t founder;
-	bool adds_runnable, was_refused;
+	bool adds_runnable, was_refused, is_looking;
 	struct family family;
 	VECTOR(struct watched_process *) processes;
 	uint64_t start_ns, last_look_ns, next_look_ns;
@@ -113,9 +115,9 @@ static void add_new_threads(struct watched_process *watched)
 	vector_deinit(&tids);
 }
 
-static void find_newcomers(struct waits *waits)
+static void find_newcomers(struct waits *waits, uint64_t now_ns)
 {
-	if (!family_may_have_grown(&waits->family))
+	if (!family_may_have_grown(&waits->family, now_ns))
 		return;
 	if (waits->output.follow != FOLLOW_OFF) {
 		struct id_list pids =
@@ -142,6 +144,8 @@ static void update_image(struct watched_process *watched,
 		vector_for_each(thread, &watched->threads) {
 			flush(*thread, now_ns);
 			image_write_thread(&(*thread)->thread, now_ns, true);
+			// The id may be another thread's now.
+			(*thread)->account = (struct blocked_account){ 0 };
 		}
 		image_end(process, now_ns, true);
 	}
@@ -160,7 +164,8 @@ static void read_name(struct ring_thread *thread)
 		memcpy(thread->name, stat.name, sizeof(thread->name) - 1);
 }
 
-// The whole time since the last look goes to the state that this one finds.
+// The time since the last look goes to the state that this one finds. A thread
+// that came or went meanwhile did so, on average, half-way.
 static bool look_at(struct waits *waits, struct watched_process *process,
 		    struct watched_thread *watched, uint64_t now_ns,
 		    uint64_t weight_ns)
@@ -168,6 +173,8 @@ static bool look_at(struct waits *waits, struct watched_process *process,
 	struct glimpse before = watched->last;
 	struct glimpse now = watched->last = sleeper_look(watched->thread.tid);
 	waits->was_refused |= now.state == STATE_HIDDEN;
+	if (now.state == STATE_GONE && before.state == STATE_BLOCKED)
+		watched->blocked_ns += weight_ns / 2;
 	if (now.state == STATE_GONE || !weight_ns)
 		return now.state != STATE_GONE;
 
@@ -177,14 +184,17 @@ static bool look_at(struct waits *waits, struct watched_process *process,
 	if (is_new_wait || ++watched->looks >= LOOKS_PER_SAMPLE)
 		flush(watched, now_ns);
 	if (is_new_wait) {
-		sleeper_copy_stack(watched->thread.tid, &now, &watched->stack);
+		sleeper_copy_stack(watched->thread.tid, &now, &process->maps,
+				   &watched->stack);
 		watched->stack.time_ns = now_ns;
 	}
 	if (is_new_wait || !process->process.path)
 		update_image(process, watched, now_ns);
 	read_name(&watched->thread);
 	if (now.state == STATE_BLOCKED)
-		watched->blocked_ns += weight_ns;
+		watched->blocked_ns += sleeper_charge(
+			&watched->account, &now,
+			before.state == STATE_GONE ? weight_ns / 2 : weight_ns);
 	if (waits->adds_runnable && before.state != STATE_GONE &&
 	    now.runnable_ns > before.runnable_ns)
 		watched->runnable_ns += now.runnable_ns - before.runnable_ns;
@@ -206,6 +216,11 @@ static void look_at_all(struct waits *waits, uint64_t now_ns,
 			*thread = process->threads
 					  .items[--process->threads.count];
 		}
+		free(TAKE(process->maps));
+		// A thread that calls exec takes over the id of the first.
+		if (!process->threads.count &&
+		    sleeper_look(process->process.pid).state != STATE_GONE)
+			add_new_threads(process);
 		if (process->threads.count)
 			waits->processes.items[living++] = process;
 		else
@@ -228,15 +243,17 @@ int waits_work(struct waits *waits)
 	const struct descriptor *descriptor = waits->descriptor;
 	uint64_t now_ns = raw_clock_ns(CLOCK_MONOTONIC);
 	uint64_t elapsed_ms = (now_ns - waits->start_ns) / NS_PER_MS;
-	if (recording_stopped(&waits->output.recording) ||
-	    (descriptor->window_end_ms &&
-	     elapsed_ms >= descriptor->window_end_ms))
+	bool is_early = elapsed_ms < descriptor->window_start_ms;
+	bool is_over = recording_stopped(&waits->output.recording) ||
+		       (descriptor->window_end_ms &&
+			elapsed_ms >= descriptor->window_end_ms);
+	waits->is_looking = !is_early && !is_over;
+	if (is_over)
 		return -1;
 
 	if (now_ns >= waits->next_look_ns) {
 		uint64_t cpu_ns = raw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		bool is_early = elapsed_ms < descriptor->window_start_ms;
-		find_newcomers(waits);
+		find_newcomers(waits, now_ns);
 		look_at_all(waits, now_ns,
 			    is_early ? 0 : now_ns - waits->last_look_ns);
 		cpu_ns = raw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
@@ -276,6 +293,8 @@ bool waits_finish(struct waits *waits)
 	if (!waits)
 		return false;
 	uint64_t now_ns = raw_clock_ns(CLOCK_MONOTONIC);
+	if (waits->is_looking)
+		look_at_all(waits, now_ns, now_ns - waits->last_look_ns);
 	vector_for_each(process, &waits->processes)
 		end_process(*process, now_ns);
 	vector_deinit(&waits->processes);

@@ -1,9 +1,11 @@
 """collect --wall, against the elapsed times that a program measures for itself."""
 
+import os
+
 import pytest
 
 import harness
-from harness import collect, folded, functions, report, run
+from harness import collect, folded, functions, report
 
 
 def waiting(build, *flags):
@@ -32,11 +34,15 @@ def test_each_phase_has_its_elapsed_time_and_its_whole_stack(build, flags):
     assert "main" in stack and stack.count("sleeps") == 3001
 
 
+def one_cpu():
+    return str(min(os.sched_getaffinity(0)))
+
+
 def test_threads_show_running_runnable_and_blocked_time(build):
     """On one CPU beside a busy shell, the worker waits about as long as it runs."""
     script = f"while :; do :; done & {waiting(build)}; kill $!"
-    cpu = run("sh", "-c", "taskset -cp $$").stdout.split()[-1].replace("-", ",").split(",")[0]
-    real = elapsed(collect("--wall", "-o", "x.er", "taskset", "-c", cpu, "sh", "-c", script))
+    real = elapsed(collect("--wall", "-o", "x.er", "taskset", "-c", one_cpu(),
+                           "sh", "-c", script))
     threads = report("x.er", "-threads")
     (worker,) = [row for row in threads["rows"] if row["thread"] == 2]
     assert worker["e.totalcpu"] == near(0.4)
@@ -46,6 +52,11 @@ def test_threads_show_running_runnable_and_blocked_time(build):
     assert len([row for row in report("x.er", "-processes")["rows"] if row["pid"]]) == 4
     text = harness.analyze("x.er", "-threads").stdout
     assert "Runnable" in text and "Blocked" in text and "Average parallelism" in text
+
+
+def test_hundreds_of_sleeping_threads(build):
+    real = elapsed(collect("--wall", "-o", "x.er", build("sleeping_crowd.c", "-pthread")))
+    assert functions("x.er")["member"]["i.wall"] == pytest.approx(real["member"], rel=0.3)
 
 
 def test_a_static_program(build):

@@ -1,0 +1,51 @@
+#include "collector/ring/family.h"
+#include "collector/ring/sleeper.h"
+#include "testsuite/unit/unit.h"
+
+// A thread runs and waits for a CPU for these parts of each
+// millisecond, and every look finds it asleep. Returns the milliseconds
+// charged in a second.
+static uint64_t charged_ms(uint64_t running_us, uint64_t runnable_us,
+			   bool has_figures)
+{
+	struct blocked_account account = { 0 };
+	struct glimpse now = { .state = STATE_BLOCKED };
+	uint64_t total_ns = 0;
+	for (int i = 0; i < 1000; i++) {
+		now.time_ns += NS_PER_MS;
+		now.running_ns += running_us * NS_PER_US;
+		now.runnable_ns += runnable_us * NS_PER_US;
+		now.turns += has_figures;
+		total_ns += sleeper_charge(&account, &now, NS_PER_MS);
+	}
+	return total_ns / NS_PER_MS;
+}
+
+START_TEST(blocked_time_is_bounded_by_the_schedulers_account)
+{
+	uint64_t ms = charged_ms(300, 500, true);
+	ck_assert_uint_ge(ms, 200);
+	ck_assert_uint_le(ms, 210);
+	ck_assert_uint_eq(charged_ms(0, 0, true), 1000);
+	ck_assert_uint_eq(charged_ms(0, 0, false), 1000);
+}
+END_TEST
+
+// Other processes may start at any time, so only "yes" can be asserted.
+START_TEST(a_task_that_is_listed_late_is_searched_for)
+{
+	struct family family = { 0 };
+	ck_assert(family_may_have_grown(&family, 1));
+	ck_assert(family_may_have_grown(&family, 2));
+	family_may_have_grown(&family, 3);
+	ck_assert(family_may_have_grown(&family, NS_PER_S));
+	family_deinit(&family);
+}
+END_TEST
+
+SUITE(sleeper)
+{
+	tcase_add_test(tests,
+		       blocked_time_is_bounded_by_the_schedulers_account);
+	tcase_add_test(tests, a_task_that_is_listed_late_is_searched_for);
+}
