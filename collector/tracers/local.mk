@@ -11,10 +11,10 @@ liberprof_collector_la_SOURCES += \
 	collector/tracers/tracer.h
 
 # The wrappers are loaded only when asked for. Exceptions and cancellation pass
-# through them, and so do the frame pointers that sanitizers unwind by.
+# through them. Those that block have no frame pointer, which --wall cannot read.
 TRACER_PREPROCESSING = $(AM_CPPFLAGS) -U_FORTIFY_SOURCE
 TRACER_COMPILING = $(AM_CFLAGS) -fno-builtin -fno-plt \
-	-fasynchronous-unwind-tables -fno-omit-frame-pointer
+	-fasynchronous-unwind-tables -fomit-frame-pointer
 TRACER_LINKING = -module -avoid-version -shared -pthread -Wl,-z,now \
 	-Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed -ldl
 
@@ -28,7 +28,8 @@ liberprof_heap_la_SOURCES = \
 	collector/tracers/heap_new.c \
 	collector/tracers/wrapper.h
 liberprof_heap_la_CPPFLAGS = $(TRACER_PREPROCESSING)
-liberprof_heap_la_CFLAGS = $(TRACER_COMPILING)
+# A sanitizer behind this one unwinds by frame pointers.
+liberprof_heap_la_CFLAGS = $(TRACER_COMPILING) -fno-omit-frame-pointer
 liberprof_heap_la_LDFLAGS = $(TRACER_LINKING)
 
 pkglib_LTLIBRARIES += liberprof-sync.la

@@ -111,6 +111,15 @@ def test_the_tutorial_finds_its_three_faults(build):
     assert reads["name"] == "load_settings"
 
 
+def test_a_thread_that_blocks_in_a_wrapper_has_a_whole_stack(build):
+    collect("-o", "a.er", "--wall", *TRACERS,
+            build(harness.SOURCE / "examples" / "server.c", "-pthread"))
+    stacks = harness.folded("a.er", "-process_select", "1", "-sort", "e.wall")
+    for call in ("fgets", "pthread_mutex_lock"):
+        roots = [(stack[:1], weight) for stack, weight in stacks if call in ";".join(stack)]
+        assert harness.share(roots, "<truncated>") < 0.5
+
+
 # These stress what the tracers touch: stacks, threads, signals, loading and descriptors.
 @pytest.mark.parametrize("name", ["close-all-fds.c", "dlopen-swap.c", "exec-empty-env.c",
                                   "fork-no-exec.c", "loader-contention.cc", "short-threads.c",
