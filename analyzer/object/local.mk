@@ -25,6 +25,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/object/object.c \
 	analyzer/object/object.h \
 	analyzer/object/object_set.c \
+	analyzer/object/path_tail.c \
+	analyzer/object/path_tail.h \
 	analyzer/object/plt.c \
 	analyzer/object/plt.h \
 	analyzer/object/range_index.c \

@@ -143,13 +143,8 @@ static char *copy_outline(char *out, const char *at, const char *end)
 	return out;
 }
 
-char *name_shortened(const char *symbol)
+char *name_outline(const char *name)
 {
-	AUTO_FREE char *name = demangle(symbol, 0);
-	if (!name_is_mangled(symbol) && !strstr(name, "::") &&
-	    !strchr(name, '<'))
-		return TAKE(name);
-
 	char *outline = xmalloc(strlen(name) + 1), *out = outline;
 	const char *rest = name, *impl = strstr(name, "::<impl ");
 	const char *group = *name == '<' ? name : impl ? impl + 2 : NULL;
@@ -160,4 +155,43 @@ char *name_shortened(const char *symbol)
 	}
 	*copy_outline(out, rest, rest + strlen(rest)) = '\0';
 	return outline;
+}
+
+char *name_shortened(const char *symbol)
+{
+	AUTO_FREE char *name = demangle(symbol, 0);
+	if (!name_is_mangled(symbol) && !strstr(name, "::") &&
+	    !strchr(name, '<'))
+		return TAKE(name);
+	return name_outline(name);
+}
+
+static bool starts_like(const char *name, const char *part)
+{
+	for (;;) {
+		name += strspn(name, " ");
+		part += strspn(part, " ");
+		if (!*part)
+			return true;
+		if (*name == *part) {
+			name++;
+			part++;
+		} else if (*name && strchr("<([", *name)) {
+			name = group_end(name, NULL);
+		} else {
+			return false;
+		}
+	}
+}
+
+bool name_has_part(const char *name, const char *part)
+{
+	for (const char *at = name; *at;) {
+		if (starts_like(at, part))
+			return true;
+		size_t length = operator_length(at);
+		at = *at == '<' || *at == '(' ? group_end(at, NULL)
+					      : at + (length ?: 1);
+	}
+	return false;
 }

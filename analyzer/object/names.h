@@ -18,4 +18,11 @@ char *name_demangled(const char *symbol);
 // The qualified name alone: no return type, template arguments or parameters.
 char *name_shortened(const char *symbol);
 
+// The same of a name that is demangled already.
+char *name_outline(const char *name);
+
+// Whether `part` occurs in a long name, outside its brackets. It may differ in
+// blanks, and leave out whole lists of template arguments.
+bool name_has_part(const char *name, const char *part);
+
 #endif

@@ -271,6 +271,30 @@ struct call_tree *call_tree_invert(const struct call_tree *tree)
 	return inverted;
 }
 
+struct call_tree *call_tree_fold(const struct call_tree *tree, uint32_t *moved)
+{
+	struct builder builder = start_tree(tree->slot_count);
+	struct call_tree *folded = builder.tree;
+	vector_for_each(site, &tree->sites)
+		vector_push(&folded->sites, *site);
+
+	moved[0] = 0;
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		const struct call_node *node = &tree->nodes.items[i];
+		uint32_t parent = moved[node->parent], at = parent;
+		while (at && folded->nodes.items[at].site != node->site)
+			at = folded->nodes.items[at].parent;
+		moved[i] = at ? at : child_of(&builder, parent, node->site);
+	}
+	index_map_deinit(&builder.children);
+	folded->self = new_amounts(folded, folded->nodes.count);
+	for (size_t i = 1; i < tree->nodes.count; i++)
+		amounts_add(folded->self + moved[i] * tree->slot_count,
+			    node_self(tree, i), tree->slot_count);
+	add_up(folded);
+	return folded;
+}
+
 void call_tree_destroy(struct call_tree *tree)
 {
 	if (!tree)

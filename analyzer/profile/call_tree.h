@@ -57,6 +57,12 @@ const struct call_tree *profile_tree(struct profile *profile, enum grain grain);
 // The same stacks read from the leaf, for a bottom-up view: the root's
 // children are the leaves. It has no `node_of_stack`.
 struct call_tree *call_tree_invert(const struct call_tree *tree);
+
+// The same stacks without recursion: a call of a site that is on the path
+// already leads back to it, so "a b a c" reads "a c". `moved` receives the new
+// index of each node. It has no `node_of_stack`.
+struct call_tree *call_tree_fold(const struct call_tree *tree, uint32_t *moved);
+
 void call_tree_destroy(struct call_tree *tree); // Accepts NULL.
 
 // What ends at this node. The root has none, so these add up to the total.

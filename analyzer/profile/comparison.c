@@ -412,25 +412,19 @@ static double path_delta(const struct comparison *comparison, uint32_t node,
 		       .value;
 }
 
-uint32_t comparison_explain(const struct comparison *comparison, size_t side)
+struct hot_path comparison_explain(const struct comparison *comparison,
+				   size_t side)
 {
-	const struct call_node *nodes = comparison->tree->nodes.items;
-	double whole = path_delta(comparison, 0, side);
-	for (uint32_t node = 0;;) {
-		uint32_t best = INDEX_NONE;
-		double best_share = 0.5;
-		for (uint32_t child = nodes[node].first_child;
-		     child != INDEX_NONE && whole != 0;
-		     child = nodes[child].next_sibling) {
-			double share =
-				path_delta(comparison, child, side) / whole;
-			if (share > best_share) {
-				best = child;
-				best_share = share;
-			}
-		}
-		if (best == INDEX_NONE)
-			return node;
-		node = best;
+	const struct call_tree *tree = comparison->tree;
+	AUTO_FREE uint32_t *moved = XNEWVEC(uint32_t, tree->nodes.count);
+	struct call_tree *folded = call_tree_fold(tree, moved);
+	AUTO_FREE double *deltas = XCNEWVEC(double, folded->nodes.count);
+	for (uint32_t node = 1; node < tree->nodes.count; node++) {
+		double delta = path_delta(comparison, node, side);
+		deltas[moved[node]] += delta;
+		deltas[moved[tree->nodes.items[node].parent]] -= delta;
 	}
+	struct hot_path path = hot_path_find(folded, deltas, 0.5);
+	call_tree_destroy(folded);
+	return path;
 }

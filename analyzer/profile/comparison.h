@@ -6,7 +6,7 @@
 #ifndef ERPROF_COMPARISON_H
 #define ERPROF_COMPARISON_H
 
-#include "analyzer/profile/call_tree.h"
+#include "analyzer/profile/hot_path.h"
 
 // What is compared, and what indexes it.
 enum quantity {
@@ -78,8 +78,9 @@ struct verdict comparison_judge(const struct comparison *comparison,
 				enum quantity quantity, size_t index,
 				size_t side);
 
-// The deepest node that has more than half of the change of the total; 0 if the
-// change is spread out.
-uint32_t comparison_explain(const struct comparison *comparison, size_t side);
+// The deepest path, with recursion folded, that has more than half of the
+// change of the total; empty if the change is spread out. Read only its sites.
+struct hot_path comparison_explain(const struct comparison *comparison,
+				   size_t side);
 
 #endif

@@ -18,6 +18,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/expression.h \
 	analyzer/profile/expression_evaluate.c \
 	analyzer/profile/expression_parse.c \
+	analyzer/profile/hot_path.c \
+	analyzer/profile/hot_path.h \
 	analyzer/profile/imbalance.c \
 	analyzer/profile/imbalance.h \
 	analyzer/profile/internal.h \

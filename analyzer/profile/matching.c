@@ -1,5 +1,6 @@
 #include "analyzer/profile/matching.h"
 
+#include "analyzer/object/path_tail.h"
 #include "analyzer/profile/internal.h"
 #include "analyzer/profile/sites.h"
 
@@ -133,6 +134,47 @@ static const char *base_name(const char *path)
 	return path ? lbasename(path) : "";
 }
 
+// Within one binary, namesakes in files of one name differ by their folders.
+static void split_groups_by_folder(struct matcher *matcher)
+{
+	struct matched_function *all = matcher->functions.items;
+	size_t count = matcher->functions.count;
+	AUTO_FREE size_t *components = XCNEWVEC(size_t, count); // By group.
+	// The members of a group are a list, of indexes plus one.
+	AUTO_FREE size_t *last = XCNEWVEC(size_t, count);
+	AUTO_FREE size_t *previous = XCNEWVEC(size_t, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct function *function = all[i].function;
+		uint32_t group = all[i].group;
+		if (!function || !function->file)
+			continue;
+		for (size_t at = last[group]; at; at = previous[at - 1]) {
+			const struct function *other = all[at - 1].function;
+			size_t needed =
+				path_tail_needed(function->file, other->file);
+			if (other->object == function->object)
+				components[group] =
+					MAX(components[group], needed);
+		}
+		previous[i] = last[group];
+		last[group] = i + 1;
+	}
+
+	struct string_table groups = { 0 };
+	vector_for_each(entry, &matcher->functions) {
+		if (!entry->function)
+			continue;
+		const char *file = entry->function->file;
+		size_t needed = components[entry->group];
+		entry->group = intern_key(
+			matcher, &groups,
+			xasprintf("%u %s", entry->group,
+				  file && needed ? path_tail(file, needed)
+						 : ""));
+	}
+	string_table_deinit(&groups);
+}
+
 static void group_functions(struct matcher *matcher)
 {
 	struct string_table names = { 0 }, groups = { 0 };
@@ -225,6 +267,7 @@ struct call_tree *match_sites(struct profile *profile, enum grain grain)
 	for (uint32_t run = 0; run < profile->runs.count; run++)
 		mark_objects(&matcher, run);
 	group_functions(&matcher);
+	split_groups_by_folder(&matcher);
 	struct call_tree *merged = group_sites(&matcher);
 
 	free(matcher.sides_of_node);

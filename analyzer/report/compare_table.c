@@ -3,7 +3,7 @@
 #include "analyzer/report/metric_list.h"
 
 enum {
-	SHOWN_PATH_FRAMES = 8
+	SHOWN_PATH_FRAMES = 6
 };
 
 static const char *const fixed_keys[COMPARE_FIXED_COLUMNS] = {
@@ -293,32 +293,41 @@ struct ranking compare_table_rank_sites(const struct compare_table *table)
 	return ranking;
 }
 
-// The last `limit` frames of a call path, outermost first.
-static const char *path_text(struct compare_table *table, uint32_t node,
-			     const char *separator, size_t limit)
+// Hidden frames in a row become one "...".
+static const char *path_text(struct compare_table *table,
+			     const struct hot_path *path, const char *separator,
+			     enum name_style style)
 {
-	const struct call_tree *tree = table->comparison->tree;
-	VECTOR(const char *) names = { 0 };
-	size_t size = 1;
-	for (; node; node = tree->nodes.items[node].parent) {
-		const struct site *site =
-			&tree->sites.items[tree->nodes.items[node].site];
-		const char *name =
-			names.count == limit
-				? "..."
-				: view_function_name(table->costs.view,
-						     site->function);
-		vector_push(&names, name);
-		size += strlen(name) + strlen(separator);
-		if (names.count > limit)
-			break;
+	const struct site *sites = table->comparison->tree->sites.items;
+	AUTO_FREE char *text = xstrdup("");
+	vector_for_each(frame, path) {
+		bool is_first = frame == path->items;
+		if (frame->is_hidden && !is_first && frame[-1].is_hidden)
+			continue;
+		const char *name = sites[frame->site].function->names[style];
+		text = reconcat(text, text, is_first ? "" : separator,
+				frame->is_hidden ? "..." : name, NULL);
 	}
-	AUTO_FREE char *text = xcalloc(size, 1);
-	for (char *end = text; names.count--;)
-		end = stpcpy(stpcpy(end, names.items[names.count]),
-			     names.count ? separator : "");
-	free(names.items);
 	return report_format(&table->costs.report, "%s", text);
+}
+
+static void add_explanation(struct compare_table *table, size_t side,
+			    bool is_significant)
+{
+	struct report *report = &table->costs.report;
+	const struct view *view = table->costs.view;
+	struct hot_path path = { 0 };
+	if (is_significant)
+		path = comparison_explain(table->comparison, side);
+	const char *whole = path_text(table, &path, ";", view->name_style);
+	report_add_field(report, side_key(table, "path", side),
+			 cell_text(path.count ? whole : NULL));
+	hot_path_abridge(&path, SHOWN_PATH_FRAMES);
+	if (path.count)
+		report_add_line(
+			report, "Most of that is under: %s",
+			path_text(table, &path, " > ", view_prose_style(view)));
+	vector_deinit(&path);
 }
 
 static void add_summary(struct compare_table *table, size_t side)
@@ -333,18 +342,8 @@ static void add_summary(struct compare_table *table, size_t side)
 				100 * total.delta / total.base,
 				total.significant ? "a significant change"
 						  : "within the noise");
-	if (comparison->options.grain != GRAIN_FUNCTION)
-		return;
-
-	uint32_t node =
-		total.significant ? comparison_explain(comparison, side) : 0;
-	if (node)
-		report_add_line(
-			report, "Most of that is under: %s",
-			path_text(table, node, " > ", SHOWN_PATH_FRAMES));
-	report_add_field(
-		report, side_key(table, "path", side),
-		cell_text(node ? path_text(table, node, ";", SIZE_MAX) : NULL));
+	if (comparison->options.grain == GRAIN_FUNCTION)
+		add_explanation(table, side, total.significant);
 }
 
 void compare_table_add_heading(struct compare_table *table, const char *subject)

@@ -104,6 +104,8 @@ static char *blame(struct compare_table *table, size_t side)
 {
 	AUTO(ranking_deinit)
 	struct ranking ranking = compare_table_rank_sites(table);
+	const struct site *sites = table->comparison->tree->sites.items;
+	enum name_style style = view_prose_style(table->costs.view);
 	char *names = xstrdup("");
 	size_t count = 0;
 	for (int pass = 0; pass < 2 && !count; pass++) {
@@ -115,8 +117,10 @@ static char *blame(struct compare_table *table, size_t side)
 			    count == MAX_BLAMED_FUNCTIONS)
 				continue;
 			add_site(table, rank->index);
+			const char *name =
+				sites[rank->index].function->names[style];
 			names = reconcat(names, names, count++ ? ", " : "",
-					 rank->name, NULL);
+					 name, NULL);
 		}
 	}
 	return names;

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <libiberty/hashtab.h>
 
+#include "analyzer/object/names.h"
+#include "analyzer/object/path_tail.h"
 #include "common/base/suggest.h"
 
 enum {
-	CLASH_IN_OBJECT = 1 << 0,
-	CLASH_ACROSS_OBJECTS = 1 << 1,
 	MAX_LISTED_CHOICES = 40,
 };
 
@@ -15,7 +15,8 @@ enum {
 struct namesakes {
 	const char *name;
 	const struct function *first;
-	uint8_t clashes;
+	struct namesakes *next; // One for each further file.
+	struct clash clash;
 };
 
 static hashval_t hash_namesakes(const void *entry)
@@ -27,6 +28,24 @@ static int equal_namesakes(const void *a, const void *b)
 {
 	return strcmp(((const struct namesakes *)a)->name,
 		      ((const struct namesakes *)b)->name) == 0;
+}
+
+static void add_namesake(struct namesakes *all, struct namesakes *added)
+{
+	const struct function *function = added->first;
+	all->clash.across_objects |= all->first->object != function->object;
+	for (struct namesakes *known = all; known; known = known->next) {
+		if (known->first->object != function->object)
+			continue;
+		const char *file = known->first->file;
+		size_t needed = path_tail_needed(file, function->file);
+		if (!needed && !file == !function->file)
+			return;
+		all->clash.components =
+			MAX(all->clash.components, MAX(needed, 1));
+	}
+	added->next = all->next;
+	all->next = added;
 }
 
 static void find_clashes(struct labeller *labeller)
@@ -52,15 +71,13 @@ static void find_clashes(struct labeller *labeller)
 		if (!*slot)
 			*slot = &own[index];
 		shared[index] = *slot;
-		if (shared[index]->first->object != function->object)
-			shared[index]->clashes |= CLASH_ACROSS_OBJECTS;
-		else if (shared[index]->first != function)
-			shared[index]->clashes |= CLASH_IN_OBJECT;
+		add_namesake(shared[index], &own[index]);
 	}
 	htab_delete(names);
-	labeller->clashes = XCNEWVEC(uint8_t, function_count);
+	labeller->clashes = XCNEWVEC(struct clash, function_count);
 	for (size_t i = 0; i < function_count; i++)
-		labeller->clashes[i] = shared[i] ? shared[i]->clashes : 0;
+		if (shared[i])
+			labeller->clashes[i] = shared[i]->clash;
 }
 
 void labeller_init(struct labeller *labeller, const struct view *view,
@@ -90,19 +107,21 @@ static const char *function_label(struct labeller *labeller,
 		return name;
 	if (!labeller->clashes)
 		find_clashes(labeller);
-	uint8_t clashes = labeller->clashes[site->function_index];
+	struct clash clash = labeller->clashes[site->function_index];
 	// A line's label names its file anyway.
-	if (clashes & CLASH_IN_OBJECT && function->file && !site->line)
-		name = report_format(labeller->report, "%s [%s]", name,
-				     lbasename(function->file));
-	if (clashes & CLASH_ACROSS_OBJECTS || labeller->view->shows_soname)
+	if (clash.components && function->file && !site->line)
+		name = report_format(
+			labeller->report, "%s [%s]", name,
+			path_tail(function->file, clash.components));
+	if (clash.across_objects || labeller->view->shows_soname)
 		name = report_format(labeller->report, "%s [<%s>]", name,
 				     object_name(function->object));
 	return name;
 }
 
 static const char *make_label(struct labeller *labeller,
-			      const struct site *site, const char *name)
+			      const struct site *site, const char *name,
+			      bool is_brief)
 {
 	struct report *report = labeller->report;
 	const struct function *function = site->function;
@@ -116,11 +135,15 @@ static const char *make_label(struct labeller *labeller,
 	else if (labeller->grain >= GRAIN_PC) // In a cold part or a clone.
 		label = report_format(report, "%s @ 0x%08" PRIX64, label,
 				      site->elf_addr);
+	size_t components = labeller->clashes[site->function_index].components;
 	if (site->file && site->line)
 		return report_format(report, "%s, line %u in \"%s\"", label,
-				     site->line, lbasename(site->file));
+				     site->line,
+				     path_tail(site->file, MAX(components, 1)));
 	if (labeller->grain >= GRAIN_PC)
 		return label;
+	if (is_brief)
+		return report_format(report, "%s, no line numbers", label);
 	return report_format(
 		report, "<Function: %s, instructions without line numbers>",
 		label);
@@ -133,7 +156,8 @@ const char *site_label(struct labeller *labeller, uint32_t site)
 	if (!*label)
 		*label = make_label(
 			labeller, at,
-			view_function_name(labeller->view, at->function));
+			view_function_name(labeller->view, at->function),
+			false);
 	return *label;
 }
 
@@ -142,14 +166,16 @@ const char *site_brief_label(struct labeller *labeller, uint32_t site)
 	const struct site *at = &labeller->tree->sites.items[site];
 	const char *name = at->function->names[NAME_SHORT];
 	const char **label = &labeller->labels[2 * (size_t)site + 1];
-	if (!*label &&
-	    strcmp(name, view_function_name(labeller->view, at->function)) != 0)
-		*label = make_label(labeller, at, name);
+	const char *usual = view_function_name(labeller->view, at->function);
+	bool lacks_line = labeller->grain == GRAIN_LINE && !at->line;
+	if (!*label && (lacks_line || strcmp(name, usual) != 0))
+		*label = make_label(labeller, at, name, true);
 	return *label;
 }
 
 enum match {
 	MATCH_NONE,
+	MATCH_PART, // "stack<int>::push" for "ns::stack<int>::push(int)".
 	MATCH_TAIL, // "push" for "ns::stack::push(int)".
 	MATCH_SHORT,
 	MATCH_WHOLE,
@@ -163,7 +189,8 @@ static bool is_qualified_tail(const char *name, const char *typed)
 	return strchr(":. ", name[length - tail - 1]);
 }
 
-static enum match match_name(const struct function *function, const char *typed)
+static enum match match_name(const struct function *function, const char *typed,
+			     const char *outline)
 {
 	const char *const *names = function->names;
 	if (!strcmp(names[NAME_LONG], typed) ||
@@ -174,6 +201,10 @@ static enum match match_name(const struct function *function, const char *typed)
 	if (is_qualified_tail(names[NAME_SHORT], typed) ||
 	    is_qualified_tail(names[NAME_LONG], typed))
 		return MATCH_TAIL;
+	if ((!strcmp(names[NAME_SHORT], outline) ||
+	     is_qualified_tail(names[NAME_SHORT], outline)) &&
+	    name_has_part(names[NAME_LONG], typed))
+		return MATCH_PART;
 	return MATCH_NONE;
 }
 
@@ -230,12 +261,18 @@ static struct error *list_candidates(const struct candidates *candidates,
 	for (size_t i = 0; i < shown; i++) {
 		const struct function *function =
 			candidates->items[i]->function;
-		AUTO_FREE char *line =
-			xasprintf("\n%3zu  %s (%s%s%s)", i + 1,
-				  function->names[NAME_LONG],
-				  lbasename(file_or_empty(function)),
-				  function->file ? " in " : "",
-				  object_or_empty(function));
+		size_t components = 1;
+		vector_for_each(other, candidates) {
+			size_t needed = path_tail_needed(
+				function->file, (*other)->function->file);
+			components = MAX(components, needed);
+		}
+		AUTO_FREE char *line = xasprintf(
+			"\n%3zu  %s (%s%s%s)", i + 1,
+			function->names[NAME_LONG],
+			path_tail(file_or_empty(function), components),
+			function->file ? " in " : "",
+			object_or_empty(function));
 		list = reconcat(list, list, line, NULL);
 	}
 	return error_new("'%s' matches %zu function%s; "
@@ -256,9 +293,10 @@ struct error *tree_find_function(const struct call_tree *tree, const char *name,
 				 const char *number, uint32_t *site_ret)
 {
 	struct candidates candidates = { 0 };
-	enum match best = MATCH_TAIL;
+	AUTO_FREE char *outline = name_outline(name);
+	enum match best = MATCH_PART;
 	vector_for_each(site, &tree->sites) {
-		enum match match = match_name(site->function, name);
+		enum match match = match_name(site->function, name, outline);
 		if (match > best)
 			candidates.count = 0;
 		best = MAX(best, match);

@@ -11,13 +11,25 @@ static inline const char *view_function_name(const struct view *view,
 	return function->names[view->name_style];
 }
 
+// Within a sentence names are short, unless the user chose a style.
+static inline enum name_style view_prose_style(const struct view *view)
+{
+	return view->has_chosen_names ? view->name_style : NAME_SHORT;
+}
+
+// What it takes to tell a function from others of its name.
+struct clash {
+	size_t components; // Of its file's path; 0 if none would help.
+	bool across_objects;
+};
+
 // What people see for the sites of a tree.
 struct labeller {
 	const struct view *view;
 	const struct call_tree *tree;
 	enum grain grain;
 	struct report *report; // Owns the labels.
-	uint8_t *clashes; // By function_index.
+	struct clash *clashes; // By function_index.
 	const char **labels; // By site; made when first needed.
 };
 

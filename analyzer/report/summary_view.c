@@ -1,10 +1,13 @@
 // -overview and -summary: a profile at a glance.
-#include "analyzer/profile/selection.h"
+#include "analyzer/profile/hot_path.h"
 #include "analyzer/report/commands.h"
 #include "analyzer/report/metric_list.h"
 #include "analyzer/report/run_facts.h"
 #include "analyzer/report/site_table.h"
 #include "common/format/manifest.h"
+
+// Below this share of the total, a path says little about the run.
+#define LEAST_PATH_SHARE 0.05
 
 enum {
 	HOT_ROWS = 5,
@@ -16,16 +19,11 @@ static struct run_range all_runs(const struct profile *profile)
 	return (struct run_range){ 0, profile->runs.count };
 }
 
-static void add_selection_line(struct report *report,
-			       const struct profile *profile)
+static void add_selection_line(struct report *report, const struct view *view)
 {
-	for (enum selector each = 0; each < SELECTOR_COUNT; each++) {
-		if (profile_selection(profile, each)) {
-			report_add_line(report, "The metrics cover only the "
-						"selected samples.");
-			return;
-		}
-	}
+	if (view_has_selection(view))
+		report_add_line(report,
+				"The metrics cover only the selected samples.");
 }
 
 static void add_experiment_lines(struct report *report, const struct run *run)
@@ -85,7 +83,7 @@ struct error *command_overview(struct view *view, char **args)
 				 is_shown);
 	}
 	vector_deinit(&shown);
-	add_selection_line(&report, profile);
+	add_selection_line(&report, view);
 	return view_print(view, &report);
 }
 
@@ -138,55 +136,38 @@ static void add_hot_sites(struct summary *summary, size_t slot)
 	}
 }
 
-// The costliest child, unless the node itself costs more.
-static uint32_t hottest_child(const struct call_tree *tree, uint32_t node,
-			      size_t slot)
-{
-	uint32_t hottest = INDEX_NONE;
-	uint64_t most = node_self(tree, node)[slot].value;
-	for (uint32_t child = tree->nodes.items[node].first_child;
-	     child != INDEX_NONE;
-	     child = tree->nodes.items[child].next_sibling) {
-		if (node_total(tree, child)[slot].value > most) {
-			most = node_total(tree, child)[slot].value;
-			hottest = child;
-		}
-	}
-	return hottest;
-}
-
-// People see only the innermost frames.
 static void add_hottest_path(struct summary *summary, size_t slot)
 {
-	const struct call_tree *tree = summary->table.labeller.tree;
-	VECTOR(uint32_t) path = { 0 };
-	for (uint32_t node = 0;
-	     (node = hottest_child(tree, node, slot)) != INDEX_NONE;)
-		vector_push(&path, node);
-	size_t skipped = path.count - MIN(path.count, PATH_ROWS);
+	const struct call_tree *whole = summary->table.labeller.tree;
+	AUTO_FREE uint32_t *moved = XNEWVEC(uint32_t, whole->nodes.count);
+	struct call_tree *tree = call_tree_fold(whole, moved);
+	AUTO_FREE double *weights = XNEWVEC(double, tree->nodes.count);
+	for (uint32_t node = 0; node < tree->nodes.count; node++)
+		weights[node] = (double)node_self(tree, node)[slot].value;
+	struct hot_path path = hot_path_find(tree, weights, LEAST_PATH_SHARE);
+
 	struct report *report = &summary->table.costs.report;
 	const char *caption = "Hottest path, callers first";
-	if (skipped)
-		caption = report_format(report, "%s (last %d of %zu frames)",
+	if (hot_path_abridge(&path, PATH_ROWS))
+		caption = report_format(report, "%s (%d of %zu frames)",
 					caption, PATH_ROWS, path.count);
-	report_add_row(report,
-		       (struct row){ .kind = ROW_RULE, .caption = caption });
-
-	for (size_t i = 0; i < path.count; i++) {
-		uint32_t node = path.items[i];
-		uint32_t site = tree->nodes.items[node].site;
-		struct costs costs = site_costs(&summary->table, site);
-		costs.exclusive = node_self(tree, node);
-		costs.inclusive = node_total(tree, node);
-		add_row(summary, site, costs,
-			i < skipped ? FOR_PROGRAMS : FOR_ALL);
+	if (path.count)
+		report_add_row(report, (struct row){ .kind = ROW_RULE,
+						     .caption = caption });
+	vector_for_each(frame, &path) {
+		struct costs costs = site_costs(&summary->table, frame->site);
+		costs.exclusive = node_self(tree, frame->node);
+		costs.inclusive = node_total(tree, frame->node);
+		add_row(summary, frame->site, costs,
+			frame->is_hidden ? FOR_PROGRAMS : FOR_ALL);
 	}
 	vector_deinit(&path);
+	call_tree_destroy(tree);
 }
 
-static void add_introduction(struct report *report,
-			     const struct profile *profile)
+static void add_introduction(struct report *report, const struct view *view)
 {
+	const struct profile *profile = view->profile;
 	uint64_t duration_ns = 0;
 	vector_for_each(run, &profile->runs) {
 		duration_ns += run->duration_ns;
@@ -198,7 +179,7 @@ static void add_introduction(struct report *report,
 			profile->processes.count, profile->threads.count);
 	add_run_fields(report, profile, all_runs(profile));
 	add_quality_lines(report, profile, all_runs(profile));
-	add_selection_line(report, profile);
+	add_selection_line(report, view);
 	add_note_lines(report, profile);
 }
 
@@ -229,6 +210,6 @@ struct error *command_summary(struct view *view, char **args)
 	add_hot_sites(&summary, metric->slot);
 	start_section(&summary, GRAIN_FUNCTION, "path", NULL);
 	add_hottest_path(&summary, metric->slot);
-	add_introduction(report, view->profile);
+	add_introduction(report, view);
 	return view_print(view, report);
 }

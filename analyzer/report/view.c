@@ -5,6 +5,9 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
+#include "analyzer/profile/events.h"
+#include "analyzer/profile/selection.h"
+
 enum {
 	USUAL_WIDTH = 80
 };
@@ -91,6 +94,29 @@ static bool adds_inputs_up(const struct report *report)
 	return false;
 }
 
+bool view_has_selection(const struct view *view)
+{
+	for (enum selector each = 0; each < SELECTOR_COUNT; each++)
+		if (profile_selection(view->profile, each))
+			return true;
+	return false;
+}
+
+static void note_event(void *seen, const struct event *event)
+{
+	(void)event;
+	*(bool *)seen = true;
+}
+
+static bool selects_nothing(const struct view *view)
+{
+	if (!view->profile || !view_has_selection(view))
+		return false;
+	bool seen = false;
+	profile_each_event(view->profile, note_event, &seen);
+	return !seen;
+}
+
 struct error *view_print(struct view *view, const struct report *report)
 {
 	struct printer printer = view->printer;
@@ -108,6 +134,9 @@ struct error *view_print(struct view *view, const struct report *report)
 	if (view->compare && adds_inputs_up(report))
 		view_remark("%s does not compare: it shows all inputs added up",
 			    report->name);
+	if (selects_nothing(view))
+		view_remark("no sample passes the selection; 'all' undoes each "
+			    "part of it, as in -focus all");
 
 	if (report->has_notes_in_lines && printer.mode != PRINT_CSV)
 		return flush_output(view);

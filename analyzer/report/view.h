@@ -107,4 +107,7 @@ void terminal_ignore_unsized(void);
 // A decimal number with nothing around it.
 bool parse_count(const char *text, size_t *ret);
 
+// Whether any selecting command is in force.
+bool view_has_selection(const struct view *view);
+
 #endif

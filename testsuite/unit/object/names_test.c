@@ -85,8 +85,33 @@ START_TEST(shortening_any_text_never_lengthens_it)
 }
 END_TEST
 
+static const struct {
+	const char *name, *part;
+	bool occurs;
+} parts_of_names[] = {
+	{ "geo::Grid<long>::relax(long)", "Grid<long>::relax", true },
+	{ "geo::Grid<long>::relax(long)", "Grid::relax(long)", true },
+	{ "geo::Grid<long>::relax(long)", "Grid<int>::relax", false },
+	{ "geo::Grid<long>::relax(long)", "Grid::relax(int)", false },
+	{ "int twice<A<int, B> >(int)", "twice<A<int,B>>", true },
+	{ "int twice<twice<int> >(int)", "twice<int>", false },
+	{ "name[abi:cxx11](int)", "name(int)", true },
+	{ "A<int>::operator()(int) const", "A<int>::operator()", true },
+	{ "bool operator< <int>(int, int)", "operator< <int>", true },
+};
+
+START_TEST(a_part_may_leave_out_template_arguments)
+{
+	ck_assert_int_eq(
+		name_has_part(parts_of_names[_i].name, parts_of_names[_i].part),
+		parts_of_names[_i].occurs);
+}
+END_TEST
+
 SUITE(names)
 {
+	tcase_add_loop_test(tests, a_part_may_leave_out_template_arguments, 0,
+			    ARRAY_SIZE(parts_of_names));
 	tcase_add_loop_test(tests, pieces_join_their_function, 0,
 			    ARRAY_SIZE(pieces));
 	tcase_add_loop_test(tests, names_are_demangled_and_shortened, 0,

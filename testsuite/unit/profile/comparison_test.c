@@ -149,11 +149,12 @@ START_TEST(the_total_follows_a_function_and_names_its_path)
 	ck_assert(total.significant && total.delta < total.threshold);
 	ck_assert(!judge(comparison, "a").significant);
 
-	const struct call_node *nodes = comparison->tree->nodes.items;
-	uint32_t node = comparison_explain(comparison, 1);
-	ck_assert_uint_eq(nodes[node].site, site_named(comparison->tree, "b"));
-	ck_assert_uint_eq(nodes[nodes[node].parent].site,
-			  site_named(comparison->tree, "x"));
+	struct hot_path path = comparison_explain(comparison, 1);
+	ck_assert_uint_ge(path.count, 2);
+	const struct path_frame *last = &path.items[path.count - 1];
+	ck_assert_uint_eq(last->site, site_named(comparison->tree, "b"));
+	ck_assert_uint_eq(last[-1].site, site_named(comparison->tree, "x"));
+	vector_deinit(&path);
 	comparison_destroy(comparison);
 }
 END_TEST
