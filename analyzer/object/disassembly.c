@@ -227,6 +227,11 @@ disassembly_likely_cause(const struct disassembly *code, size_t index)
 		return hot;
 	const struct machine_instruction *previous =
 		index && hot[-1].falls_through ? hot - 1 : NULL;
+	// Some processors take the interrupt before a slow instruction. Memory
+	// accesses are too common, and mostly too quick, to count as such.
+	if (hot->slowness && strcmp(hot->slowness, "memory access") != 0 &&
+	    !(previous && previous->slowness))
+		return hot;
 	const struct machine_instruction *cause = previous;
 	size_t ways_in = previous != NULL;
 	vector_for_each(branch, &code->instructions) {

@@ -64,7 +64,9 @@ def test_the_division_is_named_as_the_cause(hot):
     rows = {row["pc"]: row for row in report(hot, "-disasm", "divide")["rows"]}
     hottest = max(rows.values(), key=lambda row: row["e.totalcpu"])
     if "div" in hottest["instruction"]:
-        pytest.skip("this processor takes interrupts before a slow instruction")
+        # This processor takes interrupts before a slow instruction.
+        assert "likely_cause_pc" not in hottest
+        return
     assert "div" in rows[hottest["likely_cause_pc"]]["instruction"]
     assert (f"likely cause: the division on line {line_with('The division')}"
             in analyze(hot, "-source", "divide").stdout)
