@@ -78,34 +78,66 @@ struct table_row {
 	int32_t start, entry;
 };
 
+// From an address to the end of its segment; NULL if the file has none there.
+static Elf_Data *loaded_from(const struct elf_file *file, uint64_t elf_addr)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t offset = elf_addr - segment.p_vaddr;
+		if (segment.p_type == PT_LOAD && offset < segment.p_filesz)
+			return elf_getdata_rawchunk(
+				file->elf, (int64_t)(segment.p_offset + offset),
+				segment.p_filesz - offset, ELF_T_BYTE);
+	}
+	return NULL;
+}
+
+static bool find_table_segment(const struct elf_file *file, GElf_Phdr *ret)
+{
+	for (int i = 0; gelf_getphdr(file->elf, i, ret); i++)
+		if (ret->p_type == PT_GNU_EH_FRAME)
+			return true;
+	return false;
+}
+
+// It goes by segments, since a file may have no section headers.
 static bool use_linkers_table(struct fde_index *index)
 {
 	// The version and the encodings that every linker chooses.
 	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4,
 					 DW_EH_PE_udata4,
 					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	GElf_Shdr header = { 0 };
-	struct reader r = reader_of(elf_section_bytes(
-		elf_file_section(index->file, ".eh_frame_hdr", &header)));
-	const uint8_t *start = reader_take(&r, sizeof(usual) + 4);
-	uint32_t count;
-	if (!start || memcmp(start, usual, sizeof(usual)) != 0 ||
-	    !reader_u32(&r, &count))
+	GElf_Phdr segment;
+	Elf_Data *header = find_table_segment(index->file, &segment)
+				   ? loaded_from(index->file, segment.p_vaddr)
+				   : NULL;
+	if (!header)
 		return false;
+	struct reader r = { header->d_buf, header->d_size, 0 };
+	const uint8_t *start = reader_take(&r, sizeof(usual));
+	uint32_t to_entries, count;
+	if (!start || memcmp(start, usual, sizeof(usual)) != 0 ||
+	    !reader_u32(&r, &to_entries) || !reader_u32(&r, &count))
+		return false;
+	index->table_base = segment.p_vaddr;
+	index->entries_addr =
+		segment.p_vaddr + sizeof(usual) + (int32_t)to_entries;
+	index->entries = loaded_from(index->file, index->entries_addr);
 	size_t size = count * sizeof(struct table_row);
-	index->table = (struct bytes){ reader_take(&r, size), size };
-	index->table_base = header.sh_addr;
+	if (index->entries)
+		index->table = (struct bytes){ reader_take(&r, size), size };
 	return index->table.data;
 }
 
 static void read_index(struct fde_index *index)
 {
+	if (use_linkers_table(index))
+		return;
 	GElf_Shdr header = { 0 };
 	index->entries = elf_getdata(
 		elf_file_section(index->file, ".eh_frame", &header), NULL);
 	index->entries_addr = header.sh_addr;
-	if (!index->entries || !index->entries->d_buf ||
-	    use_linkers_table(index))
+	if (!index->entries || !index->entries->d_buf)
 		return;
 	Dwarf_CFI_Entry entry;
 	struct address_range range;

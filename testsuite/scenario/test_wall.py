@@ -59,6 +59,19 @@ def test_hundreds_of_sleeping_threads(build):
     assert functions("x.er")["member"]["i.wall"] == pytest.approx(real["member"], rel=0.3)
 
 
+def test_frame_pointers_are_recovered_without_section_headers(build, tmp_path):
+    """Our own libraries are archived like this."""
+    contents = bytearray(waiting(build, "-O0", "-fno-omit-frame-pointer").read_bytes())
+    contents[0x28:0x30] = bytes(8)  # e_shoff
+    contents[0x3c:0x40] = bytes(4)  # e_shnum and e_shstrndx
+    program = tmp_path / "bare"
+    program.write_bytes(contents)
+    program.chmod(0o755)
+    collect("--wall", "-o", "x.er", program)
+    rows = functions("x.er")
+    assert rows.get("<truncated>", {"i.blocked": 0})["i.blocked"] < rows["<Total>"]["i.blocked"] / 5
+
+
 def test_a_static_program(build):
     real = elapsed(collect("--wall", "-o", "x.er", waiting(build, "-static")))
     rows = functions("x.er")
