@@ -10,6 +10,15 @@ const char *path_tail(const char *path, size_t count)
 	return at;
 }
 
+bool path_has_tail(const char *path, const char *tail)
+{
+	size_t length = strlen(path), tail_length = strlen(tail);
+	if (tail_length > length)
+		return false;
+	const char *at = path + length - tail_length;
+	return strcmp(at, tail) == 0 && (at == path || at[-1] == '/');
+}
+
 size_t path_tail_needed(const char *a, const char *b)
 {
 	if (!a || !b || strcmp(a, b) == 0)

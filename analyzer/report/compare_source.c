@@ -1,22 +1,16 @@
 // A source file as the last input has it, with each line's costs compared.
+#include "analyzer/object/path_tail.h"
 #include "analyzer/profile/matching.h"
 #include "analyzer/report/compare_commands.h"
 #include "analyzer/report/compare_table.h"
 #include "analyzer/report/listing.h"
-
-static bool ends_with_path(const char *path, const char *tail)
-{
-	size_t length = strlen(path), tail_length = strlen(tail);
-	const char *end = path + length - MIN(length, tail_length);
-	return strcmp(end, tail) == 0 && (end == path || end[-1] == '/');
-}
 
 // Finds the file that `args` name, directly or by a function in it.
 static struct error *find_file(struct view *view, const struct call_tree *lines,
 			       char **args, struct site *ret)
 {
 	vector_for_each(site, &lines->sites) {
-		if (!site->file || !ends_with_path(site->file, args[0]))
+		if (!site->file || !path_has_tail(site->file, args[0]))
 			continue;
 		if (ret->file && !site_is_in_file(site, ret->file))
 			return error_new("'%s' fits both %s and %s; give more "

@@ -1,5 +1,6 @@
 #include "analyzer/report/listing.h"
 
+#include "analyzer/object/path_tail.h"
 #include "analyzer/report/metric_list.h"
 #include "analyzer/report/naming.h"
 
@@ -8,15 +9,6 @@ enum {
 	DEFAULT_HOT_PERCENT = 75,
 	STANDING_OUT_PERCENT = 10, // Of what the listing costs.
 };
-
-static bool path_ends_with(const char *path, const char *ending)
-{
-	size_t length = strlen(path), ending_length = strlen(ending);
-	if (ending_length > length)
-		return false;
-	const char *at = path + length - ending_length;
-	return strcmp(at, ending) == 0 && (at == path || at[-1] == '/');
-}
 
 DEFINE_VECTOR(site_list, const struct site *);
 
@@ -38,7 +30,7 @@ static void find_files(const struct call_tree *tree, const char *name,
 	while (strncmp(name, "./", 2) == 0)
 		name += 2;
 	vector_for_each(site, &tree->sites) {
-		bool is_new = site->file && path_ends_with(site->file, name);
+		bool is_new = site->file && path_has_tail(site->file, name);
 		vector_for_each(known, ret)
 			is_new = is_new &&
 				 !site_is_in_file(site, (*known)->file);

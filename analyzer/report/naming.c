@@ -208,6 +208,40 @@ static enum match match_name(const struct function *function, const char *typed,
 	return MATCH_NONE;
 }
 
+// A name as reports print it, as in "init [a/util.c] [<app>]".
+struct wanted {
+	char *name, *outline;
+	const char *file, *object; // NULL for any.
+};
+
+// Cuts an ending of the form `open`, text, `close` off a name; returns the
+// text.
+static const char *cut_ending(char *name, const char *open, const char *close)
+{
+	char *start = strstr(name, open);
+	char *end = start ? strstr(start, close) : NULL;
+	if (!end || end[strlen(close)] || end <= start + strlen(open) ||
+	    start == name)
+		return NULL;
+	*start = *end = '\0';
+	return start + strlen(open);
+}
+
+static struct wanted wanted_parse(const char *typed)
+{
+	struct wanted wanted = { .name = xstrdup(typed) };
+	wanted.object = cut_ending(wanted.name, " [<", ">]");
+	wanted.file = cut_ending(wanted.name, " [", "]");
+	wanted.outline = name_outline(wanted.name);
+	return wanted;
+}
+
+static void wanted_deinit(struct wanted *wanted)
+{
+	free(wanted->name);
+	free(wanted->outline);
+}
+
 DEFINE_VECTOR(candidates, const struct site *);
 
 static const char *file_or_empty(const struct function *function)
@@ -218,6 +252,21 @@ static const char *file_or_empty(const struct function *function)
 static const char *object_or_empty(const struct function *function)
 {
 	return function->object ? object_name(function->object) : "";
+}
+
+static enum match match_function(const struct function *function,
+				 const char *typed, const struct wanted *wanted)
+{
+	// Some names end in brackets of their own.
+	if (strcmp(function->names[NAME_LONG], typed) == 0)
+		return MATCH_WHOLE;
+	if (wanted->file &&
+	    !path_has_tail(file_or_empty(function), wanted->file))
+		return MATCH_NONE;
+	if (wanted->object &&
+	    strcmp(object_or_empty(function), wanted->object) != 0)
+		return MATCH_NONE;
+	return match_name(function, wanted->name, wanted->outline);
 }
 
 // An order that does not depend on costs, so that N means the same each run.
@@ -293,10 +342,11 @@ struct error *tree_find_function(const struct call_tree *tree, const char *name,
 				 const char *number, uint32_t *site_ret)
 {
 	struct candidates candidates = { 0 };
-	AUTO_FREE char *outline = name_outline(name);
+	AUTO(wanted_deinit) struct wanted wanted = wanted_parse(name);
 	enum match best = MATCH_PART;
 	vector_for_each(site, &tree->sites) {
-		enum match match = match_name(site->function, name, outline);
+		enum match match =
+			match_function(site->function, name, &wanted);
 		if (match > best)
 			candidates.count = 0;
 		best = MAX(best, match);

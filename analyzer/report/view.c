@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
+#include "analyzer/object/object.h"
 #include "analyzer/profile/events.h"
 #include "analyzer/profile/selection.h"
 
@@ -117,6 +118,25 @@ static bool selects_nothing(const struct view *view)
 	return !seen;
 }
 
+static void remark_on_rebuilds(const struct profile *profile)
+{
+	if (!profile || profile->inputs.count < 2)
+		return;
+	struct object_set *objects = profile->objects;
+	for (size_t i = 1; i < object_set_count(objects); i++) {
+		const char *path = object_path(object_set_at(objects, i));
+		for (size_t j = 0; j < i && *path == '/'; j++) {
+			if (strcmp(object_path(object_set_at(objects, j)),
+				   path) != 0)
+				continue;
+			view_remark("there are several builds of %s, each with "
+				    "rows of its own; -compare on matches them",
+				    path);
+			return;
+		}
+	}
+}
+
 struct error *view_print(struct view *view, const struct report *report)
 {
 	struct printer printer = view->printer;
@@ -134,6 +154,8 @@ struct error *view_print(struct view *view, const struct report *report)
 	if (view->compare && adds_inputs_up(report))
 		view_remark("%s does not compare: it shows all inputs added up",
 			    report->name);
+	if (!view->compare && adds_inputs_up(report))
+		remark_on_rebuilds(view->profile);
 	if (selects_nothing(view))
 		view_remark("no sample passes the selection; 'all' undoes each "
 			    "part of it, as in -focus all");

@@ -67,6 +67,23 @@ def test_namesakes_in_files_of_one_name_stay_apart(twins):
     assert "2  work (b/util.c in" in analyze(twins, "-csingle", "work", status=1).stderr
 
 
+def test_a_function_goes_by_its_printed_label(twins):
+    for label in "work [b/util.c]", "work [b/util.c] [<main>]":
+        row, = report(twins, "-fsingle", label)["rows"]
+        assert row["file"].endswith("/b/util.c")
+    analyze(twins, "-fsingle", "work [b/util.c] [<libc.so.6>]", status=1)
+
+
+def test_adding_up_two_builds_says_that_they_stay_apart(tmp_path):
+    for ms in 20, 30:
+        source = tmp_path / "app.c"
+        source.write_text(HELPER % (ms, "a") + "int main(void) { a(); }\n")
+        collect("-o", f"{ms}.er", compile_program(source, (), tmp_path))
+    assert "several builds" in analyze("20.er", "30.er", "-functions").stderr
+    assert "several builds" not in analyze("20.er", "20.er", "-functions").stderr
+    assert "several builds" not in analyze("20.er", "30.er", "-compare", "on", "-functions").stderr
+
+
 def test_the_summary_names_hot_code_without_lines(twins):
     text = analyze(twins.with_name("bare.er"), "-summary").stdout
     assert re.search(r" bare\+0x[0-9a-f]+, no line numbers\n", text)
