@@ -1,10 +1,12 @@
 // analyze: reports on experiments.
 #include "analyzer/cli/arguments.h"
+#include "common/base/huge_heap.h"
 
 int main(int argc, char **argv)
 {
 	(void)argc;
 	xmalloc_set_program_name("analyze");
+	huge_heap_prepare();
 	// Static, since it is left to the exit to free: that is much quicker.
 	static struct session session;
 	session_init(&session);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "common/base/huge_heap.h"
 #include "common/base/macros.h"
 
 enum {
@@ -27,6 +28,7 @@ size_t parallel_thread_count(unsigned wanted)
 static void *run_job(void *argument)
 {
 	const struct job *job = argument;
+	huge_heap_prepare();
 	job->work(job->context, false);
 	return NULL;
 }

@@ -11,6 +11,8 @@ libcommon_a_SOURCES += \
 	common/base/error.h \
 	common/base/file.c \
 	common/base/file.h \
+	common/base/huge_heap.c \
+	common/base/huge_heap.h \
 	common/base/index_map.c \
 	common/base/index_map.h \
 	common/base/string_table.c \
