@@ -244,7 +244,7 @@ const struct command command_table[] = {
 	{ "appendfile", "FILE", "the same, keeping what it holds",
 	  GPROFNG | NO_PROFILE, .run = command_appendfile },
 	{ "export", "FORMAT FILE",
-	  "write html, svg, folded, pprof, firefox or callgrind", 0,
+	  "html, svg, folded, pprof, firefox or callgrind", 0,
 	  .run = command_export },
 
 	HEADING("Finding binaries and sources"),
