@@ -1,10 +1,9 @@
 """How often -compare marks a change that is not there, and one that is.
 
-Every pair of a few runs is compared, so the comparisons are not independent.
+Each of 20 rounds runs the program as it is and slowed, and compares both with the run before.
 """
 
 from collections.abc import Iterator
-from itertools import combinations, product
 
 from frame import COLLECT, HERE, Figure, compile_program, measure, report
 
@@ -22,12 +21,13 @@ def share(name: str, outcomes: list[bool], at_most: float | None = None,
 
 def run() -> Iterator[Figure]:
     program = compile_program(HERE / "fixed_work.c")
-    runs: dict[int, list[str]] = {100: [], 120: []}
-    for index, percent in enumerate([100, 100, 120] * 3 + [100]):
-        runs[percent].append(f"{index}.er")
-        measure(COLLECT, "-o", f"{index}.er", program, percent)
-
-    yield share("a program against itself: anything marked",
-                [bool(marked(*pair)) for pair in combinations(runs[100], 2)], at_most=5)
-    yield share("a third of a run 20% slower: marked",
-                ["second" in marked(*pair) for pair in product(runs[100], runs[120])], at_least=95)
+    measure(COLLECT, "-o", "0.er", program, 100)
+    false_alarms, found = [], []
+    for turn in range(20):
+        base, slower, same = f"{turn}.er", f"slower-{turn}.er", f"{turn + 1}.er"
+        measure(COLLECT, "-o", slower, program, 120)
+        measure(COLLECT, "-o", same, program, 100)
+        false_alarms.append(bool(marked(base, same)))
+        found.append("second" in marked(base, slower))
+    yield share("a program against itself: anything marked", false_alarms, at_most=5)
+    yield share("a third of a run 20% slower: marked", found, at_least=95)
