@@ -141,7 +141,8 @@ static bool add_resolved(struct counter_list *list,
 				"two different counters are named '%s'",
 				first->name);
 		tag = old->tag;
-	} else if (tag == MAX_COUNTERS ||
+	} else if (tag == (list->has_studies ? MAX_COUNTERS
+					     : MAX_NAMED_COUNTERS) ||
 		   at + counter->count > MAX_COUNTER_ENTRIES) {
 		return problem_set(
 			problem,
@@ -158,7 +159,7 @@ static bool add_resolved(struct counter_list *list,
 		list->entries[at + i].tag = tag;
 		apply_rate(&list->entries[at + i], rate);
 	}
-	list->fixed_modes |= (uint32_t)counter->fixed_modes << tag;
+	list->fixed_modes |= (uint64_t)counter->fixed_modes << tag;
 	return true;
 }
 
@@ -210,8 +211,8 @@ bool counter_list_add(struct counter_list *list, struct catalog *catalog,
 		if (!piece[0])
 			continue;
 		if (first && strcasecmp(piece, "off") == 0) {
-			list->entry_count = list->tag_count =
-				list->fixed_modes = 0;
+			list->entry_count = list->tag_count = 0;
+			list->fixed_modes = 0;
 			list->is_default = false;
 		} else if (!parse_rate_word(list, piece, &rate)) {
 			list->is_default = false;

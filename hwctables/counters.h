@@ -23,6 +23,10 @@ static inline void catalog_cleanup(struct catalog **catalog) // For AUTO().
 // The CPU's id: "GenuineIntel-6-55-4", or an Arm MIDR.
 const char *catalog_cpu(const struct catalog *catalog);
 
+enum {
+	MAX_NAMED_COUNTERS = 20 // By -h. Studies may add more.
+};
+
 // All zeros is an empty list. Entries are in the order of their tags, which run
 // from 0; on a hybrid CPU a tag has an entry for each kind of core.
 struct counter_list {
@@ -31,12 +35,13 @@ struct counter_list {
 	uint32_t tag_count;
 	// A bit for each tag whose modes were typed, or are part of the event.
 	// The others count user mode, and a caller may add the kernel.
-	uint32_t fixed_modes;
+	uint64_t fixed_modes;
 	bool is_default; // Nothing but `-h auto`.
 
 	// The caller sets these, before adding.
 	uint32_t clock_period_us; // What the rate `auto` follows; 0 is `on`.
 	bool keep_repeats; // Else a repeated name replaces the earlier one.
+	bool has_studies; // Raises the limit to MAX_COUNTERS.
 };
 
 // Adds the argument of one -h. A failure is the user's mistake.

@@ -212,7 +212,7 @@ void listing_print_counters(FILE *out, struct catalog *catalog,
 		"    RATE       on, hi or lo (100, 1000 or 10 samples a "
 		"second), or a period\n"
 		"    ATTRIBUTE  user system precise",
-		MAX_COUNTERS);
+		MAX_NAMED_COUNTERS);
 	for (const struct event_field *field = catalog->layout->fields;
 	     field->name; field++)
 		fprintf(out, " %s", field->name);

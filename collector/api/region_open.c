@@ -42,7 +42,7 @@ static void map_pages(struct region_group *group)
 }
 
 static void open_groups(struct erprof_counters *counters,
-			struct counter_plan *plan, uint32_t tags)
+			struct counter_plan *plan, uint64_t tags)
 {
 	uint64_t members[MAX_COUNTER_ENTRIES];
 	size_t count = counter_plan_members(plan, tags, members);
@@ -55,8 +55,8 @@ static void open_groups(struct erprof_counters *counters,
 			counters->group_count++;
 			map_pages(group);
 		}
-		for (uint32_t rest = tags; result && rest; rest &= rest - 1)
-			plan->errors[__builtin_ctz(rest)] = -result;
+		for (uint64_t rest = tags; result && rest; rest &= rest - 1)
+			plan->errors[__builtin_ctzll(rest)] = -result;
 	}
 }
 

@@ -13,7 +13,7 @@
 	"task-clock,context-switches,cpu-migrations,page-faults,cycles," \
 	"insts,branches,branch-misses"
 
-DEFINE_VECTOR(tag_sets, uint32_t);
+DEFINE_VECTOR(tag_sets, uint64_t);
 
 static struct error *look_up(const struct options *options,
 			     struct counter_list *list)
@@ -67,20 +67,20 @@ static struct error *refuse_privileged(const struct options *options,
 static void add_ratio_pairs(const struct count_plan *plan,
 			    struct tag_sets *sets)
 {
-	uint32_t firsts = 0;
+	uint64_t firsts = 0;
 	const char *names[MAX_COUNTERS];
 	for (uint32_t tag = 0; tag < plan->list.tag_count; tag++) {
 		names[tag] = counter_plan_entry(&plan->groups, tag)->name;
 		uint32_t first = 0;
 		while (strcmp(names[first], names[tag]) != 0)
 			first++;
-		firsts |= 1U << first;
+		firsts |= 1ULL << first;
 	}
 	for (uint32_t a = 0; a < plan->list.tag_count; a++)
 		for (uint32_t b = 0; b < plan->list.tag_count; b++)
 			if (firsts >> a & firsts >> b & 1 &&
 			    count_rows_have_ratio(names[a], names[b]))
-				vector_push(sets, 1U << a | 1U << b);
+				vector_push(sets, 1ULL << a | 1ULL << b);
 }
 
 static struct error *check_machine_is_open(const struct counter_target *probe)

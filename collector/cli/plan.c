@@ -16,6 +16,7 @@ struct error *plan_look_up_counters(const struct options *options,
 	struct problem problem;
 	if (!catalog_open(NULL, &catalog, &problem))
 		return error_new("%s", problem.text);
+	list->has_studies = options->studies.count;
 	bool understood = true;
 	vector_for_each(argument, &options->counters)
 		understood =
@@ -121,24 +122,24 @@ struct error *plan_report_refusals(const struct options *options,
 }
 
 // A counter goes as a whole: half of a hybrid CPU would be a wrong number.
-static uint32_t find_refused_tags(const struct options *options,
+static uint64_t find_refused_tags(const struct options *options,
 				  const struct descriptor *descriptor,
 				  struct refusal_list *refusals)
 {
-	uint32_t tags = 0;
+	uint64_t tags = 0;
 	for (size_t i = 0; i < descriptor->counter_count; i++) {
 		const struct counter_entry *entry = &descriptor->counters[i];
 		char buffer[PERF_REFUSAL_SIZE];
 		const char *cause = counter_refusal(options, entry, buffer);
 		if (cause && !(tags >> entry->tag & 1)) {
-			tags |= 1U << entry->tag;
+			tags |= 1ULL << entry->tag;
 			plan_add_refusal(refusals, entry->name, cause);
 		}
 	}
 	return tags;
 }
 
-static void remove_tags(struct descriptor *descriptor, uint32_t tags)
+static void remove_tags(struct descriptor *descriptor, uint64_t tags)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < descriptor->counter_count; i++)
@@ -151,7 +152,7 @@ static struct error *drop_refused_counters(const struct options *options,
 					   struct descriptor *descriptor)
 {
 	struct refusal_list refusals = { 0 };
-	uint32_t tags = find_refused_tags(options, descriptor, &refusals);
+	uint64_t tags = find_refused_tags(options, descriptor, &refusals);
 	const char *outcome = "";
 	// What -n prints may be for another machine, so it stays as typed.
 	if (tags && options->action != ACTION_PRINT_ENVIRONMENT) {
@@ -223,7 +224,7 @@ static char *choose_engine(const struct options *options,
 }
 
 // Counters whose modes were left open follow the clock into the kernel.
-static void choose_modes(struct plan *plan, uint32_t fixed_modes,
+static void choose_modes(struct plan *plan, uint64_t fixed_modes,
 			 const char *reason)
 {
 	char buffer[PERF_REFUSAL_SIZE];

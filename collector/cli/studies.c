@@ -37,6 +37,7 @@ static struct error *find_new_events(const struct chooser *c,
 	struct measured_names measured = { .catalog = c->catalog,
 					   .names = names,
 					   .count = c->list.entry_count };
+	size_t entry_count = c->list.entry_count;
 	*count_ret = 0;
 	for (size_t i = 0; i < formula_event_count(study->formula); i++) {
 		const char *event = formula_event(study->formula, i);
@@ -48,11 +49,12 @@ static struct error *find_new_events(const struct chooser *c,
 		if (!resolve_counter(c->catalog, event, &counter, &problem))
 			return error_usage("%s: %s", study->name, problem.text);
 		ret[(*count_ret)++] = event;
+		entry_count += counter.count;
 	}
-	if (c->list.tag_count + *count_ret > MAX_COUNTERS)
-		return error_usage(
-			"%s would make more than %d counters; run it by itself",
-			study->name, MAX_COUNTERS);
+	if (entry_count > MAX_COUNTER_ENTRIES)
+		return error_usage("%s: it would make more than %d counters; "
+				   "run it by itself",
+				   study->name, MAX_COUNTER_ENTRIES);
 	return NULL;
 }
 
@@ -61,6 +63,10 @@ static struct error *add_study(struct chooser *c, const struct study *wanted)
 	struct study_list *chosen = &c->options->studies;
 	if (study_list_find(chosen, wanted->name))
 		return NULL;
+	if (is_clock_metric(wanted->name))
+		return error_usage("'%s' is a measured metric; give the "
+				   "formula another name",
+				   wanted->name);
 	const char *events[MAX_FORMULA_EVENTS];
 	size_t count;
 	struct error *err = find_new_events(c, wanted, events, &count);
@@ -81,25 +87,17 @@ static struct error *add_study(struct chooser *c, const struct study *wanted)
 	return err;
 }
 
-// One run holds only so many counters, so "all" is as many as fit.
-static struct error *add_all_that_fit(struct chooser *c)
+// A study that this CPU cannot count must not stop the others.
+static struct error *add_all_studies(struct chooser *c)
 {
 	AUTO(study_list_deinit) struct study_list all = { 0 };
 	struct error *err = study_list_add_canned(&all, c->catalog, "all");
-	AUTO_FREE char *left_out = NULL;
 	for (size_t i = 0; !err && i < all.count; i++) {
-		const char *name = all.items[i].name;
 		struct error *refusal = add_study(c, &all.items[i]);
 		if (refusal)
-			left_out = left_out ? reconcat(left_out, left_out, ",",
-						       name, NULL)
-					    : xstrdup(name);
+			note("leaving out %s", error_message(refusal));
 		error_destroy(refusal);
 	}
-	if (left_out)
-		note("left out, for want of their events or of room among %d "
-		     "counters: --study %s",
-		     MAX_COUNTERS, left_out);
 	return err;
 }
 
@@ -114,6 +112,7 @@ static struct error *choose(struct chooser *c)
 				      &problem))
 			return error_usage("%s", problem.text);
 	}
+	c->list.has_studies = true;
 	AUTO(study_list_deinit) struct study_list wanted = { 0 };
 	struct error *err = NULL;
 	bool all = false;
@@ -129,7 +128,7 @@ static struct error *choose(struct chooser *c)
 					     options->formulas.items[i]);
 	for (size_t i = 0; !err && i < wanted.count; i++)
 		err = add_study(c, &wanted.items[i]);
-	return err || !all ? err : add_all_that_fit(c);
+	return err || !all ? err : add_all_studies(c);
 }
 
 struct error *studies_choose(struct options *options)
@@ -161,7 +160,7 @@ static struct catalog *own_catalog(void)
 	return catalog;
 }
 
-uint32_t study_tags(const struct study *study, const struct counter_list *list)
+uint64_t study_tags(const struct study *study, const struct counter_list *list)
 {
 	const char *names[MAX_COUNTER_ENTRIES];
 	for (size_t i = 0; i < list->entry_count; i++)
@@ -169,12 +168,12 @@ uint32_t study_tags(const struct study *study, const struct counter_list *list)
 	struct measured_names measured = { .catalog = own_catalog(),
 					   .names = names,
 					   .count = list->entry_count };
-	uint32_t tags = 0;
+	uint64_t tags = 0;
 	for (size_t i = 0;
 	     measured.catalog && i < formula_event_count(study->formula); i++) {
 		int found = measured_names_find(
 			&measured, formula_event(study->formula, i));
-		tags |= found < 0 ? 0 : 1U << list->entries[found].tag;
+		tags |= found < 0 ? 0 : 1ULL << list->entries[found].tag;
 	}
 	return tags;
 }

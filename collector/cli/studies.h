@@ -15,7 +15,7 @@ struct error *studies_choose(struct options *options);
 void studies_record(const struct study_list *studies, const char *directory);
 
 // The tags of the counters that a study uses.
-uint32_t study_tags(const struct study *study, const struct counter_list *list);
+uint64_t study_tags(const struct study *study, const struct counter_list *list);
 
 // Prints each study's value in a scope, on a line that starts with `prefix`.
 void studies_print(const struct study_list *studies,

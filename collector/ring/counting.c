@@ -280,7 +280,7 @@ static struct error *read_group(const struct counter_group *group,
 
 // Adds what the site has gained to `gains`, which is by tag.
 static struct error *read_site(struct site *site, struct tally *gains,
-			       uint32_t *tags)
+			       uint64_t *tags)
 {
 	struct group_reading reading = { .running_ns = UINT64_MAX };
 	struct error *err =
@@ -289,7 +289,7 @@ static struct error *read_site(struct site *site, struct tally *gains,
 		return err;
 	uint64_t enabled_ns = reading.running_ns;
 	struct tally totals[MAX_COUNTERS] = { 0 };
-	uint32_t present = 0;
+	uint64_t present = 0;
 	vector_for_each(part, &site->parts) {
 		if ((err = read_group(part, &reading)))
 			return err;
@@ -297,12 +297,12 @@ static struct error *read_site(struct site *site, struct tally *gains,
 		for (size_t i = 0; i < part->count; i++) {
 			totals[part->tags[i]].raw += reading.values[i];
 			totals[part->tags[i]].running_ns += reading.running_ns;
-			present |= 1U << part->tags[i];
+			present |= 1ULL << part->tags[i];
 		}
 	}
 	*tags |= present;
 	for (; present; present &= present - 1) {
-		int tag = __builtin_ctz(present);
+		int tag = __builtin_ctzll(present);
 		struct tally *now = &totals[tag], *last = &site->tallies[tag];
 		now->running_ns = MAX(now->running_ns, last->running_ns);
 		now->missed_ns = enabled_ns - MIN(enabled_ns, now->running_ns);
@@ -321,7 +321,7 @@ static struct error *read_alike_sites(struct counting *counting, size_t *at)
 {
 	struct site *sites = counting->sites.items, *first = &sites[*at];
 	struct tally gains[MAX_COUNTERS] = { 0 };
-	uint32_t tags = 0;
+	uint64_t tags = 0;
 	for (; *at < counting->sites.count && sites[*at].cpu == first->cpu &&
 	       sites[*at].planned == first->planned;
 	     ++*at) {
@@ -330,7 +330,7 @@ static struct error *read_alike_sites(struct counting *counting, size_t *at)
 			return err;
 	}
 	for (; tags; tags &= tags - 1) {
-		uint32_t tag = __builtin_ctz(tags);
+		uint32_t tag = __builtin_ctzll(tags);
 		struct counts_reading reading = {
 			.interval = counting->counts->intervals.count,
 			.counter = counter_index(counting, first->planned, tag),

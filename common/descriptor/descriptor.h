@@ -14,9 +14,10 @@
 struct perf_event_attr;
 
 enum {
-	MAX_COUNTERS = 20,
+	// Enough for all of a CPU's studies. Sets of them are 64-bit masks.
+	MAX_COUNTERS = 48,
 	// On a hybrid CPU a counter has one entry for each kind of core.
-	MAX_COUNTER_ENTRIES = 2 * MAX_COUNTERS,
+	MAX_COUNTER_ENTRIES = MAX_COUNTERS,
 	MAX_COUNTER_NAME = 256, // With the NUL.
 	MAX_DESCRIPTOR_SIZE = 65536,
 	MAX_HEAP_SAMPLE_BYTES = 1 << 28,

@@ -25,7 +25,7 @@ static const struct ratio {
 static bool is_event(const char *name, const char *event)
 {
 	const struct generic_event *found =
-		generic_event_find(name, strlen(name));
+		generic_event_find(name, strcspn(name, ":~"));
 	return found && found == generic_event_find(event, strlen(event));
 }
 

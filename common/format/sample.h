@@ -8,7 +8,7 @@
 #include "common/arch/registers.h"
 
 enum {
-	MAX_SAMPLE_WEIGHTS = 32,
+	MAX_SAMPLE_WEIGHTS = 64,
 	MAX_STACK_SEGMENTS = 4,
 	MAX_SEGMENT_WORDS = 8 << 20,
 	MAX_SAMPLE_PCS = 1 << 16,

@@ -18,7 +18,7 @@ static uint64_t core_kind(const struct counter_plan *plan,
 	return entry->config >> PERF_PMU_TYPE_SHIFT ?: PERF_TYPE_RAW;
 }
 
-size_t counter_plan_members(const struct counter_plan *plan, uint32_t tags,
+size_t counter_plan_members(const struct counter_plan *plan, uint64_t tags,
 			    uint64_t ret[MAX_COUNTER_ENTRIES])
 {
 	uint64_t kinds[MAX_COUNTER_ENTRIES];
@@ -64,7 +64,7 @@ static bool gets_to_run(const struct counter_group *group)
 }
 
 // Returns 0 if the counters fit together, or an errno.
-static int try_group(const struct counter_plan *plan, uint32_t tags)
+static int try_group(const struct counter_plan *plan, uint64_t tags)
 {
 	uint64_t members[MAX_COUNTER_ENTRIES];
 	size_t count = counter_plan_members(plan, tags, members);
@@ -96,7 +96,7 @@ static void set_kernel_mode(struct counter_plan *plan, uint32_t tag, bool on)
 			plan->entries[i].count_kernel = on;
 }
 
-void counter_plan_probe(struct counter_plan *plan, uint32_t add_kernel)
+void counter_plan_probe(struct counter_plan *plan, uint64_t add_kernel)
 {
 	for (size_t i = 0; i < plan->entry_count; i++) {
 		uint32_t tag = plan->entries[i].tag;
@@ -106,19 +106,19 @@ void counter_plan_probe(struct counter_plan *plan, uint32_t add_kernel)
 			add_kernel >> tag & 1 && !plan->entries[i].count_kernel;
 		if (may_fall_back)
 			set_kernel_mode(plan, tag, true);
-		int error = try_group(plan, 1U << tag);
+		int error = try_group(plan, 1ULL << tag);
 		if (may_fall_back && (error == EACCES || error == EPERM)) {
 			set_kernel_mode(plan, tag, false);
-			error = try_group(plan, 1U << tag);
+			error = try_group(plan, 1ULL << tag);
 		}
 		plan->errors[tag] = error;
 		if (!error)
-			plan->usable |= 1U << tag;
+			plan->usable |= 1ULL << tag;
 	}
 }
 
 // Adds the set to the first group with room, or makes it a new one.
-static bool place(struct counter_plan *plan, uint32_t tags)
+static bool place(struct counter_plan *plan, uint64_t tags)
 {
 	for (size_t i = 0; i < plan->group_count; i++)
 		if ((plan->groups[i] & tags) == tags)
@@ -136,15 +136,15 @@ static bool place(struct counter_plan *plan, uint32_t tags)
 	return true;
 }
 
-void counter_plan_pack(struct counter_plan *plan, const uint32_t *together,
+void counter_plan_pack(struct counter_plan *plan, const uint64_t *together,
 		       size_t together_count)
 {
-	uint32_t software = 0;
+	uint64_t software = 0;
 	for (size_t i = 0; i < plan->entry_count; i++)
 		if (plan->entries[i].type == PERF_TYPE_SOFTWARE)
-			software |= 1U << plan->entries[i].tag;
+			software |= 1ULL << plan->entries[i].tag;
 	software &= plan->usable;
-	uint32_t hardware = plan->usable & ~software;
+	uint64_t hardware = plan->usable & ~software;
 
 	if (hardware && !place(plan, hardware)) {
 		// Leaves room for each counter alone, and for the software.
@@ -153,7 +153,7 @@ void counter_plan_pack(struct counter_plan *plan, const uint32_t *together,
 		     i < together_count && plan->group_count < limit; i++)
 			if (together[i] & hardware)
 				place(plan, together[i] & hardware);
-		for (uint32_t rest = hardware; rest; rest &= rest - 1)
+		for (uint64_t rest = hardware; rest; rest &= rest - 1)
 			place(plan, rest & -rest);
 	}
 	if (software)

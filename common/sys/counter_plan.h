@@ -8,7 +8,7 @@
 #include "common/sys/counter_group.h"
 
 enum {
-	MAX_PLANNED_GROUPS = 64
+	MAX_PLANNED_GROUPS = 128
 };
 
 // Sets of counters are masks of their tags.
@@ -20,23 +20,23 @@ struct counter_plan {
 	struct counter_target probe;
 
 	int errors[MAX_COUNTERS]; // By tag: 0, or the errno of the refusal.
-	uint32_t usable;
-	uint32_t groups[MAX_PLANNED_GROUPS]; // A tag may be in several.
+	uint64_t usable;
+	uint64_t groups[MAX_PLANNED_GROUPS]; // A tag may be in several.
 	size_t group_count;
 };
 
 // Finds the counters that open. Those in `add_kernel` get kernel mode as well,
 // in their entries, where that is allowed.
-void counter_plan_probe(struct counter_plan *plan, uint32_t add_kernel);
+void counter_plan_probe(struct counter_plan *plan, uint64_t add_kernel);
 
 // Gives every usable counter a group, and each of the `together` sets one group
 // if it fits. Software events have a group apart, which never takes turns.
-void counter_plan_pack(struct counter_plan *plan, const uint32_t *together,
+void counter_plan_pack(struct counter_plan *plan, const uint64_t *together,
 		       size_t together_count);
 
 // Splits a set into the `members` of counter_group_open(): one mask, or on a
 // hybrid CPU one for each kind of core. Returns how many.
-size_t counter_plan_members(const struct counter_plan *plan, uint32_t tags,
+size_t counter_plan_members(const struct counter_plan *plan, uint64_t tags,
 			    uint64_t ret[MAX_COUNTER_ENTRIES]);
 
 const struct counter_entry *counter_plan_entry(const struct counter_plan *plan,
