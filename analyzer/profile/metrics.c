@@ -91,7 +91,8 @@ static double evaluate_ratio(const struct metric *metric,
 	struct amount dividend = amounts[ratio->dividend];
 	struct amount divisor = amounts[ratio->divisor];
 	if (amount_samples(dividend) < MIN_RATIO_SAMPLES ||
-	    amount_samples(divisor) < MIN_RATIO_SAMPLES)
+	    amount_samples(divisor) < MIN_RATIO_SAMPLES ||
+	    divisor.variance == 0) // <unsampled> is what chance left over.
 		return NAN;
 	return (double)dividend.value / (double)divisor.value;
 }

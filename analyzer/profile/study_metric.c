@@ -20,6 +20,7 @@ struct term {
 struct binding {
 	struct study_list own; // A copy, which outlives the caller's.
 	struct term terms[MAX_FORMULA_EVENTS];
+	bool is_sampled; // Some term is; else all are exact.
 };
 
 static void destroy_binding(void *context)
@@ -40,8 +41,8 @@ static double sampling_error(const struct binding *binding,
 		const struct term *term = &binding->terms[i];
 		double count = counts[i];
 		// An event without a sample may just have been missed.
-		double error = MAX(sqrt(amounts[term->slot].variance),
-				   count ? 0 : term->sample_weight) *
+		double error = fmax(sqrt(amounts[term->slot].variance),
+				    count != 0 ? 0 : term->sample_weight) *
 			       term->scale;
 		// Small steps, as a whole one would flatter a divisor.
 		counts[i] = count + error / 16;
@@ -63,7 +64,10 @@ static double evaluate(const struct binding *binding,
 	for (size_t i = 0; i < event_count; i++) {
 		struct amount amount = amounts[binding->terms[i].slot];
 		counts[i] = (double)amount.value * binding->terms[i].scale;
-		has_samples |= amount_samples(amount) >= MIN_SAMPLES;
+		// What is <unsampled> looks exact, but is what chance left
+		// over.
+		has_samples |= amount_samples(amount) >= MIN_SAMPLES &&
+			       (amount.variance > 0 || !binding->is_sampled);
 	}
 	double value = formula_evaluate(study->formula, counts, reason_ret);
 	if (isnan(value))
@@ -99,8 +103,9 @@ static bool metric_flags(const struct metric *metric, double value)
 
 static struct error *bind_term(struct profile *profile,
 			       const struct measured_names *measured,
-			       const char *event, struct term *ret)
+			       struct binding *binding, size_t index)
 {
+	const char *event = formula_event(binding->own.items->formula, index);
 	int found = measured_names_find(measured, event);
 	if (found < 0)
 		return error_new("%s was not counted", event);
@@ -117,7 +122,8 @@ static struct error *bind_term(struct profile *profile,
 	// The kernel's clocks stay in nanoseconds, as they are when counted.
 	bool in_seconds =
 		metric->unit == UNIT_NS && !strcasestr(metric->name, "-clock");
-	*ret = (struct term){
+	binding->is_sampled |= total.variance > 0;
+	binding->terms[index] = (struct term){
 		.slot = metric->slot,
 		.scale = in_seconds ? 1.0 / NS_PER_S : 1,
 		// What was counted but never sampled could be anywhere.
@@ -142,9 +148,7 @@ struct error *study_metric_init(struct profile *profile,
 	struct binding *binding = XCNEW(struct binding);
 	struct error *err = study_list_add_copy(&binding->own, study);
 	for (size_t i = 0; !err && i < formula_event_count(study->formula); i++)
-		err = bind_term(profile, &measured,
-				formula_event(study->formula, i),
-				&binding->terms[i]);
+		err = bind_term(profile, &measured, binding, i);
 	if (err) {
 		destroy_binding(binding);
 		return err;

@@ -52,6 +52,11 @@ static const char *name_of(const struct adviser *a, uint32_t site)
 	return a->tree->sites.items[site].function->names[NAME_SHORT];
 }
 
+static bool is_unsampled(const struct adviser *a, uint32_t site)
+{
+	return strcmp(name_of(a, site), "<unsampled>") == 0;
+}
+
 static void find_hot_functions(struct adviser *a)
 {
 	for (uint32_t site = 1; site < a->tree->sites.count; site++) {
@@ -88,10 +93,21 @@ static uint32_t main_caller(const struct adviser *a, uint32_t site)
 	return 0;
 }
 
+// A run too short for one sample still has its <unsampled> time.
+static bool has_samples(const struct adviser *a)
+{
+	for (uint32_t site = 1; a->weight && site < a->tree->sites.count;
+	     site++) {
+		if (share_of(a, site) > 0 && !is_unsampled(a, site))
+			return true;
+	}
+	return false;
+}
+
 static void advise_on_time(struct adviser *a)
 {
 	const struct amount *total = site_exclusive(a->tree, 0);
-	if (!a->weight || !total[a->weight->slot].value) {
+	if (!has_samples(a)) {
 		advise(a, "samples",
 		       "There are no samples. Profile a longer run, or use "
 		       "'collect -p hi'.");
@@ -155,7 +171,7 @@ static void judge_samples(struct adviser *a, const struct catalog *catalog,
 	for (size_t i = 0; i < a->hot_count; i++) {
 		double value = metric_value(&metric,
 					    site_exclusive(a->tree, a->hot[i]));
-		if (study_flags(study, value)) {
+		if (study_flags(study, value) && !is_unsampled(a, a->hot[i])) {
 			advise_on_value(a, study, value,
 					report_format(&a->report, "in %s",
 						      name_of(a, a->hot[i])));

@@ -132,6 +132,7 @@ void cost_table_init(struct cost_table *table, const struct view *view,
 		     const char *report_name, enum table_kind kind)
 {
 	*table = (struct cost_table){ .report.name = report_name,
+				      .report.needs_samples = true,
 				      .view = view,
 				      .sort = view_sort(view) };
 	table->sort.aspect = aspect_in(kind, table->sort.aspect);

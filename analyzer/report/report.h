@@ -103,6 +103,7 @@ struct report {
 	bool keeps_long_names; // Even on a terminal that is too narrow.
 	bool always_fits; // To 80 columns, if there is no terminal.
 	bool has_notes_in_lines; // So that they are not shown twice.
+	bool needs_samples; // Counts alone would make it a table of zeros.
 	const char *const *lists; // Optional; ends with NULL.
 
 	VECTOR(const char *) lines; // For people: the title and other prose.

@@ -11,9 +11,6 @@ void view_unload_studies(struct view *view);
 // The tables of the CPU that -cpu named, or else of the one that was measured.
 struct error *view_open_catalog(const struct view *view, struct catalog **ret);
 
-// Whether the inputs have counts and no samples, as from `collect --count`.
-bool view_has_only_counts(const struct view *view);
-
 command_fn command_cpu, command_study, command_formula;
 command_fn command_advice; // advice_view.c
 

@@ -33,16 +33,6 @@ struct error *view_open_catalog(const struct view *view, struct catalog **ret)
 		       : error_new("%s", problem.text);
 }
 
-bool view_has_only_counts(const struct view *view)
-{
-	vector_for_each(run, &view->profile->runs) {
-		if (run->experiment->channels.count ||
-		    !run->experiment->counts.counters.count)
-			return false;
-	}
-	return true;
-}
-
 static void read_recorded_studies(struct view *view,
 				  const struct experiment *experiment)
 {

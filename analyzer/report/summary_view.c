@@ -185,7 +185,8 @@ static void add_introduction(struct report *report, const struct view *view)
 
 struct error *command_summary(struct view *view, char **args)
 {
-	(void)args;
+	if (view_has_only_counts(view))
+		return command_counts(view, args);
 	const struct metric *metric = view_weight_metric(view);
 	// Hot means the most exclusive cost, however tables are sorted.
 	struct view by_cost = *view;

@@ -86,6 +86,16 @@ struct error *view_finish_output(struct view *view)
 	return err;
 }
 
+bool view_has_only_counts(const struct view *view)
+{
+	vector_for_each(run, &view->profile->runs) {
+		if (run->experiment->channels.count ||
+		    !run->experiment->counts.counters.count)
+			return false;
+	}
+	return true;
+}
+
 // Such a report has metrics, but no column for each input.
 static bool adds_inputs_up(const struct report *report)
 {
@@ -139,6 +149,10 @@ static void remark_on_rebuilds(const struct profile *profile)
 
 struct error *view_print(struct view *view, const struct report *report)
 {
+	if (report->needs_samples && view_has_only_counts(view))
+		return error_new("%s holds counts, not samples; try -counts or "
+				 "-study, or collect without --count",
+				 view->profile->runs.items[0].experiment->path);
 	struct printer printer = view->printer;
 	printer.width = terminal_width(printer.out);
 	if (!printer.width && report->always_fits)

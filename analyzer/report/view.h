@@ -77,6 +77,9 @@ struct view {
 	VECTOR(const struct function *) fragment;
 };
 
+// Whether the inputs have counts and no samples, as from `collect --count`.
+bool view_has_only_counts(const struct view *view);
+
 // Prints the report and then the profile's notes.
 struct error *view_print(struct view *view, const struct report *report);
 

@@ -46,7 +46,7 @@ def test_threads_and_children_are_counted_and_stored(faulter):
     assert faults["value"] == faults["raw"] == printed(result.stderr, "page-faults")
     assert faults["enabled"] == faults["running"] == pytest.approx(clock["value"], rel=0.05)
     assert str(faults["value"]) in analyze("c.er", "-counts").stdout
-    assert "try -counts" in analyze("c.er", "-functions").stderr
+    assert "try -counts" in analyze("c.er", "-functions", status=1).stderr
 
 
 def test_page_faults_agree_with_perf_stat(faulter):

@@ -2,6 +2,7 @@
 
 import collections
 import json
+import os
 import random
 import re
 from pathlib import Path
@@ -192,15 +193,20 @@ def test_mistakes_in_a_formula_or_a_name():
     assert "-cpu" in analyze("p.txt", "-study", "eff1", status=2).stderr
     assert "did you mean 'ipc'" in collect("--study", "icp", "true", status=None).stderr
     assert "'cycles'" in collect("--formula", "x=cylces", "true", status=None).stderr
+    assert "another name" in collect("--formula", "user=faults", "true", status=2).stderr
     assert re.search(r"^. ipc \(worth a look if < 1\)", collect("--study", "list").stdout, re.M)
     assert "eff1" in [row["name"]
                       for row in report("p.txt", "-cpu", "haswell", "-study", "list")["rows"]]
     assert "XSNP_HITM" in run(HWCTABLE, "studies", "--cpu", "haswell", "contested").stdout
 
 
-def test_a_formula_is_a_column_that_leaves_out_what_is_too_thin(build):
+def need_faults():
     if "* page-faults" not in collect("-h").stdout:
         pytest.skip("perf events are denied")
+
+
+def test_a_formula_is_a_column_that_leaves_out_what_is_too_thin(build):
+    need_faults()
     collect("-o", "f.er", "-h", "page-faults,1,minor-faults,1", "--formula",
             "minor = minor-faults / faults > 0.5", build("many_and_few_faults.c"), 2000)
     rows = functions("f.er")
@@ -219,12 +225,70 @@ def test_a_formula_is_a_column_that_leaves_out_what_is_too_thin(build):
     assert re.search(r"minor is [\d.]+ in touch \(threshold > 0.5\)", advice)
 
 
+def test_counts_have_no_table_of_functions():
+    Path("p.txt").write_text(TEXT)
+    for command in ("-functions", "-lines", "-calltree", "-callers-callees", "-threads"):
+        result = analyze("p.txt", command, status=1)
+        assert not result.stdout and "holds counts, not samples; try -counts" in result.stderr
+    assert analyze("p.txt", "-summary").stdout == analyze("p.txt", "-counts").stdout
+
+
+@pytest.mark.parametrize("cpu", ["sandybridge", "ivybridge", "haswell", "broadwell"])
+def test_all_means_every_study(cpu):
+    Path("t.table").write_text(f"base {cpu}")
+    env = os.environ | {"ERPROF_TABLES": "."}
+    listing = run(HWCTABLE, "studies", "--cpu", cpu).stdout
+    names = set(re.findall(r"^. (\w+)(?: \(worth.*)?$", listing, re.M)) - {"topdown"}
+    table = collect("--count", "--study", "all", "true", env=env).stderr
+    assert len(names) > 25 and {name for name in names if f"  {name}" not in table} == set()
+
+
+@pytest.mark.parametrize("method", ["--count", "--engine=preload", "--engine=ring"])
+def test_studies_may_have_more_counters_than_h_takes(build, method):
+    need_faults()
+    # The kernel ignores config1 here, but it makes each another event.
+    events = [f"software/config=2,config1={number},period=50/u" for number in range(48)]
+    formulas = [f"--formula=f{i}={{{events[i]}}}/{{{events[i + 1]}}}" for i in range(0, 48, 2)]
+    program = build("many_and_few_faults.c")
+    collect(method, "-o", "f.er", *formulas, program, 4000)
+    assert ([row["value"] for row in report("f.er", "-counts")["rows"]]
+            == approx([4100] * 48, abs=100))
+    assert report("f.er", "-study", "f46")["value"] == approx(1, abs=0.05)
+    assert "more than 48" in collect(method, *formulas, "--formula=x=cs", program, status=2).stderr
+
+
+def test_what_is_unsampled_has_no_value_and_gets_no_advice(build):
+    need_faults()
+    collect("-o", "f.er", "-p", "off", "-h", "faults,100,minor-faults,1000000000", "--formula",
+            "x = minor-faults / faults > 2", build("many_and_few_faults.c"), 2000)
+    rows = functions("f.er")
+    assert rows["<unsampled>"]["e.minor-faults"] > 0 and rows["<unsampled>"]["e.x"] is None
+
+    collect("-o", "t.er", "-p", "off", "-h", "faults,1000000000", "--formula", "x = faults > 0",
+            build("many_and_few_faults.c"), 20)
+    advice = analyze("t.er", "-advice").stdout
+    assert "There are no samples" in advice and "<unsampled>" not in advice
+
+
 def test_ipc_is_counted_and_sampled(guest):
     program = guest.compile("known_instructions.c")
     table = guest.collect("--count", "--study", "ipc", "-o", "c.er", program, 1000000).stderr
     assert re.search(r"0\.016 +ipc +! < 1", table)
     assert guest.report("c.er", "-study", "ipc")["value"] == approx(1 / 64, rel=0.01)
 
+    assert "0.016 IPC" in guest.collect("--count", "-h", "cycles:u,insts:u", program, 1000).stderr
+
     guest.collect("-p", "off", "--study", "cpi", "-o", "s.er", program, 10000000)
     rows = guest.functions("s.er")
     assert [rows[name]["e.cpi"] for name in ("twice", "once")] == approx([64, 64], rel=0.15)
+
+
+def test_forty_counters_take_turns_with_each_study_in_one_group(guest_at_speed):
+    # The PMU ignores config2, but it makes each another event.
+    formulas = [f"--formula=f{i}={{r08~config2={i}}}/{{r11~config2={i}}}" for i in range(20)]
+    program = guest_at_speed.compile("known_instructions.c", "-static")
+    guest_at_speed.collect("--count", "-o", "c.er", *formulas, program, 100_000_000)
+    rows = guest_at_speed.report("c.er", "-counts")["rows"]
+    assert [row["value"] for row in rows] == approx([3e8] * 40, rel=0.05)
+    assert all(row["running"] < row["enabled"] / 2 for row in rows)
+    assert guest_at_speed.report("c.er", "-study", "f19")["value"] == approx(1, rel=0.001)
