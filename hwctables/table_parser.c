@@ -229,6 +229,17 @@ static bool parse_group(struct parser *p)
 	return add_text_item(p, ITEM_GROUP);
 }
 
+// Joins a lone sign to the number after it, by restoring the blank between.
+static const char *take_threshold(struct parser *p, size_t *index)
+{
+	char *sign = p->words[*index], *end = sign + strspn(sign, "<>=");
+	if (!*end && *index + 1 < p->word_count && !p->quoted[*index + 1]) {
+		*end = ' ';
+		++*index;
+	}
+	return sign;
+}
+
 static bool parse_study(struct parser *p)
 {
 	struct item study = new_item(p, ITEM_STUDY);
@@ -237,7 +248,7 @@ static bool parse_study(struct parser *p)
 		if (p->quoted[i])
 			study.description = p->words[i];
 		else if (strchr("<>", p->words[i][0]) && !study.threshold)
-			study.threshold = p->words[i];
+			study.threshold = take_threshold(p, &i);
 		else
 			return problem_set(
 				p->problem,
@@ -364,7 +375,7 @@ static const struct statement {
 	{ "absent", "NAME \"REASON\"", 3, 3, parse_absent, false },
 	{ "drop", "NAME", 2, 2, parse_drop, false },
 	{ "define", "NAME \"FORMULA\"", 3, 3, parse_define, false },
-	{ "study", "NAME \"FORMULA\" [THRESHOLD] [\"EXPLANATION\"]", 3, 5,
+	{ "study", "NAME \"FORMULA\" [THRESHOLD] [\"EXPLANATION\"]", 3, 6,
 	  parse_study, false },
 	{ "group", "NAME STUDY,STUDY... [\"EXPLANATION\"]", 3, 4, parse_group,
 	  false },

@@ -28,6 +28,16 @@ void draft_skip(struct draft *draft, const char *name, const char *reason)
 		    draft_format(draft, "skipped %s: %s", name, reason));
 }
 
+void draft_warn_of_other_cpu(struct draft *draft, const char *path,
+			     const char *cpu)
+{
+	vector_push(&draft->remarks,
+		    draft_format(draft,
+				 "warning: %s is for %s, so its events may "
+				 "mean something else on %s",
+				 path, cpu, draft->id));
+}
+
 // For sources that have no topics of their own.
 static const char *guess_topic(const char *name)
 {

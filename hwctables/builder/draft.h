@@ -29,6 +29,8 @@ const char *draft_format(struct draft *draft, const char *format, ...)
 // Copies the event and its strings. Only its name and encoding are needed.
 void draft_add(struct draft *draft, struct item event);
 void draft_skip(struct draft *draft, const char *name, const char *reason);
+void draft_warn_of_other_cpu(struct draft *draft, const char *path,
+			     const char *cpu);
 
 void draft_write(const struct draft *draft, const char *source, FILE *out);
 

@@ -217,7 +217,7 @@ static struct error *add_entry(struct entry *entry, struct item event)
 	const char *counter = entry_text(entry, "Counter");
 	bool is_fixed = draft->layout == &layout_intel &&
 			(!counter || strcasestr(counter, "fixed")) &&
-			event.config[0];
+			event.config[0] && !event.config[1];
 	if (!entry_value(entry, "EventCode") &&
 	    !entry_value(entry, "ConfigCode") && !is_fixed)
 		draft_skip(draft, event.name, "it has no EventCode");
@@ -295,11 +295,7 @@ static struct error *check_vendor(struct draft *draft, const char *path,
 	const char *own =
 		draft_format(draft, MIDR_FORMAT, (unsigned long long)midr);
 	if (midr && !cpu_pattern_matches(own, draft->id))
-		vector_push(&draft->remarks,
-			    draft_format(draft,
-					 "warning: %s is for %s, so its events "
-					 "may mean something else on %s",
-					 path, own, draft->id));
+		draft_warn_of_other_cpu(draft, path, own);
 	return NULL;
 }
 

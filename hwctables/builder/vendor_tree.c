@@ -59,19 +59,37 @@ static struct paths list_entries(struct draft *draft, const char *directory,
 	return paths;
 }
 
-// Linux keeps the architecture's events up to two folders above a CPU's.
-static struct error *load_dictionary(struct draft *draft, const char *directory,
-				     json_t *dictionary)
+// The folder of a file, or a folder itself.
+static const char *folder_of(struct draft *draft, const char *path)
 {
-	int level = 0;
-	while (access(draft_format(draft, "%s/" MAP_NAME, directory), F_OK) !=
-	       0) {
-		if (level++ == 2)
-			return NULL;
+	return is_directory(path)
+		       ? path
+		       : draft_format(draft, "%.*s.",
+				      (int)(lbasename(path) - path), path);
+}
+
+// The folder with the map file, up to two above a CPU's; NULL for none.
+static const char *find_tree(struct draft *draft, const char *path)
+{
+	const char *directory = folder_of(draft, path);
+	for (int level = 0; level <= 2; level++) {
+		if (access(draft_format(draft, "%s/" MAP_NAME, directory),
+			   F_OK) == 0)
+			return directory;
 		directory = draft_format(draft, "%s/..", directory);
 	}
+	return NULL;
+}
+
+// Linux keeps the architecture's events beside the map file.
+static struct error *load_dictionary(struct draft *draft, const char *path,
+				     json_t *dictionary)
+{
+	const char *tree = find_tree(draft, path);
+	if (!tree)
+		return NULL;
 	AUTO(paths_deinit)
-	struct paths files = list_entries(draft, directory, false);
+	struct paths files = list_entries(draft, tree, false);
 	vector_for_each(file, &files) {
 		json_auto_t *root = NULL;
 		struct error *err = vendor_json_load(*file, &root);
@@ -92,17 +110,12 @@ static struct error *read_files(struct search *search, const char *path)
 		files = list_entries(draft, path, false);
 	else
 		vector_push(&files, path);
-	const char *directory =
-		is_folder ? path
-			  : draft_format(draft, "%.*s.",
-					 (int)(lbasename(path) - path), path);
 
 	search->found = true;
 	json_auto_t *dictionary = json_object();
-	struct error *err =
-		draft->layout == &layout_arm
-			? load_dictionary(draft, directory, dictionary)
-			: NULL;
+	struct error *err = draft->layout == &layout_arm
+				    ? load_dictionary(draft, path, dictionary)
+				    : NULL;
 	for (size_t i = 0; !err && i < files.count; i++) {
 		json_auto_t *root = NULL;
 		err = vendor_json_load(files.items[i], &root);
@@ -171,6 +184,53 @@ static struct error *read_map(struct search *search, const char *directory,
 	return err;
 }
 
+static bool is_same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+	return stat(one, &a) == 0 && stat(other, &b) == 0 &&
+	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+// The kernel would take another CPU's codes, and count something else.
+static struct error *check_against_map(struct draft *draft, const char *path)
+{
+	const char *tree = find_tree(draft, path), *owner = NULL;
+	if (!tree)
+		return NULL;
+	const char *folder = folder_of(draft, path);
+	bool has_own_row = false; // The first that matches wins.
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	struct error *err = vendor_read_text(
+		draft_format(draft, "%s/" MAP_NAME, tree), &text, &size);
+	for (char *rest = text, *line;
+	     !err && (line = strsep(&rest, "\r\n"));) {
+		const char *row[COLUMN_COUNT];
+		split_row(line, row);
+		const char *named =
+			draft_format(draft, "%s/%s", tree, row[FILE_COLUMN]);
+		bool is_its_row =
+			row[FILE_COLUMN][0] && (is_same_file(named, path) ||
+						is_same_file(named, folder));
+		bool matches =
+			!has_own_row &&
+			cpu_pattern_matches(row[PATTERN_COLUMN], draft->id);
+		if (matches && is_its_row)
+			return NULL;
+		has_own_row |=
+			matches && strcasecmp(row[TYPE_COLUMN], "core") == 0;
+		if (is_its_row && !owner)
+			owner = row[PATTERN_COLUMN];
+	}
+	if (owner && layout_of_cpu(owner) != draft->layout)
+		return error_new(
+			"%s is for %s, not %s; name the CPU with --cpu", path,
+			owner, draft->id);
+	if (owner)
+		draft_warn_of_other_cpu(draft, path, owner);
+	return err;
+}
+
 // Arm's set has no map file: each file names its CPU.
 static struct error *pick_by_midr(struct search *search,
 				  const struct paths *files, bool *any_ret)
@@ -206,7 +266,8 @@ static struct error *search_tree(struct search *search, const char *directory,
 	if (depth == 0 || draft->layout == &layout_arm)
 		err = pick_by_midr(search, &files, &names_cpus);
 	if (!err && depth == 0 && files.count && !names_cpus)
-		return read_files(search, directory);
+		return check_against_map(draft, directory)
+			       ?: read_files(search, directory);
 
 	AUTO(paths_deinit)
 	struct paths folders = list_entries(draft, directory, true);
@@ -238,7 +299,8 @@ struct error *draft_read_vendor_files(struct draft *draft, const char *path)
 				 path, strerror(errno));
 	if (!is_directory(path)) {
 		guess_pmu(draft, path);
-		return read_files(&search, path);
+		return check_against_map(draft, path)
+			       ?: read_files(&search, path);
 	}
 	struct error *err = search_tree(&search, path, 0);
 	if (err || search.found)

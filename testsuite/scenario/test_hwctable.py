@@ -2,21 +2,19 @@
 
 import collections
 import csv
-import ctypes
 import json
 import os
 import re
-import sys
 from pathlib import Path
 
 import pytest
 
 from harness import HWCTABLE, SOURCE, need_shared, run
+from libpfm_names import libpfm_name
 
 INTEL, AMD = "intel-perfmon/", "linux-pmu-events/x86/"
 
-# A built-in table: a CPU that it is for, the vendor's files, and libpfm4's name for the PMU
-# where it spells events as the vendor does.
+# A built-in table: a CPU that it is for, the vendor's files, and libpfm4's name for the PMU.
 MODELS = {
     "sandybridge": ("GenuineIntel-6-2A-7", INTEL + "SNB/*/*", "snb"),
     "sandybridge-server": ("GenuineIntel-6-2D-7", None, "snb_ep"),
@@ -32,18 +30,18 @@ MODELS = {
     "graniterapids": ("GenuineIntel-6-AD-1", INTEL + "GNR/*/*", None),
     "goldencove": (None, INTEL + "ADL/*/*goldencove*", None),
     "gracemont": ("GenuineIntel-6-BE-0", INTEL + "ADL/*/*gracemont*", None),
-    "zen2": ("AuthenticAMD-23-31-0", AMD + "amdzen2/*", None),
-    "zen3": ("AuthenticAMD-25-1-1", AMD + "amdzen3/*", None),
-    "zen4": ("AuthenticAMD-25-11-1", AMD + "amdzen4/*", None),
+    "zen2": ("AuthenticAMD-23-31-0", AMD + "amdzen2/*", "amd64_fam17h_zen2"),
+    "zen3": ("AuthenticAMD-25-1-1", AMD + "amdzen3/*", "amd64_fam19h_zen3"),
+    "zen4": ("AuthenticAMD-25-11-1", AMD + "amdzen4/*", "amd64_fam19h_zen4"),
     "zen5": ("AuthenticAMD-26-2-1", AMD + "amdzen5/*", None),
-    "cortex-a53": ("0x410fd034", "arm-data/pmu/cortex-a53.json", None),
-    "cortex-a57": ("0x411fd070", "arm-data/pmu/cortex-a57.json", None),
-    "cortex-a72": ("0x410fd083", "arm-data/pmu/cortex-a72.json", None),
-    "neoverse-n1": ("0x413fd0c1", "arm-data/pmu/neoverse-n1.json", None),
-    "neoverse-v1": ("0x411fd401", "arm-data/pmu/neoverse-v1.json", None),
-    "neoverse-n2": ("0x410fd493", "arm-data/pmu/neoverse-n2.json", None),
+    "cortex-a53": ("0x410fd034", "arm-data/pmu/cortex-a53.json", "arm_ac53"),
+    "cortex-a57": ("0x411fd070", "arm-data/pmu/cortex-a57.json", "arm_ac57"),
+    "cortex-a72": ("0x410fd083", "arm-data/pmu/cortex-a72.json", "arm_ac57"),
+    "neoverse-n1": ("0x413fd0c1", "arm-data/pmu/neoverse-n1.json", "arm_n1"),
+    "neoverse-v1": ("0x411fd401", "arm-data/pmu/neoverse-v1.json", "arm_v1"),
+    "neoverse-n2": ("0x410fd493", "arm-data/pmu/neoverse-n2.json", "arm_n2"),
     "neoverse-n2-early": ("0x410fd490", "arm-data/pmu/neoverse-n2.json", None),
-    "neoverse-v2": ("0x410fd4f1", "arm-data/pmu/neoverse-v2.json", None),
+    "neoverse-v2": ("0x410fd4f1", "arm-data/pmu/neoverse-v2.json", "arm_v2"),
     "arm-common": ("0x000f0510", "linux-pmu-events/arm64/common-and-microarch.json", None),
 }
 GENERAL_CODES = {"INST_RETIRED.ANY": 0xc0, "CPU_CLK_UNHALTED.THREAD": 0x3c,
@@ -125,43 +123,53 @@ def test_built_tables_encode_the_golden_rows():
                 == [f"{name}\t{encoding}" for name, encoding in rows.items()])
 
 
-# libpfm4 reads its environment once, so each PMU needs a process.
-ASK_LIBPFM = """
-import ctypes, json, sys
-pfm = ctypes.CDLL("libpfm.so.4")
-pfm.pfm_initialize()
-known = {}
-for name in sys.argv[2:]:
-    codes, count = ctypes.POINTER(ctypes.c_uint64)(), ctypes.c_int(0)
-    if pfm.pfm_get_event_encoding(f"{sys.argv[1]}::{name}".encode(), 8, None, None,
-                                  ctypes.byref(codes), ctypes.byref(count)) == 0:
-        known[name] = codes[0] & ~0x530000
-print(json.dumps(known))
-"""
-
-
 def need_libpfm():
-    try:
-        ctypes.CDLL("libpfm.so.4")
-    except OSError:
-        pytest.skip("libpfm4 is not installed")
+    if os.uname().machine != "x86_64" or not Path("/usr/include/perfmon/pfmlib.h").exists():
+        pytest.skip("needs libpfm4's x86 events")
 
 
-@pytest.mark.parametrize("table", [name for name, model in MODELS.items() if model[2]])
-def test_libpfm_agrees_except_where_the_vendor_does_not(table):
-    need_libpfm()
+def libpfm_spellings(table):
+    return {name: f"{MODELS[table][2]}::{libpfm_name(table, name)}" for name in own_events(table)}
+
+
+def ask_libpfm(runner, program, *tables):
+    spellings = [word for table in tables for word in libpfm_spellings(table).values()]
+    answer = runner("env", "LIBPFM_ENCODE_INACTIVE=1", program, *spellings).stdout
+    return dict(line.split() for line in answer.splitlines())
+
+
+def compare_with_libpfm(table, codes, code_bits):
     _, pattern, pmu = MODELS[table]
     ours = own_events(table)
-    theirs = json.loads(run(sys.executable, "-S", "-c", ASK_LIBPFM, pmu, *ours,
-                            env=os.environ | {"LIBPFM_FORCE_PMU": pmu}).stdout)
+    theirs = {name: int(codes[spelling]) & code_bits
+              for name, spelling in libpfm_spellings(table).items() if spelling in codes}
     if not theirs:
         pytest.skip(f"this libpfm4 does not know {pmu}")
+    assert len(theirs) > len(ours) * 2 / 3, ours.keys() - theirs.keys()
     differing = {name for name, config in theirs.items() if config != ours[name][0]}
     assert len(differing) <= len(theirs) / 8, differing
-    vendor = vendor_events(pattern or MODELS[table.removesuffix("-server")][1])
-    if table == "ivybridge-server":  # As in Intel's file for Ivy Town.
-        vendor["MEM_LOAD_UOPS_LLC_MISS_RETIRED.LOCAL_DRAM"] = (0x3d3, 0)
-    assert {name: vendor[name] for name in differing} == {name: ours[name] for name in differing}
+    if differing:
+        vendor = vendor_events(pattern or MODELS[table.removesuffix("-server")][1])
+        if table == "ivybridge-server":  # As in Intel's file for Ivy Town.
+            vendor["MEM_LOAD_UOPS_LLC_MISS_RETIRED.LOCAL_DRAM"] = (0x3d3, 0)
+        assert {name: vendor[name] for name in differing}.items() <= ours.items()
+
+
+IN_LIBPFM = {name: model[2] for name, model in MODELS.items() if model[2]}
+ARM_IN_LIBPFM = [name for name, pmu in IN_LIBPFM.items() if pmu.startswith("arm_")]
+
+
+@pytest.mark.parametrize("table", [name for name in IN_LIBPFM if name not in ARM_IN_LIBPFM])
+def test_libpfm_agrees_except_where_the_vendor_does_not(table, build):
+    need_libpfm()
+    compare_with_libpfm(table, ask_libpfm(run, build("ask_libpfm.c", "-lpfm"), table), ~0x530000)
+
+
+def test_arms_libpfm_agrees_too(guest):
+    """libpfm4 has only the events of the architecture that it is built for."""
+    codes = ask_libpfm(guest.run, guest.compile("ask_libpfm.c", "-lpfm"), *ARM_IN_LIBPFM)
+    for table in ARM_IN_LIBPFM:
+        compare_with_libpfm(table, codes, 0xffff)
 
 
 def test_every_built_in_table_is_sound_and_listed():
@@ -174,7 +182,9 @@ def test_each_cpu_gets_its_table():
     for table, (cpu, _, _) in MODELS.items():
         if cpu:
             assert f"Table: {table} (" in hwctable("list", "--cpu", cpu).stdout
-    assert "hwctable build" in hwctable("list", "--cpu", "AuthenticAMD-23-1-1").stdout
+    assert "Table: zen3 (" in hwctable("list", "--cpu", "AuthenticAMD-25-30-1").stdout
+    for first_zen in ("AuthenticAMD-23-1-1", "AuthenticAMD-23-50-0"):
+        assert "hwctable build" in hwctable("list", "--cpu", first_zen).stdout
     assert "did you mean 'zen4'" in hwctable("list", "--cpu", "zne4", status=2).stderr
 
 
@@ -186,6 +196,20 @@ def test_a_hybrid_table_keeps_its_cores_apart():
                         name).stdout.splitlines() == [
             "BACLEARS.ANY\t4\t0x160\t0x0", "cpu_atom/BACLEARS.ANY/\tcpu_atom\t0x1e6\t0x0",
             f"{name}\tcpu_atom\t0x2d1\t0x0"]
+
+
+def test_files_for_another_cpu_do_not_pass_in_silence():
+    def build_from(source, cpu, status=0):
+        return hwctable("build", "--cpu", cpu, "--from", need_shared("data/vendor-events") / source,
+                        "-o", "t", status=status).stderr
+
+    for source in (AMD + "amdzen4", AMD + "amdzen4/core.json"):
+        assert "is for AuthenticAMD-25" in build_from(source, "haswell", status=1)
+        assert not Path("t").exists()
+    assert "warning: " in build_from(AMD + "amdzen4", "zen3")
+    assert "warning: " not in build_from(AMD + "amdzen4", "zen4")
+    assert "warning: " in build_from(INTEL + "SKL/events/skylake_core.json", "haswell")
+    assert "warning: " not in build_from(INTEL + "SKL/events/skylake_core.json", "skylake")
 
 
 def write_events(*events):
@@ -210,6 +234,8 @@ def test_an_installed_table_comes_first_and_skips_are_reported():
     ('{"Events": [{"EventName": "A", "EventCode": "0xZZ"}]}', "A: EventCode is not a number"),
     ('[{"ArchStdEvent": "NOWHERE"}]', "ArchStdEvent NOWHERE"),
     ('{"Events": []}', "no core events"),
+    ('{"Events": [{"EventName": "A", "UMask": "1", "MSRIndex": "0x1a6", "MSRValue": "1"}]}',
+     "A: it has no EventCode"),
     ('{"cpuid": "0x41d0c", "events": []}', "is for Arm CPUs"),
 ])
 def test_a_failed_build_leaves_the_old_table(text, message):
@@ -230,6 +256,12 @@ TABLE = 'layout intel\nevent my.event event=0xd1 umask=0x20 inv "Mine # all"\nal
 def test_a_table_reads_the_same_however_it_was_typed(text):
     Path("t").write_bytes(text.encode())
     assert encode("--table", "t", "Mine") == {"Mine": (0x8020d1, 0)}
+
+
+@pytest.mark.parametrize("threshold", [">=0.25", ">= 0.25", ">=\t  .25"])
+def test_a_threshold_may_have_blanks(threshold):
+    Path("t").write_text(f'{TABLE}study s "mine / insts" {threshold} "Why."')
+    assert "s (worth a look if >= 0.25)\n      Why." in hwctable("studies", "--table", "t").stdout
 
 
 @pytest.mark.parametrize("line, message", [
@@ -257,8 +289,8 @@ def test_libpfm_serves_as_a_source_and_as_a_last_resort():
     need_libpfm()
     env = os.environ | {"LIBPFM_FORCE_PMU": "hsw"}
     built = hwctable("build", "--from", "libpfm4", "-o", "t", status=None, env=env)
-    if "without libpfm4" in built.stderr or os.uname().machine != "x86_64":
-        pytest.skip("needs libpfm4's x86 events")
+    if "without libpfm4" in built.stderr:
+        pytest.skip("built without libpfm4")
     name = "L2_TRANS.L2_WB"
     assert encode("--table", "t", name) == {name: (0x40f0, 0)}
     assert "\t4\t0x20040f0\t" in hwctable("encode", "hsw::L2_TRANS:L2_WB:c=2", env=env).stdout
