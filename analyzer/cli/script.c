@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "analyzer/experiment/perf_header.h"
+
 enum {
 	MAX_SCRIPT_DEPTH = 32
 };
@@ -119,6 +121,12 @@ struct error *run_script(struct session *session, FILE *in, const char *name)
 		AUTO_FREE char *line = read_line(in, &number);
 		if (!line)
 			break;
+		if (perf_header_has_magic((struct bytes){ (const uint8_t *)line,
+							  strlen(line) }))
+			return error_new(
+				"%s holds perf's data, not commands; "
+				"save it to a file, and give that as an input",
+				name);
 		if (line[strspn(line, blanks)] == '#')
 			print_paragraph(stderr, "", line, 0);
 		if (!run_line(session, line, name, number))

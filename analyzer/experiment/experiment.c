@@ -52,6 +52,10 @@ static struct error *find_format(const char *path,
 					 "'collect PROGRAM'")
 			       : error_from_errno(errno, "cannot open it");
 
+	if (S_ISFIFO(st.st_mode))
+		return error_new("a pipe cannot be an input; save it to a "
+				 "file, and give that");
+
 	AUTO(file_unmap) struct bytes head = { 0 };
 	if (!S_ISDIR(st.st_mode)) {
 		struct error *err = file_map(AT_FDCWD, path, &head);

@@ -185,6 +185,10 @@ static void add_notes(struct experiment *experiment)
 {
 	const struct perf_data *data = experiment->format_state;
 	experiment->lost_samples = MAX(data->lost_records, data->lost_samples);
+	if (experiment->lost_samples)
+		notes_add(&experiment->notes,
+			  "The totals lack what perf lost; a larger buffer "
+			  "('perf record -m') or a lower rate loses less.");
 	if (data->header.is_unfinished)
 		notes_add(&experiment->notes,
 			  "perf had not finished this file; this is what it "

@@ -28,10 +28,35 @@ static bool has_channel(const struct experiment *experiment, const char *name)
 	return false;
 }
 
-// A list of metrics has colons between its items, so a name can have none.
-static char *metric_name(const struct experiment *experiment,
-			 const struct perf_event *event, size_t index)
+enum mode {
+	MODE_USER = 1,
+	MODE_KERNEL = 2,
+};
+
+static unsigned modes_of(const struct perf_event_attr *attr)
 {
+	return (attr->exclude_user ? 0 : MODE_USER) |
+	       (attr->exclude_kernel ? 0 : MODE_KERNEL);
+}
+
+// Whether the same event was recorded in other modes too.
+static bool has_other_modes(const struct perf_header *header,
+			    const struct perf_event_attr *attr)
+{
+	vector_for_each(other, &header->events)
+		if (other->attr.type == attr->type &&
+		    other->attr.config == attr->config &&
+		    modes_of(&other->attr) != modes_of(attr))
+			return true;
+	return false;
+}
+
+// A list of metrics has colons between its items, so a name can have none.
+static char *metric_name(const struct perf_header *header,
+			 const struct experiment *experiment,
+			 const struct perf_event *event)
+{
+	size_t index = event - header->events.items;
 	char *name = xstrdup(event->name ?: "");
 	// Terms are no part of it: "cycles/period=1000/u".
 	char *slash = strchr(name, '/');
@@ -41,7 +66,8 @@ static char *metric_name(const struct experiment *experiment,
 	char *colon = strrchr(name, ':');
 	if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")]) {
 		*colon = '\0';
-		if (has_channel(experiment, name))
+		if (has_channel(experiment, name) ||
+		    has_other_modes(header, &event->attr))
 			*colon = '_';
 	}
 	while ((colon = strchr(name, ':')))
@@ -72,30 +98,51 @@ static void note_event(const struct perf_event_attr *attr,
 			"or wrong where code was built without them.");
 }
 
+static bool is_timed(const struct perf_event_attr *attr)
+{
+	return is_clock(attr) &&
+	       (!attr->freq || (attr->sample_type & PERF_SAMPLE_PERIOD));
+}
+
+// Clocks of different modes, as in cpu-clock:k,cpu-clock:u, are parts of one.
+static void add_clock(struct perf_header *header, struct experiment *experiment)
+{
+	unsigned modes = 0;
+	bool has_samples = false;
+	vector_for_each(event, &header->events) {
+		if (!is_timed(&event->attr) || (modes & modes_of(&event->attr)))
+			continue;
+		modes |= modes_of(&event->attr);
+		has_samples |= event->has_samples;
+		event->source = WEIGHT_USER_NS;
+		event->is_cpu_time = true;
+	}
+	if (!has_samples)
+		return;
+	experiment_add_clock(experiment, modes & MODE_KERNEL);
+	if (modes == MODE_USER)
+		notes_add(&experiment->notes,
+			  "perf did not sample the kernel, so CPU time is user "
+			  "time alone.");
+	if (modes == MODE_KERNEL)
+		notes_add(&experiment->notes,
+			  "perf sampled only the kernel, so CPU time is system "
+			  "time alone.");
+}
+
 void perf_add_channels(struct perf_header *header,
 		       struct experiment *experiment)
 {
+	add_clock(header, experiment);
 	vector_for_each(event, &header->events) {
 		if (!event->has_samples)
 			continue;
-		const struct perf_event_attr *attr = &event->attr;
-		size_t index = event - header->events.items;
-		note_event(attr, experiment);
-		bool is_time = is_clock(attr) &&
-			       (!attr->freq ||
-				(attr->sample_type & PERF_SAMPLE_PERIOD));
-		if (is_time && !has_channel(experiment, "user")) {
-			event->source = WEIGHT_USER_NS;
-			experiment_add_clock(experiment, !attr->exclude_kernel);
-			if (attr->exclude_kernel)
-				notes_add(&experiment->notes,
-					  "perf did not sample the kernel, so "
-					  "CPU "
-					  "time is user time alone.");
+		note_event(&event->attr, experiment);
+		if (event->is_cpu_time)
 			continue;
-		}
-		event->source = FIRST_SOURCE + index;
-		char *name = metric_name(experiment, event, index);
+		bool is_time = is_timed(&event->attr);
+		event->source = FIRST_SOURCE + (event - header->events.items);
+		char *name = metric_name(header, experiment, event);
 		struct channel channel = {
 			.source = event->source,
 			.name = experiment_own(experiment, name),

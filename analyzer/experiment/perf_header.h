@@ -14,6 +14,7 @@ struct perf_event {
 	struct perf_event_attr attr;
 	const char *name; // NULL if the file has none.
 	bool has_samples;
+	bool is_cpu_time; // Whether it makes totalcpu.
 	uint32_t source; // Of its weights; for the clock, of its user time.
 };
 

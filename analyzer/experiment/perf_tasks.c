@@ -30,6 +30,8 @@ void perf_tasks_deinit(struct perf_tasks *tasks)
 	index_map_deinit(&tasks->sampled_pids);
 	index_map_deinit(&tasks->latest_image);
 	vector_deinit(&tasks->earlier_image);
+	index_map_deinit(&tasks->name_by_tid);
+	vector_deinit(&tasks->names);
 }
 
 // From the fields that end any record but a sample; 0 if it has none.
@@ -169,6 +171,18 @@ static void apply_mapping(struct builder *builder, struct perf_record *record)
 	vector_push(&image->mappings, mapping);
 }
 
+static void add_thread(struct builder *builder, struct image *image,
+		       uint32_t tid, const char *name)
+{
+	struct perf_tasks *tasks = builder->tasks;
+	index_map_set(&tasks->name_by_tid, tid, tasks->names.count);
+	vector_push(&tasks->names, name);
+	vector_push(&image->threads,
+		    (struct thread_record){ .time_ns = builder->time_ns,
+					    .tid = tid,
+					    .name = name });
+}
+
 static void apply_name(struct builder *builder, struct perf_record *record)
 {
 	uint32_t ids[2]; // The process and the thread.
@@ -183,10 +197,14 @@ static void apply_name(struct builder *builder, struct perf_record *record)
 			: current_image(builder, ids[0]);
 	if (!image->mappings.count && ids[0] == ids[1])
 		image->record.path = name;
-	vector_push(&image->threads,
-		    (struct thread_record){ .time_ns = builder->time_ns,
-					    .tid = ids[1],
-					    .name = name });
+	add_thread(builder, image, ids[1], name);
+}
+
+static const char *thread_name(const struct builder *builder, uint32_t tid)
+{
+	const struct perf_tasks *tasks = builder->tasks;
+	uint32_t index = index_map_find(&tasks->name_by_tid, tid);
+	return index == INDEX_NONE ? NULL : tasks->names.items[index];
 }
 
 static void apply_fork(struct builder *builder, struct perf_record *record)
@@ -196,11 +214,11 @@ static void apply_fork(struct builder *builder, struct perf_record *record)
 	} ids;
 	if (!reader_copy(&record->body, &ids, sizeof(ids)))
 		return;
+	// A new thread has the name of the one that made it.
+	const char *name = thread_name(builder, ids.parent_tid);
 	if (ids.pid == ids.parent_pid || ids.pid != ids.tid) {
-		struct image *image = current_image(builder, ids.pid);
-		vector_push(&image->threads,
-			    (struct thread_record){ .time_ns = builder->time_ns,
-						    .tid = ids.tid });
+		add_thread(builder, current_image(builder, ids.pid), ids.tid,
+			   name);
 		return;
 	}
 
@@ -213,6 +231,7 @@ static void apply_fork(struct builder *builder, struct perf_record *record)
 		return;
 	const struct image *parent = &builder->experiment->images.items[index];
 	child->record.path = parent->record.path;
+	add_thread(builder, child, ids.tid, name);
 	if (index_map_find(&tasks->sampled_pids, ids.pid) == INDEX_NONE &&
 	    tasks->inherited_mappings > MAX_INHERITED_MAPPINGS / 2)
 		return;

@@ -12,6 +12,8 @@ struct perf_tasks {
 	struct index_map sampled_pids;
 	struct index_map latest_image; // By pid.
 	VECTOR(uint32_t) earlier_image; // By image: the one before of its pid.
+	struct index_map name_by_tid; // The latest, in `names`.
+	VECTOR(const char *) names;
 	size_t inherited_mappings;
 	// The symbol by which perf placed the kernel; NULL if it did not.
 	const char *kernel_symbol;

@@ -22,6 +22,13 @@ def agreeing_functions(perf: list[Word], path: str) -> int:
                for count, name in theirs[:20])
 
 
+def complete_by_perf(perf: list[Word], path: str) -> int:
+    """The stacks that perf unwinds to the entry point of the program or of the loader."""
+    script = measure(*perf, "script", "-i", path, "--no-inline", "--no-demangle", "--max-stack",
+                     "1024", "-F", "ip,sym").stdout
+    return len(re.findall(r" (?:_start|_dl_start_user)$", script, re.MULTILINE))
+
+
 def run() -> Iterator[Figure]:
     need("c++", "perf")
     measure("c++", "-E", "-std=c++17", HERE / "templates.cc", "-o", "templates.ii")
@@ -37,3 +44,6 @@ def run() -> Iterator[Figure]:
                      wall_ms(ANALYZE, path, "-functions"), pairs=3, at_least=10)
         yield Figure(f"{path}: top 20 functions with perf's counts",
                      [agreeing_functions(perf, path)], at_least=20)
+        yield Figure(f"{path}: complete stacks, at least perf's",
+                     [report(path, "-header")["complete_stacks"]],
+                     at_least=complete_by_perf(perf, path))
