@@ -1,7 +1,10 @@
 #include "analyzer/report/export.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "analyzer/report/commands.h"
 #include "analyzer/report/metric_list.h"
@@ -30,6 +33,42 @@ struct error *view_export_metric(const struct view *view,
 	return NULL;
 }
 
+static bool is_input(const struct view *view, const char *path)
+{
+	struct stat output, input;
+	if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
+		return false;
+	vector_for_each(run, &view->profile->runs)
+		if (stat(run->experiment->path, &input) == 0 &&
+		    input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return true;
+	return false;
+}
+
+static const char *volatile unfinished_path;
+
+static void remove_and_die(int number)
+{
+	if (unfinished_path)
+		unlink(unfinished_path);
+	raise(number);
+}
+
+// With no unfinished file, the handler does what the default does.
+static void catch_fatal_signals(void)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };
+	const struct sigaction action = { .sa_handler = remove_and_die,
+					  .sa_flags = SA_RESETHAND };
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		struct sigaction old;
+		if (sigaction(numbers[i], NULL, &old) == 0 &&
+		    old.sa_handler == SIG_DFL)
+			sigaction(numbers[i], &action, NULL);
+	}
+}
+
 static struct error *write_file(struct view *view,
 				const struct export_format *format,
 				const char *path)
@@ -42,11 +81,20 @@ static struct error *write_file(struct view *view,
 						"cannot write standard output");
 		return err;
 	}
+	if (is_input(view, path))
+		return error_new("%s is an input; choose another name", path);
 	AUTO(output_file_discard) struct output_file file = { 0 };
 	struct error *err = output_file_open(path, &file);
-	if (!err)
-		err = format->write(view, file.stream);
-	return err ? err : output_file_commit(&file);
+	if (err)
+		return err;
+	AUTO_FREE char *temporary =
+		file.temporary_path ? xstrdup(file.temporary_path) : NULL;
+	unfinished_path = temporary;
+	catch_fatal_signals();
+	err = format->write(view, file.stream) ?: output_file_commit(&file);
+	output_file_discard(&file);
+	unfinished_path = NULL;
+	return err;
 }
 
 struct error *command_export(struct view *view, char **args)

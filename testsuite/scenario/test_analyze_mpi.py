@@ -1,5 +1,6 @@
 """A real MPI job, and analyze-mpi, which must print what analyze prints."""
 
+import json
 import resource
 import shutil
 from pathlib import Path
@@ -41,6 +42,11 @@ def test_the_planted_imbalance_shows(job):
     assert rows["uneven"]["max_rank"] == 2
     assert rows["uneven"]["imbalance"] == pytest.approx(2.5, abs=0.7)
     assert rows["even"]["imbalance"] < 1.7
+
+
+def test_exported_threads_have_their_rank(job):
+    threads = json.loads(analyze(job, "-export", "firefox", "-").stdout)["threads"]
+    assert {thread["name"].split(":")[0] for thread in threads} >= {f"rank {n}" for n in range(4)}
 
 
 @pytest.mark.parametrize("count", [2, 5])

@@ -146,3 +146,10 @@ def test_a_failed_export_leaves_the_old_file(experiment, form):
     result = analyze(experiment, "-export", form, "out", status=1, preexec_fn=limit_file_size)
     assert "cannot write" in result.stderr
     assert os.listdir() == ["out"] and Path("out").read_text() == "old"
+
+
+def test_an_export_that_a_signal_ends_leaves_nothing(experiment):
+    analyze(experiment, "-export", "html", "out", status=-signal.SIGXFSZ,
+            preexec_fn=lambda: [resource.setrlimit(limit, (100, 100)) for limit in
+                                (resource.RLIMIT_FSIZE, resource.RLIMIT_CORE)])
+    assert not os.listdir()

@@ -13,6 +13,7 @@ from harness import analyze, folded, functions, need, report, run, share
 
 # Small and few enough that a starved perf loses none.
 DWARF = ("-e", "cpu-clock:u", "--call-graph", "dwarf,2048")
+NO_USER, NO_KERNEL = 1 << 4, 1 << 5  # Flags of perf_event_attr.
 STAGES = ("parse", "solve", "print")
 
 
@@ -139,11 +140,79 @@ def test_damage_never_crashes_and_a_cut_keeps_what_is_sound(plain):
         assert analyze("damaged.data", "-objects", status=None).returncode in (0, 1)
 
 
+def record_of(kind, body, misc=0):
+    return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+
+def handmade(events, *records):
+    """A pipe of software events (name, config, flags), whose ids are their positions."""
+    # Samples have the id, IP, thread and period.
+    attrs = [struct.pack("<IIQQQQQ", 1, 64, config, 1, 0x10103, 0, flags).ljust(64, b"\0")
+             for _, config, flags in events]
+    names = b"".join(attr + struct.pack("<II32s", 0, 32, name.encode())
+                     for attr, (name, _, _) in zip(attrs, events))
+    Path("perf.data").write_bytes(b"".join([
+        b"PERFILE2" + struct.pack("<Q", 16),
+        *(record_of(64, attr + struct.pack("<Q", number)) for number, attr in enumerate(attrs)),
+        record_of(80, struct.pack("<QII", 12, len(events), 64) + names), *records]))
+    return "perf.data"
+
+
+def sample(event, period, *, pid=7, tid=7, kernel=False):
+    return record_of(9, struct.pack("<QQIIQ", event, 0x1000, pid, tid, period), 1 if kernel else 2)
+
+
+def test_an_event_recorded_in_each_mode_is_not_taken_for_one_of_them():
+    path = handmade(
+        [("cpu-clock:k", 0, NO_USER), ("cpu-clock:u", 0, NO_KERNEL),
+         ("faults:k", 2, NO_USER), ("faults:u", 2, NO_KERNEL)],
+        sample(0, 10**9, kernel=True), sample(1, 2 * 10**9), sample(2, 5, kernel=True),
+        sample(3, 70))
+    result = report(path, "-functions")
+    assert {key: value for key, value in result["rows"][0].items() if key.startswith("e.")} == {
+        "e.totalcpu": 3, "e.user": 2, "e.system": 1, "e.faults_k": 5, "e.faults_u": 70,
+        "e.samples": 4}
+    assert "alone" not in " ".join(result["notes"])
+
+
+def test_totals_that_lack_user_time_or_lost_samples_say_so():
+    header = report(handmade([("cpu-clock:k", 0, NO_USER)], sample(0, 1000, kernel=True),
+                             record_of(2, struct.pack("<QQ", 0, 9))), "-header")
+    assert header["lost_samples"] == 9
+    assert "system time alone" in " ".join(header["notes"])
+    assert "totals lack" in " ".join(header["notes"])
+
+
+def test_threads_and_children_inherit_their_makers_name():
+    def name(tid, text):
+        return record_of(3, struct.pack("<II16s", 7, tid, text))
+
+    def fork(pid, tid, parent_tid):
+        return record_of(7, struct.pack("<IIIIQ", pid, 7, tid, parent_tid, 0))
+
+    path = handmade([("cpu-clock", 0, 0)], name(7, b"app"), fork(7, 8, 7), name(8, b"pool"),
+                    fork(7, 9, 8), fork(10, 10, 8), sample(0, 1), sample(0, 1, tid=9),
+                    sample(0, 1, pid=10, tid=10))
+    names = {row["tid"]: row["name"] for row in report(path, "-threads")["rows"]}
+    assert (names[7], names[9], names[10]) == ("app", "pool", "pool")
+
+
+def test_an_export_never_replaces_the_recording():
+    path = Path(handmade([("cpu-clock", 0, 0)], sample(0, 1)))
+    before = path.read_bytes()
+    assert "is an input" in analyze(path, "-export", "pprof", f"./{path}", status=1).stderr
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("source", ["/dev/stdin", "-"])
+def test_a_live_pipe_is_refused_with_the_next_step(source):
+    error, = analyze(source, "-functions", stdin="PERFILE2\x10\0\nx\ny\n",
+                     status=1).stderr.splitlines()
+    assert "save it to a file" in error
+
+
 def test_more_compressed_samples_than_are_kept_in_memory():
     """A handmade pipe of 3,000 samples that inflate to 64 KB each, nearly all zeros."""
-    def record_of(kind, body):
-        return struct.pack("<IHH", kind, 0, 8 + len(body)) + body
-
     def zstd_block(kind, size, body):
         return struct.pack("<I", size << 3 | kind << 1)[:3] + body
 

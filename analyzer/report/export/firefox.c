@@ -223,7 +223,7 @@ static json_t *thread_facts(struct subject *subject, uint32_t index)
 	const struct process *process =
 		is_real ? &profile->processes.items[thread->process] : &nobody;
 	return json_pack("{ss ss so so sb ss si sn sf sf s[]}", "name",
-			 subject_text(subject, thread->name), "processName",
+			 subject_thread_name(subject, thread), "processName",
 			 subject_text(subject, process->name), "pid",
 			 unique_id(process->pid, process->run), "tid",
 			 unique_id(thread->tid, process->run), "isMainThread",

@@ -234,7 +234,7 @@ static void put_labels(struct pprof *pprof, struct buffer *sample,
 	if (!texts[0]) {
 		const struct profile *profile = subject->profile;
 		const struct thread *thread = &profile->threads.items[index];
-		texts[0] = subject_text(subject, thread->name);
+		texts[0] = subject_thread_name(subject, thread);
 		texts[1] = report_format(&subject->strings, "%u", thread->tid);
 		texts[2] = report_format(
 			&subject->strings, "%u",

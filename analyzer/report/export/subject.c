@@ -1,5 +1,7 @@
 #include "analyzer/report/export/subject.h"
 
+#include <inttypes.h>
+
 #include "analyzer/object/source.h"
 #include "analyzer/profile/selection.h"
 #include "analyzer/report/export.h"
@@ -148,6 +150,18 @@ enum code_kind function_code_kind(const struct function *function)
 	return source_is_library(function->object, function->file ?: "")
 		       ? CODE_SYSTEM
 		       : CODE_PROGRAM;
+}
+
+const char *subject_thread_name(struct subject *subject,
+				const struct thread *thread)
+{
+	const struct profile *profile = subject->profile;
+	uint32_t run = profile->processes.items[thread->process].run;
+	int64_t rank = profile->runs.items[run].experiment->rank;
+	const char *name = subject_text(subject, thread->name);
+	return rank < 0 ? name
+			: report_format(&subject->strings,
+					"rank %" PRId64 ": %s", rank, name);
 }
 
 const char *subject_build_id(struct subject *subject,

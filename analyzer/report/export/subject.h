@@ -57,6 +57,10 @@ enum code_kind {
 
 enum code_kind function_code_kind(const struct function *function);
 
+// Printable, and with the MPI rank if there is one.
+const char *subject_thread_name(struct subject *subject,
+				const struct thread *thread);
+
 // The object's build-id in hexadecimal, which may be empty.
 const char *subject_build_id(struct subject *subject,
 			     const struct object *object);

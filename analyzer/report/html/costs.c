@@ -175,7 +175,7 @@ static json_t *describe_lanes(struct subject *subject)
 		json_array_append_new(
 			lanes,
 			json_pack("{ss si si}", "name",
-				  subject_text(subject, thread->name), "tid",
+				  subject_thread_name(subject, thread), "tid",
 				  thread->tid, "input",
 				  profile->runs.items[process->run].input));
 	}
