@@ -163,12 +163,10 @@ static size_t find_target(const struct perf_header *header,
 		if (!name && image->record.origin == IMAGE_EXECUTED)
 			name = image->threads.items[0].name;
 	const char *const *words = header->command_line.items;
-	for (size_t i = 2; i < header->command_line.count; i++) {
-		const char *base = lbasename(words[i]);
-		if (strcmp(words[i - 1], "--") == 0 ||
-		    (name && strncmp(base, name, 15) == 0))
+	// With -p, the command only says for how long, and was not recorded.
+	for (size_t i = 2; name && i < header->command_line.count; i++)
+		if (strncmp(lbasename(words[i]), name, 15) == 0)
 			return i;
-	}
 	return 0;
 }
 

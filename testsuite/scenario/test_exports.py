@@ -64,6 +64,18 @@ def test_pprof_has_lines_inlines_and_threads(experiment):
     assert "worker" in text and "ping" not in text
 
 
+def test_pprof_names_the_program_not_a_library_that_ran_first(build):
+    library = build("export_shapes.c", "-pthread", "-shared", "-fPIC", "-Dmain=shapes")
+    Path("app.c").write_text("""int shapes(int, char **);
+        __attribute__((constructor)) void early(int n, char **words) { shapes(n, words); }
+        int main(void) { return 0; }""")
+    run("cc", "-shared", "-fPIC", "-Dmain=unused", "app.c", library, "-o", "libearly.so")
+    Path("app.c").write_text("int main() { for (volatile int i = 0; i < 100000000; i++); }")
+    run("cc", "app.c", "-Wl,--no-as-needed", Path("libearly.so").resolve(), library, "-o", "app")
+    collect("-p", "hi", "./app", 1, "name")
+    assert "File: app\n" in pprof(export("test.1.er", "pprof"), "-top")
+
+
 def test_callgrind_counts_recursion_once(experiment):
     need("callgrind_annotate")
     path = export(experiment, "callgrind")

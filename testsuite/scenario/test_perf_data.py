@@ -197,6 +197,13 @@ def test_threads_and_children_inherit_their_makers_name():
     assert (names[7], names[9], names[10]) == ("app", "pool", "pool")
 
 
+def test_the_command_that_times_an_attach_is_not_the_target():
+    words = b"perf record -p 7 -- sleep 1".split()
+    line = struct.pack("<QI", 11, len(words)) + b"".join(struct.pack("<I8s", 8, w) for w in words)
+    path = handmade([("cpu-clock", 0, 0)], record_of(80, line + bytes(4)), sample(0, 1))
+    assert "perf record -p 7" in analyze(path, "-header").stdout
+
+
 def test_an_export_never_replaces_the_recording():
     path = Path(handmade([("cpu-clock", 0, 0)], sample(0, 1)))
     before = path.read_bytes()

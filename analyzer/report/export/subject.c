@@ -31,6 +31,14 @@ static uint32_t number_object(struct subject *subject,
 	return number;
 }
 
+static bool is_first_program(const struct profile *profile,
+			     const struct object *object)
+{
+	return object && profile->processes.count &&
+	       strcmp(object_name(object), profile->processes.items[0].name) ==
+		       0;
+}
+
 // `each` has one site for each function.
 static void name_functions(struct subject *subject, const struct view *view,
 			   const struct call_tree *each)
@@ -38,6 +46,10 @@ static void name_functions(struct subject *subject, const struct view *view,
 	AUTO(labeller_deinit) struct labeller labeller;
 	labeller_init(&labeller, view, each, GRAIN_FUNCTION, &subject->strings);
 	AUTO(index_map_deinit) struct index_map objects = { 0 };
+	vector_for_each(site, &each->sites)
+		if (is_first_program(view->profile, site->function->object))
+			number_object(subject, &objects,
+				      site->function->object);
 	vector_for_each(site, &each->sites)
 		if (function_code_kind(site->function) == CODE_PROGRAM)
 			number_object(subject, &objects,
