@@ -104,11 +104,12 @@ static bool stack_is_intact(pid_t tid, const struct glimpse *blocked)
 
 static void find_mapping(char *maps, uint64_t sp, struct stack_copy *copy)
 {
-	for (char *line = maps; line; line = strchr(line, '\n')) {
+	for (char *line = maps; line && *line; line += *line == '\n') {
 		copy->low = strtoull(line, &line, 16);
 		copy->top = strtoull(line + (*line == '-'), NULL, 16);
 		if (sp >= copy->low && sp < copy->top)
 			return;
+		line = strchrnul(line, '\n');
 	}
 	copy->low = copy->top = sp;
 }

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "collector/ring/family.h"
 #include "collector/ring/sleeper.h"
 #include "testsuite/unit/unit.h"
@@ -31,6 +33,18 @@ START_TEST(blocked_time_is_bounded_by_the_schedulers_account)
 }
 END_TEST
 
+// As when the process has called exec since the look.
+START_TEST(a_stack_in_no_mapping_is_empty)
+{
+	char text[] = "1000-2000 rw-p\n3000-4000 rw-p\n", *maps = text;
+	struct glimpse glimpse = { .state = STATE_BLOCKED, .sp = 0x5000 };
+	struct stack_copy copy = { 0 };
+	sleeper_copy_stack(getpid(), &glimpse, &maps, &copy);
+	ck_assert_uint_eq(copy.sample.stack.size, 0);
+	vector_deinit(&copy.bytes);
+}
+END_TEST
+
 // Other processes may start at any time, so only "yes" can be asserted.
 START_TEST(a_task_that_is_listed_late_is_searched_for)
 {
@@ -47,5 +61,6 @@ SUITE(sleeper)
 {
 	tcase_add_test(tests,
 		       blocked_time_is_bounded_by_the_schedulers_account);
+	tcase_add_test(tests, a_stack_in_no_mapping_is_empty);
 	tcase_add_test(tests, a_task_that_is_listed_late_is_searched_for);
 }
