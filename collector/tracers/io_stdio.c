@@ -55,7 +55,7 @@
 
 #define OTHER_CALLS(X) \
 	X(fopen) X(fopen64) X(freopen) X(freopen64) X(fdopen) X(fclose) \
-	X(pclose) X(vdprintf) X(__vdprintf_chk) X(__isoc99_vfscanf)
+	X(pclose) X(vdprintf) X(__vdprintf_chk) X(__isoc99_vfscanf) X(ungetc)
 // clang-format on
 
 #define DECLARE(type, stream, bytes, result, name, parameters, arguments) \
@@ -98,9 +98,36 @@ static struct io_call begin_on(FILE *file)
 	return call;
 }
 
+// Bytes that were counted and then pushed back, as std::cin does with most.
+static size_t *pushed_back(int fd)
+{
+	static size_t counts[1 << 12];
+	return &counts[(unsigned)fd % ARRAY_SIZE(counts)];
+}
+
+EXPORT int ungetc(int byte, FILE *file)
+{
+	int result = REAL(ungetc)(byte, file), fd = fd_of(file);
+	if (result != EOF && fd >= 0)
+		__atomic_add_fetch(pushed_back(fd), 1, __ATOMIC_RELAXED);
+	return result;
+}
+
+static ssize_t new_bytes(FILE *file, size_t bytes)
+{
+	size_t *count = pushed_back(fd_of(file));
+	size_t old = MIN(bytes, __atomic_load_n(count, __ATOMIC_RELAXED));
+	if (old)
+		old = __atomic_exchange_n(count, 0, __ATOMIC_RELAXED);
+	if (old <= bytes)
+		return (ssize_t)(bytes - old);
+	__atomic_add_fetch(count, old - bytes, __ATOMIC_RELAXED);
+	return 0;
+}
+
 static ssize_t got(FILE *file, size_t bytes)
 {
-	return !bytes && ferror_unlocked(file) ? -1 : (ssize_t)bytes;
+	return !bytes && ferror_unlocked(file) ? -1 : new_bytes(file, bytes);
 }
 
 static ssize_t got_text(FILE *file, const char *text)
@@ -165,7 +192,10 @@ static int scan(int (*scanner)(FILE *, FORMAT), FILE *file, FORMAT)
 	int result = scanner(file, format, rest);
 	if (call.start_ns)
 		io_end(&call, IO_READ,
-		       start < 0 ? uncounted() : position_of(file) - start);
+		       start < 0
+			       ? uncounted()
+			       : new_bytes(file,
+					   MAX(position_of(file) - start, 0)));
 	return result;
 }
 
@@ -235,16 +265,17 @@ EXPORT FILE *fdopen(int fd, const char *mode)
 	return REAL(fdopen)(fd, mode);
 }
 
-#define CLOSER(name)                                      \
-	EXPORT int name(FILE *file)                       \
-	{                                                 \
-		int fd = fd_of(file);                     \
-		if (fd < 0)                               \
-			return REAL(name)(file);          \
-		struct io_call call = io_begin_close(fd); \
-		int result = REAL(name)(file);            \
-		io_end_close(&call, result);              \
-		return result;                            \
+#define CLOSER(name)                                                    \
+	EXPORT int name(FILE *file)                                     \
+	{                                                               \
+		int fd = fd_of(file);                                   \
+		if (fd < 0)                                             \
+			return REAL(name)(file);                        \
+		__atomic_store_n(pushed_back(fd), 0, __ATOMIC_RELAXED); \
+		struct io_call call = io_begin_close(fd);               \
+		int result = REAL(name)(file);                          \
+		io_end_close(&call, result);                            \
+		return result;                                          \
 	}
 
 CLOSER(fclose)

@@ -27,6 +27,10 @@ static struct {
 	__typeof__(&pthread_cond_timedwait) old_cond_timedwait;
 } real;
 
+enum {
+	GLIBC_ROBUST_KIND = 16
+};
+
 // Of glibc 2.32 and later.
 extern char __libc_single_threaded __attribute__((weak));
 
@@ -117,6 +121,9 @@ __attribute__((noinline)) static int wait_for_mutex(pthread_mutex_t *mutex)
 // Whether the mutex was free; `*result_ret` is then what a lock would give.
 static inline bool try_mutex(pthread_mutex_t *mutex, int *result_ret)
 {
+	// glibc's try leaves an unrecoverable mutex locked, though it fails.
+	if (mutex->__data.__kind & GLIBC_ROBUST_KIND)
+		return false;
 	*result_ret = real.pthread_mutex_trylock(mutex);
 	return *result_ret == 0 || *result_ret == EOWNERDEAD;
 }

@@ -48,6 +48,10 @@ def test_the_holder_is_blamed_for_the_wait(waits):
                                                                                 "timed_mutex"}
 
 
+def test_an_unrecoverable_mutex_still_fails_at_once(build):
+    collect("-o", "x.er", "-s", "on", build("unrecoverable_mutex.c", "-pthread"))
+
+
 def test_thresholds(build):
     program = build("lock_waits.c", "-pthread")
     collect("-o", "all.er", "-s", "all", program)
@@ -84,6 +88,12 @@ def test_bytes_and_calls_are_exact(transfers):
     assert (moved(files["first.dat"]), moved(files["second.dat"])) == ((0, 0, 3, 1), (0, 0, 5, 1))
     assert files["null"]["e.iowritebytes"] == discarded
     assert files["absent"]["e.ioerrorcnt"] == files["<stdout>"]["e.iowritecnt"] == 1
+
+
+def test_bytes_that_are_pushed_back_count_once(build):
+    text = "12 345 6789\n" * 100
+    collect("-o", "x.er", "-i", "on", build("pushes_back.c"), stdin=text)
+    assert functions("x.er")["main"]["i.ioreadbytes"] == len(text)
 
 
 def test_io_views(transfers):
