@@ -19,6 +19,7 @@ static int served;
 static void load_settings(void)
 {
 	char line[64];
+	// NOLINTNEXTLINE(cert-env33-c): a fixed command stands in for a server.
 	FILE *backend = popen("sleep 0.3; echo ready", "r");
 	if (!backend || !fgets(line, sizeof(line), backend))
 		exit(1);

@@ -1,4 +1,5 @@
 // Compiled code, the garbage collector and native modules all take a share.
+/* eslint-env node */
 "use strict";
 const crypto = require("crypto");
 const zlib = require("zlib");
