@@ -1,25 +1,26 @@
 #include "analyzer/experiment/lock_blame.h"
 
-static int compare_to(const struct traced_event *event, uint64_t detail,
+static int compare_to(const struct mutex_release *release, uint64_t detail,
 		      uint64_t time_ns)
 {
-	return event->detail != detail ? COMPARE(event->detail, detail)
-				       : COMPARE(event->time_ns, time_ns);
+	return release->event.detail != detail
+		       ? COMPARE(release->event.detail, detail)
+		       : COMPARE(release->time_ns, time_ns);
 }
 
 static int compare_releases(const void *left, const void *right)
 {
 	const struct mutex_release *a = left, *b = right;
-	return compare_to(&a->event, b->event.detail, b->event.time_ns);
+	return compare_to(a, b->event.detail, b->time_ns);
 }
 
 // How many releases are not after this time of this mutex.
 static size_t releases_until(const struct lock_blame *blame, uint64_t detail,
 			     uint64_t time_ns)
 {
-	return PARTITION_POINT(i, 0, blame->releases.count,
-			       compare_to(&blame->releases.items[i].event,
-					  detail, time_ns) <= 0);
+	return PARTITION_POINT(
+		i, 0, blame->releases.count,
+		compare_to(&blame->releases.items[i], detail, time_ns) <= 0);
 }
 
 void lock_blame_finish(struct lock_blame *blame, struct trace_log *log)
@@ -36,9 +37,9 @@ void lock_blame_finish(struct lock_blame *blame, struct trace_log *log)
 		if (first >= end)
 			continue;
 		releases[first].caused_ns +=
-			releases[first].event.time_ns - wait->start_ns;
+			releases[first].time_ns - wait->start_ns;
 		releases[end - 1].caused_ns +=
-			wait->end_ns - releases[end - 1].event.time_ns;
+			wait->end_ns - releases[end - 1].time_ns;
 		joined[first + 1]++;
 		joined[end]--;
 	}
@@ -48,9 +49,8 @@ void lock_blame_finish(struct lock_blame *blame, struct trace_log *log)
 		struct mutex_release *release = &releases[i];
 		waiting += joined[i];
 		if (waiting)
-			release->caused_ns +=
-				waiting * (release->event.time_ns -
-					   release[-1].event.time_ns);
+			release->caused_ns += waiting * (release->time_ns -
+							 release[-1].time_ns);
 		if (release->caused_ns)
 			trace_log_add(log, &release->event, &release->caused_ns,
 				      1);

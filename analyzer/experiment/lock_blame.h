@@ -14,6 +14,7 @@ struct mutex_wait {
 
 struct mutex_release {
 	struct traced_event event;
+	uint64_t time_ns; // The event may be dated later.
 	uint64_t caused_ns;
 };
 

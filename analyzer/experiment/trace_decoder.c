@@ -154,8 +154,9 @@ static bool add_release(struct image_decoder *decoder,
 		return false;
 	event.detail = lock_detail(decoder, stream, LOCK_MUTEX, fields[2]);
 	event.first_source = TRACED_CAUSED_WAIT_NS;
+	uint64_t time_ns = event.time_ns - MIN(fields[3], event.time_ns);
 	vector_push(&decoder->blame.releases,
-		    (struct mutex_release){ event, 0 });
+		    (struct mutex_release){ event, time_ns, 0 });
 	return true;
 }
 

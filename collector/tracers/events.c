@@ -139,7 +139,8 @@ static void released(uint64_t lock, uint64_t time_ns)
 		return;
 	uint32_t stack = tracer_take_stack(tracer, time_ns);
 	TRACE(tracer, TRACE_RELEASE, time_field(&tracer->state, time_ns), stack,
-	      trace_difference(&tracer->state.last_lock, lock));
+	      trace_difference(&tracer->state.last_lock, lock),
+	      MAX(time_ns, tracer->state.mapped_ns) - time_ns);
 }
 
 // Fills `tracer->name`, and returns the length; 0 if it is not known.

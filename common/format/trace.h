@@ -49,8 +49,9 @@ enum trace_operation {
 	// Its end (a difference), duration, stack, the address of the lock (a
 	// difference), and enum lock_type.
 	TRACE_WAIT,
-	// Of a mutex that others want: time (a difference), stack and address
-	// (a difference).
+	// Of a mutex that others want: time (a difference), stack, address (a
+	// difference), and how long before that time it really happened: an
+	// entry is never dated before the mappings of its stack.
 	TRACE_RELEASE,
 	TRACE_NAME, // Text, for the next TRACE_FILE.
 	// The next file, from 0: its descriptor plus 1, and a number that tells

@@ -52,6 +52,12 @@ def test_an_unrecoverable_mutex_still_fails_at_once(build):
     collect("-o", "x.er", "-s", "on", build("unrecoverable_mutex.c", "-pthread"))
 
 
+def test_a_sample_during_the_unlock_does_not_hide_the_holder(build):
+    for _ in range(4):
+        collect("-O", "x.er", "-p", "0.1", "-s", "on", build("lock_waits.c", "-pthread"))
+        assert functions("x.er")["hold_mutex"]["e.synccaused"] > LEAST_WAIT_S / 2
+
+
 def test_thresholds(build):
     program = build("lock_waits.c", "-pthread")
     collect("-o", "all.er", "-s", "all", program)
