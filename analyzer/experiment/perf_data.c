@@ -13,7 +13,8 @@
 #include "common/format/manifest.h"
 
 enum {
-	MAX_KEPT_BLOCKS = 160
+	MAX_KEPT_BLOCKS = 160,
+	USUAL_COMPRESSION = 8, // Of samples with stacks; seldom less.
 };
 
 struct perf_data {
@@ -125,6 +126,19 @@ static struct bytes reserve_blocks(void)
 	return (struct bytes){ room, size };
 }
 
+// Inflating is for one thread, so another can have the kernel clear its room.
+static void *fault_in_blocks(void *context)
+{
+	enum {
+		POPULATE_WRITE = 23,
+		STEP = 2 * PERF_BLOCK_SIZE
+	}; // From Linux 5.14.
+	const struct bytes *room = context;
+	for (size_t at = STEP; at + STEP <= room->size; at += STEP)
+		madvise((void *)(room->data + at), STEP, POPULATE_WRITE);
+	return NULL;
+}
+
 static void scan_compressed(struct experiment *experiment)
 {
 	struct perf_data *data = experiment->format_state;
@@ -132,9 +146,18 @@ static void scan_compressed(struct experiment *experiment)
 	AUTO_FREE uint8_t *spare = xmalloc(PERF_BLOCK_SIZE);
 	size_t plain_count = data->plain_batches.count;
 	data->kept = reserve_blocks();
+	struct bytes likely = { data->kept.data,
+				MIN(data->kept.size,
+				    data->records.size * USUAL_COMPRESSION) };
+	pthread_t helper;
+	bool is_helped =
+		pthread_create(&helper, NULL, fault_in_blocks, &likely) == 0;
 	inflater->records = reader_of(data->records);
 	for (size_t offset = 0;; offset += PERF_BLOCK_SIZE) {
 		if (offset == data->kept.size && offset) {
+			if (is_helped)
+				pthread_join(helper, NULL);
+			is_helped = false;
 			file_unmap(&data->kept);
 			data->kept = (struct bytes){ 0 };
 			data->plain_batches.count = plain_count;
@@ -153,6 +176,8 @@ static void scan_compressed(struct experiment *experiment)
 			if (record.type < TOOL_RECORD_FIRST)
 				scan_kernel_record(experiment, record);
 	}
+	if (is_helped)
+		pthread_join(helper, NULL);
 	experiment->damaged_bytes += inflater->tail_size;
 	if (inflater->failed)
 		experiment->damaged_bytes +=

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -187,9 +188,23 @@ static bool inflate_bytes(uint32_t format, struct bytes packed, void *out,
 	return format == ELFCOMPRESS_ZLIB && inflate_zlib(packed, out, size);
 }
 
+struct inflation {
+	Elf_Scn *section;
+	uint32_t format;
+	struct bytes packed;
+	void *out;
+	size_t size;
+	bool succeeded;
+};
+
+struct inflations {
+	VECTOR(struct inflation) jobs;
+	size_t next;
+};
+
 // libelf knows zstd only from 0.189.
-static bool inflate_section(struct elf_file *file, Elf_Scn *section,
-			    GElf_Shdr *header)
+static bool plan_inflation(struct elf_file *file, Elf_Scn *section,
+			   struct inflations *inflations)
 {
 	struct reader r = reader_of(elf_section_bytes(section));
 	Elf64_Chdr packing;
@@ -198,16 +213,56 @@ static bool inflate_section(struct elf_file *file, Elf_Scn *section,
 		return false;
 	void *out = xmalloc(packing.ch_size);
 	vector_push(&file->buffers, out);
-	struct bytes packed = { r.data + r.offset, reader_left(&r) };
-	if (!inflate_bytes(packing.ch_type, packed, out, packing.ch_size))
-		return false;
-
-	Elf_Data *data = elf_getdata(section, NULL);
-	data->d_buf = out;
-	data->d_size = packing.ch_size;
-	data->d_type = ELF_T_BYTE;
-	header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	vector_push(&inflations->jobs,
+		    (struct inflation){
+			    .section = section,
+			    .format = packing.ch_type,
+			    .packed = { r.data + r.offset, reader_left(&r) },
+			    .out = out,
+			    .size = packing.ch_size });
 	return true;
+}
+
+static void *take_inflations(void *context)
+{
+	struct inflations *inflations = context;
+	size_t at;
+	while ((at = __atomic_fetch_add(&inflations->next, 1,
+					__ATOMIC_RELAXED)) <
+	       inflations->jobs.count) {
+		struct inflation *job = &inflations->jobs.items[at];
+		job->succeeded = inflate_bytes(job->format, job->packed,
+					       job->out, job->size);
+	}
+	return NULL;
+}
+
+// .debug_info is about half of the work, so a second thread is worth having.
+static void inflate_sections(struct inflations *inflations)
+{
+	pthread_t helper;
+	bool is_helped =
+		inflations->jobs.count > 1 &&
+		pthread_create(&helper, NULL, take_inflations, inflations) == 0;
+	take_inflations(inflations);
+	if (is_helped)
+		pthread_join(helper, NULL);
+
+	vector_for_each(job, &inflations->jobs) {
+		GElf_Shdr header;
+		gelf_getshdr(job->section, &header);
+		if (job->succeeded) {
+			Elf_Data *data = elf_getdata(job->section, NULL);
+			data->d_buf = job->out;
+			data->d_size = job->size;
+			data->d_type = ELF_T_BYTE;
+			header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+		} else {
+			header.sh_type = SHT_NOBITS;
+		}
+		gelf_update_shdr(job->section, &header);
+	}
+	vector_deinit(&inflations->jobs);
 }
 
 static bool is_listed(const char *name, const char *const *names)
@@ -219,6 +274,7 @@ static bool is_listed(const char *name, const char *const *names)
 
 Dwarf *elf_file_begin_dwarf(struct elf_file *file, const char *const *names)
 {
+	struct inflations inflations = { 0 };
 	GElf_Shdr header;
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
 		if (!gelf_getshdr(at, &header))
@@ -230,10 +286,11 @@ Dwarf *elf_file_begin_dwarf(struct elf_file *file, const char *const *names)
 			continue;
 		if (!kind || !is_listed(kind + strlen("debug_"), names) ||
 		    ((header.sh_flags & SHF_COMPRESSED) &&
-		     !inflate_section(file, at, &header)))
+		     !plan_inflation(file, at, &inflations)))
 			header.sh_type = SHT_NOBITS; // libdw passes it over.
 		gelf_update_shdr(at, &header);
 	}
+	inflate_sections(&inflations);
 	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	return file->dwarf;
 }

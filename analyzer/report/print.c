@@ -44,12 +44,31 @@ void print_paragraph(FILE *out, const char *prefix, const char *text,
 	fprintf(out, "%s\n", rest);
 }
 
+// printf() would take a tenth of the time to a function table, so it gets only
+// the numbers whose rounding is in doubt, and unusual ones.
 static char *format_real(const char *prefix, double value, int decimals,
 			 bool aligned)
 {
+	static const double powers[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6 };
 	if (value == 0)
 		return xasprintf("%s0.%*s", prefix, aligned ? decimals : 0, "");
-	return xasprintf("%s%.*f", prefix, decimals, value);
+	double scaled = decimals > 0 && decimals < (int)ARRAY_SIZE(powers)
+				? value * powers[decimals]
+				: -1;
+	double rounded = floor(scaled + 0.5);
+	if (*prefix || !(scaled > 0 && scaled < 1e12) ||
+	    fabs(scaled - rounded) > 0.499)
+		return xasprintf("%s%.*f", prefix, decimals, value);
+
+	char text[24] = "";
+	char *start = text + sizeof(text) - 1;
+	for (uint64_t left = (uint64_t)rounded; left || decimals >= 0;
+	     left /= 10) {
+		*--start = (char)('0' + left % 10);
+		if (--decimals == 0)
+			*--start = '.';
+	}
+	return xstrdup(start);
 }
 
 static const char *number_prefix(const struct column *column, bool is_negative)

@@ -36,6 +36,12 @@ static bool starts_with_control(const uint8_t *bytes)
 
 static char *escape(const char *text, bool keep_line_feeds)
 {
+	const char *plain_end = text;
+	while (*plain_end >= ' ' && *plain_end <= '~')
+		plain_end++;
+	if (!*plain_end)
+		return xstrdup(text);
+
 	char *copy = xmalloc(strlen(text) * strlen("\\xNN") + 1);
 	char *end = copy;
 	while (*text) {

@@ -180,8 +180,26 @@ START_TEST(any_name_is_safe_in_every_mode)
 }
 END_TEST
 
+START_TEST(real_numbers_are_rounded_as_printf_does)
+{
+	uint64_t seed = 3;
+	for (int i = 0; i < 20000; i++) {
+		struct column column = { .decimals = 1 + i % 7 };
+		double digits =
+			(double)(1 + (unit_random(&seed) >> (10 + i % 50)));
+		struct cell cell = cell_real(digits / (i % 2 ? 2000 : 1e9));
+		AUTO_FREE char *ours = format_value(&column, &cell, false);
+		AUTO_FREE char *theirs =
+			xasprintf("%.*f", column.decimals, cell.real);
+		if (strcmp(ours, theirs) != 0)
+			ck_abort_msg("%s is not %s", ours, theirs);
+	}
+}
+END_TEST
+
 SUITE(print)
 {
+	tcase_add_test(tests, real_numbers_are_rounded_as_printf_does);
 	tcase_add_test(tests, text_has_the_columns_of_gprofng);
 	tcase_add_test(tests, a_lone_value_has_its_unit_in_the_heading);
 	tcase_add_test(tests, a_tree_joins_siblings_with_bars);
