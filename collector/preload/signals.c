@@ -49,11 +49,6 @@ static void unlock(void)
 	__atomic_store_n(&state.locked, false, __ATOMIC_RELEASE);
 }
 
-void signals_after_fork(void)
-{
-	unlock();
-}
-
 int signals_current(void)
 {
 	return __atomic_load_n(&state.current, __ATOMIC_ACQUIRE);
@@ -91,6 +86,14 @@ static void install_front(int number)
 		       ignored && threads_all_use(state.current) ? program
 								 : &front,
 		       NULL);
+}
+
+// The kernel copies the actions before the memory, so another thread may have
+// moved us to a signal for which this child has no handler.
+void signals_after_fork(void)
+{
+	unlock();
+	install_front(state.current);
 }
 
 static bool is_free(int number)

@@ -125,6 +125,25 @@ static void killed_by_second_choice(void)
 	raise(SIGSTKFLT);
 }
 
+// The state of a child whose fork raced with another thread's sigaction(): the
+// collector has moved to its second choice, and the kernel knows nothing of it.
+static void forks_as_it_is_taken(void)
+{
+	uint64_t all = UINT64_MAX, mask, by_default[4] = { 0 }, action[4];
+	signal(SIGURG, count);
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
+	syscall(SYS_rt_sigaction, SIGSTKFLT, by_default, action, sizeof(mask));
+	pid_t pid = fork();
+	if (pid)
+		syscall(SYS_rt_sigaction, SIGSTKFLT, action, NULL,
+			sizeof(mask));
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+	if (pid)
+		wait_for_success(pid);
+	else
+		work(CASE_MS);
+}
+
 static void jumps_out_of_a_mask(void)
 {
 	sigjmp_buf place;
@@ -285,6 +304,7 @@ int main(int argc, char **argv)
 		CASE(taken_while_threads_run),
 		CASE(waits_for_it),
 		CASE(killed_by_second_choice),
+		CASE(forks_as_it_is_taken),
 		CASE(jumps_out_of_a_mask),
 		CASE(blocks_the_old_way),
 		CASE(blocks_behind_our_back),

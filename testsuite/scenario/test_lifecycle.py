@@ -141,6 +141,7 @@ def test_a_program_run_after_dropping_privileges_is_noted(build):
     ("taken_while_threads_run", "worker;work"),
     ("waits_for_it", "worker;work"),
     ("killed_by_second_choice", "main;work"),
+    ("forks_as_it_is_taken", "main;work"),
     ("jumps_out_of_a_mask", "main;work"),
     ("blocks_the_old_way", "main;work"),
     ("ignores_everything", "main;work"),
