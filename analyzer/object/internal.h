@@ -43,11 +43,27 @@ static inline void unlock_mutex(pthread_mutex_t *const *mutex)
 	pthread_mutex_unlock(*mutex);
 }
 
+// Most holders need a microsecond or two, and sleeping takes ten times that.
+static inline void lock_mutex(pthread_mutex_t *mutex)
+{
+	enum {
+		TRIES = 100,
+		STEPS_BETWEEN = 200
+	};
+	for (int try = 0; try < TRIES; try++) {
+		if (pthread_mutex_trylock(mutex) == 0)
+			return;
+		for (int step = 0; step < STEPS_BETWEEN; step++)
+			__asm__ volatile("");
+	}
+	pthread_mutex_lock(mutex);
+}
+
 // Holds the mutex to the end of the scope.
 #define LOCK_SCOPE(mutex)                                         \
 	AUTO(unlock_mutex)                                        \
 	__attribute__((unused)) pthread_mutex_t *held_ = (mutex); \
-	pthread_mutex_lock(held_)
+	lock_mutex(held_)
 
 void object_destroy(struct object *object);
 
