@@ -29,7 +29,7 @@ def commands() -> Iterator[tuple[str, list[Word]]]:
         measure("gfortran", "-O2", "-fopenmp", "-o", "waves", RUNTIMES / "waves.f90")
         yield "Fortran, OpenMP", ["./waves"]
     measure(SOURCE / "configure", "CC=cc")
-    yield "make -j2", ["sh", "-c", "make -s clean; make -s -j2 collect | sort"]
+    yield "make -j2", ["sh", "-c", "make -s clean; make -s -j2 | sort"]
 
 
 def figures(name: str, command: list[Word]) -> Iterator[Figure]:
