@@ -37,7 +37,7 @@ def test_other_inputs_are_refused_by_name(stages):
     Path("gone.erg").write_text(f"#analyzer experiment group\n{stages}\ngone.er\n")
     for name, cause in {
             "missing.er": "no such experiment", "empty.er": "is empty", "empty": "is empty",
-            "text": "not an experiment", "pipe": "regular file", "gprofng.er": "by gprofng",
+            "text": "not an experiment", "pipe": "save it to a file", "gprofng.er": "by gprofng",
             "newer.er": "format 2.0", "none.erg": "lists no experiment",
             "gone.erg": "gone.er: no such"}.items():
         result = analyze(name, "-functions", status=1)
