@@ -274,11 +274,6 @@ struct error *destination_join_group(const struct destination *destination,
 	return NULL;
 }
 
-static uint64_t timeval_to_ns(struct timeval time)
-{
-	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
-}
-
 void destination_record_end(const struct destination *destination,
 			    const struct launch *launch)
 {

@@ -32,11 +32,6 @@ static struct {
 	struct usage_record start;
 } control;
 
-static uint64_t timeval_to_ns(struct timeval time)
-{
-	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
-}
-
 static struct usage_record usage_now(enum usage_reason reason)
 {
 	struct rusage usage = { 0 };

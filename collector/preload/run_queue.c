@@ -6,6 +6,7 @@
 #include "collector/preload/process.h"
 #include "collector/preload/settings.h"
 #include "common/sys/raw_syscall.h"
+#include "common/sys/safe_io.h"
 
 // The second number of schedstat; 0 if it cannot be read.
 static uint64_t waited_ns(const struct run_queue *queue)
@@ -24,12 +25,7 @@ void run_queue_start(struct run_queue *queue, pid_t tid)
 	*queue = (struct run_queue){ .fd = -1 };
 	if (!settings.descriptor.wall)
 		return;
-	char path[48];
-	struct writer out = writer_of(path, sizeof(path));
-	writer_text(&out, "/proc/self/task/");
-	writer_decimal(&out, tid);
-	writer_text(&out, "/schedstat");
-	int fd = raw_open(writer_string(&out), O_RDONLY, 0);
+	int fd = raw_open_thread_file(tid, "schedstat");
 	if (fd >= 0 && guarded_fd_adopt(fd, &queue->fd, false)) {
 		queue->charged_ns = waited_ns(queue);
 		return;

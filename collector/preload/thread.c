@@ -224,12 +224,7 @@ static void read_name(const struct thread *thread, char ret[THREAD_NAME_SIZE])
 		raw_syscall(SYS_prctl, PR_GET_NAME, ret);
 		return;
 	}
-	char path[48];
-	struct writer out = writer_of(path, sizeof(path));
-	writer_text(&out, "/proc/self/task/");
-	writer_decimal(&out, thread->tid);
-	writer_text(&out, "/comm");
-	int fd = raw_open(writer_string(&out), O_RDONLY, 0);
+	int fd = raw_open_thread_file(thread->tid, "comm");
 	if (fd < 0)
 		return;
 	long length = raw_syscall(SYS_read, fd, ret, THREAD_NAME_SIZE);

@@ -1,5 +1,6 @@
 #include "common/sys/safe_io.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 
 #include "common/base/writer.h"
@@ -34,6 +35,18 @@ int raw_stat(const char *path, struct stat *ret)
 int raw_fstat(int fd, struct stat *ret)
 {
 	return stat_at(fd, "", AT_EMPTY_PATH, ret);
+}
+
+int raw_open_thread_file(pid_t tid, const char *name)
+{
+	char path[48];
+	struct writer out = writer_of(path, sizeof(path));
+	writer_text(&out, "/proc/self/task/");
+	writer_decimal(&out, tid);
+	writer_u8(&out, '/');
+	writer_text(&out, name);
+	return writer_string(&out) ? raw_open(path, O_RDONLY, 0)
+				   : -ENAMETOOLONG;
 }
 
 bool path_join(const char *directory, const char *name, char ret[PATH_MAX])

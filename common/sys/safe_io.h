@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <time.h>
 
 #include "common/base/macros.h"
@@ -15,6 +16,11 @@
 static inline uint64_t timespec_to_ns(struct timespec time)
 {
 	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+static inline uint64_t timeval_to_ns(struct timeval time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
 }
 
 // By a system call, so slower than clock_gettime(). 0 on failure.
@@ -25,6 +31,9 @@ uint64_t raw_limit(int resource);
 
 int raw_stat(const char *path, struct stat *ret);
 int raw_fstat(int fd, struct stat *ret);
+
+// Opens /proc/self/task/TID/NAME to read.
+int raw_open_thread_file(pid_t tid, const char *name);
 
 // "DIRECTORY/NAME"; false if that is too long.
 bool path_join(const char *directory, const char *name, char ret[PATH_MAX]);
