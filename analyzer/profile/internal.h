@@ -101,8 +101,7 @@ struct profile_data {
 
 static inline uint64_t time_in_run(const struct run *run, uint64_t time_ns)
 {
-	uint64_t start_ns = run->experiment->start_ns;
-	return time_ns > start_ns ? time_ns - start_ns : 0;
+	return excess(time_ns, run->experiment->start_ns);
 }
 
 // Whether the kernel's last figure for the channel includes this sample.

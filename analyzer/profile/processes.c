@@ -115,11 +115,6 @@ static void add_counts(struct profile *profile, uint32_t process,
 	}
 }
 
-static uint64_t growth(uint64_t before, uint64_t after)
-{
-	return after > before ? after - before : 0;
-}
-
 // Adds up what the process used while it was not paused.
 static void add_usage(struct profile *profile, uint32_t index)
 {
@@ -135,9 +130,9 @@ static void add_usage(struct profile *profile, uint32_t index)
 						      IMAGE_ATTACHED;
 			if (!last.paused) {
 				process->user_ns +=
-					growth(last.user_ns, usage->user_ns);
-				process->system_ns += growth(last.system_ns,
-							     usage->system_ns);
+					excess(usage->user_ns, last.user_ns);
+				process->system_ns += excess(usage->system_ns,
+							     last.system_ns);
 			}
 			process->has_cpu_time = true;
 			profile->data->runs.items[process->run].was_paused |=

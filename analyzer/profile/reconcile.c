@@ -41,11 +41,6 @@ static uint64_t scaled(uint64_t value, struct scale scale)
 	return (unsigned __int128)value * scale.numerator / scale.denominator;
 }
 
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : 0;
-}
-
 static struct account *account_of(const struct measure *measure,
 				  uint32_t process, size_t part)
 {

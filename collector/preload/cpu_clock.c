@@ -208,7 +208,7 @@ static uint64_t spend(uint64_t *credit_ns, uint64_t growth_ns,
 
 static uint64_t advance(uint64_t *last, uint64_t now)
 {
-	uint64_t growth = now > *last ? now - *last : 0;
+	uint64_t growth = excess(now, *last);
 	*last += growth;
 	return growth;
 }

@@ -2,6 +2,8 @@
 #ifndef ERPROF_MACROS_H
 #define ERPROF_MACROS_H
 
+#include <stdint.h>
+
 #ifndef ARRAY_SIZE // libiberty has one too.
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #endif
@@ -11,6 +13,12 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif
+
+// By how much `value` is above `base`, or 0.
+static inline uint64_t excess(uint64_t value, uint64_t base)
+{
+	return value > base ? value - base : 0;
+}
 
 // `unit` is a power of two.
 #define ALIGN_DOWN(value, unit) ((value) & ~((__typeof__(value))(unit)-1))
