@@ -144,10 +144,7 @@ static bool ask_kernel_for_path(struct object *object)
 		if (length <= 0)
 			continue;
 		object->path[length] = '\0';
-		const char suffix[] = " (deleted)";
-		length -= (long)strlen(suffix);
-		if (length > 0 && strcmp(object->path + length, suffix) == 0)
-			object->path[length] = '\0';
+		path_cut_deleted_mark(object->path);
 		return true;
 	}
 	return false;

@@ -6,9 +6,9 @@
 #include "collector/ring/stack.h"
 #include "common/sys/process.h"
 #include "common/sys/program_kind.h"
+#include "common/sys/safe_io.h"
 
 #define VDSO_PATH "[vdso]"
-#define DELETED_SUFFIX " (deleted)"
 
 enum {
 	MOST_ARGUMENT_BYTES = 2048
@@ -116,11 +116,9 @@ static void start_image(struct ring_process *process, enum image_origin origin,
 
 static char *without_deleted_suffix(const char *path)
 {
-	size_t length = strlen(path), suffix_length = strlen(DELETED_SUFFIX);
-	if (length > suffix_length &&
-	    strcmp(path + length - suffix_length, DELETED_SUFFIX) == 0)
-		length -= suffix_length;
-	return xstrndup(path, length);
+	char *copy = xstrdup(path);
+	path_cut_deleted_mark(copy);
+	return copy;
 }
 
 // NULL once the process has ended.

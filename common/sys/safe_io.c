@@ -1,6 +1,7 @@
 #include "common/sys/safe_io.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "common/base/writer.h"
@@ -56,4 +57,13 @@ bool path_join(const char *directory, const char *name, char ret[PATH_MAX])
 	writer_u8(&path, '/');
 	writer_text(&path, name);
 	return writer_string(&path);
+}
+
+void path_cut_deleted_mark(char *path)
+{
+	static const char mark[] = " (deleted)";
+	size_t length = strlen(path), mark_length = sizeof(mark) - 1;
+	if (length > mark_length &&
+	    strcmp(path + length - mark_length, mark) == 0)
+		path[length - mark_length] = '\0';
 }
