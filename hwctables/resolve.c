@@ -276,6 +276,15 @@ static bool apply_pmu_term(struct resolver *r, const char *directory,
 			     r->events[0].config, r->problem);
 }
 
+// The scheduler's events do, however they are spelled.
+static bool happens_in_kernel(const struct event *event)
+{
+	return event->type == PERF_TYPE_TRACEPOINT ||
+	       (event->type == PERF_TYPE_SOFTWARE &&
+		(event->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		 event->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS));
+}
+
 // `text` is "pmu/terms/modifiers".
 static bool resolve_pmu_form(struct resolver *r, char *text, const char *typed)
 {
@@ -321,12 +330,7 @@ static bool resolve_pmu_form(struct resolver *r, char *text, const char *typed)
 				    term))
 			return false;
 	}
-	// The scheduler's events happen in the kernel, however they are
-	// spelled.
-	if (event->type == PERF_TYPE_TRACEPOINT ||
-	    (event->type == PERF_TYPE_SOFTWARE &&
-	     (event->config[0] == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-	      event->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS)))
+	if (happens_in_kernel(event))
 		r->modes = MODES_BOTH;
 	return true;
 }

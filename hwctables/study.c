@@ -26,7 +26,7 @@ struct scope {
 	unsigned expansions, group_depth;
 };
 
-void study_deinit(struct study *study)
+static void study_deinit(struct study *study)
 {
 	free(study->name);
 	free(study->expression);

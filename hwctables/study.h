@@ -23,7 +23,6 @@ struct study {
 // Names are unique in a list: a study replaces an earlier one of its name.
 DEFINE_VECTOR(study_list, struct study);
 
-void study_deinit(struct study *study);
 void study_list_deinit(struct study_list *list);
 const struct study *study_list_find(const struct study_list *list,
 				    const char *name);

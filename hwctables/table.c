@@ -16,7 +16,7 @@ const struct builtin_table *builtin_table_find(const char *name)
 	return NULL;
 }
 
-bool item_is_on_pmu(const struct item *item, const char *pmu)
+static bool item_is_on_pmu(const struct item *item, const char *pmu)
 {
 	// A hybrid model whose small cores are off has a plain "cpu".
 	if (!pmu[0] || strcmp(pmu, "cpu") == 0)

@@ -89,9 +89,6 @@ static inline bool item_is_counter(const struct item *item)
 	return item->kind <= ITEM_ABSENT;
 }
 
-// Whether cores with this PMU have the item.
-bool item_is_on_pmu(const struct item *item, const char *pmu);
-
 // In any letter case. `counter` chooses the space of names.
 const struct item *table_find(const struct table *table, const char *pmu,
 			      bool counter, const char *name);

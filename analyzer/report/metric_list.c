@@ -30,7 +30,8 @@ char *metric_choice_title(struct metric_choice choice)
 			     : xstrdup(title);
 }
 
-char *metric_choice_spelling(struct metric_choice choice)
+// A new string, such as "e.%totalcpu".
+static char *metric_choice_spelling(struct metric_choice choice)
 {
 	const char *spelling = aspects[choice.aspect].spelling;
 	if (!choice.metric)

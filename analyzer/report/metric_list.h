@@ -16,9 +16,8 @@ const struct metric *view_weight_metric(const struct view *view);
 // "Exclusive", or NULL for an aspect without a metric.
 const char *aspect_flavor(enum aspect aspect);
 
-// New strings: "Exclusive Total CPU Time", and "e.%totalcpu".
+// A new string, such as "Exclusive Total CPU Time".
 char *metric_choice_title(struct metric_choice choice);
-char *metric_choice_spelling(struct metric_choice choice);
 
 struct error *command_metrics(struct view *view, char **args);
 struct error *command_sort(struct view *view, char **args);
