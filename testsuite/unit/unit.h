@@ -10,7 +10,8 @@
 TCase *unit_add_suite(const char *name);
 
 // Opens a block that adds tests to `tests`, the one case of a new suite.
-// CK_RUN_SUITE=name runs that suite alone.
+// CK_RUN_SUITE=name runs that suite alone. Each test starts in an empty
+// folder, which is removed afterwards.
 #define SUITE(name)                                                    \
 	static void add_##name##_tests(TCase *tests);                  \
 	__attribute__((constructor)) static void register_##name(void) \

@@ -1,7 +1,5 @@
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "collector/ring/pmu_cpus.h"
 #include "testsuite/unit/unit.h"
@@ -14,8 +12,6 @@ static void write_text(const char *path, const char *text)
 
 START_TEST(a_shared_pmu_is_read_once_for_each_instance)
 {
-	char directory[] = "/tmp/erprof-pmus-XXXXXX";
-	ck_assert(mkdtemp(directory) && chdir(directory) == 0);
 	ck_assert(mkdir("memory", 0700) == 0);
 	write_text("memory/type", "17\n");
 	write_text("memory/cpumask", "0,4-5\n");
@@ -25,8 +21,6 @@ START_TEST(a_shared_pmu_is_read_once_for_each_instance)
 		shared |= (unsigned)pmu_is_read_on_cpu(".", 17, cpu) << cpu;
 		other |= (unsigned)pmu_is_read_on_cpu(".", 18, cpu) << cpu;
 	}
-	ck_assert(unlink("memory/type") == 0 && unlink("memory/cpumask") == 0);
-	ck_assert(rmdir("memory") == 0 && rmdir(directory) == 0);
 	ck_assert_uint_eq(shared, 0x31);
 	ck_assert_uint_eq(other, 0xff);
 }

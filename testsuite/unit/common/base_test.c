@@ -99,8 +99,7 @@ END_TEST
 
 START_TEST(a_discarded_file_leaves_the_old_one)
 {
-	char path[] = "/tmp/erprof-unit-XXXXXX";
-	close(mkstemp(path));
+	const char path[] = "output";
 	struct output_file file;
 	ck_assert_ok(output_file_open(path, &file));
 	fputs("old", file.stream);
@@ -112,7 +111,6 @@ START_TEST(a_discarded_file_leaves_the_old_one)
 	AUTO_FREE char *text = NULL;
 	ck_assert_ok(file_read(AT_FDCWD, path, 100, &text, NULL));
 	ck_assert_str_eq(text, "old");
-	unlink(path);
 }
 END_TEST
 

@@ -110,27 +110,11 @@ static void assert_same(const struct sample *sent, const struct sample *got,
 	ck_assert_uint_eq(at, a->word_count);
 }
 
-static char directory[32];
-
-static void make_directory(void)
-{
-	strcpy(directory, "/tmp/erprof-unit-XXXXXX");
-	ck_assert_ptr_nonnull(mkdtemp(directory));
-}
-
-static void remove_directory(const char *name)
-{
-	AUTO_FREE char *path = concat(directory, "/", name, NULL);
-	ck_assert_int_eq(unlink(path), 0);
-	ck_assert_int_eq(rmdir(directory), 0);
-}
-
 // Returns how many samples were written.
 static int record_walk(struct recording *recording, bool filtered,
 		       uint64_t size_limit)
 {
-	make_directory();
-	ck_assert_int_eq(recording_create(recording, directory, size_limit), 0);
+	ck_assert_int_eq(recording_create(recording, ".", size_limit), 0);
 	struct stream stream = { .recording = recording, .image = 7 };
 	struct sample_encoder encoder = { 0 };
 	struct walk walk = { .seed = 5 };
@@ -184,7 +168,6 @@ START_TEST(samples_come_back_with_just_the_words_that_unwinding_needs)
 	struct walk walk = { .seed = 5 };
 	ck_assert_int_eq(replay(file, &walk, filtered), ROUNDS);
 	recording_close(&recording);
-	remove_directory(lbasename(recording.path));
 }
 END_TEST
 
@@ -206,7 +189,6 @@ START_TEST(one_damaged_byte_costs_at_most_its_chunk)
 		data[at] = saved;
 	}
 	recording_close(&recording);
-	remove_directory(lbasename(recording.path));
 }
 END_TEST
 
@@ -219,7 +201,7 @@ START_TEST(a_size_limit_ends_the_recording_and_keeps_what_fitted)
 	int written = record_walk(&recording, false, LIMIT);
 	ck_assert(written > 0 && written < ROUNDS);
 	ck_assert_int_eq(recording.header->stop_reason, STOP_SIZE_LIMIT);
-	ck_assert_int_eq(recording_create(&late, directory, LIMIT), -EMSGSIZE);
+	ck_assert_int_eq(recording_create(&late, ".", LIMIT), -EMSGSIZE);
 
 	AUTO(file_unmap) struct bytes file = { 0 };
 	ck_assert_ok(file_map(AT_FDCWD, recording.path, &file));
@@ -227,8 +209,6 @@ START_TEST(a_size_limit_ends_the_recording_and_keeps_what_fitted)
 	struct walk walk = { .seed = 5 };
 	ck_assert_int_eq(replay(file, &walk, false), written);
 	recording_close(&recording);
-	unlink(recording.path);
-	remove_directory(CLAIMED_NAME);
 }
 END_TEST
 
@@ -258,21 +238,17 @@ END_TEST
 START_TEST(any_argument_survives_the_manifest)
 {
 	char word[] = " a: b\\n\n\\";
-	make_directory();
-	ck_assert(
-		!manifest_create(directory, "p:1;", (char *[]){ word, NULL }));
-	ck_assert_int_eq(manifest_create(directory, "", NULL), -EEXIST);
+	ck_assert(!manifest_create(".", "p:1;", (char *[]){ word, NULL }));
+	ck_assert_int_eq(manifest_create(".", "", NULL), -EEXIST);
 
-	AUTO_FREE char *path = concat(directory, "/", MANIFEST_NAME, NULL);
 	AUTO_FREE char *text = NULL;
-	ck_assert_ok(file_read(AT_FDCWD, path, 1 << 16, &text, NULL));
+	ck_assert_ok(file_read(AT_FDCWD, MANIFEST_NAME, 1 << 16, &text, NULL));
 	const char *key, *value;
 	char *rest = text;
 	do
 		ck_assert(manifest_next(&rest, &key, &value));
 	while (strcmp(key, MANIFEST_ARGUMENT) != 0);
 	ck_assert_str_eq(value, word);
-	remove_directory(MANIFEST_NAME);
 }
 END_TEST
 

@@ -1,4 +1,3 @@
-#include <ftw.h>
 #include <sys/stat.h>
 
 #include "common/base/alloc.h"
@@ -16,7 +15,7 @@
 	"CPU architecture: 8\nCPU variant\t: " variant "\nCPU part\t: " part \
 	"\nCPU revision\t: " revision "\n\n"
 
-static char root[32];
+static const char root[] = ".";
 static struct cpu_id cpu;
 static struct counter_list list;
 static struct problem problem;
@@ -33,22 +32,9 @@ static void put(const char *name, const char *text)
 	ck_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
-static void make_root(void)
+static void use_own_tables(void)
 {
-	snprintf(root, sizeof(root), "/tmp/erprof-root-XXXXXX");
-	ck_assert(mkdtemp(root));
 	setenv("ERPROF_TABLES", root, 1);
-}
-
-static int remove_entry(const char *path, const struct stat *st UNUSED,
-			int type UNUSED, struct FTW *walk UNUSED)
-{
-	return remove(path);
-}
-
-static void remove_root(void)
-{
-	nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 static void look_up(const char *argument)
@@ -140,7 +126,7 @@ END_TEST
 
 SUITE(cpu_id)
 {
-	tcase_add_checked_fixture(tests, make_root, remove_root);
+	tcase_add_checked_fixture(tests, use_own_tables, NULL);
 	tcase_add_loop_test(tests, cpuinfo_gives_the_id, 0,
 			    ARRAY_SIZE(machines));
 	tcase_add_test(tests, a_hybrid_cpu_counts_on_each_kind_of_core);

@@ -1,6 +1,5 @@
 #include "testsuite/unit/profile/synthetic.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +11,6 @@
 #define FUNCTION_SIZE 0x1000
 
 static struct {
-	char *folder;
 	char *path; // NULL between experiments.
 	uint32_t pid;
 	struct recording recording;
@@ -52,31 +50,15 @@ static void unload(void)
 	object_set_destroy(TAKE(state.objects));
 }
 
-static void set_up(void)
-{
-	state.folder = concat(choose_tmpdir(), "erprof-unit-XXXXXX", NULL);
-	ck_assert_ptr_nonnull(mkdtemp(state.folder));
-	ck_assert_int_eq(chdir(state.folder), 0);
-}
-
-static int remove_entry(const char *path, const struct stat *st, int type,
-			struct FTW *place)
-{
-	(void)st, (void)type, (void)place;
-	return remove(path);
-}
-
 static void tear_down(void)
 {
 	end_experiment();
 	unload();
-	nftw(state.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-	free(state.folder);
 }
 
 void synthetic_add_fixture(TCase *tests)
 {
-	tcase_add_checked_fixture(tests, set_up, tear_down);
+	tcase_add_checked_fixture(tests, NULL, tear_down);
 	tcase_set_timeout(tests, 60);
 }
 
