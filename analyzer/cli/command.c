@@ -24,8 +24,7 @@ static struct error *find_prefix(const char *word, unsigned flags,
 {
 	AUTO_FREE char *names = xstrdup("");
 	size_t count = 0;
-	for_each_command(command)
-	{
+	for_each_command(command) {
 		if ((command->flags & flags) != flags ||
 		    (!starts(command->name, word) &&
 		     !starts(command->alias, word)))
@@ -43,8 +42,7 @@ static struct error *find_prefix(const char *word, unsigned flags,
 struct error *command_find(const char *word, const struct command **ret)
 {
 	struct suggestion suggestion = { .typed = word };
-	for_each_command(command)
-	{
+	for_each_command(command) {
 		if (is_named(command->name, word) ||
 		    is_named(command->alias, word)) {
 			*ret = command;
@@ -117,8 +115,7 @@ void print_help(FILE *out)
 	enum {
 		USAGE_WIDTH = 28
 	};
-	for_each_command(command)
-	{
+	for_each_command(command) {
 		if (!command->name) {
 			fprintf(out, "\n%s:\n", command->help);
 			continue;

@@ -131,13 +131,15 @@ static void add_columns(struct stack_list *list)
 		report_add_column(
 			report,
 			(struct column){ keys[i], .audience = FOR_PROGRAMS });
-	for_each_figure(line, place) if (list->metrics[line][place])
-		report_add_column(
-			report,
-			(struct column){
-				report_format(report, "e.%s",
-					      list->metrics[line][place]->name),
-				.audience = FOR_PROGRAMS });
+	for_each_figure(line, place)
+		if (list->metrics[line][place])
+			report_add_column(
+				report,
+				(struct column){
+					report_format(report, "e.%s",
+						      list->metrics[line][place]
+							      ->name),
+					.audience = FOR_PROGRAMS });
 }
 
 static void add_row(struct stack_list *list, uint32_t node,
@@ -152,8 +154,10 @@ static void add_row(struct stack_list *list, uint32_t node,
 	*cell++ = cell_text(site->file);
 	*cell++ = site->line ? cell_count(site->line) : cell_null();
 	*cell++ = cell_text(node ? fold(list, node) : NULL);
-	for_each_figure(line, place) if (list->metrics[line][place]) *cell++ =
-		metric_cell(list->metrics[line][place], amounts, NULL);
+	for_each_figure(line, place)
+		if (list->metrics[line][place])
+			*cell++ = metric_cell(list->metrics[line][place],
+					      amounts, NULL);
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -171,8 +175,7 @@ static struct ranking rank_stacks(const struct stack_list *list)
 		const struct amount *amounts = node_self(tree, node);
 		struct rank rank = { .index = node };
 		bool has_any = false;
-		for_each_figure(line, place)
-		{
+		for_each_figure(line, place) {
 			const struct metric *metric =
 				list->metrics[line][place];
 			double value =
@@ -206,9 +209,10 @@ static struct error *print_stacks(struct view *view,
 	AUTO(stack_list_deinit)
 	struct stack_list list = { kind, .report.name = kind->name };
 	labeller_init(&list.labeller, view, tree, GRAIN_LINE, &list.report);
-	for_each_figure(line, place) if (kind->lines[line][place].metric)
-		list.metrics[line][place] = profile_find_metric(
-		view->profile, kind->lines[line][place].metric);
+	for_each_figure(line, place)
+		if (kind->lines[line][place].metric)
+			list.metrics[line][place] = profile_find_metric(
+				view->profile, kind->lines[line][place].metric);
 	add_columns(&list);
 
 	AUTO(ranking_deinit) struct ranking ranking = rank_stacks(&list);

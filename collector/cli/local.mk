@@ -25,6 +25,10 @@ libcollect_a_SOURCES = \
 	collector/cli/mpi_rank.h \
 	collector/cli/notes.c \
 	collector/cli/notes.h \
+	collector/cli/option_conflicts.c \
+	collector/cli/option_conflicts.h \
+	collector/cli/option_table.c \
+	collector/cli/option_table.h \
 	collector/cli/option_values.c \
 	collector/cli/option_values.h \
 	collector/cli/options.c \
