@@ -45,9 +45,7 @@ liberprof_collector_la_SOURCES = \
 	collector/preload/wrap_exec.c \
 	collector/preload/wrap_signals.c \
 	collector/preload/wrap_threads.c
-# It defines functions that fortified headers would redefine, and runs where
-# neither a sanitizer nor lazy binding may.
-liberprof_collector_la_CPPFLAGS = $(AM_CPPFLAGS) -U_FORTIFY_SOURCE
+# It runs where lazy binding may not.
 liberprof_collector_la_CFLAGS = $(AM_CFLAGS) -fno-builtin
 liberprof_collector_la_LIBADD = libsafe.la
 liberprof_collector_la_LDFLAGS = -module -avoid-version -shared -pthread \

@@ -11,10 +11,8 @@ liberprof_collector_la_SOURCES += \
 	collector/tracers/tracer.h
 
 # The wrappers are loaded only when asked for. Exceptions and cancellation pass
-# through them. Those that block have no frame pointer, which --wall cannot read.
-TRACER_PREPROCESSING = $(AM_CPPFLAGS) -U_FORTIFY_SOURCE
-TRACER_COMPILING = $(AM_CFLAGS) -fno-builtin -fno-plt \
-	-fasynchronous-unwind-tables -fomit-frame-pointer
+# through them.
+TRACER_COMPILING = $(AM_CFLAGS) -fno-builtin -fno-plt
 TRACER_LINKING = -module -avoid-version -shared -pthread -Wl,-z,now \
 	-Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed -ldl
 
@@ -27,15 +25,12 @@ liberprof_heap_la_SOURCES = \
 	collector/tracers/heap_malloc.c \
 	collector/tracers/heap_new.c \
 	collector/tracers/wrapper.h
-liberprof_heap_la_CPPFLAGS = $(TRACER_PREPROCESSING)
-# A sanitizer behind this one unwinds by frame pointers.
-liberprof_heap_la_CFLAGS = $(TRACER_COMPILING) -fno-omit-frame-pointer
+liberprof_heap_la_CFLAGS = $(TRACER_COMPILING)
 liberprof_heap_la_LDFLAGS = $(TRACER_LINKING)
 
 pkglib_LTLIBRARIES += liberprof-sync.la
 EXTRA_DIST += collector/tracers/locks.map
 liberprof_sync_la_SOURCES = collector/tracers/locks.c
-liberprof_sync_la_CPPFLAGS = $(TRACER_PREPROCESSING)
 liberprof_sync_la_CFLAGS = $(TRACER_COMPILING)
 liberprof_sync_la_LDFLAGS = $(TRACER_LINKING) \
 	-Wl,--version-script=$(srcdir)/collector/tracers/locks.map
@@ -46,6 +41,5 @@ liberprof_io_la_SOURCES = \
 	collector/tracers/io.h \
 	collector/tracers/io_descriptors.c \
 	collector/tracers/io_stdio.c
-liberprof_io_la_CPPFLAGS = $(TRACER_PREPROCESSING)
 liberprof_io_la_CFLAGS = $(TRACER_COMPILING)
 liberprof_io_la_LDFLAGS = $(TRACER_LINKING) -Wl,-Bsymbolic-functions
