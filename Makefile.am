@@ -9,6 +9,10 @@ AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ffunction-sections \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 
+# $(call relative,FROM,TO): installed parts find each other by such paths, so
+# that a prefix can be moved.
+relative = $(shell realpath -ms --relative-to='$1' '$2')
+
 bin_PROGRAMS =
 check_PROGRAMS =
 lib_LTLIBRARIES =

@@ -33,9 +33,15 @@ EXTRA_liberprof_la_DEPENDENCIES = liberprof-whole.o collector/api/liberprof.map
 
 pkgconfigdir = $(libdir)/pkgconfig
 nodist_pkgconfig_DATA = erprof.pc
+# The loader searches /usr. Any other prefix needs a run path, and may be moved.
+in_usr = $(filter /usr /usr/,$(prefix))
+pc_prefix = $(if $(in_usr),/usr,$${pcfiledir}/$(call relative,$(pkgconfigdir),$(prefix)))
+pc_rpath = -Wl,-rpath,$${libdir}
 erprof.pc: collector/api/erprof.pc.in Makefile
-	$(AM_V_GEN)sed -e 's|@[l]ibdir@|$(libdir)|' \
-		-e 's|@[i]ncludedir@|$(includedir)|' \
+	$(AM_V_GEN)sed -e 's|@[p]refix@|$(pc_prefix)|' \
+		-e 's|@[l]ibdir@|$(call relative,$(prefix),$(libdir))|' \
+		-e 's|@[i]ncludedir@|$(call relative,$(prefix),$(includedir))|' \
+		-e 's|@[r]path@|$(if $(in_usr),,$(pc_rpath) )|' \
 		-e 's|@[v]ersion@|$(VERSION)|' $< >$@
 
 CLEANFILES += erprof.pc liberprof-whole.o

@@ -36,13 +36,13 @@ static struct error *link_to(const char *library, char **ret)
 
 static struct error *find_library(const char *name, char **ret)
 {
-	static const char *const places[] = { ".libs/", "../lib/erprof/",
-					      "../lib64/erprof/",
+	static const char *const places[] = { ".libs/",
+					      (PKGLIBDIR_FROM_BINDIR "/"),
 					      (PKGLIBDIR "/"), NULL };
 	AUTO_FREE char *library = installation_find(places, name);
 	if (!library)
-		return error_new("cannot find %s in ../lib/erprof "
-				 "from collect's directory, or in " PKGLIBDIR
+		return error_new("cannot find %s in " PKGLIBDIR_FROM_BINDIR
+				 " from collect's directory, or in " PKGLIBDIR
 				 "; install erprof again",
 				 name);
 	if (strpbrk(library, PRELOAD_SEPARATORS "$"))

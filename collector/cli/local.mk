@@ -45,7 +45,9 @@ libcollect_a_SOURCES = \
 	collector/cli/studies.h \
 	collector/cli/witness.c \
 	collector/cli/witness.h
-AM_CPPFLAGS += -DPKGLIBDIR='"$(pkglibdir)"'
+PKGLIBDIR_FROM_BINDIR := $(call relative,$(bindir),$(pkglibdir))
+AM_CPPFLAGS += -DPKGLIBDIR='"$(pkglibdir)"' \
+	-DPKGLIBDIR_FROM_BINDIR='"$(PKGLIBDIR_FROM_BINDIR)"'
 
 bin_PROGRAMS += collect
 collect_SOURCES = collector/cli/main.c
