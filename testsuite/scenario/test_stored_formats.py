@@ -18,7 +18,8 @@ def stored(request):
 
 
 @pytest.mark.parametrize("name, command", [
-    ("finished", "-processes"), ("unfinished", "-processes"), ("counted", "-counts")])
+    ("finished", "-processes"), ("unfinished", "-processes"), ("ring", "-processes"),
+    ("counted", "-counts"), ("mpi", "-ranks")])
 def test_the_totals_are_what_they_were(stored, name, command):
     then = json.loads((stored / f"{name}.json").read_text())["rows"]
     now = report(f"{name}.er", command)["rows"]
@@ -34,7 +35,15 @@ def test_each_kind_of_data_is_where_the_program_put_it(stored):
     assert rows["writes"]["i.iowritebytes"] == 12
     assert rows["contends"]["i.sync"] > 0.05
     assert rows["<Total>"]["e.page-faults"] > 0 and rows["<Total>"]["e.blocked"] > 0.05
-    assert functions("unfinished.er")["computes"]["i.totalcpu"] == pytest.approx(0.2, rel=0.1)
+
+
+@pytest.mark.parametrize("name, seconds", [
+    ("unfinished.er", 0.2), ("ring.er", 0.2), ("runs.erg", 0.2), ("mpi.er", 0.4),
+    ("mpi.er/rank.1", 0.2)])
+def test_the_stacks_still_unwind(stored, name, seconds):
+    rows = functions(name)
+    assert rows["computes"]["i.totalcpu"] == pytest.approx(seconds, rel=0.1)
+    assert rows["main"]["i.totalcpu"] >= rows["computes"]["i.totalcpu"]
 
 
 def test_a_table_still_encodes(stored):
