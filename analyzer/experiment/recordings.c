@@ -201,13 +201,15 @@ static size_t add_chunks(struct experiment *experiment, struct reader *file,
 		bool packed = chunk.kind == CHUNK_PACKED;
 		uint32_t kind = packed ? chunk.image : chunk.kind;
 		bool is_whole = kind == CHUNK_META || kind == CHUNK_TRACE;
-		if (packed && (is_whole || kind == CHUNK_SAMPLES))
+		bool has_samples = kind == CHUNK_SAMPLES ||
+				   (packed && kind == CHUNK_SAMPLE_COLUMNS);
+		if (packed && (is_whole || has_samples))
 			taken += packed_size(&chunk);
 		if (is_whole && packed) {
 			add_packed_chunks(experiment, &chunk);
 		} else if (is_whole) {
 			add_whole_chunk(experiment, &chunk);
-		} else if (kind == CHUNK_SAMPLES) {
+		} else if (has_samples) {
 			if (!mapped)
 				chunk.contents =
 					own_copy(experiment, chunk.contents);
@@ -382,6 +384,25 @@ static void read_samples(const struct recordings *recordings,
 	}
 }
 
+struct column_reading {
+	const struct recordings *recordings;
+	uint32_t recording;
+	struct sample_sink *sink;
+	bool has_strays; // Samples of an image that has no meta records.
+};
+
+static void take_column_sample(void *context, uint32_t number,
+			       const struct sample *sample)
+{
+	struct column_reading *reading = context;
+	uint32_t image = index_map_find(&reading->recordings->image_indexes,
+					image_key(reading->recording, number));
+	if (image == INDEX_NONE)
+		reading->has_strays = true;
+	else
+		reading->sink->take(reading->sink, image, sample);
+}
+
 static void read_piece(const struct recordings *recordings,
 		       const struct piece *piece, struct scratch *scratch,
 		       struct sample_sink *sink)
@@ -395,6 +416,15 @@ static void read_piece(const struct recordings *recordings,
 	if (!unpack_chunk(&scratch->unpacker, piece->chunk.contents,
 			  &unpacked)) {
 		sink->damaged_bytes += piece->chunk.contents.size;
+		return;
+	}
+	if (piece->chunk.image == CHUNK_SAMPLE_COLUMNS) {
+		struct column_reading reading = { recordings, piece->recording,
+						  sink, false };
+		if (!sample_decode_columns(scratch->decoder, unpacked,
+					   take_column_sample, &reading) ||
+		    reading.has_strays)
+			sink->damaged_bytes += piece->chunk.contents.size;
 		return;
 	}
 	struct reader r = reader_of(unpacked);

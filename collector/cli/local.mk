@@ -15,6 +15,8 @@ libcollect_a_SOURCES = \
 	collector/cli/destination.h \
 	collector/cli/environment.c \
 	collector/cli/environment.h \
+	collector/cli/frame_writer.c \
+	collector/cli/frame_writer.h \
 	collector/cli/installation.c \
 	collector/cli/installation.h \
 	collector/cli/launch.c \

@@ -7,16 +7,13 @@
 #include <pthread.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <zstd.h>
 
+#include "collector/cli/frame_writer.h"
 #include "common/base/file.h"
 #include "common/base/vector.h"
 #include "common/format/scan.h"
 
 enum {
-	// Enough to compress well, and small enough to share among readers.
-	FRAME_SIZE = 512 << 10,
-	COMPRESSION_LEVEL = 3,
 	// However few the CPUs: most of the time goes in waiting for the disk.
 	MAX_WORKERS = 16,
 	RECORDINGS_PER_WORKER = 4,
@@ -32,23 +29,14 @@ struct job {
 	struct pack_summary summary;
 };
 
-DEFINE_VECTOR(buffer, uint8_t);
 DEFINE_VECTOR(chunk_list, struct chunk);
 
 struct worker {
 	struct job *job;
 	pthread_t thread;
-	ZSTD_CCtx *compressor;
+	struct frame_writer *frames;
 	struct chunk_list chunks; // Of one recording, without unused ends.
-	struct buffer plain, packed;
 };
-
-static void append(struct buffer *buffer, const void *data, size_t size)
-{
-	vector_reserve(buffer, buffer->count + size);
-	memcpy(buffer->items + buffer->count, data, size);
-	buffer->count += size;
-}
 
 static void visit_meta(struct job *job, struct bytes record)
 {
@@ -89,54 +77,6 @@ static bool list_chunks(struct worker *worker, struct reader file)
 	return sound && !damaged_bytes;
 }
 
-static bool flush_frame(struct worker *worker, enum chunk_kind kind, FILE *out)
-{
-	struct buffer *plain = &worker->plain, *packed = &worker->packed;
-	if (!plain->count)
-		return true;
-	vector_reserve(packed,
-		       ZSTD_compressBound(plain->count) + RECORD_ALIGNMENT);
-	size_t size = ZSTD_compress2(worker->compressor, packed->items,
-				     packed->capacity - RECORD_ALIGNMENT,
-				     plain->items, plain->count);
-	if (ZSTD_isError(size))
-		return false;
-	size_t padded_size = ALIGN_UP(size, RECORD_ALIGNMENT);
-	memset(packed->items + size, 0, padded_size - size);
-	struct {
-		struct chunk_header chunk;
-		struct packed_header frame;
-	} headers = {
-		{ CHUNK_MAGIC, sizeof(headers) + padded_size, CHUNK_PACKED,
-		  kind },
-		{ size, plain->count },
-	};
-	fwrite(&headers, sizeof(headers), 1, out);
-	fwrite(packed->items, padded_size, 1, out);
-	plain->count = 0;
-	return true;
-}
-
-static bool write_frames(struct worker *worker, enum chunk_kind kind, FILE *out)
-{
-	worker->plain.count = 0;
-	vector_for_each(chunk, &worker->chunks) {
-		if (chunk->kind != kind)
-			continue;
-		struct chunk_header header = { CHUNK_MAGIC,
-					       sizeof(header) +
-						       chunk->contents.size,
-					       kind, chunk->image };
-		if (worker->plain.count + header.size > FRAME_SIZE &&
-		    !flush_frame(worker, kind, out))
-			return false;
-		append(&worker->plain, &header, sizeof(header));
-		append(&worker->plain, chunk->contents.data,
-		       chunk->contents.size);
-	}
-	return flush_frame(worker, kind, out);
-}
-
 static struct error *replace_with_packed(struct worker *worker,
 					 const char *path,
 					 struct recording_header header)
@@ -147,9 +87,8 @@ static struct error *replace_with_packed(struct worker *worker,
 		return err;
 	fchmod(fileno(file.stream), 0600);
 	fseek(file.stream, sizeof(header), SEEK_SET);
-	if (!write_frames(worker, CHUNK_META, file.stream) ||
-	    !write_frames(worker, CHUNK_SAMPLES, file.stream) ||
-	    !write_frames(worker, CHUNK_TRACE, file.stream))
+	if (!frame_writer_write(worker->frames, worker->chunks.items,
+				worker->chunks.count, file.stream))
 		return error_from_errno(ENOMEM, "%s", path);
 
 	header.finished = 1;
@@ -205,21 +144,13 @@ static char *next_path(struct job *job, struct pack_summary *last)
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
-	worker->compressor = ZSTD_createCCtx();
-	if (!worker->compressor)
-		xmalloc_failed(0);
-	ZSTD_CCtx_setParameter(worker->compressor, ZSTD_c_compressionLevel,
-			       COMPRESSION_LEVEL);
-	ZSTD_CCtx_setParameter(worker->compressor, ZSTD_c_checksumFlag, 1);
-
+	worker->frames = frame_writer_create();
 	struct pack_summary result = { 0 };
 	for (char *path; (path = next_path(worker->job, &result)); free(path))
 		result.failure = pack_one(worker, path, &result);
 
-	ZSTD_freeCCtx(worker->compressor);
+	frame_writer_destroy(worker->frames);
 	vector_deinit(&worker->chunks);
-	vector_deinit(&worker->plain);
-	vector_deinit(&worker->packed);
 	return NULL;
 }
 

@@ -8,6 +8,13 @@ void index_map_deinit(struct index_map *map)
 	*map = (struct index_map){ 0 };
 }
 
+void index_map_clear(struct index_map *map)
+{
+	for (size_t i = 0; i < map->capacity; i++)
+		map->entries[i].index = INDEX_NONE;
+	map->count = 0;
+}
+
 void index_map_grow(struct index_map *map)
 {
 	struct index_map old = *map;

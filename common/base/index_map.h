@@ -21,6 +21,7 @@ struct index_map {
 };
 
 void index_map_deinit(struct index_map *map);
+void index_map_clear(struct index_map *map); // Keeps its room.
 void index_map_grow(struct index_map *map);
 
 // The entry that holds `key`, or the free one where it belongs.

@@ -57,6 +57,11 @@ static inline bool reader_u8(struct reader *r, uint8_t *ret)
 	return reader_copy(r, ret, sizeof(*ret));
 }
 
+static inline bool reader_u16(struct reader *r, uint16_t *ret)
+{
+	return reader_copy(r, ret, sizeof(*ret));
+}
+
 static inline bool reader_u32(struct reader *r, uint32_t *ret)
 {
 	return reader_copy(r, ret, sizeof(*ret));

@@ -11,7 +11,7 @@
 // adds.
 enum {
 	FORMAT_MAJOR = 1,
-	FORMAT_MINOR = 0
+	FORMAT_MINOR = 1
 };
 
 #define ENV_DESCRIPTOR "SP_COLLECTOR_PARAMS"
@@ -69,6 +69,8 @@ enum chunk_kind {
 	// chunks of the kind in its `image` field, without their unused ends.
 	CHUNK_PACKED = 3,
 	CHUNK_TRACE = 4, // See trace.h.
+	// Only in a CHUNK_PACKED's `image`: its frame holds sample_columns.h's.
+	CHUNK_SAMPLE_COLUMNS = 5,
 };
 
 // In a live recording chunks start at multiples of this, and one that was

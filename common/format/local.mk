@@ -13,12 +13,20 @@ libsafe_la_SOURCES += \
 	common/format/sample_encoder.c \
 	common/format/sample_encoder.h \
 	common/format/stack_ops.h \
+	common/format/stack_scan.c \
+	common/format/stack_scan.h \
+	common/format/stack_scan_neon.c \
+	common/format/stack_scan_x86.c \
 	common/format/trace.h
 libcommon_a_SOURCES += \
+	common/format/sample_columns.c \
+	common/format/sample_columns.h \
 	common/format/sample_decoder.c \
 	common/format/sample_decoder.h \
 	common/format/scan.c \
-	common/format/scan.h
+	common/format/scan.h \
+	common/format/stack_buffer.c \
+	common/format/stack_buffer.h
 libcommon_a_SOURCES += \
 	common/format/count_rows.c \
 	common/format/count_rows.h \

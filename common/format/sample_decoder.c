@@ -1,19 +1,28 @@
 #include "common/format/sample_decoder.h"
 
 #include "common/base/vector.h"
+#include "common/format/sample_columns.h"
+#include "common/format/stack_buffer.h"
 #include "common/format/stack_ops.h"
-
-// The words in use are the last ones, since a stack grows downwards.
-struct segment_buffer {
-	uint64_t *words;
-	size_t capacity;
-};
 
 struct sample_decoder {
 	struct sample sample;
-	struct segment_buffer buffers[MAX_STACK_SEGMENTS];
+	struct stack_buffer buffers[MAX_STACK_SEGMENTS];
 	VECTOR(uint64_t) pcs;
+	VECTOR(struct stack_edit) dictionary;
 };
+
+// Where a sample's fields come from: their columns, or all from one record.
+struct source {
+	struct reader *readers;
+	bool has_columns;
+};
+
+static inline struct reader *column(struct source source,
+				    enum sample_column which)
+{
+	return source.readers + (source.has_columns ? which : 0);
+}
 
 struct sample_decoder *sample_decoder_create(void)
 {
@@ -25,8 +34,9 @@ void sample_decoder_destroy(struct sample_decoder *decoder)
 	if (!decoder)
 		return;
 	for (size_t i = 0; i < MAX_STACK_SEGMENTS; i++)
-		free(decoder->buffers[i].words);
+		stack_buffer_deinit(&decoder->buffers[i]);
 	vector_deinit(&decoder->pcs);
+	vector_deinit(&decoder->dictionary);
 	free(decoder);
 }
 
@@ -37,74 +47,77 @@ void sample_decoder_reset(struct sample_decoder *decoder)
 	decoder->sample.segment_count = 0;
 }
 
-static bool read_at_most(struct reader *in, uint64_t limit, uint64_t *ret)
+static inline bool read_at_most(struct reader *in, uint64_t limit,
+				uint64_t *ret)
 {
 	return reader_varint(in, ret) && *ret <= limit;
 }
 
-static void make_unknown(uint64_t *words, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		words[i] = STACK_WORD_UNKNOWN;
-}
+// Copies of what the loop over edits needs, which no store can then alias.
+struct editing {
+	struct stack_buffer buffer;
+	uint64_t origin; // The address of position 0.
+	size_t at; // After the last word that was edited.
+};
 
-// Returns `count` words, of which the last `kept` are as they were.
-static uint64_t *resize(struct segment_buffer *buffer, size_t count,
-			size_t kept)
+static inline bool apply_edit(struct editing *editing,
+			      struct stack_buffer *buffer,
+			      const struct stack_edit *edit)
 {
-	if (!buffer->words || count > buffer->capacity) {
-		size_t capacity = MAX(count * 2, 1024);
-		uint64_t *words = XNEWVEC(uint64_t, capacity);
-		if (buffer->words)
-			memcpy(words + capacity - kept,
-			       buffer->words + buffer->capacity - kept,
-			       kept * sizeof(*words));
-		free(buffer->words);
-		*buffer = (struct segment_buffer){ words, capacity };
+	size_t at = editing->at + edit->skipped;
+	if (at >= editing->buffer.capacity)
+		return false;
+	if (edit->op == STACK_OP_DROP) {
+		if (edit->operand > editing->buffer.capacity - at)
+			return false;
+		editing->at = at + edit->operand;
+		stack_buffer_forget(buffer, at, editing->at);
+		return true;
 	}
-	uint64_t *words = buffer->words + buffer->capacity - count;
-	make_unknown(words, count - kept);
-	return words;
+	// No branch: links and values alternate at random.
+	uint64_t base = (editing->origin + at * 8) &
+			-(uint64_t)(edit->op == STACK_OP_LINK);
+	stack_buffer_set(&editing->buffer, at, base + edit->operand);
+	editing->at = at + 1;
+	return true;
 }
 
-// `*end_ret` is the index after the last word that was edited.
-static bool apply_edits(struct reader *in, uint64_t *words, size_t count,
-			uint64_t address, size_t *end_ret)
+static bool apply_spelled_edits(struct reader *in, struct stack_buffer *buffer,
+				struct editing *editing)
 {
-	uint64_t last_value = 0, edit, run;
-	size_t at = 0;
-	while (reader_varint(in, &edit)) {
-		enum stack_op op = edit & ((1 << STACK_OP_BITS) - 1);
-		if (op == STACK_OP_END) {
-			*end_ret = at;
+	uint64_t last_value = 0;
+	for (struct stack_edit edit; stack_edit_read(in, &last_value, &edit);) {
+		if (edit.op == STACK_OP_END)
+			return true;
+		if (!apply_edit(editing, buffer, &edit))
+			return false;
+	}
+	return false;
+}
+
+static bool apply_numbered_edits(const struct sample_decoder *decoder,
+				 struct reader *in, struct stack_buffer *buffer,
+				 struct editing *editing)
+{
+	const struct stack_edit *dictionary = decoder->dictionary.items;
+	const size_t count = decoder->dictionary.count;
+	struct reader numbers = *in;
+	for (uint16_t number; reader_u16(&numbers, &number);) {
+		if (!number) {
+			*in = numbers;
 			return true;
 		}
-		if (edit >> STACK_OP_BITS >= count - at)
+		if (number > count ||
+		    !apply_edit(editing, buffer, &dictionary[number - 1]))
 			return false;
-		at += edit >> STACK_OP_BITS;
-
-		if (op == STACK_OP_DROP) {
-			if (!read_at_most(in, count - at, &run))
-				return false;
-			make_unknown(words + at, run);
-			at += run;
-		} else if (op == STACK_OP_LINK) {
-			if (!reader_difference(in, address + at * 8,
-					       &words[at]))
-				return false;
-			at++;
-		} else {
-			if (!reader_difference(in, last_value, &last_value))
-				return false;
-			words[at++] = last_value;
-		}
 	}
 	return false;
 }
 
 static bool read_segment(struct sample_decoder *decoder, size_t index,
-			 struct reader *in)
+			 struct source source)
 {
+	struct reader *in = column(source, COLUMN_SEGMENTS);
 	struct stack_segment *segment = &decoder->sample.segments[index];
 	uint64_t head, top = segment->address + segment->word_count * 8;
 	if (!read_at_most(in, MAX_SEGMENT_WORDS * 2 + 1, &head))
@@ -118,34 +131,44 @@ static bool read_segment(struct sample_decoder *decoder, size_t index,
 		return false;
 
 	size_t kept = is_key ? 0 : MIN(count, segment->word_count);
-	uint64_t *words = resize(&decoder->buffers[index], count, kept);
-	*segment = (struct stack_segment){ .address = top - count * 8,
-					   .words = words,
-					   .word_count = count };
-	size_t edited;
-	if (!apply_edits(in, words, count, segment->address, &edited))
+	struct stack_buffer *buffer = &decoder->buffers[index];
+	stack_buffer_resize(buffer, count, kept);
+	struct editing editing = { *buffer, top - buffer->capacity * 8,
+				   buffer->first };
+	in = column(source, COLUMN_EDITS);
+	if (source.has_columns
+		    ? !apply_numbered_edits(decoder, in, buffer, &editing)
+		    : !apply_spelled_edits(in, buffer, &editing))
 		return false;
-	segment->unchanged_words = MIN(kept, count - edited);
+	*segment = (struct stack_segment){
+		.address = top - count * 8,
+		.words = buffer->words + buffer->first,
+		.word_count = count,
+		.unchanged_words = MIN(kept, buffer->capacity - editing.at),
+	};
 	return true;
 }
 
-static bool read_segments(struct sample_decoder *decoder, struct reader *in)
+static bool read_segments(struct sample_decoder *decoder, struct source source)
 {
 	uint64_t count;
-	if (!read_at_most(in, MAX_STACK_SEGMENTS, &count))
+	if (!read_at_most(column(source, COLUMN_HEADS), MAX_STACK_SEGMENTS,
+			  &count))
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		if (!read_segment(decoder, i, in))
+		if (!read_segment(decoder, i, source))
 			return false;
 	}
 	decoder->sample.segment_count = count;
 	return true;
 }
 
-static bool read_head(struct sample *sample, struct reader *in)
+static bool read_head(struct sample *sample, struct source source)
 {
-	uint64_t tid, cpu, flags, count, source;
-	if (!reader_difference(in, sample->time_ns, &sample->time_ns) ||
+	struct reader *in = column(source, COLUMN_HEADS);
+	uint64_t tid, cpu, flags, count, weight_source;
+	if (!reader_difference(column(source, COLUMN_TIMES), sample->time_ns,
+			       &sample->time_ns) ||
 	    !reader_difference(in, sample->tid, &tid) || tid > UINT32_MAX ||
 	    !read_at_most(in, UINT32_MAX, &cpu) ||
 	    !read_at_most(in, UINT32_MAX, &flags) ||
@@ -156,22 +179,22 @@ static bool read_head(struct sample *sample, struct reader *in)
 	sample->flags = flags;
 	sample->weight_count = count;
 	for (size_t i = 0; i < count; i++) {
-		if (!read_at_most(in, UINT32_MAX, &source) ||
+		if (!read_at_most(in, UINT32_MAX, &weight_source) ||
 		    !reader_varint(in, &sample->weights[i].value))
 			return false;
-		sample->weights[i].source = source;
+		sample->weights[i].source = weight_source;
 	}
 	return true;
 }
 
-static bool read_pcs(struct sample_decoder *decoder, struct reader *in)
+static bool read_pcs(struct sample_decoder *decoder, struct source source)
 {
 	uint64_t count, pc = 0;
-	if (!read_at_most(in, MAX_SAMPLE_PCS, &count))
+	if (!read_at_most(column(source, COLUMN_HEADS), MAX_SAMPLE_PCS, &count))
 		return false;
 	vector_reserve(&decoder->pcs, count);
 	for (size_t i = 0; i < count; i++) {
-		if (!reader_difference(in, pc, &pc))
+		if (!reader_difference(column(source, COLUMN_PCS), pc, &pc))
 			return false;
 		decoder->pcs.items[i] = pc;
 	}
@@ -180,14 +203,18 @@ static bool read_pcs(struct sample_decoder *decoder, struct reader *in)
 	return true;
 }
 
-static bool read_registers(struct sample *sample, struct reader *in)
+static bool read_registers(struct sample *sample, struct source source)
 {
+	struct reader *masks = column(source, COLUMN_REGISTER_MASKS);
 	struct registers *regs = &sample->regs;
 	uint64_t links;
-	if (!read_at_most(in, (1ULL << MAX_REGISTERS) - 1, &regs->known) ||
-	    !reader_varint(in, &links) || (links && !sample->segment_count))
+	if (!read_at_most(masks, (1ULL << MAX_REGISTERS) - 1, &regs->known) ||
+	    !reader_varint(masks, &links) || (links && !sample->segment_count))
 		return false;
 	for (uint64_t left = regs->known; left; left &= left - 1) {
+		struct reader *in =
+			column(source, left & (left - 1) ? COLUMN_REGISTERS
+							 : COLUMN_PC_REGISTER);
 		uint64_t *value = &regs->values[__builtin_ctzll(left)];
 		uint64_t base = sample->segments[0].address;
 		if (links & left & -left ? !reader_difference(in, base, value)
@@ -197,15 +224,66 @@ static bool read_registers(struct sample *sample, struct reader *in)
 	return true;
 }
 
+static bool read_sample(struct sample_decoder *decoder, struct source source)
+{
+	if (read_head(&decoder->sample, source) && read_pcs(decoder, source) &&
+	    read_segments(decoder, source) &&
+	    read_registers(&decoder->sample, source))
+		return true;
+	sample_decoder_reset(decoder);
+	return false;
+}
+
 const struct sample *sample_decode(struct sample_decoder *decoder,
 				   struct bytes record)
 {
 	struct reader in = reader_of(record);
 	uint64_t type;
-	if (reader_varint(&in, &type) && read_head(&decoder->sample, &in) &&
-	    read_pcs(decoder, &in) && read_segments(decoder, &in) &&
-	    read_registers(&decoder->sample, &in))
+	if (reader_varint(&in, &type) &&
+	    read_sample(decoder, (struct source){ &in, false }))
 		return &decoder->sample;
-	sample_decoder_reset(decoder);
 	return NULL;
+}
+
+static bool read_dictionary(struct sample_decoder *decoder,
+			    struct reader *columns)
+{
+	struct reader *ops = &columns[COLUMN_EDIT_OPS];
+	decoder->dictionary.count = 0;
+	for (uint64_t previous = 0; reader_left(ops);) {
+		struct stack_edit edit;
+		if (decoder->dictionary.count == UINT16_MAX ||
+		    !stack_edit_read_op(ops, &edit) ||
+		    edit.op == STACK_OP_END ||
+		    !reader_difference(&columns[COLUMN_EDIT_OPERANDS], previous,
+				       &edit.operand))
+			return false;
+		previous = edit.operand;
+		vector_push(&decoder->dictionary, edit);
+	}
+	return true;
+}
+
+bool sample_decode_columns(struct sample_decoder *decoder, struct bytes stored,
+			   sample_visitor *visit, void *context)
+{
+	struct reader columns[COLUMN_COUNT];
+	if (!sample_columns_split(stored, columns) ||
+	    !read_dictionary(decoder, columns))
+		return false;
+	struct reader *chunks = &columns[COLUMN_CHUNKS];
+	while (reader_left(chunks)) {
+		uint64_t image, count;
+		if (!read_at_most(chunks, UINT32_MAX, &image) ||
+		    !reader_varint(chunks, &count))
+			return false;
+		sample_decoder_reset(decoder);
+		for (; count; count--) {
+			if (!read_sample(decoder,
+					 (struct source){ columns, true }))
+				return false;
+			visit(context, image, &decoder->sample);
+		}
+	}
+	return true;
 }

@@ -7,6 +7,7 @@
 
 #include "common/base/writer.h"
 #include "common/format/sample.h"
+#include "common/format/stack_scan.h"
 
 // Says which words are worth keeping.
 struct word_filter {
@@ -17,17 +18,24 @@ struct word_filter {
 	uint64_t stack_low, stack_high;
 };
 
+// A bit for each word of a block.
+struct block_verdicts {
+	uint64_t kept;
+	uint64_t frame_links; // May be a saved frame pointer.
+};
+
 // What a segment held at the previous sample. Both arrays end at its top.
 struct segment_shadow {
 	uint64_t top; // The address after the last word.
 	size_t word_count;
 	size_t capacity;
 	uint64_t *words;
-	uint8_t *verdicts;
+	struct block_verdicts *verdicts;
 };
 
 // All zeros is a new encoder.
 struct sample_encoder {
+	const struct stack_scanner *scanner; // The fastest, unless it is set.
 	uint64_t time_ns;
 	uint32_t tid;
 	size_t segment_count;

@@ -6,6 +6,7 @@
 #include "common/base/file.h"
 #include "common/format/manifest.h"
 #include "common/format/recording.h"
+#include "common/format/sample_columns.h"
 #include "common/format/sample_decoder.h"
 #include "common/format/scan.h"
 #include "testsuite/unit/unit.h"
@@ -32,6 +33,13 @@ static const struct word_filter filter = { .is_code = is_code,
 static bool is_link(uint64_t word)
 {
 	return word >= STACK_LOW && word < STACK_TOP;
+}
+
+// Could words[at] be a saved frame pointer?
+static bool is_frame_link(const struct stack_segment *segment, size_t at)
+{
+	uint64_t word = segment->words[at];
+	return is_link(word) && word >= segment->address + (at + 2) * 8;
 }
 
 // A program whose stack grows, shrinks and changes at random.
@@ -75,13 +83,13 @@ static const struct sample *step(struct walk *walk)
 	return sample;
 }
 
-static bool word_survived(const uint64_t *words, size_t at, uint64_t got,
-			  bool filtered)
+static bool word_survived(const struct stack_segment *segment, size_t at,
+			  uint64_t got, bool filtered)
 {
-	uint64_t word = words[at];
+	uint64_t word = segment->words[at];
 	if (!filtered || is_link(word) || is_code(NULL, word))
 		return got == word;
-	if (word >> 32 != HEAP >> 32 || (at && !is_link(words[at - 1])))
+	if (word >> 32 != HEAP >> 32 || (at && !is_frame_link(segment, at - 1)))
 		return got == STACK_WORD_UNKNOWN;
 	// What lies before the first word is not known any more.
 	return got == word || (!at && got == STACK_WORD_UNKNOWN);
@@ -105,7 +113,7 @@ static void assert_same(const struct sample *sent, const struct sample *got,
 	ck_assert(a->address == b->address && a->word_count == b->word_count);
 	size_t at = 0;
 	while (at < a->word_count &&
-	       word_survived(a->words, at, b->words[at], filtered))
+	       word_survived(a, at, b->words[at], filtered))
 		at++;
 	ck_assert_uint_eq(at, a->word_count);
 }
@@ -168,6 +176,125 @@ START_TEST(samples_come_back_with_just_the_words_that_unwinding_needs)
 	struct walk walk = { .seed = 5 };
 	ck_assert_int_eq(replay(file, &walk, filtered), ROUNDS);
 	recording_close(&recording);
+}
+END_TEST
+
+START_TEST(every_scanner_gives_the_bytes_of_the_scalar_one)
+{
+	static uint8_t got[1 << 16], want[sizeof(got)];
+	const struct stack_scanner *const *all = stack_scanners();
+	const struct stack_scanner *const *scalar = all;
+	while (scalar[1])
+		scalar++;
+	ck_assert_ptr_ne(all, scalar);
+	for (; all < scalar; all++) {
+		struct sample_encoder fast = { .scanner = *all };
+		struct sample_encoder slow = { .scanner = *scalar };
+		struct walk walk = { .seed = 6 };
+		for (int i = 0; i < ROUNDS; i++) {
+			struct writer a = writer_of(got, sizeof(got));
+			struct writer b = writer_of(want, sizeof(want));
+			sample_encode(&fast, step(&walk), &filter, &a);
+			sample_encode(&slow, &walk.sample, &filter, &b);
+			ck_assert(!a.overflowed && a.offset == b.offset &&
+				  memcmp(got, want, a.offset) == 0);
+		}
+		sample_encoder_deinit(&fast);
+		sample_encoder_deinit(&slow);
+	}
+}
+END_TEST
+
+// The joined parts; no data if the chunk does not fit in columns.
+static struct bytes columns_of(const struct chunk *chunk)
+{
+	static uint8_t joined[1 << 20];
+	struct writer out = writer_of(joined, sizeof(joined));
+	struct sample_columns *columns = sample_columns_create();
+	struct bytes parts[COLUMN_PARTS];
+	bool built = sample_columns_build(columns, chunk, 1, parts);
+	for (size_t i = 0; built && i < COLUMN_PARTS; i++) {
+		if (parts[i].size)
+			writer_bytes(&out, parts[i].data, parts[i].size);
+	}
+	sample_columns_destroy(columns);
+	ck_assert(!out.overflowed);
+	return (struct bytes){ built ? joined : NULL, out.offset };
+}
+
+struct column_check {
+	struct walk walk;
+	bool filtered;
+	int count;
+};
+
+static void check_column_sample(void *context, uint32_t image,
+				const struct sample *sample)
+{
+	struct column_check *check = context;
+	ck_assert_uint_eq(image, 7);
+	assert_same(step(&check->walk), sample, check->filtered);
+	check->count++;
+}
+
+static void ignore_sample(UNUSED void *context, UNUSED uint32_t image,
+			  UNUSED const struct sample *sample)
+{
+}
+
+START_TEST(columns_give_the_same_samples_and_notice_a_cut)
+{
+	struct column_check check = { .walk.seed = 5, .filtered = _i };
+	struct recording recording;
+	record_walk(&recording, check.filtered, 0);
+	AUTO(file_unmap) struct bytes bytes = { 0 };
+	ck_assert_ok(file_map(AT_FDCWD, recording.path, &bytes));
+	struct reader file = reader_of(bytes);
+	struct recording_header header;
+	ck_assert(scan_header(&file, &header));
+
+	struct sample_decoder *decoder = sample_decoder_create();
+	uint64_t damage = 0, seed = 3;
+	for (struct chunk chunk; scan_chunk(&file, &chunk, &damage);) {
+		struct bytes stored = columns_of(&chunk);
+		ck_assert(sample_decode_columns(decoder, stored,
+						check_column_sample, &check));
+		stored.size = unit_random(&seed) % stored.size;
+		ck_assert(!sample_decode_columns(decoder, stored, ignore_sample,
+						 NULL));
+	}
+	ck_assert_int_eq(check.count, ROUNDS);
+	sample_decoder_destroy(decoder);
+	recording_close(&recording);
+}
+END_TEST
+
+// One sample of `count` distinct words, and `extra` bytes that follow it.
+static bool fits_in_columns(size_t count, size_t extra)
+{
+	static uint64_t words[UINT16_MAX + 1];
+	static uint8_t record[1 << 20];
+	for (size_t i = 0; i < count; i++)
+		words[i] = i;
+	struct sample sample = { .segment_count = 1,
+				 .segments = { { STACK_TOP, words, count } } };
+	struct sample_encoder encoder = { 0 };
+	struct writer out = writer_of(record + 4, sizeof(record) - 4);
+	ck_assert(sample_encode(&encoder, &sample, NULL, &out));
+	sample_encoder_deinit(&encoder);
+	uint32_t length = out.offset + extra;
+	memcpy(record, &length, sizeof(length));
+	struct chunk chunk = { CHUNK_SAMPLES,
+			       0,
+			       { record, 4 + ALIGN_UP(length, 4) } };
+	return columns_of(&chunk).data;
+}
+
+START_TEST(columns_refuse_what_they_would_lose)
+{
+	ck_assert(fits_in_columns(UINT16_MAX, 0));
+	ck_assert(!fits_in_columns(UINT16_MAX + 1, 0));
+	ck_assert(!fits_in_columns(10, 1));
 }
 END_TEST
 
@@ -258,6 +385,10 @@ SUITE(format)
 		tests,
 		samples_come_back_with_just_the_words_that_unwinding_needs, 0,
 		2);
+	tcase_add_test(tests, every_scanner_gives_the_bytes_of_the_scalar_one);
+	tcase_add_loop_test(
+		tests, columns_give_the_same_samples_and_notice_a_cut, 0, 2);
+	tcase_add_test(tests, columns_refuse_what_they_would_lose);
 	tcase_add_test(tests, one_damaged_byte_costs_at_most_its_chunk);
 	tcase_add_test(tests,
 		       a_size_limit_ends_the_recording_and_keeps_what_fitted);

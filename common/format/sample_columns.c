@@ -1,0 +1,246 @@
+#include "common/format/sample_columns.h"
+
+#include "common/base/index_map.h"
+#include "common/base/vector.h"
+#include "common/base/writer.h"
+#include "common/format/stack_ops.h"
+
+struct numbered_edit {
+	struct stack_edit edit;
+	uint32_t number; // In the order of first use.
+};
+
+DEFINE_VECTOR(column, uint8_t);
+
+struct sample_columns {
+	struct column columns[COLUMN_COUNT]; // But for COLUMN_EDITS.
+	VECTOR(uint16_t) edits;
+	VECTOR(struct numbered_edit) dictionary;
+	struct index_map numbers;
+	uint8_t sizes[COLUMN_COUNT * VARINT_MAX_SIZE];
+};
+
+struct sample_columns *sample_columns_create(void)
+{
+	return XCNEW(struct sample_columns);
+}
+
+void sample_columns_destroy(struct sample_columns *all)
+{
+	if (!all)
+		return;
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		vector_deinit(&all->columns[i]);
+	vector_deinit(&all->edits);
+	vector_deinit(&all->dictionary);
+	index_map_deinit(&all->numbers);
+	free(all);
+}
+
+static inline void append_difference(struct column *column, uint64_t base,
+				     uint64_t value)
+{
+	vector_reserve(column, column->count + VARINT_MAX_SIZE);
+	struct writer out =
+		writer_of(column->items + column->count, VARINT_MAX_SIZE);
+	writer_difference(&out, base, value);
+	column->count += out.offset;
+}
+
+static inline void append(struct column *column, uint64_t value)
+{
+	vector_reserve(column, column->count + VARINT_MAX_SIZE);
+	struct writer out =
+		writer_of(column->items + column->count, VARINT_MAX_SIZE);
+	writer_varint(&out, value);
+	column->count += out.offset;
+}
+
+static bool move_one(struct reader *in, struct column *column, uint64_t *ret)
+{
+	if (!reader_varint(in, ret))
+		return false;
+	append(column, *ret);
+	return true;
+}
+
+static bool move(struct reader *in, struct column *column, uint64_t count)
+{
+	for (uint64_t value; count; count--) {
+		if (!move_one(in, column, &value))
+			return false;
+	}
+	return true;
+}
+
+static inline uint32_t number_of(struct sample_columns *all,
+				 struct stack_edit edit)
+{
+	uint64_t place = (uint64_t)edit.skipped << STACK_OP_BITS | edit.op;
+	// The key is only a hash, so one that is taken leads on to the next.
+	for (uint64_t key = edit.operand ^ place << 48 ^ place >> 16;; key++) {
+		uint32_t next = all->dictionary.count + 1;
+		uint32_t number = index_map_intern(&all->numbers, key, next);
+		if (number == next)
+			vector_push(&all->dictionary, { edit, number });
+		if (!memcmp(&all->dictionary.items[number - 1].edit, &edit,
+			    sizeof(edit)))
+			return number;
+	}
+}
+
+static bool move_segment(struct sample_columns *all, struct reader *in)
+{
+	struct column *segments = &all->columns[COLUMN_SEGMENTS];
+	uint64_t head, last_value = 0;
+	if (!move_one(in, segments, &head) || !move(in, segments, head & 1))
+		return false;
+	for (struct stack_edit edit; stack_edit_read(in, &last_value, &edit);) {
+		uint32_t number =
+			edit.op == STACK_OP_END ? 0 : number_of(all, edit);
+		vector_push(&all->edits, number);
+		if (!number || number > UINT16_MAX)
+			return !number;
+	}
+	return false;
+}
+
+static bool move_registers(struct column *columns, struct reader *in)
+{
+	uint64_t known;
+	if (!move_one(in, &columns[COLUMN_REGISTER_MASKS], &known) ||
+	    !move(in, &columns[COLUMN_REGISTER_MASKS], 1))
+		return false;
+	return !known || (move(in, &columns[COLUMN_REGISTERS],
+			       __builtin_popcountll(known) - 1) &&
+			  move(in, &columns[COLUMN_PC_REGISTER], 1));
+}
+
+// The fields are those that sample_encode() writes.
+static bool move_sample(struct sample_columns *all, struct bytes record)
+{
+	struct reader in = reader_of(record);
+	struct column *heads = &all->columns[COLUMN_HEADS];
+	uint64_t type, weights, pcs, segments;
+	if (!reader_varint(&in, &type) || type != RECORD_SAMPLE ||
+	    !move(&in, &all->columns[COLUMN_TIMES], 1) ||
+	    !move(&in, heads, 3) || !move_one(&in, heads, &weights) ||
+	    weights > MAX_SAMPLE_WEIGHTS || !move(&in, heads, weights * 2) ||
+	    !move_one(&in, heads, &pcs) ||
+	    !move(&in, &all->columns[COLUMN_PCS], pcs) ||
+	    !move_one(&in, heads, &segments))
+		return false;
+	for (; segments; segments--) {
+		if (!move_segment(all, &in))
+			return false;
+	}
+	return move_registers(all->columns, &in) && !reader_left(&in);
+}
+
+static bool move_chunk(struct sample_columns *all, const struct chunk *chunk)
+{
+	struct reader in = reader_of(chunk->contents);
+	uint64_t type, count = 0;
+	struct bytes record;
+	enum scan_status status;
+	while ((status = scan_record(&in, &type, &record)) == SCAN_RECORD) {
+		if (!move_sample(all, record))
+			return false;
+		count++;
+	}
+	append(&all->columns[COLUMN_CHUNKS], chunk->image);
+	append(&all->columns[COLUMN_CHUNKS], count);
+	return status == SCAN_END;
+}
+
+// A radix sort: qsort() would take as long as all the rest of packing.
+static void sort_by_operand(struct numbered_edit *edits, size_t count)
+{
+	enum {
+		DIGIT_BITS = 8,
+		DIGITS = 1 << DIGIT_BITS
+	};
+	AUTO_FREE struct numbered_edit *spare =
+		XNEWVEC(struct numbered_edit, count);
+	struct numbered_edit *from = edits, *to = spare;
+	// An even number of passes ends in `edits`; they cover every address.
+	for (unsigned shift = 0; shift < 6 * DIGIT_BITS; shift += DIGIT_BITS) {
+		uint32_t starts[DIGITS + 1] = { 0 };
+		for (size_t i = 0; i < count; i++)
+			starts[(from[i].edit.operand >> shift) % DIGITS + 1]++;
+		for (size_t digit = 1; digit < DIGITS; digit++)
+			starts[digit] += starts[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			to[starts[(from[i].edit.operand >> shift) % DIGITS]++] =
+				from[i];
+		struct numbered_edit *sorted = to;
+		to = from;
+		from = sorted;
+	}
+}
+
+// In order, operands are near each other, and so are the numbers of edits that
+// are used together.
+static void write_dictionary(struct sample_columns *all)
+{
+	size_t count = all->dictionary.count;
+	sort_by_operand(all->dictionary.items, count);
+	AUTO_FREE uint16_t *stored_numbers = XCNEWVEC(uint16_t, count + 1);
+	uint64_t previous = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct stack_edit *edit = &all->dictionary.items[i].edit;
+		stored_numbers[all->dictionary.items[i].number] = i + 1;
+		append(&all->columns[COLUMN_EDIT_OPS],
+		       (uint64_t)edit->skipped << STACK_OP_BITS | edit->op);
+		append_difference(&all->columns[COLUMN_EDIT_OPERANDS], previous,
+				  edit->operand);
+		previous = edit->operand;
+	}
+	vector_for_each(number, &all->edits)
+		*number = stored_numbers[*number];
+}
+
+bool sample_columns_build(struct sample_columns *all,
+			  const struct chunk *chunks, size_t count,
+			  struct bytes ret[COLUMN_PARTS])
+{
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		all->columns[i].count = 0;
+	all->edits.count = all->dictionary.count = 0;
+	index_map_clear(&all->numbers);
+	for (size_t i = 0; i < count; i++) {
+		if (!move_chunk(all, &chunks[i]))
+			return false;
+	}
+	write_dictionary(all);
+
+	struct bytes *columns = ret + 1;
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		columns[i] = (struct bytes){ all->columns[i].items,
+					     all->columns[i].count };
+	columns[COLUMN_EDITS] =
+		(struct bytes){ (const uint8_t *)all->edits.items,
+				all->edits.count * sizeof(uint16_t) };
+	struct writer sizes = writer_of(all->sizes, sizeof(all->sizes));
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		writer_varint(&sizes, columns[i].size);
+	ret[0] = (struct bytes){ sizes.data, sizes.offset };
+	return true;
+}
+
+bool sample_columns_split(struct bytes stored, struct reader ret[COLUMN_COUNT])
+{
+	struct reader in = reader_of(stored);
+	uint64_t sizes[COLUMN_COUNT];
+	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		if (!reader_varint(&in, &sizes[i]))
+			return false;
+	}
+	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		const uint8_t *data = reader_take(&in, sizes[i]);
+		if (!data)
+			return false;
+		ret[i] = reader_of((struct bytes){ data, sizes[i] });
+	}
+	return true;
+}
