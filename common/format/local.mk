@@ -12,12 +12,15 @@ libsafe_la_SOURCES += \
 	common/format/sample.h \
 	common/format/sample_encoder.c \
 	common/format/sample_encoder.h \
+	common/format/stack_delta.c \
+	common/format/stack_delta.h \
 	common/format/stack_ops.h \
 	common/format/stack_scan.c \
 	common/format/stack_scan.h \
 	common/format/stack_scan_neon.c \
 	common/format/stack_scan_x86.c \
-	common/format/trace.h
+	common/format/trace.h \
+	common/format/word_filter.h
 libcommon_a_SOURCES += \
 	common/format/sample_columns.c \
 	common/format/sample_columns.h \

@@ -97,7 +97,7 @@ static bool move_segment(struct sample_columns *all, struct reader *in)
 		return false;
 	for (struct stack_edit edit; stack_edit_read(in, &last_value, &edit);) {
 		uint32_t number =
-			edit.op == STACK_OP_END ? 0 : number_of(all, edit);
+			stack_edit_is_last(&edit) ? 0 : number_of(all, edit);
 		vector_push(&all->edits, number);
 		if (!number || number > UINT16_MAX)
 			return !number;

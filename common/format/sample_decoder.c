@@ -58,12 +58,26 @@ struct editing {
 	struct stack_buffer buffer;
 	uint64_t origin; // The address of position 0.
 	size_t at; // After the last word that was edited.
+	size_t kept; // The last words, which are left from the previous sample.
 };
+
+static bool keep_only(struct editing *editing, struct stack_buffer *buffer,
+		      size_t count)
+{
+	if (count >= editing->kept)
+		return false;
+	stack_buffer_forget(buffer, buffer->capacity - editing->kept,
+			    buffer->capacity - count);
+	editing->kept = count;
+	return true;
+}
 
 static inline bool apply_edit(struct editing *editing,
 			      struct stack_buffer *buffer,
 			      const struct stack_edit *edit)
 {
+	if (edit->op == STACK_OP_END)
+		return keep_only(editing, buffer, edit->skipped - 1);
 	size_t at = editing->at + edit->skipped;
 	if (at >= editing->buffer.capacity)
 		return false;
@@ -87,7 +101,7 @@ static bool apply_spelled_edits(struct reader *in, struct stack_buffer *buffer,
 {
 	uint64_t last_value = 0;
 	for (struct stack_edit edit; stack_edit_read(in, &last_value, &edit);) {
-		if (edit.op == STACK_OP_END)
+		if (stack_edit_is_last(&edit))
 			return true;
 		if (!apply_edit(editing, buffer, &edit))
 			return false;
@@ -134,7 +148,7 @@ static bool read_segment(struct sample_decoder *decoder, size_t index,
 	struct stack_buffer *buffer = &decoder->buffers[index];
 	stack_buffer_resize(buffer, count, kept);
 	struct editing editing = { *buffer, top - buffer->capacity * 8,
-				   buffer->first };
+				   buffer->first, kept };
 	in = column(source, COLUMN_EDITS);
 	if (source.has_columns
 		    ? !apply_numbered_edits(decoder, in, buffer, &editing)
@@ -144,7 +158,8 @@ static bool read_segment(struct sample_decoder *decoder, size_t index,
 		.address = top - count * 8,
 		.words = buffer->words + buffer->first,
 		.word_count = count,
-		.unchanged_words = MIN(kept, buffer->capacity - editing.at),
+		.unchanged_words =
+			MIN(editing.kept, buffer->capacity - editing.at),
 	};
 	return true;
 }
@@ -254,7 +269,7 @@ static bool read_dictionary(struct sample_decoder *decoder,
 		struct stack_edit edit;
 		if (decoder->dictionary.count == UINT16_MAX ||
 		    !stack_edit_read_op(ops, &edit) ||
-		    edit.op == STACK_OP_END ||
+		    stack_edit_is_last(&edit) ||
 		    !reader_difference(&columns[COLUMN_EDIT_OPERANDS], previous,
 				       &edit.operand))
 			return false;

@@ -5,33 +5,7 @@
 #ifndef ERPROF_SAMPLE_ENCODER_H
 #define ERPROF_SAMPLE_ENCODER_H
 
-#include "common/base/writer.h"
-#include "common/format/sample.h"
-#include "common/format/stack_scan.h"
-
-// Says which words are worth keeping.
-struct word_filter {
-	bool (*is_code)(void *context, uint64_t address);
-	void *context;
-	uint64_t signature_mask;
-	// The thread's whole stack, if known; the segments always count too.
-	uint64_t stack_low, stack_high;
-};
-
-// A bit for each word of a block.
-struct block_verdicts {
-	uint64_t kept;
-	uint64_t frame_links; // May be a saved frame pointer.
-};
-
-// What a segment held at the previous sample. Both arrays end at its top.
-struct segment_shadow {
-	uint64_t top; // The address after the last word.
-	size_t word_count;
-	size_t capacity;
-	uint64_t *words;
-	struct block_verdicts *verdicts;
-};
+#include "common/format/stack_delta.h"
 
 // All zeros is a new encoder.
 struct sample_encoder {

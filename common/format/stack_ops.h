@@ -9,6 +9,8 @@
 #include "common/format/sample.h"
 
 enum stack_op {
+	// Ends the edits if `skipped` is 0. Else all but the last `skipped - 1`
+	// words become unknown, and nothing is skipped.
 	STACK_OP_END,
 	STACK_OP_DROP, // This many words become unknown.
 	STACK_OP_LINK, // One word, as a difference from its own address.
@@ -25,6 +27,11 @@ struct stack_edit {
 	uint32_t skipped;
 	uint32_t op;
 };
+
+static inline bool stack_edit_is_last(const struct stack_edit *edit)
+{
+	return edit->op == STACK_OP_END && !edit->skipped;
+}
 
 // Reads an edit without its operand.
 static inline bool stack_edit_read_op(struct reader *in, struct stack_edit *ret)
