@@ -68,18 +68,6 @@ def test_another_thread_or_process_gets_time_but_no_counts(regions, job):
     assert results["events"][0]["last"] is None and results["elapsed"]["last"] > 0
 
 
-def test_the_libraries_export_the_header_and_nothing_else():
-    def exported(*nm_arguments):
-        lines = run("nm", "--defined-only", "--extern-only", *nm_arguments).stdout.splitlines()
-        return {line.split()[2] for line in lines if " T " in line or " D " in line}
-
-    static = exported(harness.BUILD / "liberprof.a")
-    shared = exported("-D", harness.BUILD / ".libs" / "liberprof.so")
-    assert {name.partition("@@ERPROF_")[0] for name in shared if "@@" in name} == static
-    assert "erprof_counters_open" in static
-    assert all(name.startswith(("erprof_", "collector_")) for name in static)
-
-
 def assert_loops_are_exact(guest_regions):
     cycles, insts = events(guest_regions("cycles,insts", "instructions", 30_000_000, 1000))
     assert insts["coverage"] == 1

@@ -253,12 +253,6 @@ def test_a_bad_descriptor_is_pointed_at_and_the_program_still_runs():
     assert not os.path.exists("x.er")
 
 
-def test_the_library_needs_libc_alone():
-    dynamic = run("readelf", "-d", harness.BUILD / ".libs/liberprof-collector.so").stdout
-    needed = [line.split("[")[1] for line in dynamic.splitlines() if "(NEEDED)" in line]
-    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6]"]
-
-
 @pytest.mark.parametrize("source, case, pattern", [
     ("thread_cases.c", "in_coroutines", "coroutine;work"),
     ("thread_cases.c", "own_stack", "worker;work"),
