@@ -22,7 +22,7 @@ noinst_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md doc examples scripts
+EXTRA_DIST = README.md $(DEBIAN_FILES) doc examples scripts
 TESTS =
 
 include common/local.mk
@@ -30,6 +30,19 @@ include hwctables/local.mk
 include collector/local.mk
 include analyzer/local.mk
 include testsuite/local.mk
+include man/local.mk
+include completion/local.mk
+
+doc_DATA = $(wildcard $(srcdir)/doc/*)
+examplesdir = $(docdir)/examples
+examples_DATA = $(wildcard $(srcdir)/examples/*.c)
+
+# Not the whole folder, in which a package build leaves its products.
+DEBIAN_FILES = debian/changelog debian/control debian/copyright debian/rules \
+	debian/source/format debian/tests/control debian/not-installed \
+	debian/erprof.install debian/erprof-mpi.install \
+	debian/liberprof-dev.install debian/liberprof0.install \
+	debian/liberprof0.symbols
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +

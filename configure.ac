@@ -38,8 +38,10 @@ PKG_CHECK_MODULES([LIBDEFLATE], [libdeflate],
 ERPROF_REQUIRE([JANSSON], [jansson], [libjansson-dev])
 ERPROF_REQUIRE([CAPSTONE], [capstone], [libcapstone-dev])
 ERPROF_REQUIRE([LIBEDIT], [libedit], [libedit-dev])
-ERPROF_REQUIRE([CHECK], [check], [check])
 ERPROF_REQUIRE_LIBIBERTY
+
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
 
 # libpfm4 is optional, and is loaded only when a name needs it.
 AC_CHECK_HEADERS([perfmon/pfmlib_perf_event.h])

@@ -1,5 +1,11 @@
+if HAVE_CHECK
 check_PROGRAMS += unit-tests
 TESTS += unit-tests
+else
+check-local:
+	@echo "The unit tests need Check. Install it (on Debian or Ubuntu:" \
+		"apt-get install check), and run configure again." >&2; exit 1
+endif
 unit_tests_SOURCES = testsuite/unit/runner.c testsuite/unit/unit.h
 unit_tests_LDADD = libanalyzer.a libcollect.a $(HWCTABLES_ARCHIVES) \
 	$(COMMON_ARCHIVES) $(ANALYZER_LIBS) $(HWCTABLES_LIBS) $(COMMON_LIBS) \
@@ -7,6 +13,14 @@ unit_tests_LDADD = libanalyzer.a libcollect.a $(HWCTABLES_ARCHIVES) \
 
 EXTRA_DIST += testsuite/bench testsuite/fixtures testsuite/programs testsuite/scenario \
 	testsuite/workloads
+
+TESTS += testsuite/smoke-test
+EXTRA_DIST += testsuite/smoke-test
+AM_TESTS_ENVIRONMENT = export CC='$(CC)' PATH='$(abs_builddir)':"$$PATH" \
+	LIBERPROF_FLAGS="-I'$(abs_srcdir)/collector/api' '$(abs_builddir)/liberprof.a'";
+installcheck-local:
+	CC='$(CC)' PATH='$(bindir)':"$$PATH" PKG_CONFIG_PATH='$(pkgconfigdir)' \
+		$(srcdir)/testsuite/smoke-test
 
 # make bench BENCH="NAME..." runs only those benchmarks.
 .PHONY: bench

@@ -39,6 +39,14 @@ def build(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The prefix of a staged `make install`."""
+    stage = tmp_path_factory.mktemp("stage")
+    harness.run("make", "-C", harness.BUILD, "install", f"DESTDIR={stage}")
+    return next(stage.rglob("bin/collect")).parents[1]
+
+
+@pytest.fixture(scope="session")
 def guests():
     """guests("max") boots a guest with that CPU, once a run."""
     emulator.cross_build()
