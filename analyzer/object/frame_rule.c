@@ -6,44 +6,84 @@
 #include "analyzer/object/internal.h"
 #include "common/base/index_map.h"
 
-struct frame_table {
-	enum arch arch;
-	struct elf_file *binary, *debug_file;
-	Dwarf_CFI *eh_frame, *debug_frame;
-	bool debug_frame_sought;
+enum {
+	SHARD_COUNT = 16,
+	SHARD_STRIPE_BITS = 14,
+};
 
+// The rules of some stripes of addresses. A shard has its own libdw handle, so
+// threads seldom wait for each other.
+struct shard {
+	pthread_mutex_t lock;
+	bool is_open;
+	Dwarf_CFI *eh_frame;
 	struct index_map compact_by_address, general_by_address;
 	VECTOR(struct frame_rule) compact;
 	VECTOR(struct register_rules *) general;
 };
 
+// The object's `frames_lock` guards all but the shards, and is taken after
+// theirs.
+struct frame_table {
+	enum arch arch;
+	struct elf_file *binary;
+	bool debug_frame_sought;
+	struct elf_file *debug_frame_file;
+	Dwarf_CFI *debug_frame;
+	struct shard shards[SHARD_COUNT];
+};
+
+static void shard_deinit(struct shard *shard)
+{
+	vector_for_each(rules, &shard->general)
+		free(*rules);
+	vector_deinit(&shard->general);
+	vector_deinit(&shard->compact);
+	index_map_deinit(&shard->compact_by_address);
+	index_map_deinit(&shard->general_by_address);
+	dwarf_cfi_end(shard->eh_frame);
+	pthread_mutex_destroy(&shard->lock);
+}
+
 void frame_table_destroy(struct frame_table *table)
 {
 	if (!table)
 		return;
-	vector_for_each(rules, &table->general)
-		free(*rules);
-	vector_deinit(&table->general);
-	vector_deinit(&table->compact);
-	index_map_deinit(&table->compact_by_address);
-	index_map_deinit(&table->general_by_address);
-	dwarf_cfi_end(table->eh_frame);
+	for (size_t i = 0; i < SHARD_COUNT; i++)
+		shard_deinit(&table->shards[i]);
 	elf_file_close(table->binary);
-	elf_file_close(table->debug_file);
+	elf_file_close(table->debug_frame_file);
 	free(table);
 }
 
-static struct frame_table *table_of(struct object *object)
+static void create_table(struct object *object)
 {
-	if (!object->frames) {
-		struct frame_table *table = XCNEW(struct frame_table);
-		table->arch = object_arch(object);
-		table->binary = object_clone_binary(object);
-		if (table->binary)
-			table->eh_frame = dwarf_getcfi_elf(table->binary->elf);
-		object->frames = table;
-	}
-	return object->frames;
+	LOCK_SCOPE(&object->frames_lock);
+	if (object->frames)
+		return;
+	struct frame_table *table = XCNEW(struct frame_table);
+	table->arch = object_arch(object);
+	table->binary = object_clone_binary(object);
+	for (size_t i = 0; i < SHARD_COUNT; i++)
+		pthread_mutex_init(&table->shards[i].lock, NULL);
+	__atomic_store_n(&object->frames, table, __ATOMIC_RELEASE);
+}
+
+static struct shard *shard_of(struct object *object, uint64_t elf_addr)
+{
+	if (!__atomic_load_n(&object->frames, __ATOMIC_ACQUIRE))
+		create_table(object);
+	return &object->frames
+			->shards[(elf_addr >> SHARD_STRIPE_BITS) % SHARD_COUNT];
+}
+
+// From here on, the handle only reads the file.
+static void open_shard(struct object *object, struct shard *shard)
+{
+	LOCK_SCOPE(&object->frames_lock);
+	if (object->frames->binary)
+		shard->eh_frame = dwarf_getcfi_elf(object->frames->binary->elf);
+	shard->is_open = true;
 }
 
 static Dwarf_CFI *debug_frame_in(struct elf_file *file)
@@ -54,25 +94,47 @@ static Dwarf_CFI *debug_frame_in(struct elf_file *file)
 	return dwarf_getcfi(elf_file_begin_dwarf(file, sections));
 }
 
-// The caller frees the result.
-static Dwarf_Frame *frame_at(struct object *object, uint64_t elf_addr)
+static void seek_debug_frame(struct object *object, struct frame_table *table)
 {
-	struct frame_table *table = object->frames;
-	Dwarf_Frame *frame;
-	if (dwarf_cfi_addrframe(table->eh_frame, elf_addr, &frame) == 0)
-		return frame;
+	table->debug_frame_sought = true;
+	table->debug_frame_file = object_clone_binary(object);
+	table->debug_frame = debug_frame_in(table->debug_frame_file);
+	if (table->debug_frame)
+		return;
+	elf_file_close(table->debug_frame_file);
+	table->debug_frame_file = object_clone_debug_file(object);
+	table->debug_frame = debug_frame_in(table->debug_frame_file);
+}
 
-	if (!table->debug_frame_sought) {
-		table->debug_frame_sought = true;
-		table->debug_frame = debug_frame_in(table->binary);
-		if (!table->debug_frame) {
-			table->debug_file = object_clone_debug_file(object);
-			table->debug_frame = debug_frame_in(table->debug_file);
-		}
-	}
-	if (dwarf_cfi_addrframe(table->debug_frame, elf_addr, &frame) == 0)
-		return frame;
-	return NULL;
+// A row of the CFI, whose use must not overlap with that of its handle.
+struct frame_row {
+	Dwarf_Frame *frame; // NULL if there is none.
+	pthread_mutex_t *held;
+};
+
+static void frame_row_release(struct frame_row *row)
+{
+	free(row->frame);
+	if (row->held)
+		pthread_mutex_unlock(row->held);
+}
+
+static struct frame_row row_at(struct object *object, struct shard *shard,
+			       uint64_t elf_addr)
+{
+	if (!shard->is_open)
+		open_shard(object, shard);
+	Dwarf_Frame *frame;
+	if (dwarf_cfi_addrframe(shard->eh_frame, elf_addr, &frame) == 0)
+		return (struct frame_row){ frame, NULL };
+
+	struct frame_table *table = object->frames;
+	lock_mutex(&object->frames_lock);
+	if (!table->debug_frame_sought)
+		seek_debug_frame(object, table);
+	if (dwarf_cfi_addrframe(table->debug_frame, elf_addr, &frame) != 0)
+		frame = NULL;
+	return (struct frame_row){ frame, &object->frames_lock };
 }
 
 enum saving {
@@ -163,18 +225,20 @@ static struct frame_rule compact_rule(enum arch arch, Dwarf_Frame *frame,
 
 struct frame_rule object_frame_rule(struct object *object, uint64_t elf_addr)
 {
-	LOCK_SCOPE(&object->frames_lock);
-	struct frame_table *table = table_of(object);
-	uint32_t index = index_map_intern(&table->compact_by_address, elf_addr,
-					  table->compact.count);
-	if (index == table->compact.count) {
-		AUTO_FREE Dwarf_Frame *frame = frame_at(object, elf_addr);
+	struct shard *shard = shard_of(object, elf_addr);
+	LOCK_SCOPE(&shard->lock);
+	uint32_t index = index_map_intern(&shard->compact_by_address, elf_addr,
+					  shard->compact.count);
+	if (index == shard->compact.count) {
+		AUTO(frame_row_release)
+		struct frame_row row = row_at(object, shard, elf_addr);
 		struct frame_rule rule = { .kind = RULE_NONE };
-		if (frame)
-			rule = compact_rule(table->arch, frame, elf_addr);
-		vector_push(&table->compact, rule);
+		if (row.frame)
+			rule = compact_rule(object->frames->arch, row.frame,
+					    elf_addr);
+		vector_push(&shard->compact, rule);
 	}
-	return table->compact.items[index];
+	return shard->compact.items[index];
 }
 
 // Copies the operations to `*room`, and moves past them.
@@ -237,14 +301,17 @@ static struct register_rules *general_rules(enum arch arch, Dwarf_Frame *frame)
 const struct register_rules *object_register_rules(struct object *object,
 						   uint64_t elf_addr)
 {
-	LOCK_SCOPE(&object->frames_lock);
-	struct frame_table *table = table_of(object);
-	uint32_t index = index_map_intern(&table->general_by_address, elf_addr,
-					  table->general.count);
-	if (index == table->general.count) {
-		AUTO_FREE Dwarf_Frame *frame = frame_at(object, elf_addr);
-		vector_push(&table->general,
-			    frame ? general_rules(table->arch, frame) : NULL);
+	struct shard *shard = shard_of(object, elf_addr);
+	LOCK_SCOPE(&shard->lock);
+	uint32_t index = index_map_intern(&shard->general_by_address, elf_addr,
+					  shard->general.count);
+	if (index == shard->general.count) {
+		AUTO(frame_row_release)
+		struct frame_row row = row_at(object, shard, elf_addr);
+		vector_push(&shard->general,
+			    row.frame ? general_rules(object->frames->arch,
+						      row.frame)
+				      : NULL);
 	}
-	return table->general.items[index];
+	return shard->general.items[index];
 }

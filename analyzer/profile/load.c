@@ -26,7 +26,8 @@ struct loader {
 	struct batch *batches;
 	bool *ready;
 	VECTOR(uint32_t) path; // The stack at each depth of the latest sample.
-	VECTOR(uint32_t) stacks; // Those of the latest batch.
+	// Those of the latest batch's frames and samples.
+	VECTOR(uint32_t) addresses, stacks;
 	const struct team *team; // NULL when alone.
 	struct parcels parcels;
 
@@ -68,11 +69,35 @@ static struct object *object_of(struct profile *profile, uint32_t process,
 						       FRAME_IN_KERNEL);
 }
 
-static uint32_t add_stack(struct loader *loader, uint32_t process,
-			  const struct batch_sample *sample,
-			  const struct unwound_frame *frames)
+// A pass of its own, in which no look-up waits for the one before. The
+// collector's frames get INDEX_NONE.
+static void number_addresses(struct loader *loader, const struct run_data *run,
+			     const struct batch *batch)
 {
 	struct profile *profile = loader->profile;
+	vector_reserve(&loader->addresses, batch->frames.count);
+	uint32_t *address = loader->addresses.items;
+	const struct unwound_frame *frame = batch->frames.items;
+	vector_for_each(sample, &batch->samples) {
+		uint32_t process = run->process_of_image[sample->image];
+		for (size_t i = 0; i < sample->new_frames; i++, frame++)
+			*address++ =
+				frame->mapping_flags & MAPPING_COLLECTOR
+					? INDEX_NONE
+					: stacks_address(&profile->data->stacks,
+							 object_of(profile,
+								   process,
+								   frame),
+							 frame->address,
+							 frame->is_caller);
+	}
+}
+
+static uint32_t add_stack(struct loader *loader,
+			  const struct batch_sample *sample,
+			  const uint32_t *addresses)
+{
+	struct stacks *stacks = &loader->profile->data->stacks;
 	size_t depth = sample->shared_frames;
 	vector_reserve(&loader->path, depth + sample->new_frames + 1);
 	uint32_t *path = loader->path.items;
@@ -80,12 +105,8 @@ static uint32_t add_stack(struct loader *loader, uint32_t process,
 
 	uint32_t stack = path[depth];
 	for (size_t i = 0; i < sample->new_frames; i++) {
-		const struct unwound_frame *frame = &frames[i];
-		if (!(frame->mapping_flags & MAPPING_COLLECTOR))
-			stack = stacks_extend(
-				&profile->data->stacks, stack,
-				object_of(profile, process, frame),
-				frame->address, frame->is_caller);
+		if (addresses[i] != INDEX_NONE)
+			stack = stacks_extend(stacks, stack, addresses[i]);
 		path[++depth] = stack;
 	}
 	return stack == STACK_ROOT ? STACK_TRUNCATED : stack;
@@ -168,15 +189,14 @@ void load_book_batch(struct profile *profile, uint32_t run_index,
 static void add_batch(struct loader *loader, uint32_t run,
 		      const struct batch *batch)
 {
-	const struct run_data *data = &loader->profile->data->runs.items[run];
-	size_t frame = 0;
+	number_addresses(loader, &loader->profile->data->runs.items[run],
+			 batch);
+	const uint32_t *addresses = loader->addresses.items;
 	loader->stacks.count = 0;
 	vector_for_each(sample, &batch->samples) {
 		vector_push(&loader->stacks,
-			    add_stack(loader,
-				      data->process_of_image[sample->image],
-				      sample, &batch->frames.items[frame]));
-		frame += sample->new_frames;
+			    add_stack(loader, sample, addresses));
+		addresses += sample->new_frames;
 	}
 	if (loader->team && loader->team->member)
 		parcels_add(&loader->parcels, run, batch, loader->stacks.items);
@@ -302,6 +322,7 @@ struct error *load_samples(struct profile *profile,
 		team_reduce(team, inputs, profile, &loader.parcels);
 	vector_deinit(&loader.tasks);
 	vector_deinit(&loader.path);
+	vector_deinit(&loader.addresses);
 	vector_deinit(&loader.stacks);
 	return loader.cancelled ? error_new("interrupted") : NULL;
 }

@@ -16,12 +16,6 @@ static const struct location special_locations[SPECIAL_STACK_COUNT] = {
 	{ .function = &special_functions[STACK_UNSAMPLED] },
 };
 
-static void add_node(struct stacks *stacks, uint32_t parent, uint32_t address)
-{
-	vector_push(&stacks->nodes, (struct stack_node){ parent, address });
-	vector_push(&stacks->first_children, 0);
-}
-
 void stacks_init(struct stacks *stacks)
 {
 	*stacks = (struct stacks){ 0 };
@@ -29,7 +23,7 @@ void stacks_init(struct stacks *stacks)
 		vector_push(&stacks->addresses,
 			    (struct code_address){
 				    .location = &special_locations[i] });
-		add_node(stacks, i ? STACK_ROOT : INDEX_NONE, i);
+		vector_push(&stacks->nodes, { i ? STACK_ROOT : INDEX_NONE, i });
 	}
 }
 
@@ -38,8 +32,8 @@ void stacks_seal(struct stacks *stacks)
 	vector_for_each(map, &stacks->addresses_by_object)
 		index_map_deinit(map);
 	vector_deinit(&stacks->addresses_by_object);
-	vector_deinit(&stacks->first_children);
-	index_map_deinit(&stacks->other_children);
+	free(stacks->branches.entries);
+	stacks->branches = (struct branch_table){ 0 };
 }
 
 void stacks_deinit(struct stacks *stacks)
@@ -49,8 +43,8 @@ void stacks_deinit(struct stacks *stacks)
 	vector_deinit(&stacks->nodes);
 }
 
-static uint32_t intern_address(struct stacks *stacks, struct object *object,
-			       uint64_t elf_addr, bool is_return)
+uint32_t stacks_address(struct stacks *stacks, struct object *object,
+			uint64_t elf_addr, bool is_return)
 {
 	size_t index = object_index(object);
 	while (stacks->addresses_by_object.count <= index)
@@ -69,29 +63,60 @@ static uint32_t intern_address(struct stacks *stacks, struct object *object,
 	return address;
 }
 
-uint32_t stacks_extend(struct stacks *stacks, uint32_t parent,
-		       struct object *object, uint64_t elf_addr, bool is_return)
+static void grow_branches(struct branch_table *table)
 {
-	// Most nodes have one child, which is found without any hashing.
-	uint32_t first = stacks->first_children.items[parent];
-	if (first) {
-		const struct code_address *code =
-			&stacks->addresses
-				 .items[stacks->nodes.items[first].address];
-		if (code->elf_addr == elf_addr && code->object == object &&
-		    code->is_return == is_return)
-			return first;
+	struct branch_table old = *table;
+	table->capacity = old.capacity ? 2 * old.capacity : 1024;
+	table->entries = XCNEWVEC(struct branch, table->capacity);
+	size_t mask = table->capacity - 1;
+	for (size_t i = 0; i < old.capacity; i++) {
+		if (!old.entries[i].node)
+			continue;
+		size_t at = old.entries[i].hash;
+		while (table->entries[at & mask].node)
+			at++;
+		table->entries[at & mask] = old.entries[i];
 	}
+	free(old.entries);
+}
 
-	uint32_t address = intern_address(stacks, object, elf_addr, is_return);
-	uint32_t node = stacks->nodes.count;
-	if (first)
-		node = index_map_intern(&stacks->other_children,
-					(uint64_t)parent << 32 | address, node);
-	else
-		stacks->first_children.items[parent] = node;
+static bool is_node(const struct stacks *stacks, uint32_t node,
+		    struct stack_node wanted)
+{
+	return memcmp(&stacks->nodes.items[node], &wanted, sizeof(wanted)) == 0;
+}
+
+// If there is none, it is entered as the next node.
+static uint32_t find_branch(struct stacks *stacks, struct stack_node wanted)
+{
+	struct branch_table *table = &stacks->branches;
+	if (table->count >= table->capacity / 2)
+		grow_branches(table);
+	uint64_t key = (uint64_t)wanted.address << 32 | wanted.parent;
+	uint32_t hash = (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32;
+	for (size_t at = hash;; at++) {
+		struct branch *entry =
+			&table->entries[at & (table->capacity - 1)];
+		if (!entry->node) {
+			*entry = (struct branch){ hash, stacks->nodes.count };
+			table->count++;
+			return entry->node;
+		}
+		if (entry->hash == hash && is_node(stacks, entry->node, wanted))
+			return entry->node;
+	}
+}
+
+uint32_t stacks_extend(struct stacks *stacks, uint32_t parent, uint32_t address)
+{
+	// The new frames of a stack are added in a row, so most nodes follow
+	// their parents, and are found without any hashing.
+	struct stack_node wanted = { parent, address };
+	uint32_t node = parent + 1;
+	if (node < stacks->nodes.count && !is_node(stacks, node, wanted))
+		node = find_branch(stacks, wanted);
 	if (node == stacks->nodes.count)
-		add_node(stacks, parent, address);
+		vector_push(&stacks->nodes, wanted);
 	return node;
 }
 

@@ -27,24 +27,34 @@ struct stack_node {
 	uint32_t parent, address;
 };
 
+// Finds the nodes that do not directly follow their parents.
+struct branch_table {
+	struct branch {
+		uint32_t hash, node; // The node is 0 in a free entry.
+	} * entries;
+	size_t capacity, count; // The capacity is a power of two.
+};
+
 struct stacks {
 	VECTOR(struct code_address) addresses;
 	VECTOR(struct stack_node) nodes;
 	// Only while stacks are added.
 	VECTOR(struct index_map) addresses_by_object;
-	VECTOR(uint32_t) first_children; // By node; 0 for none.
-	struct index_map other_children;
+	struct branch_table branches;
 };
 
 void stacks_init(struct stacks *stacks);
 void stacks_deinit(struct stacks *stacks);
 
+// The index of an address, which may be new.
+uint32_t stacks_address(struct stacks *stacks, struct object *object,
+			uint64_t elf_addr, bool is_return);
+
 // The stack that has one more frame than `parent`.
 uint32_t stacks_extend(struct stacks *stacks, uint32_t parent,
-		       struct object *object, uint64_t elf_addr,
-		       bool is_return);
+		       uint32_t address);
 
-// Frees what only stacks_extend() needs.
+// Frees what only those two need.
 void stacks_seal(struct stacks *stacks);
 
 // The innermost frame at an address, looked up once.

@@ -182,10 +182,12 @@ static struct indexes take_trie(const struct team *team, unsigned from,
 				? object_set_at(profile->objects, code->object)
 				: load_unmapped_object(profile, code->process,
 						       code->in_kernel);
+		struct stacks *stacks = &profile->data->stacks;
+		uint32_t address = stacks_address(
+			stacks, object, code->elf_addr, code->is_return);
 		vector_push(&ours,
-			    stacks_extend(&profile->data->stacks,
-					  ours.items[node->parent], object,
-					  code->elf_addr, code->is_return));
+			    stacks_extend(stacks, ours.items[node->parent],
+					  address));
 	}
 	return ours;
 }

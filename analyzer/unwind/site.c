@@ -6,13 +6,15 @@
 enum {
 	MAX_ENTRY_CODE_SIZE = 96, // Of a _start without CFI.
 	MAX_CALL_SIZE = 7,
+	LEAST_ENTRY_COUNT = 1 << 12,
 };
 
 void site_cache_init(struct site_cache *cache)
 {
 	*cache = (struct site_cache){
 		.decoder = instruction_decoder_create(),
-		.sites = XCNEWVEC(struct site, 1 << SITE_CACHE_BITS),
+		.entries = XCNEWVEC(uint32_t, LEAST_ENTRY_COUNT),
+		.entry_count = LEAST_ENTRY_COUNT,
 	};
 }
 
@@ -22,7 +24,8 @@ void site_cache_deinit(struct site_cache *cache)
 	index_map_deinit(&cache->inferred_by_place);
 	index_map_deinit(&cache->fp_distances);
 	vector_deinit(&cache->inferred);
-	free(cache->sites);
+	vector_deinit(&cache->sites);
+	free(cache->entries);
 }
 
 #define CODE_IS(code, text)                 \
@@ -146,8 +149,8 @@ static bool fill_trampoline(struct site *site, enum arch arch,
 	return true;
 }
 
-void site_fill(struct site_cache *cache, const struct address_space *space,
-	       struct site *site)
+static void site_fill(struct site_cache *cache,
+		      const struct address_space *space, struct site *site)
 {
 	struct unwound_frame *frame = &site->frame;
 	frame->is_caller = site->is_return_address;
@@ -179,6 +182,45 @@ void site_fill(struct site_cache *cache, const struct address_space *space,
 	}
 	if (object_is_go(object))
 		correct_go_rule(site);
+}
+
+static void enter_site(struct site_cache *cache, uint32_t index)
+{
+	const struct site *site = &cache->sites.items[index];
+	uint64_t hash = site_hash(site->space_id, site->runtime_pc);
+	size_t at = hash >> 32, mask = cache->entry_count - 1;
+	while (cache->entries[at & mask])
+		at++;
+	cache->entries[at & mask] = site_tag(hash) | index;
+}
+
+static void make_room(struct site_cache *cache)
+{
+	if (cache->sites.count == MAX_CACHED_SITES)
+		cache->sites.count = 0;
+	else
+		cache->entry_count *= 4;
+	free(cache->entries);
+	cache->entries = XCNEWVEC(uint32_t, cache->entry_count);
+	vector_reserve(&cache->sites, cache->entry_count / 2);
+	for (uint32_t i = 0; i < cache->sites.count; i++)
+		enter_site(cache, i);
+}
+
+const struct site *site_add(struct site_cache *cache,
+			    const struct address_space *space,
+			    uint64_t runtime_pc, bool is_return_address)
+{
+	if (cache->sites.count == MIN(cache->entry_count / 2, MAX_CACHED_SITES))
+		make_room(cache);
+	uint32_t index = cache->sites.count;
+	vector_push(&cache->sites,
+		    (struct site){ .space_id = space->id,
+				   .runtime_pc = runtime_pc,
+				   .is_return_address = is_return_address });
+	enter_site(cache, index);
+	site_fill(cache, space, &cache->sites.items[index]);
+	return &cache->sites.items[index];
 }
 
 bool site_follows_call(const struct site *site, bool if_unknown)

@@ -24,7 +24,8 @@ struct site {
 };
 
 enum {
-	SITE_CACHE_BITS = 14
+	// The cache starts again when it has this many.
+	MAX_CACHED_SITES = 1 << 17
 };
 
 struct site_cache {
@@ -33,14 +34,32 @@ struct site_cache {
 	struct index_map inferred_by_place;
 	VECTOR(struct frame_rule) inferred;
 	struct index_map fp_distances; // From prologues, by place.
-	struct site *sites; // Direct-mapped.
+	VECTOR(struct site) sites;
+	// A hash table of them. An entry has some bits of the hash above the
+	// site's index, and is 0 while free.
+	uint32_t *entries;
+	size_t entry_count; // A power of two.
 };
 
 void site_cache_init(struct site_cache *cache);
 void site_cache_deinit(struct site_cache *cache);
 
-void site_fill(struct site_cache *cache, const struct address_space *space,
-	       struct site *site);
+// For site_find().
+const struct site *site_add(struct site_cache *cache,
+			    const struct address_space *space,
+			    uint64_t runtime_pc, bool is_return_address);
+
+static inline uint64_t site_hash(uint64_t space_id, uint64_t runtime_pc)
+{
+	uint64_t key = runtime_pc + (space_id << 20);
+	return (key ^ key >> 29) * 0x9e3779b97f4a7c15;
+}
+
+// The bits of an entry that are not its index.
+static inline uint32_t site_tag(uint64_t hash)
+{
+	return (uint32_t)(hash >> 50 | 1 << 14) * MAX_CACHED_SITES;
+}
 
 // The result is valid until the next call.
 static inline const struct site *site_find(struct site_cache *cache,
@@ -48,16 +67,21 @@ static inline const struct site *site_find(struct site_cache *cache,
 					   uint64_t runtime_pc,
 					   bool is_return_address)
 {
-	uint64_t hash = (runtime_pc + (space->id << 20)) * 0x9e3779b97f4a7c15;
-	struct site *site = &cache->sites[hash >> (64 - SITE_CACHE_BITS)];
-	if (site->runtime_pc != runtime_pc || site->space_id != space->id ||
-	    site->is_return_address != is_return_address) {
-		*site = (struct site){ .space_id = space->id,
-				       .runtime_pc = runtime_pc,
-				       .is_return_address = is_return_address };
-		site_fill(cache, space, site);
+	uint64_t hash = site_hash(space->id, runtime_pc);
+	for (size_t at = hash >> 32;; at++) {
+		uint32_t entry = cache->entries[at & (cache->entry_count - 1)];
+		if (!entry)
+			return site_add(cache, space, runtime_pc,
+					is_return_address);
+		uint32_t index = entry ^ site_tag(hash);
+		if (index >= MAX_CACHED_SITES)
+			continue;
+		const struct site *site = &cache->sites.items[index];
+		if (site->runtime_pc == runtime_pc &&
+		    site->space_id == space->id &&
+		    site->is_return_address == is_return_address)
+			return site;
 	}
-	return site;
 }
 
 // Whether a call could have left this site's PC as its return address. Where

@@ -5,15 +5,7 @@
 #include "analyzer/unwind/prologue.h"
 
 enum {
-	MAX_STALLS = 1024,
-	LOWEST_CODE_ADDRESS = 4096
-};
-
-// All of a caller's registers that a compact rule gives.
-struct caller {
-	uint64_t pc; // STACK_WORD_UNKNOWN if the filter dropped it.
-	uint64_t sp, fp;
-	bool has_fp;
+	MAX_STALLS = 1024
 };
 
 static inline uint64_t unsigned_pc(const struct cursor *c, uint64_t pc)
@@ -66,17 +58,6 @@ static inline bool apply_compact(struct cursor *c,
 	return ret->pc >= LOWEST_CODE_ADDRESS;
 }
 
-static inline void move_to(struct cursor *c, const struct caller *caller)
-{
-	enum arch arch = c->space->arch;
-	c->regs.values[arch_fp(arch)] = caller->fp;
-	c->regs.known = (uint64_t)caller->has_fp << arch_fp(arch);
-	registers_set(&c->regs, arch_sp(arch), caller->sp);
-	registers_set(&c->regs, arch_pc(arch), caller->pc);
-	c->has_called = true;
-	c->sp_is_lower_bound = false;
-}
-
 static bool is_credible(struct cursor *c, uint64_t return_address,
 			bool if_unknown)
 {
@@ -95,7 +76,7 @@ static bool try_rule(struct cursor *c, const struct frame_rule *rule)
 	if (!apply_compact(c, rule, &caller) ||
 	    !is_credible(c, caller.pc, false))
 		return false;
-	move_to(c, &caller);
+	cursor_move(c, &caller);
 	return true;
 }
 
@@ -115,7 +96,7 @@ static bool step_without_cfi(struct cursor *c, const struct site *site)
 	    caller.sp - 16 < c->regs.values[arch_sp(c->space->arch)] ||
 	    !is_credible(c, caller.pc, true))
 		return false;
-	move_to(c, &caller);
+	cursor_move(c, &caller);
 	c->sp_is_lower_bound = c->space->arch == ARCH_AARCH64;
 	return true;
 }
@@ -136,7 +117,7 @@ static bool step_with_unsure_sp(struct cursor *c, const struct site *site)
 static bool step_into_unseen_code(struct cursor *c, struct caller *caller)
 {
 	caller->pc = 1;
-	move_to(c, caller);
+	cursor_move(c, caller);
 	struct cursor trial = *c;
 	bool leads_on = step_without_cfi(&trial, &(struct site){ 0 });
 	c->memory = trial.memory;
@@ -252,7 +233,7 @@ static bool step_without_fp(struct cursor *c, const struct site *site)
 	if (!apply_compact(c, &site->rule, &caller) ||
 	    !is_credible(c, caller.pc, false))
 		return false;
-	move_to(c, &caller);
+	cursor_move(c, &caller);
 	return true;
 }
 
@@ -278,6 +259,6 @@ bool step_to_caller(struct cursor *c, const struct site *site)
 		return false;
 	if (caller.pc == STACK_WORD_UNKNOWN)
 		return step_into_unseen_code(c, &caller);
-	move_to(c, &caller);
+	cursor_move(c, &caller);
 	return true;
 }

@@ -5,6 +5,10 @@
 #include "analyzer/unwind/site.h"
 #include "analyzer/unwind/stack_memory.h"
 
+enum {
+	LOWEST_CODE_ADDRESS = 4096
+};
+
 struct cursor {
 	const struct address_space *space;
 	struct site_cache *cache;
@@ -19,6 +23,24 @@ struct cursor {
 	bool wanted_more_registers; // So the last step failed.
 	unsigned stalls; // Steps that did not move up the stack.
 };
+
+// All of a caller's registers that a compact rule gives.
+struct caller {
+	uint64_t pc; // STACK_WORD_UNKNOWN if the filter dropped it.
+	uint64_t sp, fp;
+	bool has_fp;
+};
+
+static inline void cursor_move(struct cursor *c, const struct caller *caller)
+{
+	enum arch arch = c->space->arch;
+	c->regs.values[arch_fp(arch)] = caller->fp;
+	c->regs.known = (uint64_t)caller->has_fp << arch_fp(arch);
+	registers_set(&c->regs, arch_sp(arch), caller->sp);
+	registers_set(&c->regs, arch_pc(arch), caller->pc);
+	c->has_called = true;
+	c->sp_is_lower_bound = false;
+}
 
 // False if the caller cannot be found. `site` is a copy of the cursor's.
 bool step_to_caller(struct cursor *cursor, const struct site *site);

@@ -18,6 +18,7 @@ struct walked_frame {
 
 struct unwinder {
 	struct site_cache cache;
+	struct cursor cursor;
 	VECTOR(struct walked_frame) inner; // This walk's, innermost first.
 	// The result, and then what the next walk may keep. Outermost first.
 	VECTOR(struct unwound_frame) frames;
@@ -30,6 +31,7 @@ struct unwinder *unwinder_create(void)
 {
 	struct unwinder *unwinder = XCNEW(struct unwinder);
 	site_cache_init(&unwinder->cache);
+	unwinder->cursor.cache = &unwinder->cache;
 	return unwinder;
 }
 
@@ -62,12 +64,19 @@ static inline struct frame_state state_of(const struct cursor *c)
 	};
 }
 
+// What a walk may take over from the previous one.
+struct leftover {
+	size_t frame_count;
+	uint64_t unchanged_from; // The stack from this address on is the same.
+};
+
 // Drops the previous walk's frames that lie inside `state`. True if the next
 // one is that state, and its walk still holds.
-static inline bool rejoins(const struct unwinder *u, size_t *kept,
-			   const struct frame_state *state,
-			   uint64_t unchanged_from)
+static inline bool rejoins(const struct unwinder *u, struct leftover *leftover,
+			   const struct frame_state *state)
 {
+	size_t *kept = &leftover->frame_count;
+	uint64_t unchanged_from = leftover->unchanged_from;
 	if (state->sp < unchanged_from || !state->pc)
 		return false;
 	while (*kept && u->states.items[*kept - 1].sp < state->sp)
@@ -79,19 +88,85 @@ static inline bool rejoins(const struct unwinder *u, size_t *kept,
 	       old->fp == state->fp && old->lowest_read >= unchanged_from;
 }
 
+// Moves `state` on to the caller as step_to_caller() would, if the frame is of
+// the commonest kind, and returns the lowest address that it read; else 0.
+static inline uint64_t step_plainly(const struct site *site,
+				    const struct stack_segment *segment,
+				    uint64_t pc_mask, struct frame_state *state)
+{
+	const struct frame_rule *rule = &site->rule;
+	uint64_t base = rule->kind == RULE_FROM_SP ? state->sp : state->fp;
+	uint64_t sp = base + rule->cfa_offset;
+	uint64_t pc_slot = sp + rule->return_offset;
+	uint64_t fp_slot = rule->fp_offset ? sp + rule->fp_offset : pc_slot;
+	uint64_t lowest = MIN(pc_slot, fp_slot);
+	if (site->method != METHOD_CFI ||
+	    (rule->kind != RULE_FROM_SP && rule->kind != RULE_FROM_FP) ||
+	    base == STACK_WORD_UNKNOWN || !rule->return_offset ||
+	    sp <= state->sp || (pc_slot | fp_slot) % 8 ||
+	    lowest < segment->address ||
+	    (MAX(pc_slot, fp_slot) - segment->address) / 8 >=
+		    segment->word_count)
+		return 0;
+	uint64_t pc = segment->words[(pc_slot - segment->address) / 8];
+	uint64_t fp = segment->words[(fp_slot - segment->address) / 8];
+	if (pc == STACK_WORD_UNKNOWN || (pc & pc_mask) < LOWEST_CODE_ADDRESS)
+		return 0;
+	state->pc = pc & pc_mask;
+	state->sp = sp;
+	state->fp = rule->fp_offset ? fp : state->fp;
+	return lowest;
+}
+
+// Walks through such frames, without the cursor's bookkeeping. True if that
+// led into the previous walk.
+static bool walk_plainly(struct unwinder *u, struct cursor *c,
+			 struct leftover *leftover)
+{
+	const struct address_space *space = c->space;
+	const struct sample *sample = c->memory.sample;
+	if (c->tracks_all || c->sp_is_lower_bound || !sample->segment_count ||
+	    !registers_has(&c->regs, arch_sp(space->arch)))
+		return false;
+	struct frame_state state = state_of(c);
+	uint64_t pc = c->regs.values[arch_pc(space->arch)];
+	size_t first = u->inner.count;
+	for (bool has_called = c->has_called;; has_called = true) {
+		if (rejoins(u, leftover, &state))
+			return true;
+		const struct site *site =
+			site_find(&u->cache, space, pc, has_called);
+		struct frame_state left = state;
+		left.lowest_read = step_plainly(site, &sample->segments[0],
+						~space->signature_mask, &state);
+		if (!left.lowest_read)
+			break;
+		vector_push(&u->inner, { site->frame, left });
+		pc = state.pc;
+	}
+	if (u->inner.count > first)
+		cursor_move(c,
+			    &(struct caller){ .pc = state.pc,
+					      .sp = state.sp,
+					      .fp = state.fp,
+					      .has_fp = state.fp !=
+							STACK_WORD_UNKNOWN });
+	return false;
+}
+
 // Fills `inner`, and sets `reused` and `complete`.
 static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 {
 	enum arch arch = c->space->arch;
-	size_t kept = u->states.count;
+	struct leftover leftover = { u->states.count, unchanged_from };
+	c->regs = c->memory.sample->regs;
+	c->has_called = c->sp_is_lower_bound = false;
 	u->inner.count = 0;
 	u->stack.reused = 0;
-	for (;;) {
+	while (!walk_plainly(u, c, &leftover)) {
 		struct frame_state state = state_of(c);
-		if (rejoins(u, &kept, &state, unchanged_from)) {
-			u->stack.reused = kept;
-			return;
-		}
+		if (rejoins(u, &leftover, &state))
+			break;
 		struct site site = *site_find(&u->cache, c->space,
 					      c->regs.values[arch_pc(arch)],
 					      c->has_called);
@@ -108,6 +183,7 @@ static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 			return;
 		}
 	}
+	u->stack.reused = leftover.frame_count;
 }
 
 // The child of clone() starts on an empty stack, in code whose CFI is the
@@ -159,17 +235,16 @@ const struct unwound_stack *unwind(struct unwinder *u,
 		return &u->stack;
 	}
 
-	struct cursor cursor = { .space = space,
-				 .cache = &u->cache,
-				 .memory.sample = sample,
-				 .regs = sample->regs };
-	walk(u, &cursor, unchanged_from);
-	if (cursor.wanted_more_registers) {
-		cursor.regs = sample->regs;
-		cursor.has_called = cursor.sp_is_lower_bound = false;
-		cursor.tracks_all = true;
+	struct cursor *c = &u->cursor;
+	c->space = space;
+	c->memory.sample = sample;
+	c->stalls = 0;
+	c->tracks_all = c->wanted_more_registers = false;
+	walk(u, c, unchanged_from);
+	if (c->wanted_more_registers) {
+		c->tracks_all = true;
 		u->stack_top = 0;
-		walk(u, &cursor, UINT64_MAX);
+		walk(u, c, UINT64_MAX);
 	}
 	if (!u->stack.complete && is_new_thread(u, sample)) {
 		u->inner.count = 1;
