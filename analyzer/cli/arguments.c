@@ -6,6 +6,7 @@
 #include "analyzer/cli/prompt.h"
 #include "analyzer/cli/script.h"
 #include "analyzer/report/commands.h"
+#include "analyzer/report/progress_line.h"
 
 // Parses the command at `**words`, and moves to its last argument.
 static struct error *parse_call(char ***words, struct call *ret)
@@ -100,6 +101,7 @@ static struct error *run(struct session *session, char **words)
 int run_arguments(struct session *session, char **words)
 {
 	struct error *err = run(session, words);
+	progress_line_hide();
 	if (!err)
 		err = view_close_output(&session->view);
 	if (!err && (fflush(stdout) != 0 || ferror(stdout)))

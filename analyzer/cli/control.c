@@ -4,6 +4,7 @@
 #include "analyzer/cli/session.h"
 #include "analyzer/profile/selection.h"
 #include "analyzer/report/commands.h"
+#include "analyzer/report/progress_line.h"
 
 struct error *control_select(struct session *session,
 			     const struct command *command, char **args)
@@ -25,6 +26,7 @@ struct error *control_help(struct session *session,
 	(void)session;
 	(void)command;
 	(void)args;
+	progress_line_hide();
 	print_help(stdout);
 	return NULL;
 }
@@ -35,6 +37,7 @@ struct error *control_version(struct session *session,
 	(void)session;
 	(void)command;
 	(void)args;
+	progress_line_hide();
 	puts("analyze (" PACKAGE_NAME ") " PACKAGE_VERSION);
 	return NULL;
 }

@@ -6,6 +6,8 @@
 
 #include "analyzer/cli/script.h"
 #include "analyzer/profile/call_tree.h"
+#include "analyzer/report/progress_line.h"
+#include "common/base/activity.h"
 #include "common/base/text.h"
 
 enum {
@@ -35,7 +37,7 @@ static void offer_commands(void)
 
 static void offer_functions(struct profile *profile)
 {
-	vector_for_each(site, &profile_tree(profile, GRAIN_FUNCTION)->sites)
+	vector_for_each(site, &profile_sites(profile, GRAIN_FUNCTION)->sites)
 		offer(site->function->names[NAME_SHORT]);
 }
 
@@ -111,27 +113,36 @@ static char **complete(const char *typed, int start, int end)
 	return matches;
 }
 
-static volatile sig_atomic_t was_interrupted;
-
 static void note_interrupt(int number)
 {
 	(void)number;
-	was_interrupted = true;
+	activity_interrupt();
+}
+
+static void catch_interrupts(int flags, struct sigaction *old_ret)
+{
+	struct sigaction action = { .sa_handler = note_interrupt,
+				    .sa_flags = flags };
+	sigaction(SIGINT, &action, old_ret);
 }
 
 // Ctrl-C drops the line, not the loaded profile. NULL at the end of input.
-static char *read_command(void)
+static char *read_command(struct session *session)
 {
-	struct sigaction action = { .sa_handler = note_interrupt }, old;
-	sigaction(SIGINT, &action, &old);
+	progress_line_hide();
+	catch_interrupts(0, NULL); // It has to end the wait for a key.
 	char *line;
 	do {
-		was_interrupted = false;
+		activity_reset();
 		line = readline("(analyze) ");
 		if (!line)
 			putchar('\n');
-	} while (!line && was_interrupted);
-	sigaction(SIGINT, &old, NULL);
+		if (activity_was_cut() &&
+		    session->view.profile) // A completion.
+			profile_forget_trees(session->view.profile);
+	} while (!line && activity_is_interrupted);
+	catch_interrupts(SA_RESTART, NULL);
+	activity_reset();
 	return line;
 }
 
@@ -152,8 +163,10 @@ void run_prompt(struct session *session)
 		read_history(history_path);
 
 	int status = session->status;
+	struct sigaction old;
+	catch_interrupts(0, &old);
 	while (!session->has_quit) {
-		AUTO_FREE char *line = read_command();
+		AUTO_FREE char *line = read_command(session);
 		if (!line)
 			break;
 		if (*line) {
@@ -165,5 +178,7 @@ void run_prompt(struct session *session)
 		view_flush_echoes(&session->view);
 		fflush(session->view.printer.out);
 	}
+	sigaction(SIGINT, &old, NULL);
+	activity_reset();
 	session->status = status;
 }

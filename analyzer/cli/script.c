@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "analyzer/experiment/perf_header.h"
+#include "analyzer/report/progress_line.h"
+#include "common/base/activity.h"
 
 enum {
 	MAX_SCRIPT_DEPTH = 32
@@ -90,6 +92,11 @@ bool run_line(struct session *session, const char *line, const char *name,
 	freeargv(call.args);
 	if (!err)
 		return true;
+	if (name && activity_was_cut()) { // The script's caller says it.
+		error_destroy(err);
+		return true;
+	}
+	progress_line_hide();
 	if (name)
 		err = error_wrap(err, "%s:%zu", name, number);
 	session->status = error_report("analyze", err);
@@ -117,7 +124,8 @@ static char *read_line(FILE *in, size_t *number)
 struct error *run_script(struct session *session, FILE *in, const char *name)
 {
 	size_t number = 0;
-	while (!session->has_quit) {
+	while (!session->has_quit && !activity_must_stop()) {
+		progress_line_make_way(in); // Someone may be typing.
 		AUTO_FREE char *line = read_line(in, &number);
 		if (!line)
 			break;
@@ -127,8 +135,10 @@ struct error *run_script(struct session *session, FILE *in, const char *name)
 				"%s holds perf's data, not commands; "
 				"save it to a file, and give that as an input",
 				name);
-		if (line[strspn(line, blanks)] == '#')
+		if (line[strspn(line, blanks)] == '#') {
+			progress_line_hide();
 			print_paragraph(stderr, "", line, 0);
+		}
 		if (!run_line(session, line, name, number))
 			return error_new("%s stops at line %zu, since later "
 					 "reports would not be those asked for",

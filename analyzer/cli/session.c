@@ -1,11 +1,10 @@
 #include "analyzer/cli/session.h"
 
-#include <time.h>
-#include <unistd.h>
-
-#include "analyzer/object/object.h"
+#include "analyzer/profile/call_tree.h"
 #include "analyzer/report/commands.h"
+#include "analyzer/report/progress_line.h"
 #include "analyzer/report/studies.h"
+#include "common/base/activity.h"
 
 void calls_deinit(struct calls *calls)
 {
@@ -42,43 +41,13 @@ void session_deinit(struct session *session)
 	calls_deinit(&session->path_settings);
 }
 
-struct progress {
-	struct timespec start;
-	bool is_shown;
-};
-
-static bool show_progress(void *context, double share_done)
-{
-	struct progress *progress = context;
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	double elapsed_s =
-		(double)(now.tv_sec - progress->start.tv_sec) +
-		(double)(now.tv_nsec - progress->start.tv_nsec) / NS_PER_S;
-	if (elapsed_s > 0.5) {
-		fprintf(stderr, "\rReading samples: %3.0f%%", 100 * share_done);
-		progress->is_shown = true;
-	}
-	return true;
-}
-
 static struct error *create_profile(struct session *session)
 {
-	struct progress progress = { 0 };
-	clock_gettime(CLOCK_MONOTONIC, &progress.start);
-	struct profile_options options = {
-		.objects = session->view.objects,
-		.progress = isatty(STDERR_FILENO) ? show_progress : NULL,
-		.context = &progress,
-		.team = session->team,
-	};
-	struct error *err = profile_create(
-		(const char *const *)session->inputs.items,
-		session->inputs.count, &options, &session->view.profile);
-	if (progress.is_shown)
-		fprintf(stderr, "\r%*s\r", (int)strlen("Reading samples: 100%"),
-			"");
-	return err;
+	struct profile_options options = { .objects = session->view.objects,
+					   .team = session->team };
+	return profile_create((const char *const *)session->inputs.items,
+			      session->inputs.count, &options,
+			      &session->view.profile);
 }
 
 static struct error *dispatch(struct session *session,
@@ -99,7 +68,7 @@ static void replay_settings(struct session *session)
 	vector_for_each(call, &session->settings) {
 		struct error *err =
 			dispatch(session, call->command, call->args);
-		if (err) {
+		if (err && !activity_was_cut()) {
 			view_remark("%s is ignored: %s",
 				    call->is_default ? "a line of ~/.er.rc"
 						     : "an earlier setting",
@@ -139,14 +108,17 @@ struct error *session_load(struct session *session)
 	session->view.objects = object_set_create();
 	vector_for_each(call, &session->path_settings)
 		apply_paths(session->view.objects, call);
+	progress_line_show("the input");
 	struct error *err = create_profile(session);
-	if (err) {
-		unload(session);
-		return err;
+	if (!err) {
+		view_load_studies(&session->view);
+		replay_settings(session);
 	}
-	view_load_studies(&session->view);
-	replay_settings(session);
-	return NULL;
+	if (!err && activity_was_cut())
+		err = error_new("interrupted");
+	if (err)
+		unload(session);
+	return err;
 }
 
 struct error *session_run(struct session *session,
@@ -159,8 +131,16 @@ struct error *session_run(struct session *session,
 	struct error *err = command->flags & COMMAND_NO_PROFILE
 				    ? NULL
 				    : session_load(session);
-	if (!err)
+	if (!err) {
+		progress_line_show(command->name);
 		err = dispatch(session, command, args);
+	}
+	if (activity_was_cut()) {
+		if (session->view.profile)
+			profile_forget_trees(session->view.profile);
+		error_destroy(err); // Any other complaint is about void data.
+		return error_new("%s: interrupted", command->name);
+	}
 	if (!err && command->flags & COMMAND_REPLAYED)
 		vector_push(&session->settings,
 			    (struct call){ command, dupargv(args), false });

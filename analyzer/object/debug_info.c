@@ -6,10 +6,16 @@
 #include "analyzer/object/die_names.h"
 #include "analyzer/object/range_index.h"
 #include "analyzer/object/split_unit.h"
+#include "common/base/activity.h"
+#include "common/base/parallel.h"
 
 // Bounds the recursion that damaged DWARF can cause.
 enum {
 	MAX_DIE_DEPTH = 512
+};
+
+enum {
+	LEAST_UNITS_PER_LANE = 4
 };
 
 struct inlined_call {
@@ -38,9 +44,16 @@ struct unit {
 	struct range_index ranges;
 };
 
+// One more libdw handle on the same sections, for a thread to read units with.
+// A unit stays with the handle that read it.
+struct lane {
+	Dwarf *dwarf, *shared_dwarf;
+};
+
 struct debug_info {
 	char *folder; // Of the file.
-	struct elf_file *shared_file;
+	struct elf_file *file, *shared_file;
+	VECTOR(struct lane) lanes;
 	struct die_names names;
 	VECTOR(struct unit) units;
 	struct range_index ranges;
@@ -138,6 +151,7 @@ struct debug_info *debug_info_create(struct elf_file *file,
 	if (!file || !elf_file_has_debug_section(file, "info"))
 		return NULL;
 	struct debug_info *info = XCNEW(struct debug_info);
+	info->file = file;
 	info->names.table = functions;
 	AUTO_FREE char *path = elf_file_real_path(file);
 	info->folder =
@@ -171,6 +185,11 @@ void debug_info_destroy(struct debug_info *info)
 		unit_clear(unit);
 	vector_deinit(&info->units);
 	vector_deinit(&info->ranges);
+	vector_for_each(lane, &info->lanes) {
+		dwarf_end(lane->dwarf);
+		dwarf_end(lane->shared_dwarf);
+	}
+	vector_deinit(&info->lanes);
 	die_names_deinit(&info->names);
 	elf_file_close(info->shared_file);
 	free(info->folder);
@@ -308,6 +327,103 @@ static struct unit *find_unit(struct debug_info *info, uint64_t elf_addr)
 	range_index_for_each(range, &info->ranges, elf_addr)
 		first = MIN(first, range->value);
 	return first == SIZE_MAX ? NULL : &info->units.items[first];
+}
+
+// A unit to be read ahead, and for which addresses.
+struct errand {
+	struct unit *unit;
+	Dwarf_Off die_offset;
+	VECTOR(uint64_t) elf_addrs;
+};
+
+struct errands {
+	struct debug_info *info;
+	VECTOR(struct errand) list;
+	atomic_size_t next, next_lane;
+};
+
+static void run_errand(struct debug_info *info, Dwarf *dwarf,
+		       const struct errand *errand)
+{
+	struct unit *unit = errand->unit;
+	Dwarf_Die die;
+	if (!dwarf_offdie(dwarf, errand->die_offset, &die))
+		return;
+	unit->die = die;
+	dwarf_getsrc_die(&unit->die, errand->elf_addrs.items[0]);
+	// Finding the rest of a split unit edits the sections.
+	if (split_unit_is_skeleton(&unit->die))
+		return;
+	vector_for_each(elf_addr, &errand->elf_addrs) {
+		const struct address_range *range =
+			find_subprogram(info, unit, *elf_addr);
+		if (range)
+			innermost_call(info,
+				       &unit->subprograms.items[range->value],
+				       *elf_addr);
+	}
+}
+
+static void run_errands(void *context)
+{
+	struct errands *errands = context;
+	Dwarf *dwarf = errands->info->lanes.items[errands->next_lane++].dwarf;
+	for (size_t at; (at = errands->next++) < errands->list.count &&
+			!activity_must_stop();)
+		run_errand(errands->info, dwarf, &errands->list.items[at]);
+}
+
+static void list_errands(struct errands *errands, const uint64_t *elf_addrs,
+			 size_t count)
+{
+	AUTO(index_map_deinit) struct index_map by_unit = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		struct unit *unit = find_unit(errands->info, elf_addrs[i]);
+		if (!unit || unit->state != UNIT_UNREAD)
+			continue;
+		uint32_t at = index_map_intern(&by_unit, (uintptr_t)unit,
+					       errands->list.count);
+		if (at == errands->list.count)
+			vector_push(
+				&errands->list,
+				{ .unit = unit,
+				  .die_offset = dwarf_dieoffset(&unit->die) });
+		vector_push(&errands->list.items[at].elf_addrs, elf_addrs[i]);
+	}
+}
+
+static bool add_lane(struct debug_info *info)
+{
+	struct lane lane = { .dwarf = dwarf_begin_elf(info->file->elf,
+						      DWARF_C_READ, NULL) };
+	if (!lane.dwarf)
+		return false;
+	if (info->shared_file && info->shared_file->dwarf) {
+		lane.shared_dwarf = dwarf_begin_elf(info->shared_file->elf,
+						    DWARF_C_READ, NULL);
+		dwarf_setalt(lane.dwarf, lane.shared_dwarf);
+	}
+	vector_push(&info->lanes, lane);
+	return true;
+}
+
+void debug_info_read_ahead(struct debug_info *info, const uint64_t *elf_addrs,
+			   size_t count, size_t thread_count)
+{
+	if (thread_count < 2)
+		return;
+	struct errands errands = { .info = info };
+	list_errands(&errands, elf_addrs, count);
+	size_t lanes =
+		MIN(thread_count, errands.list.count / LEAST_UNITS_PER_LANE);
+	while (lanes > 1 && info->lanes.count < lanes)
+		if (!add_lane(info))
+			lanes = info->lanes.count;
+	if (lanes > 1)
+		parallel_run(lanes, run_errands, &errands);
+	vector_for_each(errand, &errands.list)
+		vector_deinit(&errand->elf_addrs);
+	vector_deinit(&errands.list);
 }
 
 bool debug_info_locate(struct debug_info *info, uint64_t elf_addr,

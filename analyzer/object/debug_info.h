@@ -17,6 +17,10 @@ struct debug_info *debug_info_create(struct elf_file *file,
 				     struct function_table *functions);
 void debug_info_destroy(struct debug_info *info); // Accepts NULL.
 
+// Reads the units of these addresses side by side, if they are enough for that.
+void debug_info_read_ahead(struct debug_info *info, const uint64_t *elf_addrs,
+			   size_t count, size_t thread_count);
+
 struct inline_chain {
 	struct location *innermost, *outermost;
 	// That of `outermost`. NULL where DWARF has none, as in assembly.

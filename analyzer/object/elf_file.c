@@ -2,13 +2,13 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "common/arch/registers.h"
+#include "common/base/parallel.h"
 #include "config.h"
 
 #ifdef HAVE_LIBDEFLATE
@@ -197,10 +197,7 @@ struct inflation {
 	bool succeeded;
 };
 
-struct inflations {
-	VECTOR(struct inflation) jobs;
-	size_t next;
-};
+DEFINE_VECTOR(inflations, struct inflation);
 
 // libelf knows zstd only from 0.189.
 static bool plan_inflation(struct elf_file *file, Elf_Scn *section,
@@ -213,7 +210,7 @@ static bool plan_inflation(struct elf_file *file, Elf_Scn *section,
 		return false;
 	void *out = xmalloc(packing.ch_size);
 	vector_push(&file->buffers, out);
-	vector_push(&inflations->jobs,
+	vector_push(inflations,
 		    (struct inflation){
 			    .section = section,
 			    .format = packing.ch_type,
@@ -223,32 +220,19 @@ static bool plan_inflation(struct elf_file *file, Elf_Scn *section,
 	return true;
 }
 
-static void *take_inflations(void *context)
+static void inflate_one(void *jobs, size_t index)
 {
-	struct inflations *inflations = context;
-	size_t at;
-	while ((at = __atomic_fetch_add(&inflations->next, 1,
-					__ATOMIC_RELAXED)) <
-	       inflations->jobs.count) {
-		struct inflation *job = &inflations->jobs.items[at];
-		job->succeeded = inflate_bytes(job->format, job->packed,
-					       job->out, job->size);
-	}
-	return NULL;
+	struct inflation *job = (struct inflation *)jobs + index;
+	job->succeeded =
+		inflate_bytes(job->format, job->packed, job->out, job->size);
 }
 
-// .debug_info is about half of the work, so a second thread is worth having.
 static void inflate_sections(struct inflations *inflations)
 {
-	pthread_t helper;
-	bool is_helped =
-		inflations->jobs.count > 1 &&
-		pthread_create(&helper, NULL, take_inflations, inflations) == 0;
-	take_inflations(inflations);
-	if (is_helped)
-		pthread_join(helper, NULL);
-
-	vector_for_each(job, &inflations->jobs) {
+	// .debug_info is about half of the work, so more threads would idle.
+	parallel_for(MIN(parallel_thread_count(0), 2), inflations->count,
+		     inflate_one, inflations->items);
+	vector_for_each(job, inflations) {
 		GElf_Shdr header;
 		gelf_getshdr(job->section, &header);
 		if (job->succeeded) {
@@ -262,7 +246,7 @@ static void inflate_sections(struct inflations *inflations)
 		}
 		gelf_update_shdr(job->section, &header);
 	}
-	vector_deinit(&inflations->jobs);
+	vector_deinit(inflations);
 }
 
 static bool is_listed(const char *name, const char *const *names)

@@ -71,4 +71,9 @@ struct location {
 // inside the call instruction. Each call allocates: ask once an address.
 const struct location *object_locate(struct object *object, uint64_t elf_addr);
 
+// Reads the debug data of these addresses on several threads, so that
+// object_locate() has less to do. It changes no answer.
+void object_read_ahead(struct object *object, const uint64_t *elf_addrs,
+		       size_t count, size_t thread_count);
+
 #endif

@@ -31,6 +31,11 @@ static bool is_in_folder(const char *folder, const char *name)
 	return access(path, R_OK) == 0;
 }
 
+bool split_unit_is_skeleton(Dwarf_Die *unit)
+{
+	return dwo_name(unit);
+}
+
 Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder)
 {
 	char *name = (char *)dwo_name(unit);

@@ -6,6 +6,8 @@
 
 #include "analyzer/object/search.h"
 
+bool split_unit_is_skeleton(Dwarf_Die *unit);
+
 // The root of the unit's entries: that of its .dwo file, or else its own.
 Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder);
 

@@ -274,16 +274,31 @@ static void adopt_symbol(struct symbolizer *s, const struct inline_chain *chain,
 	note_code(function, match.symbol->name, match.start, match.end);
 }
 
-const struct location *object_locate(struct object *object, uint64_t elf_addr)
+static struct symbolizer *symbolizer_with_debug_info(struct object *object)
 {
-	LOCK_SCOPE(&object->symbols_lock);
 	struct symbolizer *s = symbolizer_of(object);
 	if (!s->debug_info_sought) {
 		s->debug_info_sought = true;
 		s->debug_info = debug_info_create(s->debug_file ?: s->binary,
 						  object->paths, &s->functions);
 	}
+	return s;
+}
 
+void object_read_ahead(struct object *object, const uint64_t *elf_addrs,
+		       size_t count, size_t thread_count)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	struct debug_info *info =
+		symbolizer_with_debug_info(object)->debug_info;
+	if (info)
+		debug_info_read_ahead(info, elf_addrs, count, thread_count);
+}
+
+const struct location *object_locate(struct object *object, uint64_t elf_addr)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	struct symbolizer *s = symbolizer_with_debug_info(object);
 	struct inline_chain chain = { 0 };
 	if (!s->debug_info ||
 	    !debug_info_locate(s->debug_info, elf_addr, &chain))

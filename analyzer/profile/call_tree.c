@@ -4,6 +4,7 @@
 #include "analyzer/profile/selection_state.h"
 #include "analyzer/profile/sites.h"
 #include "analyzer/profile/tree_walk.h"
+#include "common/base/activity.h"
 
 struct builder {
 	struct call_tree *tree;
@@ -103,47 +104,22 @@ static void add_up(struct call_tree *tree)
 		call_tree_inclusive_by_group(tree, NULL, tree->sites.count);
 }
 
-static void mark_stack(void *node_of_stack, const struct event *event)
-{
-	((uint32_t *)node_of_stack)[event->stack] = 0;
-}
-
-// An array with INDEX_NONE for each stack that no selected event passes
-// through.
-static uint32_t *find_used_stacks(struct profile *profile)
-{
-	const struct stacks *stacks = &profile->data->stacks;
-	size_t size = stacks->nodes.count * sizeof(uint32_t);
-	uint32_t *marks = memset(xmalloc(size), 0xff, size);
-	profile_each_event(profile, mark_stack, marks);
-	for (size_t i = stacks->nodes.count; i-- > 1;)
-		if (marks[i] != INDEX_NONE)
-			marks[stacks->nodes.items[i].parent] = 0;
-	marks[STACK_ROOT] = 0;
-	return marks;
-}
-
 static void add_stacks(struct profile *profile, enum grain grain,
 		       struct builder *builder)
 {
 	const struct stacks *stacks = &profile->data->stacks;
-	const struct code_address *addresses = stacks->addresses.items;
-	uint32_t *node_of_stack = builder->tree->node_of_stack;
 	struct site_table *table =
 		site_table_create(profile, grain, builder->tree);
-	site_table_prepare(table, node_of_stack);
-	site_table_chain(table, STACK_ROOT, false);
+	uint32_t *node_of_stack = site_table_prepare(table, NULL, NULL);
+	builder->tree->node_of_stack = node_of_stack;
 
 	for (size_t i = 1; i < stacks->nodes.count; i++) {
-		if (node_of_stack[i] == INDEX_NONE)
+		if (node_of_stack[i] == INDEX_NONE || activity_must_stop()) {
+			node_of_stack[i] = INDEX_NONE;
 			continue;
-		struct stack_node stack = stacks->nodes.items[i];
-		uint32_t node = node_of_stack[stack.parent];
-		uint32_t caller = stacks->nodes.items[stack.parent].address;
-		struct site_chain chain = site_table_chain(
-			table, stack.address,
-			addresses[caller].object ==
-				addresses[stack.address].object);
+		}
+		uint32_t node = node_of_stack[stacks->nodes.items[i].parent];
+		struct site_chain chain = site_table_chain(table, i);
 		for (size_t at = 0; at < chain.count; at++)
 			node = child_of(builder, node, chain.sites[at]);
 		node_of_stack[i] = node;
@@ -176,13 +152,21 @@ void call_tree_fill(struct call_tree *tree, struct profile *profile,
 	add_up(tree);
 }
 
-static void note_object_problems(struct profile *profile)
+// What naming the code has found out.
+static void add_notes(struct profile *profile)
 {
 	for (size_t i = 0; i < object_set_count(profile->objects); i++) {
 		const char *problem =
 			object_problem(object_set_at(profile->objects, i));
 		if (problem)
 			notes_add(&profile->notes, "%s", problem);
+	}
+	vector_for_each(run, &profile->runs) {
+		if (run->experiment->counts.counters.count &&
+		    !run->experiment->channels.count)
+			notes_add(&profile->notes,
+				  "%s holds counts, not samples; try -counts.",
+				  run->experiment->path);
 	}
 }
 
@@ -193,19 +177,21 @@ const struct call_tree *profile_tree(struct profile *profile, enum grain grain)
 		return *cached;
 
 	struct builder builder = start_tree(profile->slot_count);
-	builder.tree->node_of_stack = find_used_stacks(profile);
 	add_stacks(profile, grain, &builder);
 	index_map_deinit(&builder.children);
 	call_tree_fill(builder.tree, profile, 0, profile->runs.count);
-	note_object_problems(profile);
-	vector_for_each(run, &profile->runs) {
-		if (run->experiment->counts.counters.count &&
-		    !run->experiment->channels.count)
-			notes_add(&profile->notes,
-				  "%s holds counts, not samples; try -counts.",
-				  run->experiment->path);
-	}
+	add_notes(profile);
 	return *cached = builder.tree;
+}
+
+const struct call_tree *profile_sites(struct profile *profile, enum grain grain)
+{
+	struct call_tree **cached = &profile->data->flat_costs[grain];
+	if (!*cached && !profile->data->trees[grain]) {
+		*cached = flat_costs_create(profile, grain);
+		add_notes(profile);
+	}
+	return *cached ?: profile->data->trees[grain];
 }
 
 struct call_tree *call_tree_regroup(const struct profile *profile,
@@ -254,7 +240,7 @@ struct call_tree *call_tree_invert(const struct call_tree *tree)
 	const struct call_node *nodes = tree->nodes.items;
 	AUTO_FREE uint32_t *ends = xcalloc(tree->nodes.count, sizeof(*ends));
 	for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++)
-		if (has_self(tree, leaf))
+		if (has_self(tree, leaf) && !activity_must_stop())
 			for (uint32_t at = leaf; at; at = nodes[at].parent)
 				ends[leaf] = child_of(&builder, ends[leaf],
 						      nodes[at].site);
@@ -281,7 +267,8 @@ struct call_tree *call_tree_fold(const struct call_tree *tree, uint32_t *moved)
 	moved[0] = 0;
 	for (size_t i = 1; i < tree->nodes.count; i++) {
 		const struct call_node *node = &tree->nodes.items[i];
-		uint32_t parent = moved[node->parent], at = parent;
+		uint32_t parent = moved[node->parent];
+		uint32_t at = activity_must_stop() ? 0 : parent;
 		while (at && folded->nodes.items[at].site != node->site)
 			at = folded->nodes.items[at].parent;
 		moved[i] = at ? at : child_of(&builder, parent, node->site);

@@ -54,6 +54,14 @@ struct call_tree {
 // Cached; valid until the selection next changes.
 const struct call_tree *profile_tree(struct profile *profile, enum grain grain);
 
+// The sites of that tree, in the same order, with their exclusive and inclusive
+// amounts. It may have no nodes, and is then quicker and much smaller.
+const struct call_tree *profile_sites(struct profile *profile,
+				      enum grain grain);
+
+// Drops both. Call it after a job that was cut short (activity.h).
+void profile_forget_trees(struct profile *profile);
+
 // The same stacks read from the leaf, for a bottom-up view: the root's
 // children are the leaves. It has no `node_of_stack`.
 struct call_tree *call_tree_invert(const struct call_tree *tree);

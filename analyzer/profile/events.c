@@ -2,6 +2,7 @@
 
 #include "analyzer/profile/internal.h"
 #include "analyzer/profile/selection_state.h"
+#include "common/base/activity.h"
 
 struct replay {
 	struct profile *profile;
@@ -41,7 +42,8 @@ static void book(struct amount *amounts, const struct channel_use *use,
 static void offer(struct replay *replay, struct event event)
 {
 	event.amounts = replay->amounts;
-	if (selection_accepts(replay->profile, &event))
+	// An interruption may have spoilt the selection's answer.
+	if (selection_accepts(replay->profile, &event) && !activity_must_stop())
 		replay->visit(replay->context, &event);
 	memset(replay->amounts, 0,
 	       replay->profile->slot_count * sizeof(*replay->amounts));
@@ -118,7 +120,7 @@ void profile_each_event(struct profile *profile,
 
 	struct event_log_cursor cursor;
 	event_log_start(&data->log, &cursor);
-	while (event_log_next(&cursor))
+	while (event_log_next(&cursor) && !activity_was_cut())
 		replay_sample(&replay, &cursor.sample);
 	vector_for_each(shortfall, &data->shortfalls)
 		replay_shortfall(&replay, shortfall);

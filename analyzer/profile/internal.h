@@ -96,7 +96,7 @@ struct profile_data {
 	struct selection *selection;
 	VECTOR(struct index_object) index_objects; // The user's.
 	struct site_names *site_names;
-	struct call_tree *trees[GRAIN_COUNT];
+	struct call_tree *trees[GRAIN_COUNT], *flat_costs[GRAIN_COUNT];
 };
 
 static inline uint64_t time_in_run(const struct run *run, uint64_t time_ns)
@@ -168,7 +168,7 @@ struct call_tree *call_tree_regroup(const struct profile *profile,
 void call_tree_fill(struct call_tree *tree, struct profile *profile,
 		    uint32_t first, uint32_t end);
 
-// Drops what depends on the selection.
-void profile_forget_trees(struct profile *profile);
+// For profile_sites().
+struct call_tree *flat_costs_create(struct profile *profile, enum grain grain);
 
 #endif

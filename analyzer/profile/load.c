@@ -4,8 +4,9 @@
 
 #include "analyzer/profile/batch.h"
 #include "analyzer/profile/internal.h"
-#include "analyzer/profile/parallel.h"
 #include "analyzer/profile/team.h"
+#include "common/base/activity.h"
+#include "common/base/parallel.h"
 
 enum {
 	// How far unwinding may get ahead of the trie, in batches a thread.
@@ -19,7 +20,6 @@ struct task {
 
 struct loader {
 	struct profile *profile;
-	const struct profile_options *options;
 	VECTOR(struct task) tasks;
 	// Task N uses place N modulo `window` of both.
 	size_t window;
@@ -34,7 +34,7 @@ struct loader {
 	pthread_mutex_t lock; // For `ready` and what follows.
 	pthread_cond_t advanced;
 	size_t started, added;
-	bool adding, cancelled;
+	bool adding;
 };
 
 struct object *load_unmapped_object(struct profile *profile, uint32_t process,
@@ -216,6 +216,7 @@ static void add_next(struct loader *loader)
 	pthread_mutex_lock(&loader->lock);
 	loader->adding = loader->ready[place] = false;
 	loader->added++;
+	activity_advance(1);
 	pthread_cond_broadcast(&loader->advanced);
 }
 
@@ -232,14 +233,13 @@ static void unwind_next(struct loader *loader, struct batch_worker *worker)
 	loader->ready[place] = true;
 }
 
-static void work(void *context, bool is_caller)
+static void work(void *context)
 {
 	struct loader *loader = context;
-	const struct profile_options *options = loader->options;
 	struct batch_worker *worker = batch_worker_create();
 	size_t count = loader->tasks.count;
 	pthread_mutex_lock(&loader->lock);
-	while (!loader->cancelled && loader->added < count) {
+	while (loader->added < count && !activity_must_stop()) {
 		if (!loader->adding &&
 		    loader->ready[loader->added % loader->window])
 			add_next(loader);
@@ -248,11 +248,6 @@ static void work(void *context, bool is_caller)
 			unwind_next(loader, worker);
 		else
 			pthread_cond_wait(&loader->advanced, &loader->lock);
-
-		if (is_caller && options->progress &&
-		    !options->progress(options->context,
-				       (double)loader->added / (double)count))
-			loader->cancelled = true;
 	}
 	pthread_cond_broadcast(&loader->advanced);
 	pthread_mutex_unlock(&loader->lock);
@@ -267,7 +262,9 @@ static void run_tasks(struct loader *loader)
 	loader->batches = xcalloc(loader->window, sizeof(*loader->batches));
 	loader->ready = xcalloc(loader->window, sizeof(*loader->ready));
 
+	activity_begin("Reading samples", loader->tasks.count);
 	parallel_run(thread_count, work, loader);
+	activity_end();
 
 	for (size_t i = 0; i < loader->window; i++)
 		batch_deinit(&loader->batches[i]);
@@ -293,7 +290,6 @@ struct error *load_samples(struct profile *profile,
 	const struct team *team = gather_team(profile, options->team);
 	struct loader loader = {
 		.profile = profile,
-		.options = options,
 		.team = team,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.advanced = PTHREAD_COND_INITIALIZER,
@@ -324,5 +320,5 @@ struct error *load_samples(struct profile *profile,
 	vector_deinit(&loader.path);
 	vector_deinit(&loader.addresses);
 	vector_deinit(&loader.stacks);
-	return loader.cancelled ? error_new("interrupted") : NULL;
+	return activity_was_cut() ? error_new("interrupted") : NULL;
 }

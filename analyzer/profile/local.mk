@@ -18,6 +18,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/expression.h \
 	analyzer/profile/expression_evaluate.c \
 	analyzer/profile/expression_parse.c \
+	analyzer/profile/flat_costs.c \
 	analyzer/profile/hot_path.c \
 	analyzer/profile/hot_path.h \
 	analyzer/profile/imbalance.c \
@@ -29,8 +30,6 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/matching.h \
 	analyzer/profile/metric.h \
 	analyzer/profile/metrics.c \
-	analyzer/profile/parallel.c \
-	analyzer/profile/parallel.h \
 	analyzer/profile/processes.c \
 	analyzer/profile/profile.c \
 	analyzer/profile/profile.h \

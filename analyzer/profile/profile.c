@@ -4,9 +4,10 @@
 
 #include "analyzer/experiment/group.h"
 #include "analyzer/profile/internal.h"
-#include "analyzer/profile/parallel.h"
 #include "analyzer/profile/selection_state.h"
 #include "analyzer/profile/sites.h"
+#include "common/base/activity.h"
+#include "common/base/parallel.h"
 
 static struct error *open_input(struct profile *profile, const char *path)
 {
@@ -77,8 +78,10 @@ struct error *profile_create(const char *const *paths, size_t path_count,
 		vector_push(&data->slots, NULL);
 
 	struct error *err = NULL;
+	activity_begin("Opening the input", 0);
 	for (size_t i = 0; i < path_count && !err; i++)
 		err = open_input(profile, paths[i]);
+	activity_end();
 	if (!err)
 		err = load(profile, options);
 	if (err) {
@@ -91,8 +94,10 @@ struct error *profile_create(const char *const *paths, size_t path_count,
 
 void profile_forget_trees(struct profile *profile)
 {
-	for (size_t grain = 0; grain < GRAIN_COUNT; grain++)
+	for (size_t grain = 0; grain < GRAIN_COUNT; grain++) {
 		call_tree_destroy(TAKE(profile->data->trees[grain]));
+		call_tree_destroy(TAKE(profile->data->flat_costs[grain]));
+	}
 }
 
 static void destroy_data(struct profile *profile)

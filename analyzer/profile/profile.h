@@ -75,10 +75,6 @@ struct profile_options {
 	// Finds and caches the binaries, and must outlive the profile.
 	struct object_set *objects;
 	unsigned thread_count; // 0: one for each CPU.
-	// Optional; called now and then on the loading thread. Returning false
-	// ends the loading with an error.
-	bool (*progress)(void *context, double share_done);
-	void *context;
 	// Optional. Only the profile of its member 0 gets the samples.
 	const struct team *team;
 };

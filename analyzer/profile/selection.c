@@ -124,6 +124,11 @@ static bool meets(const struct criterion *criterion, struct profile *profile,
 	return false;
 }
 
+bool selection_has_criteria(const struct selection *selection)
+{
+	return selection->any_criteria;
+}
+
 bool selection_accepts(struct profile *profile, const struct event *event)
 {
 	const struct selection *selection = profile->data->selection;

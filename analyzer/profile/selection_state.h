@@ -8,6 +8,7 @@
 struct selection *selection_create(const struct profile *profile);
 void selection_destroy(struct selection *selection); // Accepts NULL.
 
+bool selection_has_criteria(const struct selection *selection);
 bool selection_accepts(struct profile *profile, const struct event *event);
 
 // False if the run is deselected as a whole, by its rank or its number.

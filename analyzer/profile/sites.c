@@ -2,6 +2,7 @@
 
 #include "analyzer/profile/internal.h"
 #include "analyzer/profile/selection_state.h"
+#include "common/base/parallel.h"
 
 struct site_names {
 	struct index_map function_indexes; // By pointer.
@@ -181,26 +182,86 @@ static enum object_display display_of(const struct site_table *table,
 		       : selection_display(data->selection, object);
 }
 
-void site_table_prepare(struct site_table *table, const uint32_t *marks)
+// With `marks`, only for those stacks.
+static void look_up_names(struct site_table *table, const uint32_t *marks)
 {
 	struct profile_data *data = table->profile->data;
 	struct stacks *stacks = &data->stacks;
 	AUTO_FREE bool *wanted = xcalloc(stacks->addresses.count, sizeof(bool));
-	for (size_t i = 0; i < stacks->nodes.count; i++)
+	for (size_t i = 0; marks && i < stacks->nodes.count; i++)
 		if (marks[i] != INDEX_NONE)
 			wanted[stacks->nodes.items[i].address] = true;
 	for (uint32_t i = 0; i < stacks->addresses.count; i++) {
 		table->spans[i].display = display_of(table, i);
-		wanted[i] &= table->spans[i].display != OBJECT_HIDE;
+		wanted[i] = (wanted[i] || !marks) &&
+			    table->spans[i].display != OBJECT_HIDE;
 	}
 	stacks_locate_many(stacks, wanted, data->thread_count);
 }
 
-struct site_chain site_table_chain(struct site_table *table, uint32_t address,
-				   bool within_object)
+struct preparation {
+	struct site_table *table;
+	uint32_t *marks;
+	void (*visit)(void *context, const struct event *event);
+	void *context;
+};
+
+static void mark_event(void *context, const struct event *event)
 {
+	const struct preparation *job = context;
+	job->marks[event->stack] = 0;
+	if (job->visit)
+		job->visit(job->context, event);
+}
+
+static void mark_stacks(struct preparation *job)
+{
+	const struct stacks *stacks = &job->table->profile->data->stacks;
+	memset(job->marks, 0xff, stacks->nodes.count * sizeof(*job->marks));
+	profile_each_event(job->table->profile, mark_event, job);
+	for (size_t i = stacks->nodes.count; i-- > 1;)
+		if (job->marks[i] != INDEX_NONE)
+			job->marks[stacks->nodes.items[i].parent] = 0;
+	job->marks[STACK_ROOT] = 0;
+}
+
+static void prepare_half(void *context, size_t half)
+{
+	struct preparation *job = context;
+	if (half)
+		mark_stacks(job);
+	else
+		look_up_names(job->table, NULL);
+}
+
+uint32_t *site_table_prepare(struct site_table *table,
+			     void (*visit)(void *, const struct event *),
+			     void *context)
+{
+	const struct profile_data *data = table->profile->data;
+	struct preparation job = { table,
+				   XNEWVEC(uint32_t, data->stacks.nodes.count),
+				   visit, context };
+	if (selection_has_criteria(data->selection)) {
+		mark_stacks(&job);
+		look_up_names(table, job.marks);
+	} else { // Every name is needed, so neither has to wait for the other.
+		parallel_for(data->thread_count, 2, prepare_half, &job);
+	}
+	site_table_chain(table, STACK_ROOT);
+	return job.marks;
+}
+
+struct site_chain site_table_chain(struct site_table *table, uint32_t stack)
+{
+	const struct stacks *stacks = &table->profile->data->stacks;
+	const struct code_address *addresses = stacks->addresses.items;
+	struct stack_node node = stacks->nodes.items[stack];
+	uint32_t address = node.address;
 	struct span *span = &table->spans[address];
-	if (within_object && span->display != OBJECT_SHOW)
+	if (span->display != OBJECT_SHOW &&
+	    addresses[stacks->nodes.items[node.parent].address].object ==
+		    addresses[address].object)
 		return (struct site_chain){ 0 };
 	if (!span->count) {
 		span->first = table->chains.count;

@@ -3,6 +3,7 @@
 #define ERPROF_SITES_H
 
 #include "analyzer/profile/call_tree.h"
+#include "analyzer/profile/events.h"
 #include "analyzer/profile/stacks.h"
 
 // Numbers functions and files for as long as a profile lasts.
@@ -18,18 +19,22 @@ struct site_table *site_table_create(struct profile *profile, enum grain grain,
 				     struct call_tree *tree);
 void site_table_destroy(struct site_table *table);
 
-// Call first. Looks up, in parallel, what site_table_chain() will need for the
-// stacks whose mark is not INDEX_NONE.
-void site_table_prepare(struct site_table *table, const uint32_t *marks);
+// Call first. Finds the stacks that selected events pass through, and looks up
+// their names in parallel. Returns a new array with 0 for each of those stacks,
+// and INDEX_NONE for the others. The events go to `visit` too, if there is one,
+// perhaps on another thread.
+uint32_t *site_table_prepare(struct site_table *table,
+			     void (*visit)(void *, const struct event *),
+			     void *context);
 
 struct site_chain {
-	const uint32_t *sites; // Outermost first; valid until the next call.
+	const uint32_t
+		*sites; // Outermost first; valid until a new address is met.
 	size_t count;
 };
 
-// `within_object` says that the caller lies in the same object; the chain of a
-// folded object is then empty.
-struct site_chain site_table_chain(struct site_table *table, uint32_t address,
-				   bool within_object);
+// What the innermost frame of a stack adds to its parent. That is nothing if
+// both lie in one folded object.
+struct site_chain site_table_chain(struct site_table *table, uint32_t stack);
 
 #endif

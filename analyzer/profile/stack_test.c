@@ -4,6 +4,7 @@
 
 #include "analyzer/profile/internal.h"
 #include "analyzer/profile/selection_state.h"
+#include "common/base/activity.h"
 
 struct pattern {
 	enum pattern_kind kind;
@@ -131,7 +132,8 @@ static void find_states(struct stack_test *test, struct stacks *stacks,
 
 	struct matcher matcher = { .test = test };
 	struct locations frames = { 0 };
-	for (size_t i = 1; i < stacks->nodes.count; i++) {
+	for (size_t i = 1; i < stacks->nodes.count && !activity_must_stop();
+	     i++) {
 		struct stack_node node = stacks->nodes.items[i];
 		uint32_t state = test->states[node.parent];
 		stacks_frames_at(stacks, node.address, inlines, &frames);
@@ -150,10 +152,16 @@ bool stack_test_passes(struct stack_test *test, struct profile *profile,
 		       uint32_t stack)
 {
 	bool inlines = selection_shows_inlines(profile->data->selection);
+	if (activity_was_cut())
+		return false;
 	if (!test->states || test->states_have_inlines != inlines) {
 		stacks_locate_many(&profile->data->stacks, NULL,
 				   profile->data->thread_count);
 		find_states(test, &profile->data->stacks, inlines);
+	}
+	if (activity_was_cut()) {
+		free(TAKE(test->states));
+		return false;
 	}
 
 	uint32_t state = test->states[stack];

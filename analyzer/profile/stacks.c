@@ -1,8 +1,11 @@
 #include "analyzer/profile/stacks.h"
 
-#include <stdatomic.h>
+#include "common/base/activity.h"
+#include "common/base/parallel.h"
 
-#include "analyzer/profile/parallel.h"
+enum {
+	PROGRESS_STEP = 64
+};
 
 static const struct function special_functions[SPECIAL_STACK_COUNT] = {
 	{ .names = { "<Total>", "<Total>", "<Total>" } },
@@ -128,31 +131,52 @@ const struct location *stacks_locate(struct stacks *stacks, uint32_t address)
 	return code->location;
 }
 
-DEFINE_VECTOR(address_list, uint32_t);
+// The addresses of one object that are to be looked up.
+struct lookup {
+	VECTOR(uint32_t) addresses;
+	VECTOR(uint64_t) elf_addrs;
+};
 
 struct lookups {
 	struct stacks *stacks;
-	VECTOR(struct address_list) by_object;
-	atomic_size_t next;
+	size_t thread_count;
+	VECTOR(struct lookup) by_object;
 };
 
-static void look_up(void *context, bool is_caller)
+static void look_up(void *context, size_t index)
 {
-	(void)is_caller;
-	struct lookups *lookups = context;
-	for (size_t i; (i = lookups->next++) < lookups->by_object.count;) {
-		struct address_list *list = &lookups->by_object.items[i];
-		vector_for_each(address, list)
-			stacks_locate(lookups->stacks, *address);
-		vector_deinit(list);
+	const struct lookups *lookups = context;
+	struct stacks *stacks = lookups->stacks;
+	struct lookup *lookup = &lookups->by_object.items[index];
+	if (!activity_must_stop())
+		object_read_ahead(
+			stacks->addresses.items[*lookup->addresses.items]
+				.object,
+			lookup->elf_addrs.items, lookup->elf_addrs.count,
+			lookups->thread_count);
+	for (size_t i = 0; i < lookup->addresses.count && !activity_must_stop();
+	     i++) {
+		stacks_locate(stacks, lookup->addresses.items[i]);
+		if (i % PROGRESS_STEP == PROGRESS_STEP - 1)
+			activity_advance(PROGRESS_STEP);
 	}
+	vector_deinit(&lookup->addresses);
+	vector_deinit(&lookup->elf_addrs);
+}
+
+static int compare_lookup_sizes(const void *left, const void *right)
+{
+	const struct lookup *a = left, *b = right;
+	return COMPARE(b->addresses.count, a->addresses.count);
 }
 
 void stacks_locate_many(struct stacks *stacks, const bool *wanted,
 			size_t thread_count)
 {
-	struct lookups lookups = { .stacks = stacks };
+	struct lookups lookups = { .stacks = stacks,
+				   .thread_count = thread_count };
 	AUTO(index_map_deinit) struct index_map places = { 0 };
+	size_t count = 0;
 	for (uint32_t i = 0; i < stacks->addresses.count; i++) {
 		const struct code_address *code = &stacks->addresses.items[i];
 		if (code->location || (wanted && !wanted[i]))
@@ -160,11 +184,16 @@ void stacks_locate_many(struct stacks *stacks, const bool *wanted,
 		uint32_t place = index_map_intern(
 			&places, (uintptr_t)code->object, places.count);
 		while (lookups.by_object.count <= place)
-			vector_push(&lookups.by_object,
-				    (struct address_list){ 0 });
-		vector_push(&lookups.by_object.items[place], i);
+			vector_push(&lookups.by_object, (struct lookup){ 0 });
+		struct lookup *lookup = &lookups.by_object.items[place];
+		vector_push(&lookup->addresses, i);
+		vector_push(&lookup->elf_addrs, code->elf_addr);
+		count++;
 	}
-	parallel_run(MIN(thread_count, places.count), look_up, &lookups);
+	vector_sort(&lookups.by_object, compare_lookup_sizes);
+	activity_begin("Reading symbols", count);
+	parallel_for(thread_count, places.count, look_up, &lookups);
+	activity_end();
 	vector_deinit(&lookups.by_object);
 }
 

@@ -60,8 +60,7 @@ void stacks_seal(struct stacks *stacks);
 // The innermost frame at an address, looked up once.
 const struct location *stacks_locate(struct stacks *stacks, uint32_t address);
 
-// Looks up the addresses that are `wanted` (NULL for all), each object's on a
-// thread of its own.
+// Looks up the addresses that are `wanted` (NULL for all), in parallel.
 void stacks_locate_many(struct stacks *stacks, const bool *wanted,
 			size_t thread_count);
 

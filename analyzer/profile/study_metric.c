@@ -1,6 +1,7 @@
 #include "analyzer/profile/study_metric.h"
 
 #include "analyzer/profile/call_tree.h"
+#include "common/base/activity.h"
 #include "hwctables/study_events.h"
 
 // A value is shown if one standard deviation of its sampling error is within
@@ -118,7 +119,9 @@ static struct error *bind_term(struct profile *profile,
 				profile->runs.items[run].experiment->path);
 	}
 	struct amount total = site_exclusive(
-		profile_tree(profile, GRAIN_OBJECT), 0)[metric->slot];
+		profile_sites(profile, GRAIN_OBJECT), 0)[metric->slot];
+	if (activity_was_cut())
+		return error_new("interrupted");
 	// The kernel's clocks stay in nanoseconds, as they are when counted.
 	bool in_seconds =
 		metric->unit == UNIT_NS && !strcasestr(metric->name, "-clock");

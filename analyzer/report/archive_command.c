@@ -3,6 +3,7 @@
 #include "analyzer/object/archive.h"
 #include "analyzer/object/source.h"
 #include "analyzer/profile/call_tree.h"
+#include "common/base/activity.h"
 #include "common/format/archive_name.h"
 
 struct archiving {
@@ -88,6 +89,8 @@ struct error *command_archive(struct view *view, char **args)
 		.takes_sources = strcmp(what, "src") == 0,
 	};
 	vector_for_each(run, &view->profile->runs) {
+		if (activity_must_stop())
+			return error_new("interrupted");
 		struct error *err = archive_experiment(&job, run->experiment);
 		if (err)
 			return err;

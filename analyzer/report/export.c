@@ -8,6 +8,8 @@
 
 #include "analyzer/report/commands.h"
 #include "analyzer/report/metric_list.h"
+#include "analyzer/report/progress_line.h"
+#include "common/base/activity.h"
 #include "common/base/file.h"
 
 static const struct export_format {
@@ -69,13 +71,35 @@ static void catch_fatal_signals(void)
 	}
 }
 
+// An exporter thinks and writes by turns, so the stream itself says when the
+// first bytes go out, and drops those that follow an interruption.
+static ssize_t pass_on(void *out, const char *data, size_t size)
+{
+	if (activity_must_stop())
+		return (ssize_t)size;
+	progress_line_make_way(out);
+	return (ssize_t)fwrite(data, 1, size, out);
+}
+
+static struct error *write_stream(struct view *view,
+				  const struct export_format *format, FILE *out)
+{
+	FILE *watched = fopencookie(
+		out, "w", (cookie_io_functions_t){ .write = pass_on });
+	if (!watched)
+		xmalloc_failed(BUFSIZ);
+	struct error *err = format->write(view, watched);
+	fclose(watched); // A failed write shows in `out`.
+	return !err && activity_was_cut() ? error_new("interrupted") : err;
+}
+
 static struct error *write_file(struct view *view,
 				const struct export_format *format,
 				const char *path)
 {
 	if (strcmp(path, "-") == 0) {
 		view_drop_echoes(view);
-		struct error *err = format->write(view, stdout);
+		struct error *err = write_stream(view, format, stdout);
 		if (!err && (fflush(stdout) != 0 || ferror(stdout)))
 			return error_from_errno(errno,
 						"cannot write standard output");
@@ -91,7 +115,8 @@ static struct error *write_file(struct view *view,
 		file.temporary_path ? xstrdup(file.temporary_path) : NULL;
 	unfinished_path = temporary;
 	catch_fatal_signals();
-	err = format->write(view, file.stream) ?: output_file_commit(&file);
+	err = write_stream(view, format, file.stream)
+		      ?: output_file_commit(&file);
 	output_file_discard(&file);
 	unfinished_path = NULL;
 	return err;

@@ -2,6 +2,7 @@
 
 #include "analyzer/report/export.h"
 #include "analyzer/report/naming.h"
+#include "common/base/activity.h"
 #include "common/base/text.h"
 
 // A name with the semicolon that follows it, and no other.
@@ -19,7 +20,7 @@ static void write_stacks(const struct call_tree *tree, size_t slot,
 	const struct call_node *nodes = tree->nodes.items;
 	VECTOR(char) path = { 0 };
 	uint32_t node = nodes[0].first_child;
-	while (node != INDEX_NONE) {
+	while (node != INDEX_NONE && !activity_must_stop()) {
 		size_t length = strlen(frames[nodes[node].site]);
 		vector_reserve(&path, path.count + length);
 		memcpy(path.items + path.count, frames[nodes[node].site],

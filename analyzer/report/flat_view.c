@@ -1,6 +1,7 @@
 // Flat profiles: a row, or a record, for each function, line, PC or object.
 #include "analyzer/report/commands.h"
 #include "analyzer/report/site_table.h"
+#include "common/base/activity.h"
 
 struct flat_view {
 	const char *name, *subject;
@@ -11,8 +12,12 @@ struct flat_view {
 static void start_table(struct site_table *table, struct view *view,
 			struct flat_view flat)
 {
-	site_table_init(table, view, flat.name, flat.kind,
-			profile_tree(view->profile, flat.grain), flat.grain);
+	// A library's line is shown with the user's line that leads to it.
+	const struct call_tree *tree =
+		flat.grain == GRAIN_LINE
+			? profile_tree(view->profile, flat.grain)
+			: profile_sites(view->profile, flat.grain);
+	site_table_init(table, view, flat.name, flat.kind, tree, flat.grain);
 	if (flat.kind == TABLE_RECORDS)
 		report_add_column(&table->costs.report,
 				  (struct column){ .key = "mangled_name",
@@ -38,7 +43,9 @@ static struct error *print_flat(struct view *view, struct flat_view flat)
 	cost_table_add_title(&table.costs, flat.subject);
 	AUTO(ranking_deinit) struct ranking ranking = site_table_rank(&table);
 	add_site(&table, 0);
-	for (size_t i = 0; i < view_limit(view, 1, ranking.count); i++)
+	for (size_t i = 0;
+	     i < view_limit(view, 1, ranking.count) && !activity_must_stop();
+	     i++)
 		add_site(&table, ranking.items[i].index);
 	return view_print(view, &table.costs.report);
 }

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/activity.h"
 #include "common/base/text.h"
 
 struct sheet {
@@ -84,7 +85,8 @@ static void print_rows(const struct printer *printer,
 		       void (*put_cell)(struct sheet *, const struct column *,
 					const struct cell *))
 {
-	for (size_t i = 0; i < report->rows.count; i++) {
+	for (size_t i = 0; i < report->rows.count && !activity_must_stop();
+	     i++) {
 		const struct row *row = &report->rows.items[i];
 		if (row->kind != ROW_CELLS ||
 		    !printer_includes(printer, row->audience))

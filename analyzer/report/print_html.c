@@ -1,6 +1,7 @@
 // gprofng's html print mode: a plain page with one table for each report.
 #include "analyzer/report/print.h"
 
+#include "common/base/activity.h"
 #include "common/base/text.h"
 
 static const char style[] =
@@ -86,7 +87,8 @@ static void print_table(const struct printer *printer,
 	FILE *out = printer->out;
 	fputs("<table>\n", out);
 	int span = print_headings(printer, report);
-	for (size_t i = 0; i < report->rows.count; i++) {
+	for (size_t i = 0; i < report->rows.count && !activity_must_stop();
+	     i++) {
 		const struct row *row = &report->rows.items[i];
 		if (!printer_includes(printer, row->audience))
 			continue;

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "common/base/activity.h"
 #include "common/base/text.h"
 
 // 15 digits keep every nanosecond of ten days, and print 0.1 as 0.1.
@@ -93,7 +94,7 @@ static void print_rows(FILE *out, const struct report *report)
 {
 	const char *separator = "";
 	fputs(",\"rows\":[", out);
-	for (size_t at = 0; at < report->rows.count;) {
+	for (size_t at = 0; at < report->rows.count && !activity_must_stop();) {
 		if (!is_included(&report->rows.items[at])) {
 			at++;
 			continue;

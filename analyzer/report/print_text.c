@@ -1,6 +1,7 @@
 // Text in gprofng's layout, which people's scripts read by column.
 #include "analyzer/report/print.h"
 
+#include "common/base/activity.h"
 #include "common/base/text.h"
 
 enum {
@@ -94,7 +95,8 @@ static void measure_cells(const struct page *page, struct lane *lane,
 	if (column->is_name && is_last && report->layout != LAYOUT_LIST)
 		return;
 
-	for (size_t i = 0; i < report->rows.count; i++) {
+	for (size_t i = 0; i < report->rows.count && !activity_must_stop();
+	     i++) {
 		const struct cell *cell = &report_cells(report, i)[lane->index];
 		if (!has_cells(page, &report->rows.items[i]))
 			continue;
@@ -384,7 +386,8 @@ static void print_record(struct page *page, const struct row *row,
 static void print_rows(struct page *page)
 {
 	const struct report *report = page->report;
-	for (size_t i = 0; i < report->rows.count; i++) {
+	for (size_t i = 0; i < report->rows.count && !activity_must_stop();
+	     i++) {
 		const struct row *row = &report->rows.items[i];
 		if (!printer_includes(page->printer, row->audience))
 			continue;

@@ -1,6 +1,7 @@
 // A study's value: by CPU and interval over counts, by function over samples.
 #include "analyzer/experiment/pmcstat.h"
 #include "analyzer/profile/study_metric.h"
+#include "analyzer/report/progress_line.h"
 #include "analyzer/report/site_table.h"
 #include "analyzer/report/studies.h"
 #include "common/format/manifest.h"
@@ -379,6 +380,7 @@ static struct error *choose_studies(const struct request *request,
 static struct error *list_studies(const struct request *request)
 {
 	struct view *view = request->view;
+	progress_line_hide();
 	if (view->printer.mode == PRINT_TEXT)
 		return listing_print_studies(view->printer.out,
 					     request->catalog, NULL)

@@ -8,6 +8,8 @@
 #include "analyzer/object/object.h"
 #include "analyzer/profile/events.h"
 #include "analyzer/profile/selection.h"
+#include "analyzer/report/progress_line.h"
+#include "common/base/activity.h"
 
 enum {
 	USUAL_WIDTH = 80
@@ -38,6 +40,9 @@ bool parse_count(const char *text, size_t *ret)
 
 void view_remark(const char *format, ...)
 {
+	if (activity_was_cut())
+		return;
+	progress_line_hide();
 	va_list args;
 	va_start(args, format);
 	AUTO_FREE char *text = xvasprintf(format, args);
@@ -54,6 +59,8 @@ void view_drop_echoes(struct view *view)
 
 void view_flush_echoes(struct view *view)
 {
+	if (view->pending_echoes.count)
+		progress_line_make_way(view->printer.out);
 	if (view->printer.mode == PRINT_TEXT)
 		vector_for_each(echo, &view->pending_echoes)
 			print_paragraph(view->printer.out, "", *echo, 0);
@@ -82,6 +89,9 @@ static struct error *flush_output(const struct view *view)
 struct error *view_finish_output(struct view *view)
 {
 	struct error *err = flush_output(view);
+	if (activity_was_cut())
+		return err;
+	progress_line_hide();
 	print_notes(view, stderr, "analyze: note: ");
 	return err;
 }
@@ -149,6 +159,8 @@ static void remark_on_rebuilds(const struct profile *profile)
 
 struct error *view_print(struct view *view, const struct report *report)
 {
+	if (activity_must_stop())
+		return error_new("interrupted");
 	if (report->needs_samples && view_has_only_counts(view))
 		return error_new("%s holds counts, not samples; try -counts or "
 				 "-study, or collect without --count",
@@ -163,8 +175,11 @@ struct error *view_print(struct view *view, const struct report *report)
 		printer.notes = view->profile->notes.items;
 		printer.note_count = view->profile->notes.count;
 	}
+	progress_line_make_way(printer.out);
 	view_flush_echoes(view);
 	print_report(&printer, report);
+	if (activity_was_cut())
+		return flush_output(view);
 	if (view->compare && adds_inputs_up(report))
 		view_remark("%s does not compare: it shows all inputs added up",
 			    report->name);

@@ -6,6 +6,8 @@ libsafe_la_SOURCES += \
 	common/base/writer.c \
 	common/base/writer.h
 libcommon_a_SOURCES += \
+	common/base/activity.c \
+	common/base/activity.h \
 	common/base/alloc.h \
 	common/base/error.c \
 	common/base/error.h \
@@ -15,6 +17,8 @@ libcommon_a_SOURCES += \
 	common/base/huge_heap.h \
 	common/base/index_map.c \
 	common/base/index_map.h \
+	common/base/parallel.c \
+	common/base/parallel.h \
 	common/base/string_table.c \
 	common/base/string_table.h \
 	common/base/text.c \

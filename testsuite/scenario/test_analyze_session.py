@@ -1,21 +1,15 @@
 """How commands reach analyze: arguments, scripts, defaults and the prompt."""
 
-import fcntl
 import json
 import os
-import pty
 import re
-import select
 import shutil
-import signal
-import struct
-import subprocess
-import termios
 from pathlib import Path
 
 import pytest
 
-from harness import ANALYZE, TIMEOUT_S, analyze, functions, report
+from harness import TIMEOUT_S, analyze, functions, report
+from terminal import Terminal
 
 GPROFNG_SCRIPT = """\
 # A script as a user of gprofng has it.
@@ -141,50 +135,6 @@ def test_defaults_come_from_the_home_directory_only(known_shares):
     assert set(total) == {"name", "i.samples"}
     assert "'cycles' was not measured" in result.stderr and "outfile is not" in result.stderr
     assert len(functions(known_shares, "-limit", 3)) == 3
-
-
-class Terminal:
-    """analyze on a pseudo-terminal of 80 columns."""
-
-    def __init__(self, *arguments):
-        self.fd, other_end = pty.openpty()
-        fcntl.ioctl(other_end, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
-        self.process = subprocess.Popen([ANALYZE, *arguments], stdin=other_end, stdout=other_end,
-                                        stderr=other_end, start_new_session=True,
-                                        env={**os.environ, "TERM": "xterm"})
-        os.close(other_end)
-        self.unread = b""
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-        os.close(self.fd)
-
-    def expect(self, text):
-        """Returns what came before `text`."""
-        while text.encode() not in self.unread:
-            assert select.select([self.fd], [], [], TIMEOUT_S)[0], self.unread
-            self.unread += os.read(self.fd, 65536)
-        before, _, self.unread = self.unread.partition(text.encode())
-        return before.decode()
-
-    def type(self, keys):
-        """Types at the next prompt, once the line editor has taken over the terminal."""
-        self.expect("(analyze) ")
-        while termios.tcgetattr(self.fd)[3] & termios.ICANON:
-            assert self.process.poll() is None
-            os.sched_yield()
-        os.write(self.fd, keys.encode())
-
-    def interrupt(self):
-        """Does what Ctrl-C does, once analyze waits for the next key."""
-        while Path(f"/proc/{self.process.pid}/stat").read_text().split()[2] != "S":
-            assert self.process.poll() is None
-            os.sched_yield()
-        self.process.send_signal(signal.SIGINT)
 
 
 def test_the_prompt_completes_and_remembers(hard_names):

@@ -1,7 +1,8 @@
-#include "analyzer/profile/parallel.h"
+#include "common/base/parallel.h"
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 #include "common/base/huge_heap.h"
 #include "common/base/macros.h"
@@ -11,7 +12,7 @@ enum {
 };
 
 struct job {
-	void (*work)(void *context, bool is_caller);
+	void (*work)(void *context);
 	void *context;
 };
 
@@ -29,12 +30,11 @@ static void *run_job(void *argument)
 {
 	const struct job *job = argument;
 	huge_heap_prepare();
-	job->work(job->context, false);
+	job->work(job->context);
 	return NULL;
 }
 
-void parallel_run(size_t thread_count, void (*work)(void *, bool is_caller),
-		  void *context)
+void parallel_run(size_t thread_count, void (*work)(void *), void *context)
 {
 	struct job job = { work, context };
 	pthread_t threads[MAX_THREADS];
@@ -42,7 +42,28 @@ void parallel_run(size_t thread_count, void (*work)(void *, bool is_caller),
 	while (started + 1 < MIN(thread_count, MAX_THREADS) &&
 	       pthread_create(&threads[started], NULL, run_job, &job) == 0)
 		started++;
-	work(context, true);
+	work(context);
 	while (started)
 		pthread_join(threads[--started], NULL);
+}
+
+struct loop {
+	void (*work)(void *context, size_t index);
+	void *context;
+	size_t count;
+	atomic_size_t next;
+};
+
+static void take_indexes(void *argument)
+{
+	struct loop *loop = argument;
+	for (size_t index; (index = loop->next++) < loop->count;)
+		loop->work(loop->context, index);
+}
+
+void parallel_for(size_t thread_count, size_t count,
+		  void (*work)(void *context, size_t index), void *context)
+{
+	parallel_run(MIN(thread_count, count), take_indexes,
+		     &(struct loop){ work, context, count, 0 });
 }
