@@ -7,8 +7,10 @@
 #include "common/sys/safe_io.h"
 
 enum {
-	// Setting a period costs a third of a sample, so one serves several.
-	SAMPLES_PER_PERIOD = 6,
+	// Setting a period costs a third of a sample, so one serves several;
+	// the more, the longer the thread has run.
+	LEAST_SAMPLES_PER_PERIOD = 6,
+	MAX_SAMPLES_PER_PERIOD = 24,
 	// Longer than a signal takes to arrive, so that one overflow can be
 	// told from two.
 	LEAST_PERIOD_NS = 50 * NS_PER_US,
@@ -133,10 +135,9 @@ static void start_event(struct cpu_clock *clock)
 }
 
 // The two clocks move together, on a tick, which may come between two reads.
-static void read_ticked(pid_t tid, uint64_t *user_ret, uint64_t *system_ret)
+static uint64_t read_system_ns(pid_t tid, uint64_t user_ns)
 {
-	*user_ret = raw_clock_ns(clock_of(tid, TICKED_USER));
-	*system_ret = raw_clock_ns(clock_of(tid, TICKED_TOTAL)) - *user_ret;
+	return raw_clock_ns(clock_of(tid, TICKED_TOTAL)) - user_ns;
 }
 
 void cpu_clock_start(struct cpu_clock *clock, pid_t tid, int signal)
@@ -153,7 +154,8 @@ void cpu_clock_start(struct cpu_clock *clock, pid_t tid, int signal)
 			random_below(&clock->random, clock->period_ns);
 		start_event(clock);
 		// They do not start again at an exec.
-		read_ticked(tid, &clock->user_ns, &clock->system_ns);
+		clock->user_ns = raw_clock_ns(clock_of(tid, TICKED_USER));
+		clock->system_ns = read_system_ns(tid, clock->user_ns);
 	}
 	start_timer(clock);
 }
@@ -226,12 +228,24 @@ static void watch_event(struct cpu_clock *clock, uint64_t user_growth_ns)
 
 static void weigh_tick(struct cpu_clock *clock, struct sample *sample)
 {
-	uint64_t user_ns, system_ns;
-	read_ticked(clock->tid, &user_ns, &system_ns);
+	uint64_t user_ns = raw_clock_ns(clock_of(clock->tid, TICKED_USER));
 	uint64_t user_growth = advance(&clock->user_ns, user_ns);
-	uint64_t system_growth = advance(&clock->system_ns, system_ns);
-	tick_gauge_add(&clock->gauge, user_growth + system_growth,
+	// Most ticks go to user time whole, and the event has sampled that.
+	if (user_growth && user_growth == clock->user_tick_ns &&
+	    clock->event.fd >= 0) {
+		clock->ungauged_ns += user_growth;
+		watch_event(clock, user_growth);
+		return;
+	}
+
+	uint64_t system_growth =
+		advance(&clock->system_ns, read_system_ns(clock->tid, user_ns));
+	tick_gauge_add(&clock->gauge,
+		       clock->ungauged_ns + user_growth + system_growth,
 		       thread_cpu_ns(clock->tid));
+	clock->ungauged_ns = 0;
+	if (user_growth && user_growth <= MAX_TICK_NS && !system_growth)
+		clock->user_tick_ns = user_growth;
 	if (user_growth > MAX_TICK_NS)
 		system_growth = 0;
 
@@ -262,6 +276,7 @@ static void jitter(struct cpu_clock *clock)
 {
 	uint64_t period_ns = clock->period_ns * 3 / 4 +
 			     random_below(&clock->random, clock->period_ns / 2);
+	clock->period_count++;
 	// Whole microseconds compress better.
 	arm_event(clock, period_ns - period_ns % NS_PER_US);
 }
@@ -291,7 +306,14 @@ static uint64_t weigh_overflow(struct cpu_clock *clock)
 	if (clock->in_first_period)
 		return end_first_period(clock);
 	uint64_t weight_ns = clock->armed_ns;
-	if (++clock->samples_at_period == SAMPLES_PER_PERIOD)
+	unsigned samples =
+		MIN(LEAST_SAMPLES_PER_PERIOD + clock->period_count / 2,
+		    MAX_SAMPLES_PER_PERIOD);
+	// The mean may have been widened or narrowed since.
+	bool is_stale =
+		weight_ns < clock->period_ns / 2 ||
+		weight_ns > MAX(clock->period_ns, least_period_ns()) * 2;
+	if (++clock->samples_at_period >= samples || is_stale)
 		jitter(clock);
 	return weight_ns;
 }

@@ -21,12 +21,14 @@ struct cpu_clock {
 	uint64_t armed_ns; // The event's period now.
 	bool in_first_period;
 	uint64_t first_period_start_ns; // On the event's own count.
-	unsigned samples_at_period;
+	unsigned samples_at_period, period_count;
 	uint64_t silent_user_ns; // Seen by the timer since the event's last
 				 // signal.
 
 	int timer; // -1 if there is none.
 	uint64_t user_ns, system_ns; // The kernel's figures at the last tick.
+	uint64_t user_tick_ns; // The growth at the last tick in user mode.
+	uint64_t ungauged_ns; // Such ticks, since all three clocks were read.
 	uint64_t user_credit_ns, system_credit_ns; // Towards the next sample.
 	struct tick_gauge gauge;
 };

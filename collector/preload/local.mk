@@ -29,6 +29,7 @@ liberprof_collector_la_SOURCES = \
 	collector/preload/random.h \
 	collector/preload/run_queue.c \
 	collector/preload/run_queue.h \
+	collector/preload/sample_cost.h \
 	collector/preload/sampler.c \
 	collector/preload/sampler.h \
 	collector/preload/sandbox.c \

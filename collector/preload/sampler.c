@@ -8,11 +8,6 @@
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
 
-// Copying a stack may take one part in this many of the thread's time.
-enum {
-	COST_RATIO = 25
-};
-
 // Unfiltered words are never shown to the code map, which has objects to
 // record.
 static void find_objects(struct thread *thread, uint64_t signature_mask)
@@ -29,12 +24,9 @@ static void find_objects(struct thread *thread, uint64_t signature_mask)
 				 sample->regs.values[i] & ~signature_mask);
 }
 
-static void record_sample(struct thread *thread, const ucontext_t *context)
+static void write_sample(struct thread *thread)
 {
 	struct sample *sample = &thread->sample;
-	sample->tid = thread->tid;
-	sample->cpu = sched_getcpu();
-	capture(&thread->stack, context, sample);
 	if (code_map_refresh(thread, sample->regs.values[arch_pc(ARCH_HOST)]))
 		sample_encoder_forget_stacks(&thread->encoder);
 
@@ -52,15 +44,25 @@ static void record_sample(struct thread *thread, const ucontext_t *context)
 			    unfiltered ? NULL : &filter);
 }
 
-// Goes by the least of the recent costs, which leaves out page faults and
-// preemption.
-static void bound_cost(struct thread *thread, uint64_t cost_ns)
+static void take_sample(struct thread *thread, const ucontext_t *context,
+			uint64_t now_ns)
 {
-	thread->costs_ns[thread->sample_count++ % RECENT_COSTS] = cost_ns;
-	for (size_t i = 0; i < RECENT_COSTS; i++)
-		cost_ns = MIN(cost_ns, thread->costs_ns[i]);
-	cpu_clock_bound(&thread->clock, cost_ns * COST_RATIO);
-	thread->counters.least_interval_ns = cost_ns * COST_RATIO;
+	struct sample *sample = &thread->sample;
+	sample->time_ns = now_ns;
+	sample->tid = thread->tid;
+	sample->cpu = sched_getcpu();
+	capture(&thread->stack, context, sample);
+
+	bool is_large = sample_stack_bytes(sample) >= LARGE_STACK_BYTES;
+	uint64_t start_ns = is_large ? thread_cpu_ns(thread->tid) : 0;
+	write_sample(thread);
+	uint64_t large_ns =
+		is_large ? thread_cpu_ns(thread->tid) - start_ns : 0;
+
+	uint64_t least_ns = sample_cost_add(&thread->cost,
+					    monotonic_ns() - now_ns, large_ns);
+	cpu_clock_bound(&thread->clock, least_ns);
+	thread->counters.least_interval_ns = least_ns;
 }
 
 static void on_work_stack(struct thread *thread, const siginfo_t *info,
@@ -82,9 +84,7 @@ static void on_work_stack(struct thread *thread, const siginfo_t *info,
 			thread->totals_due_ns = now_ns + PROGRESS_PERIOD_NS;
 			thread_record_totals(thread, thread, 0);
 		}
-		sample->time_ns = now_ns;
-		record_sample(thread, context);
-		bound_cost(thread, monotonic_ns() - now_ns);
+		take_sample(thread, context, now_ns);
 	}
 	counters_leave(&thread->counters);
 }

@@ -117,8 +117,7 @@ void thread_open_events(struct thread *thread, pid_t tid)
 	thread->tid = tid;
 	thread->start_time_ns = monotonic_ns();
 	thread->start_cpu_ns = thread->totals_due_ns = 0;
-	for (size_t i = 0; i < RECENT_COSTS; i++)
-		thread->costs_ns[i] = 0;
+	thread->cost = (struct sample_cost){ 0 };
 	thread->clock.random = thread->start_time_ns ^ (uint64_t)tid << 40;
 	thread->counters.random = ~thread->clock.random;
 	thread->signals =

@@ -13,6 +13,7 @@
 #include "collector/preload/counters.h"
 #include "collector/preload/cpu_clock.h"
 #include "collector/preload/run_queue.h"
+#include "collector/preload/sample_cost.h"
 #include "collector/preload/signal_stack.h"
 #include "collector/preload/signals.h"
 #include "common/base/macros.h"
@@ -20,10 +21,6 @@
 
 // How stale the totals of a killed process can be.
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
-
-enum {
-	RECENT_COSTS = 8
-};
 
 // From pthread_create() to the new thread.
 struct thread_launch {
@@ -45,8 +42,7 @@ struct thread {
 	struct signal_stack signal_stack;
 	struct cpu_clock clock;
 	struct run_queue run_queue;
-	uint64_t sample_count;
-	uint64_t costs_ns[RECENT_COSTS];
+	struct sample_cost cost;
 
 	struct stream meta, samples;
 	struct sample_encoder encoder;

@@ -16,11 +16,15 @@ enum {
 
 static int write_zeros(int fd, uint64_t offset, uint64_t end)
 {
-	static const uint8_t zeros[CHUNK_ALIGNMENT];
+	// Not const, so that it takes no room in the file.
+	static uint8_t zeros[64 << 10]
+		__attribute__((aligned(CHUNK_ALIGNMENT)));
 	while (offset < end) {
 		long written =
 			raw_syscall(SYS_pwrite64, fd, zeros,
 				    MIN(sizeof(zeros), end - offset), offset);
+		if (written == -EINTR)
+			continue;
 		if (written <= 0)
 			return written ? (int)written : -ENOSPC;
 		offset += written;
@@ -28,18 +32,14 @@ static int write_zeros(int fd, uint64_t offset, uint64_t end)
 	return 0;
 }
 
-// Gives a range of the file its blocks, then maps it.
+// Gives a range of the file its blocks, then maps it. Writing does that in a
+// quarter of the time that fallocate() and the page faults after it take.
 static int map_new_range(int fd, uint64_t offset, size_t size, void **ret)
 {
 	// The kernel would answer with SIGXFSZ.
 	if (offset + size > raw_limit(RLIMIT_FSIZE))
 		return -EFBIG;
-	int failure;
-	do
-		failure = (int)raw_syscall(SYS_fallocate, fd, 0, offset, size);
-	while (failure == -EINTR);
-	if (failure == -EOPNOTSUPP || failure == -ENOSYS)
-		failure = write_zeros(fd, offset, offset + size);
+	int failure = write_zeros(fd, offset, offset + size);
 	if (failure)
 		return failure;
 	*ret = raw_map(size, MAP_SHARED, fd, (long)offset);
@@ -52,7 +52,8 @@ int recording_map_shared_word(const char *directory, const char *name,
 	char path[PATH_MAX];
 	if (!path_join(directory, name, path))
 		return -ENAMETOOLONG;
-	int fd = raw_open(path, O_RDWR | O_CREAT, 0600);
+	// The zeros of a process that comes second must not land on the word.
+	int fd = raw_open(path, O_RDWR | O_CREAT | O_APPEND, 0600);
 	if (fd < 0)
 		return fd;
 	struct stat st;
@@ -226,7 +227,8 @@ static int map_chunk(struct recording *recording, size_t size, void **ret)
 	return map_new_range(fd, offset, size, ret);
 }
 
-static size_t next_chunk_size(const struct stream *stream, enum chunk_kind kind)
+static size_t next_chunk_size(const struct stream *stream, enum chunk_kind kind,
+			      size_t stack_bytes)
 {
 	if (!stream->chunk)
 		return stream->recording->page_size;
@@ -235,16 +237,19 @@ static size_t next_chunk_size(const struct stream *stream, enum chunk_kind kind)
 	// The first record is the key frame, which should be a small part.
 	uint32_t first_length =
 		*(uint32_t *)(stream->chunk + sizeof(struct chunk_header));
+	// It did not fit, and each try takes as long as the stack is large.
 	if (!first_length)
-		return stream->size * 4;
+		return ALIGN_UP(MAX(stream->size * 4, stack_bytes / 4),
+				stream->recording->page_size);
 	if (stream->size < USUAL_CHUNK_SIZE || first_length > stream->size / 8)
 		return MIN(stream->size * 2, MAX_CHUNK_SIZE);
 	return stream->size;
 }
 
-bool stream_start_chunk(struct stream *stream, enum chunk_kind kind)
+static bool start_chunk(struct stream *stream, enum chunk_kind kind,
+			size_t stack_bytes)
 {
-	size_t size = next_chunk_size(stream, kind);
+	size_t size = next_chunk_size(stream, kind, stack_bytes);
 	void *chunk = NULL;
 	int failure = map_chunk(stream->recording, size, &chunk);
 	if (failure) {
@@ -266,6 +271,11 @@ bool stream_start_chunk(struct stream *stream, enum chunk_kind kind)
 	__atomic_store_n(&halves[1], (uint64_t)stream->image << 32 | kind,
 			 __ATOMIC_RELEASE);
 	return true;
+}
+
+bool stream_start_chunk(struct stream *stream, enum chunk_kind kind)
+{
+	return start_chunk(stream, kind, 0);
 }
 
 // What is left of the chunk after a record's length; false if that is nothing.
@@ -321,7 +331,8 @@ bool stream_write_sample(struct stream *stream, struct sample_encoder *encoder,
 				return true;
 		}
 		sample_encoder_reset(encoder);
-	} while (stream_start_chunk(stream, CHUNK_SAMPLES));
+	} while (
+		start_chunk(stream, CHUNK_SAMPLES, sample_stack_bytes(sample)));
 	return false;
 }
 

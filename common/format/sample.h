@@ -70,4 +70,12 @@ struct sample {
 	struct stack_segment segments[MAX_STACK_SEGMENTS];
 };
 
+static inline size_t sample_stack_bytes(const struct sample *sample)
+{
+	size_t word_count = 0;
+	for (size_t i = 0; i < sample->segment_count; i++)
+		word_count += sample->segments[i].word_count;
+	return word_count * sizeof(uint64_t);
+}
+
 #endif

@@ -4,3 +4,4 @@ unit_tests_SOURCES += testsuite/unit/collector/step_rule_test.c \
 	collector/tracers/step_rule.c
 unit_tests_SOURCES += testsuite/unit/collector/tick_gauge_test.c
 unit_tests_SOURCES += testsuite/unit/collector/sleeper_test.c
+unit_tests_SOURCES += testsuite/unit/collector/sample_cost_test.c
