@@ -7,6 +7,7 @@
 #include "collector/preload/own_memory.h"
 #include "collector/preload/process.h"
 #include "collector/preload/thread.h"
+#include "common/sys/elf_note.h"
 #include "common/sys/raw_syscall.h"
 #include "common/sys/safe_io.h"
 
@@ -66,24 +67,32 @@ static void find_build_id(struct object *object, const Elf64_Phdr *segment)
 		.size = memory_read(address, object->notes,
 				    MIN(segment->p_filesz, MAX_NOTE_BYTES)),
 	};
-	size_t alignment = segment->p_align == 8 ? 8 : 4;
-	Elf64_Nhdr note;
-	while (reader_copy(&notes, &note, sizeof(note))) {
-		const uint8_t *name =
-			reader_take(&notes, ALIGN_UP((size_t)note.n_namesz, 4));
-		uint64_t value_address = address + notes.offset;
-		const uint8_t *value = reader_take(&notes, note.n_descsz);
-		if (!name || !value)
-			return;
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
-		    memcmp(name, "GNU", 4) == 0) {
-			object->mapping.build_id =
-				(struct bytes){ value, note.n_descsz };
-			object->extent.fingerprint_address = value_address;
+	for (struct elf_note note; elf_note_next(&notes, segment, &note);) {
+		if (note.type == NT_GNU_BUILD_ID &&
+		    elf_note_is_by(&note, "GNU")) {
+			object->mapping.build_id = note.value;
+			object->extent.fingerprint_address =
+				address + (note.value.data - object->notes);
 			return;
 		}
-		reader_take(&notes, -notes.offset % alignment);
 	}
+}
+
+bool loaded_program_is_go(void)
+{
+	const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
+	size_t count = getauxval(AT_PHNUM);
+	for (const Elf64_Phdr *at = segments; at < segments + count; at++) {
+		uint64_t address = _r_debug.r_map->l_addr + at->p_vaddr;
+		size_t size = MIN(at->p_filesz, MAX_NOTE_BYTES);
+		if (at->p_type == PT_NOTE && memory_is_readable(address) &&
+		    memory_is_readable(address + size - 1) &&
+		    elf_notes_are_of_go(
+			    (struct bytes){ (const uint8_t *)address, size },
+			    at))
+			return true;
+	}
+	return false;
 }
 
 static void measure(struct object *object)

@@ -46,9 +46,9 @@ liberprof_collector_la_SOURCES = \
 	collector/preload/wrap_exec.c \
 	collector/preload/wrap_signals.c \
 	collector/preload/wrap_threads.c
-# It runs where lazy binding may not.
+# It runs where lazy binding may not. Every process pays for each segment.
 liberprof_collector_la_CFLAGS = $(AM_CFLAGS) -fno-builtin
 liberprof_collector_la_LIBADD = libsafe.la
 liberprof_collector_la_LDFLAGS = -module -avoid-version -shared -pthread \
 	-Wl,-z,now -Wl,-z,defs -Wl,-z,nodelete -Wl,--gc-sections \
-	-Wl,-Bsymbolic-functions -Wl,--as-needed -ldl
+	-Wl,-Bsymbolic-functions -Wl,-z,noseparate-code -Wl,--as-needed -ldl

@@ -12,6 +12,7 @@ void *memset(void *to, int byte, size_t size);
 int memcmp(const void *a, const void *b, size_t size);
 size_t strlen(const char *text);
 char *strchr(const char *text, int wanted);
+size_t strcspn(const char *text, const char *ends);
 int strncmp(const char *a, const char *b, size_t size);
 int strcmp(const char *a, const char *b);
 
@@ -79,6 +80,14 @@ char *strchr(const char *text, int wanted)
 			return NULL;
 	}
 	return (char *)text;
+}
+
+size_t strcspn(const char *text, const char *ends)
+{
+	size_t length = 0;
+	while (!strchr(ends, text[length]))
+		length++;
+	return length;
 }
 
 int strncmp(const char *a, const char *b, size_t size)

@@ -6,6 +6,7 @@
 
 #include "collector/preload/control.h"
 #include "collector/preload/guarded_fds.h"
+#include "collector/preload/loaded_object.h"
 #include "collector/preload/next.h"
 #include "collector/preload/sandbox.h"
 #include "collector/preload/settings.h"
@@ -28,14 +29,14 @@ static struct {
 	// In a page that a fork wipes, so that a child made behind libc's back
 	// does not write as its parent.
 	pid_t *active_pid;
-	struct recording recording;
 	uint32_t image_number;
 	struct image_record image;
 	bool has_started, announced;
 	bool follow_forks;
 	bool withdrawn;
-	char path[PATH_MAX];
 	uint8_t arguments[MAX_ARGUMENT_BYTES];
+	struct recording recording;
+	char path[PATH_MAX];
 } process;
 
 bool process_is_active(void)
@@ -272,7 +273,7 @@ static void start(void)
 	if (!process.follow_forks && !is_first_process())
 		return;
 	// Go's runtime does its own signal handling, without libc.
-	if (program_kind_of(process.path) == PROGRAM_GO)
+	if (loaded_program_is_go())
 		return;
 	// Valgrind would report every sample as the program's error.
 	const char *preload = environment_value(environ, "LD_PRELOAD");

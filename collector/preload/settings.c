@@ -72,10 +72,22 @@ static const char *save_entry(struct writer *store, size_t index,
 	return entry + strlen(name) + 1;
 }
 
+static void save_libraries(struct writer *store)
+{
+	struct writer out = writer_of(store->data + store->offset, PATH_MAX);
+	preload_select(environment_value(environ, "LD_PRELOAD"), true, &out);
+	Dl_info self;
+	if (!out.offset && dladdr(&settings, &self))
+		writer_text(&out, self.dli_fname);
+	settings.libraries = (const char *)out.data;
+	store->offset += out.offset + 1;
+}
+
 static bool save_entries(const char *descriptor, const char *experiment)
 {
-	static char text[MAX_DESCRIPTOR_SIZE + 2 * PATH_MAX];
+	static char text[MAX_DESCRIPTOR_SIZE + 3 * PATH_MAX];
 	struct writer store = writer_of(text, sizeof(text));
+	save_libraries(&store);
 	char prefix[PATH_MAX] = "";
 	if (experiment[0] != '/' &&
 	    raw_syscall(SYS_getcwd, prefix, sizeof(prefix) - 1) > 0)
@@ -100,16 +112,6 @@ static bool save_entries(const char *descriptor, const char *experiment)
 	return true;
 }
 
-static void save_libraries(void)
-{
-	struct writer out =
-		writer_of(settings.libraries, sizeof(settings.libraries) - 1);
-	preload_select(environment_value(environ, "LD_PRELOAD"), true, &out);
-	Dl_info self;
-	if (!out.offset && dladdr(&settings, &self))
-		writer_text(&out, self.dli_fname);
-}
-
 bool settings_load(void)
 {
 	const char *descriptor = environment_value(environ, ENV_DESCRIPTOR);
@@ -118,7 +120,7 @@ bool settings_load(void)
 		return false;
 
 	struct descriptor_fault fault;
-	if (!descriptor_parse(descriptor, &settings.descriptor, &fault)) {
+	if (!descriptor_fill(descriptor, &settings.descriptor, &fault)) {
 		char digits[24];
 		struct writer position = writer_of(digits, sizeof(digits));
 		writer_decimal(&position, fault.position + 1);
@@ -132,7 +134,6 @@ bool settings_load(void)
 			"the SP_COLLECTOR variables are too long", NULL });
 		return false;
 	}
-	save_libraries();
 	settings.loaded = true;
 	return true;
 }

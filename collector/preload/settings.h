@@ -10,13 +10,13 @@
 // environment to change their title.
 struct settings {
 	bool loaded;
-	struct descriptor descriptor;
 	const char *descriptor_text;
 	const char *experiment; // An absolute path.
 	const char *follow_pattern; // Or NULL.
 	// Whole "NAME=value" entries; the last may be NULL.
 	const char *entries[3];
-	char libraries[PATH_MAX]; // Our part of LD_PRELOAD.
+	const char *libraries; // Our part of LD_PRELOAD.
+	struct descriptor descriptor;
 };
 
 extern struct settings settings;

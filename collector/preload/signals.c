@@ -17,11 +17,20 @@ static struct {
 	uint64_t fronted; // Signals whose real handler is ours.
 	uint64_t wanted; // Those that somebody else has sent.
 	bool keep_off_alternate_stacks;
-	struct sigaction actions[NSIG]; // The program's, for fronted signals.
+	struct sigaction actions[ARRAY_SIZE(candidates)];
 	// The bits of each handler's real mask that differ from the program's.
 	uint64_t mask_changes[NSIG];
 	sighandler_t changed_handlers[NSIG];
 } state;
+
+// What the program has set for a candidate, while that is fronted.
+static struct sigaction *program_action(int number)
+{
+	size_t i = 0;
+	while (i < ARRAY_SIZE(candidates) - 1 && candidates[i] != number)
+		i++;
+	return &state.actions[i];
+}
 
 uint64_t signals_block_all(void)
 {
@@ -69,7 +78,7 @@ static void on_signal(int number, siginfo_t *info, void *context);
 
 static void install_front(int number)
 {
-	const struct sigaction *program = &state.actions[number];
+	const struct sigaction *program = program_action(number);
 	int flags = SA_RESTART | SA_ONSTACK;
 	if (has_handler(program))
 		flags &= program->sa_flags;
@@ -99,7 +108,7 @@ void signals_after_fork(void)
 static bool is_free(int number)
 {
 	const struct descriptor *asked = &settings.descriptor;
-	struct sigaction action = state.actions[number];
+	struct sigaction action = *program_action(number);
 	if (!signals_is_fronted(number))
 		libc_sigaction(number, NULL, &action);
 	return action.sa_handler == SIG_DFL &&
@@ -117,7 +126,7 @@ static void choose_signal(void)
 			chosen = candidates[i];
 	}
 	if (!signals_is_fronted(chosen)) {
-		libc_sigaction(chosen, NULL, &state.actions[chosen]);
+		libc_sigaction(chosen, NULL, program_action(chosen));
 		install_front(chosen);
 		state.fronted |= signal_bit(chosen);
 	}
@@ -241,10 +250,10 @@ __attribute__((noinline)) static void pass_on(int number, siginfo_t *info,
 				  ~*mask & bit);
 
 	lock();
-	struct sigaction action = state.actions[number];
+	struct sigaction action = *program_action(number);
 	if (!blocked && has_handler(&action) &&
 	    (action.sa_flags & SA_RESETHAND))
-		state.actions[number].sa_handler = SIG_DFL;
+		program_action(number)->sa_handler = SIG_DFL;
 	if (thread && blocked) {
 		state.wanted |= bit;
 		choose_signal();
@@ -342,7 +351,7 @@ static int exchange_in_child(int number, const struct sigaction *action,
 	if (NEXT(sigaction)(number, action, old) < 0)
 		return -1;
 	if (old && old->sa_sigaction == on_signal)
-		*old = state.actions[number];
+		*old = *program_action(number);
 	else if (old)
 		undo_mask_change(number, old);
 	return 0;
@@ -361,9 +370,9 @@ int signals_exchange_action(int number, const struct sigaction *action,
 	uint64_t mask = signals_block_all();
 	lock();
 	if (signals_is_fronted(number)) {
-		before = state.actions[number];
+		before = *program_action(number);
 		if (action) {
-			state.actions[number] = wanted;
+			*program_action(number) = wanted;
 			choose_signal();
 		}
 	} else {
@@ -386,7 +395,7 @@ void signals_withdraw(const struct thread *thread, uint64_t *mask)
 	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++) {
 		if (signals_is_fronted(candidates[i]))
 			libc_sigaction(candidates[i],
-				       &state.actions[candidates[i]], NULL);
+				       program_action(candidates[i]), NULL);
 	}
 	state.fronted = 0;
 	if (thread) {
@@ -401,17 +410,17 @@ void signals_really_ignore(void)
 		int number = candidates[i];
 		struct sigaction real;
 		// A child of vfork() may have changed the action for itself.
-		if (state.actions[number].sa_handler == SIG_IGN &&
+		if (program_action(number)->sa_handler == SIG_IGN &&
 		    signals_is_fronted(number) &&
 		    libc_sigaction(number, NULL, &real) == 0 &&
 		    real.sa_sigaction == on_signal)
-			libc_sigaction(number, &state.actions[number], NULL);
+			libc_sigaction(number, program_action(number), NULL);
 	}
 }
 
 void signals_front_again(void)
 {
-	if (state.actions[signals_current()].sa_handler == SIG_IGN)
+	if (program_action(signals_current())->sa_handler == SIG_IGN)
 		install_front(signals_current());
 }
 

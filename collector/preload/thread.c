@@ -33,8 +33,12 @@ enum slot_state {
 	SLOT_RUNNING
 };
 
-static struct thread *slots[MAX_THREADS];
-static uint8_t slot_states[MAX_THREADS];
+static struct {
+	struct thread *thread;
+	enum slot_state state;
+} slots[MAX_THREADS];
+// Those from here on have never been used, nor their pages touched.
+static unsigned slot_count;
 static pthread_key_t exit_key;
 
 static __thread
@@ -76,24 +80,43 @@ static struct thread *allocate(unsigned slot)
 
 static void set_state(unsigned slot, enum slot_state state)
 {
-	__atomic_store_n(&slot_states[slot], state, __ATOMIC_RELEASE);
+	__atomic_store_n(&slots[slot].state, state, __ATOMIC_RELEASE);
+}
+
+static enum slot_state state_of(unsigned slot)
+{
+	return __atomic_load_n(&slots[slot].state, __ATOMIC_ACQUIRE);
+}
+
+static unsigned used_slots(void)
+{
+	return __atomic_load_n(&slot_count, __ATOMIC_ACQUIRE);
+}
+
+static bool claim(unsigned slot)
+{
+	unsigned count = slot;
+	bool is_new = slot == used_slots() &&
+		      __atomic_compare_exchange_n(&slot_count, &count, slot + 1,
+						  false, __ATOMIC_ACQ_REL,
+						  __ATOMIC_ACQUIRE);
+	enum slot_state expected = SLOT_FREE;
+	return (is_new || state_of(slot) == SLOT_FREE) &&
+	       __atomic_compare_exchange_n(&slots[slot].state, &expected,
+					   SLOT_RESERVED, false,
+					   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
 struct thread *thread_reserve(void)
 {
 	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
-		uint8_t state =
-			__atomic_load_n(&slot_states[slot], __ATOMIC_RELAXED);
-		if (state != SLOT_FREE ||
-		    !__atomic_compare_exchange_n(
-			    &slot_states[slot], &state, SLOT_RESERVED, false,
-			    __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+		if (!claim(slot))
 			continue;
-		if (!slots[slot])
-			slots[slot] = allocate(slot);
-		if (slots[slot]) {
-			start_streams_if_stale(slots[slot]);
-			return slots[slot];
+		if (!slots[slot].thread)
+			slots[slot].thread = allocate(slot);
+		if (slots[slot].thread) {
+			start_streams_if_stale(slots[slot].thread);
+			return slots[slot].thread;
 		}
 		set_state(slot, SLOT_FREE);
 		break;
@@ -197,10 +220,10 @@ struct thread *threads_start_first(uint64_t *mask)
 // The other threads' memory is left as it is: they may have been changing it.
 void threads_restart_after_fork(uint64_t *mask)
 {
-	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
-		if (slot_states[slot] != SLOT_FREE) {
-			slots[slot] = NULL;
-			slot_states[slot] = SLOT_FREE;
+	for (unsigned slot = 0; slot < used_slots(); slot++) {
+		if (slots[slot].state != SLOT_FREE) {
+			slots[slot].thread = NULL;
+			slots[slot].state = SLOT_FREE;
 		}
 	}
 	struct thread *thread = current;
@@ -209,7 +232,7 @@ void threads_restart_after_fork(uint64_t *mask)
 		return;
 	}
 
-	slots[thread->slot] = thread;
+	slots[thread->slot].thread = thread;
 	set_state(thread->slot, SLOT_RUNNING);
 	start_streams_if_stale(thread);
 	*mask = signals_shown_mask(&thread->signals, *mask);
@@ -265,10 +288,10 @@ void thread_record_totals(struct thread *self, const struct thread *subject,
 
 bool threads_all_use(int signal)
 {
-	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
-		if (__atomic_load_n(&slot_states[slot], __ATOMIC_ACQUIRE) !=
-			    SLOT_FREE &&
-		    (!slots[slot] || slots[slot]->signals.number != signal))
+	for (unsigned slot = 0; slot < used_slots(); slot++) {
+		if (state_of(slot) != SLOT_FREE &&
+		    (!slots[slot].thread ||
+		     slots[slot].thread->signals.number != signal))
 			return false;
 	}
 	return true;
@@ -277,12 +300,11 @@ bool threads_all_use(int signal)
 void threads_silence_all(void)
 {
 	bool others = false;
-	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
-		if (__atomic_load_n(&slot_states[slot], __ATOMIC_ACQUIRE) !=
-		    SLOT_RUNNING)
+	for (unsigned slot = 0; slot < used_slots(); slot++) {
+		if (state_of(slot) != SLOT_RUNNING)
 			continue;
-		thread_enable_events(slots[slot], false);
-		others |= slots[slot] != current;
+		thread_enable_events(slots[slot].thread, false);
+		others |= slots[slot].thread != current;
 	}
 	// One of them may be in the middle of a sample.
 	if (others)
@@ -292,9 +314,8 @@ void threads_silence_all(void)
 
 void threads_record_all(struct thread *self)
 {
-	for (unsigned slot = 0; slot < MAX_THREADS; slot++) {
-		if (__atomic_load_n(&slot_states[slot], __ATOMIC_ACQUIRE) ==
-		    SLOT_RUNNING)
-			thread_record_totals(self, slots[slot], 0);
+	for (unsigned slot = 0; slot < used_slots(); slot++) {
+		if (state_of(slot) == SLOT_RUNNING)
+			thread_record_totals(self, slots[slot].thread, 0);
 	}
 }

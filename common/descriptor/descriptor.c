@@ -160,18 +160,24 @@ static bool parse_item(struct cursor *c, struct descriptor *d)
 	       cursor_expect(c, ';');
 }
 
-bool descriptor_parse(const char *text, struct descriptor *ret,
-		      struct descriptor_fault *fault_ret)
+bool descriptor_fill(const char *text, struct descriptor *descriptor,
+		     struct descriptor_fault *fault_ret)
 {
 	struct cursor c = { .text = text, .fault = fault_ret };
-	memset(ret, 0, sizeof(*ret));
 	while (cursor_peek(&c)) {
-		if (!parse_item(&c, ret)) {
-			memset(ret, 0, sizeof(*ret));
+		if (!parse_item(&c, descriptor)) {
+			memset(descriptor, 0, sizeof(*descriptor));
 			return false;
 		}
 	}
 	return true;
+}
+
+bool descriptor_parse(const char *text, struct descriptor *ret,
+		      struct descriptor_fault *fault_ret)
+{
+	memset(ret, 0, sizeof(*ret));
+	return descriptor_fill(text, ret, fault_ret);
 }
 
 // Prints nothing for 0.

@@ -50,8 +50,6 @@ enum follow_mode {
 // All zeros collects nothing.
 struct descriptor {
 	uint32_t clock_period_us; // p: 0 for no clock.
-	struct counter_entry counters[MAX_COUNTER_ENTRIES]; // h:
-	size_t counter_count;
 	bool default_counters; // h:*
 	int sample_signal; // g:
 	int pause_signal; // d:
@@ -70,6 +68,9 @@ struct descriptor {
 	char archive[16]; // a: the word of -a, or empty.
 	bool wall; // w: elapsed time too.
 	bool unfiltered; // u: keep every stack word and register.
+	// Last, so that the pages of unused entries are never touched.
+	size_t counter_count;
+	struct counter_entry counters[MAX_COUNTER_ENTRIES]; // h:
 };
 
 static inline bool descriptor_traces(const struct descriptor *descriptor)
@@ -86,6 +87,9 @@ struct descriptor_fault {
 // On failure `ret` collects nothing.
 bool descriptor_parse(const char *text, struct descriptor *ret,
 		      struct descriptor_fault *fault_ret);
+// The same, for a descriptor that is all zeros already.
+bool descriptor_fill(const char *text, struct descriptor *descriptor,
+		     struct descriptor_fault *fault_ret);
 void descriptor_print(const struct descriptor *descriptor, struct writer *out);
 
 // Zeroes `ret`, then sets which event it counts, in which modes, and

@@ -20,12 +20,12 @@ struct recording {
 	uint64_t device, inode; // To notice that `fd` became another file.
 	// Optional: called when it has; returns a new descriptor for `path`.
 	int (*reopen)(struct recording *recording);
-	char path[PATH_MAX];
 	struct recording_header *header;
 	size_t page_size;
 	// With a limit, the bytes that the whole experiment has claimed so far.
 	uint64_t *experiment_size;
 	uint64_t size_limit;
+	char path[PATH_MAX];
 };
 
 // Makes a new file in `directory`. `size_limit` (0 for none) is in bytes, for

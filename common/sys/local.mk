@@ -1,4 +1,5 @@
 libsafe_la_SOURCES += \
+	common/sys/elf_note.h \
 	common/sys/perf_event.c \
 	common/sys/perf_event.h \
 	common/sys/program_kind.c \

@@ -6,6 +6,7 @@
 
 #include "common/arch/registers.h"
 #include "common/base/writer.h"
+#include "common/sys/elf_note.h"
 #include "common/sys/raw_syscall.h"
 #include "common/sys/safe_io.h"
 
@@ -13,39 +14,51 @@ enum {
 	SCRIPT_LINE_SIZE = 256, // What the kernel reads of a "#!" line.
 	MAX_SCRIPT_NESTING = 4,
 	MAX_DYNAMIC_ENTRIES = 512,
-	MAX_NOTES = 16,
+	// Most programs have their headers, loader and notes within this. More
+	// would not fit the stack that a crash handler runs a program from.
+	WINDOW_SIZE = 1024,
 };
 
-static bool read_at(int fd, uint64_t offset, void *ret, size_t size)
-{
-	memset(ret, 0, size);
-	return raw_syscall(SYS_pread64, fd, ret, size, offset) == (long)size;
-}
+// A file, and the part of it that was read last.
+struct window {
+	int fd;
+	uint64_t offset;
+	size_t size;
+	uint8_t bytes[WINDOW_SIZE];
+};
 
-static bool has_go_note(int fd, const Elf64_Phdr *segment)
+// Up to `size` bytes, which last until the next call.
+static struct bytes look_at(struct window *file, uint64_t offset, size_t size)
 {
-	struct {
-		Elf64_Nhdr header;
-		char name[4];
-	} note;
-	uint64_t at = 0;
-	for (int i = 0; i < MAX_NOTES && at < segment->p_filesz; i++) {
-		if (!read_at(fd, segment->p_offset + at, &note, sizeof(note)))
-			return false;
-		if (memcmp(note.name, "Go\0", 4) == 0)
-			return true;
-		at += sizeof(note.header) + ALIGN_UP(note.header.n_namesz, 4) +
-		      ALIGN_UP(note.header.n_descsz, 4);
+	size = MIN(size, WINDOW_SIZE);
+	if (offset < file->offset || offset - file->offset > file->size ||
+	    size > file->size - (offset - file->offset)) {
+		long count = raw_syscall(SYS_pread64, file->fd, file->bytes,
+					 WINDOW_SIZE, offset);
+		file->offset = offset;
+		file->size = MAX(count, 0);
 	}
-	return false;
+	size_t start = offset - file->offset;
+	return (struct bytes){ file->bytes + start,
+			       MIN(size, file->size - start) };
 }
 
-static bool is_glibc_loader(int fd, const Elf64_Phdr *segment)
+static bool read_at(struct window *file, uint64_t offset, void *ret,
+		    size_t size)
+{
+	struct bytes found = look_at(file, offset, size);
+	memset(ret, 0, size);
+	memcpy(ret, found.data, found.size);
+	return found.size == size;
+}
+
+static bool is_glibc_loader(struct window *file, const Elf64_Phdr *segment)
 {
 	char tail[64];
 	size_t size = MIN(segment->p_filesz, sizeof(tail));
-	if (!size || !read_at(fd, segment->p_offset + segment->p_filesz - size,
-			      tail, size))
+	if (!size ||
+	    !read_at(file, segment->p_offset + segment->p_filesz - size, tail,
+		     size))
 		return false;
 	tail[size - 1] = '\0';
 	const char *name = tail;
@@ -59,12 +72,12 @@ static bool is_glibc_loader(int fd, const Elf64_Phdr *segment)
 }
 
 // The loader can be run as a program; unlike a static PIE it has a name.
-static bool has_soname(int fd, const Elf64_Phdr *segment)
+static bool has_soname(struct window *file, const Elf64_Phdr *segment)
 {
 	Elf64_Dyn entry;
 	for (size_t i = 0; i < MAX_DYNAMIC_ENTRIES; i++) {
-		if (!read_at(fd, segment->p_offset + i * sizeof(entry), &entry,
-			     sizeof(entry)) ||
+		if (!read_at(file, segment->p_offset + i * sizeof(entry),
+			     &entry, sizeof(entry)) ||
 		    entry.d_tag == DT_NULL)
 			return false;
 		if (entry.d_tag == DT_SONAME)
@@ -73,7 +86,8 @@ static bool has_soname(int fd, const Elf64_Phdr *segment)
 	return false;
 }
 
-static enum program_kind kind_of_elf(int fd, const Elf64_Ehdr *header)
+static enum program_kind kind_of_elf(struct window *file,
+				     const Elf64_Ehdr *header)
 {
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header->e_machine != ARCH_HOST)
@@ -82,17 +96,20 @@ static enum program_kind kind_of_elf(int fd, const Elf64_Ehdr *header)
 	enum program_kind kind = PROGRAM_STATIC;
 	for (size_t i = 0; i < header->e_phnum; i++) {
 		Elf64_Phdr segment;
-		if (!read_at(fd, header->e_phoff + i * sizeof(segment),
+		if (!read_at(file, header->e_phoff + i * sizeof(segment),
 			     &segment, sizeof(segment)))
 			return PROGRAM_UNKNOWN;
-		if (segment.p_type == PT_NOTE && has_go_note(fd, &segment))
+		if (segment.p_type == PT_NOTE &&
+		    elf_notes_are_of_go(
+			    look_at(file, segment.p_offset, segment.p_filesz),
+			    &segment))
 			return PROGRAM_GO;
 		if (segment.p_type == PT_INTERP)
-			kind = is_glibc_loader(fd, &segment)
+			kind = is_glibc_loader(file, &segment)
 				       ? PROGRAM_DYNAMIC
 				       : PROGRAM_OTHER_LIBC;
 		else if (segment.p_type == PT_DYNAMIC &&
-			 kind == PROGRAM_STATIC && has_soname(fd, &segment))
+			 kind == PROGRAM_STATIC && has_soname(file, &segment))
 			kind = PROGRAM_DYNAMIC;
 	}
 	return kind;
@@ -128,29 +145,31 @@ enum program_kind program_kind_of(const char *path)
 	union {
 		Elf64_Ehdr elf;
 		char text[SCRIPT_LINE_SIZE + 1];
-	} starts[2];
+	} start;
+	struct window file;
 
 	for (int depth = 0; depth <= MAX_SCRIPT_NESTING; depth++) {
-		// Alternate, since `path` points into the previous one.
-		__typeof__(&starts[0]) start = &starts[depth % 2];
 		struct stat st;
 		if (raw_stat(path, &st) < 0 || !S_ISREG(st.st_mode))
 			return PROGRAM_UNKNOWN;
-		int fd = raw_open(path, O_RDONLY, 0);
-		read_at(fd, 0, start, SCRIPT_LINE_SIZE);
-		start->text[SCRIPT_LINE_SIZE] = '\0';
+		bool is_privileged = gains_privileges(path, &st);
+		file.fd = raw_open(path, O_RDONLY, 0);
+		file.offset = file.size = 0;
+		// This overwrites the path of an interpreter.
+		read_at(&file, 0, &start, SCRIPT_LINE_SIZE);
+		start.text[SCRIPT_LINE_SIZE] = '\0';
 
-		bool is_script = strncmp(start->text, "#!", 2) == 0;
+		bool is_script = strncmp(start.text, "#!", 2) == 0;
 		enum program_kind kind = PROGRAM_UNKNOWN;
-		if (!is_script && gains_privileges(path, &st))
+		if (!is_script && is_privileged)
 			kind = PROGRAM_PRIVILEGED;
-		else if (memcmp(start->text, ELFMAG, SELFMAG) == 0)
-			kind = kind_of_elf(fd, &start->elf);
-		if (fd >= 0)
-			raw_close(fd);
+		else if (memcmp(start.text, ELFMAG, SELFMAG) == 0)
+			kind = kind_of_elf(&file, &start.elf);
+		if (file.fd >= 0)
+			raw_close(file.fd);
 		if (!is_script)
 			return kind;
-		path = interpreter_of(start->text);
+		path = interpreter_of(start.text);
 	}
 	return PROGRAM_UNKNOWN;
 }
