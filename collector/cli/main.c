@@ -7,6 +7,7 @@
 #include "collector/cli/plan.h"
 #include "collector/cli/sampling.h"
 #include "collector/cli/studies.h"
+#include "common/sys/perf_event.h"
 #include "config.h"
 
 static int wait_status_for(struct error *err)
@@ -41,6 +42,7 @@ static int act(const struct options *options)
 int main(int argc, char **argv)
 {
 	xmalloc_set_program_name("collect");
+	perf_event_forbid_if_fatal();
 	static struct options options;
 	struct error *err = options_parse(argv + (argc > 0), &options);
 	if (!err)

@@ -215,14 +215,33 @@ static uint64_t advance(uint64_t *last, uint64_t now)
 	return growth;
 }
 
-// A raw close_range() takes the event with it.
+static void note_if_disabled(const struct event *event)
+{
+	struct event_reading first, second;
+	static bool noted;
+	if (event_read(event, &first) && event_read(event, &second) &&
+	    first.enabled_ns == second.enabled_ns)
+		process_note_once(
+			&noted,
+			(const char *[]){
+				process_executable(),
+				" switched its perf events off, and ours with "
+				"them: "
+				"that user time is <unsampled>, and counters "
+				"missed it; --engine ring is not affected",
+				NULL });
+}
+
+// A raw close_range() takes the event with it, and a raw prctl() can stop it.
 static void watch_event(struct cpu_clock *clock, uint64_t user_growth_ns)
 {
 	clock->silent_user_ns += user_growth_ns;
 	if (clock->silent_user_ns < MAX(MAX_SILENCE_NS, 2 * clock->period_ns))
 		return;
 	clock->silent_user_ns = 0;
-	if (!event_check(&clock->event))
+	if (event_check(&clock->event))
+		note_if_disabled(&clock->event);
+	else
 		start_event(clock);
 }
 

@@ -4,15 +4,12 @@
 #include <sys/ioctl.h>
 
 #include "collector/preload/guarded_fds.h"
-#include "collector/preload/sandbox.h"
 #include "common/sys/raw_syscall.h"
 
 int event_open(struct event *event, struct perf_event_attr *attr, pid_t tid,
 	       int signal)
 {
 	*event = EVENT_CLOSED;
-	if (!sandbox_allows_perf_events())
-		return -EPERM;
 	attr->read_format =
 		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	// A signal raised in the kernel would interrupt system calls.

@@ -21,7 +21,7 @@ enum {
 static uint64_t guarded[MAX_GUARDED / WORD_BITS];
 static int *homes[MAX_GUARDED];
 
-static bool is_guarded(long fd)
+bool guarded_fd_is_ours(long fd)
 {
 	return fd >= 0 && fd < MAX_GUARDED &&
 	       __atomic_load_n(&guarded[fd / WORD_BITS], __ATOMIC_ACQUIRE) >>
@@ -72,7 +72,7 @@ static int duplicate_high(int fd, bool essential)
 	int tries = 0;
 	for (int number = ceiling - 1; number >= floor && tries < MAX_TRIES;
 	     number--) {
-		if (is_guarded(number))
+		if (guarded_fd_is_ours(number))
 			continue;
 		int copy = duplicate_from(fd, number);
 		if (copy >= 0)
@@ -121,7 +121,7 @@ void guarded_fds_close_all_but(int fd)
 // A child of vfork() has descriptors of its own, and needs none of ours.
 static bool must_protect(int fd)
 {
-	return is_guarded(fd) && process_is_ours();
+	return guarded_fd_is_ours(fd) && process_is_ours();
 }
 
 static void step_aside(int fd)

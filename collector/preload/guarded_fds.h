@@ -19,4 +19,6 @@ void guarded_fd_forget(int *home);
 // In the child of a fork.
 void guarded_fds_close_all_but(int fd);
 
+bool guarded_fd_is_ours(long fd);
+
 #endif

@@ -29,8 +29,8 @@ int execveat(int dir_fd, const char *path, char *const argv[],
 	X(_Fork) X(_exit) X(close) X(close_range) X(closefrom) X(dlclose) \
 	X(dup2) X(dup3) X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) \
 	X(posix_spawn) X(posix_spawnp) X(pthread_create) X(pthread_sigmask) \
-	X(sigaction) X(sigaltstack) X(signal) X(sigprocmask) X(system) \
-	X(sysv_signal) X(thrd_create)
+	X(sigaction) X(sigaltstack) X(signal) X(sigprocmask) X(sigtimedwait) \
+	X(system) X(sysv_signal) X(thrd_create)
 // clang-format on
 
 #define NEXT_INDEX(name) NEXT_##name,

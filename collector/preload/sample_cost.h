@@ -16,12 +16,15 @@ enum {
 	LARGE_STACK_BYTES = 64 << 10,
 	RECENT_COSTS = 8,
 	MEAN_COST_SAMPLES = 16,
+	// For what happens once: the shadow's page faults, the first key frame.
+	FREE_COST_NS = 4 * NS_PER_MS,
 };
 
 // Starts as zeros.
 struct sample_cost {
 	uint64_t count;
 	uint64_t recent_ns[RECENT_COSTS];
+	uint64_t free_ns; // What has been used of FREE_COST_NS.
 	uint64_t mean_large_ns;
 };
 
@@ -36,6 +39,9 @@ static inline uint64_t sample_cost_add(struct sample_cost *cost,
 	cost->recent_ns[cost->count++ % RECENT_COSTS] = elapsed_ns;
 	for (size_t i = 0; i < RECENT_COSTS; i++)
 		elapsed_ns = MIN(elapsed_ns, cost->recent_ns[i]);
+	uint64_t free_ns = MIN(large_ns, FREE_COST_NS - cost->free_ns);
+	cost->free_ns += free_ns;
+	large_ns -= free_ns;
 	cost->mean_large_ns =
 		(cost->mean_large_ns * (MEAN_COST_SAMPLES - 1) + large_ns) /
 		MEAN_COST_SAMPLES;

@@ -5,14 +5,14 @@
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
-#include <sys/wait.h>
 
 #include "collector/preload/next.h"
 #include "collector/preload/own_memory.h"
 #include "collector/preload/process.h"
 #include "collector/preload/settings.h"
-#include "collector/preload/signals.h"
+#include "collector/preload/thread.h"
 #include "common/base/macros.h"
+#include "common/sys/perf_event.h"
 #include "common/sys/raw_syscall.h"
 
 #ifdef __x86_64__
@@ -150,38 +150,17 @@ enum perf_verdict {
 	PERF_FATAL
 };
 
-static bool perf_is_fatal;
-
-// In a child that sends no SIGCHLD and dumps no core.
-static enum perf_verdict try_perf_event_open(void)
-{
-	AUTO(signals_restore) uint64_t mask = signals_block_all();
-	long child = raw_syscall(SYS_clone, 0);
-	if (child == 0) {
-		raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0);
-		raw_syscall(SYS_perf_event_open, NULL);
-		raw_syscall(SYS_exit_group, 0);
-	}
-	int status = 0;
-	if (child > 0)
-		raw_syscall(SYS_wait4, child, &status, __WALL);
-	return status ? PERF_FATAL : PERF_HARMLESS;
-}
-
 void sandbox_try_inherited_filter(void)
 {
-	if (raw_syscall(SYS_prctl, PR_GET_SECCOMP) != SECCOMP_MODE_FILTER)
+	if (!seccomp_is_filtering())
 		return;
 	uint64_t own = PERF_UNTRIED, *verdict = &own;
 	recording_map_shared_word(settings.experiment, SECCOMP_NAME, &verdict);
 	if (*verdict == PERF_UNTRIED)
-		*verdict = try_perf_event_open();
-	perf_is_fatal = *verdict == PERF_FATAL;
-}
-
-bool sandbox_allows_perf_events(void)
-{
-	return !perf_is_fatal;
+		*verdict =
+			perf_event_open_is_fatal() ? PERF_FATAL : PERF_HARMLESS;
+	if (*verdict == PERF_FATAL)
+		perf_event_forbid();
 }
 
 // libc declares both as variadic, which is the same to the caller. So declared
@@ -200,8 +179,7 @@ void sandbox_init(void)
 	next_prctl = dlsym(RTLD_NEXT, "prctl");
 }
 
-// Allocators call these as they start, when dlsym() could come back to them.
-static long early_result(long result)
+static long libc_result(long result)
 {
 	enum {
 		MAX_ERRNO = 4095
@@ -212,10 +190,30 @@ static long early_result(long result)
 	return -1;
 }
 
+// The call stops every event that the thread opened, and means the program's.
+static int disable_perf_events_but_ours(void)
+{
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	long result = raw_syscall(SYS_prctl, PR_TASK_PERF_EVENTS_DISABLE);
+	if (process_is_ours())
+		threads_enable_all_events();
+	return (int)libc_result(result);
+}
+
+static bool disables_our_events(long option)
+{
+	return (int)option == PR_TASK_PERF_EVENTS_DISABLE &&
+	       process_is_active();
+}
+
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
+	// Allocators call it as they start, when dlsym() could come back to
+	// them.
 	if (!next_syscall)
-		return early_result(raw_syscall6(number, a, b, c, d, e, f));
+		return libc_result(raw_syscall6(number, a, b, c, d, e, f));
+	if (number == SYS_prctl && disables_our_events(a))
+		return disable_perf_events_but_ours();
 	if (number == SYS_prctl)
 		before_prctl(a, b, c);
 	else if (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_FILTER)
@@ -229,8 +227,10 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 int wrap_prctl(long option, long a, long b, long c, long d)
 {
 	if (!next_prctl)
-		return (int)early_result(
+		return (int)libc_result(
 			raw_syscall(SYS_prctl, option, a, b, c, d));
+	if (disables_our_events(option))
+		return disable_perf_events_but_ours();
 	before_prctl(option, a, b);
 	return next_prctl(option, a, b, c, d);
 }

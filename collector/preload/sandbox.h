@@ -6,13 +6,10 @@
 #ifndef ERPROF_SANDBOX_H
 #define ERPROF_SANDBOX_H
 
-#include <stdbool.h>
-
 void sandbox_init(void);
 
-// A filter from before the start, such as systemd's, cannot be read. Finds out,
-// once for each experiment, whether it kills for perf_event_open().
+// Finds out, once for each experiment, whether a filter from before the start
+// kills for perf_event_open(), and then forbids that.
 void sandbox_try_inherited_filter(void);
-bool sandbox_allows_perf_events(void);
 
 #endif

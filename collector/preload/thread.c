@@ -73,6 +73,7 @@ static struct thread *allocate(unsigned slot)
 	raw_syscall(SYS_mprotect, memory, GUARD_SIZE, PROT_NONE);
 	struct thread *thread = (struct thread *)(memory + below);
 	thread->slot = slot;
+	thread->clock.event = EVENT_CLOSED;
 	thread->signal_stack.ours = (stack_t){ .ss_sp = memory + GUARD_SIZE,
 					       .ss_size = SIGNAL_STACK_SIZE };
 	return thread;
@@ -295,6 +296,18 @@ bool threads_all_use(int signal)
 			return false;
 	}
 	return true;
+}
+
+// A thread that is starting may have its events open already.
+void threads_enable_all_events(void)
+{
+	for (unsigned slot = 0; slot < used_slots(); slot++) {
+		if (state_of(slot) == SLOT_FREE || !slots[slot].thread)
+			continue;
+		struct thread *thread = slots[slot].thread;
+		event_enable(&thread->clock.event, true);
+		counters_enable(&thread->counters, true);
+	}
 }
 
 void threads_silence_all(void)

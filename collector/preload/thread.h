@@ -79,6 +79,8 @@ bool threads_all_use(int signal);
 // Silences the thread's events around an exec.
 void thread_enable_events(struct thread *thread, bool enable);
 
+void threads_enable_all_events(void);
+
 // For good. The process must be inactive already.
 void threads_silence_all(void);
 

@@ -1,6 +1,8 @@
-// The functions by which a program sets its signal actions and masks.
+// The functions by which a program sets its signal actions and masks, and waits
+// for signals.
 #include <errno.h>
 
+#include "collector/preload/guarded_fds.h"
 #include "collector/preload/next.h"
 #include "collector/preload/process.h"
 #include "collector/preload/thread.h"
@@ -27,8 +29,28 @@ static sighandler_t exchange_handler(int number, sighandler_t handler,
 		       : old.sa_handler;
 }
 
+// Signals whose handlers, when signal() sets them, restart no system call.
+static uint64_t interrupting;
+
+EXPORT int siginterrupt(int number, int interrupts)
+{
+	struct sigaction action;
+	if (signals_exchange_action(number, NULL, &action) < 0)
+		return -1;
+	if (interrupts) {
+		interrupting |= signal_bit(number);
+		action.sa_flags &= ~SA_RESTART;
+	} else {
+		interrupting &= ~signal_bit(number);
+		action.sa_flags |= SA_RESTART;
+	}
+	return signals_exchange_action(number, &action, NULL);
+}
+
 EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
+	if (number > 0 && number < NSIG && (interrupting & signal_bit(number)))
+		return exchange_handler(number, handler, 0);
 	if (!signals_is_fronted(number))
 		return NEXT(signal)(number, handler);
 	return exchange_handler(number, handler, SA_RESTART);
@@ -175,4 +197,41 @@ EXPORT int pthread_sigmask(int how, const sigset_t *restrict set,
 			   sigset_t *restrict old)
 {
 	return change_mask(NEXT(pthread_sigmask), how, set, old);
+}
+
+static bool was_sent_for_us(const siginfo_t *info)
+{
+	return cpu_clock_is_tick(info) ||
+	       (info->si_code == POLL_IN && guarded_fd_is_ours(info->si_fd));
+}
+
+// A mask that was set behind our back keeps our signals pending. None is sent
+// to a thread that sleeps, so they all come at once and cost no waiting time.
+EXPORT int sigtimedwait(const sigset_t *restrict set, siginfo_t *restrict info,
+			const struct timespec *restrict timeout)
+{
+	for (;;) {
+		siginfo_t own;
+		siginfo_t *taken = info ? info : &own;
+		int number = NEXT(sigtimedwait)(set, taken, timeout);
+		if (!signals_is_fronted(number) || !was_sent_for_us(taken))
+			return number;
+	}
+}
+
+EXPORT int sigwaitinfo(const sigset_t *restrict set, siginfo_t *restrict info)
+{
+	return sigtimedwait(set, info, NULL);
+}
+
+EXPORT int sigwait(const sigset_t *restrict set, int *restrict ret)
+{
+	int number;
+	do
+		number = sigtimedwait(set, NULL, NULL);
+	while (number < 0 && errno == EINTR);
+	if (number < 0)
+		return errno;
+	*ret = number;
+	return 0;
 }

@@ -14,7 +14,6 @@ enum {
 	LEVEL_KERNEL = 1,
 	LEVEL_USER = 2,
 	CAPABILITY_PERFMON = 38, // Not in older headers.
-	GET_SECCOMP = 21, // For prctl().
 };
 
 int perf_event_probe(struct perf_event_attr attr)
@@ -91,7 +90,7 @@ static const char *explain_total_refusal(struct writer *out, int number)
 		       "CONFIG_PERF_EVENTS)";
 	if (number == EACCES && explain_level(out, "perf events", LEVEL_USER))
 		return "";
-	if (raw_syscall(SYS_prctl, GET_SECCOMP) > 0)
+	if (seccomp_is_filtering())
 		return "a seccomp filter denies perf_event_open (allow that "
 		       "call; for Docker, --cap-add PERFMON)";
 	return "the system refuses perf_event_open (see the SELinux, AppArmor "

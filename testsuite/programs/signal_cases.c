@@ -185,6 +185,69 @@ static void blocks_behind_our_back(void)
 	set_raw_mask(0);
 }
 
+static void waits_under_a_raw_mask(void)
+{
+	sigset_t all;
+	sigfillset(&all);
+	siginfo_t info;
+	int number;
+	work(CASE_MS);
+	set_raw_mask(UINT64_MAX);
+	BURN(10);
+	CHECK(sigtimedwait(&all, NULL, &(struct timespec){ 0, 1000 }) < 0 &&
+	      errno == EAGAIN);
+	BURN(10);
+	kill(getpid(), SIGURG);
+	CHECK(sigwaitinfo(&all, &info) == SIGURG && info.si_code == SI_USER);
+	BURN(10);
+	kill(getpid(), SIGWINCH);
+	CHECK(sigwait(&all, &number) == 0 && number == SIGWINCH);
+}
+
+static void print_whether_it_restarts(int number)
+{
+	struct sigaction action;
+	CHECK(sigaction(number, NULL, &action) == 0);
+	printf("%d: %d\n", number, !!(action.sa_flags & SA_RESTART));
+}
+
+static void check_that_a_read_is_interrupted_by(int number)
+{
+	int ends[2];
+	timer_t timer;
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL,
+				  .sigev_signo = number };
+	struct timespec soon = { 0, 2000000 };
+	CHECK(pipe(ends) == 0);
+	CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+	CHECK(timer_settime(timer, 0, &(struct itimerspec){ soon, soon },
+			    NULL) == 0);
+	CHECK(read(ends[0], &(char){ 0 }, 1) < 0 && errno == EINTR);
+	timer_delete(timer);
+}
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+static void asks_for_interruptions(void)
+{
+	static const int numbers[] = { SIGURG, SIGUSR1, SIGSTKFLT, SIGPWR };
+	CHECK(siginterrupt(0, 1) < 0 && siginterrupt(SIGKILL, 1) < 0);
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) {
+		int number = numbers[i];
+		CHECK(siginterrupt(number, 1) == 0);
+		signal(number, count);
+		print_whether_it_restarts(number);
+		CHECK(siginterrupt(number, 0) == 0);
+		print_whether_it_restarts(number);
+		signal(number, count);
+		print_whether_it_restarts(number);
+		CHECK(siginterrupt(number, 1) == 0);
+		print_whether_it_restarts(number);
+		check_that_a_read_is_interrupted_by(number);
+	}
+	work(CASE_MS);
+}
+
 static void ignores_everything(void)
 {
 	for (int number = 1; number <= SIGSYS; number++) {
@@ -308,6 +371,8 @@ int main(int argc, char **argv)
 		CASE(jumps_out_of_a_mask),
 		CASE(blocks_the_old_way),
 		CASE(blocks_behind_our_back),
+		CASE(waits_under_a_raw_mask),
+		CASE(asks_for_interruptions),
 		CASE(ignores_everything),
 		CASE(print_state),
 		CASE(handler_without_stack),

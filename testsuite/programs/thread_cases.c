@@ -1,12 +1,15 @@
 // Threads that start, end or switch stacks in unusual ways.
 #include "cases.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <threads.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -39,14 +42,14 @@ static void c11(void)
 	CHECK(thrd_join(thread, &result) == thrd_success && result == -7);
 }
 
-static sem_t ready, cancel_sent;
+static sem_t ready, may_go_on;
 static int work_finished;
 
 static void *cancelled_worker(void *unused)
 {
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	sem_post(&ready);
-	sem_wait(&cancel_sent);
+	sem_wait(&may_go_on);
 	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
 	work(CASE_MS);
 	work_finished = 1;
@@ -61,7 +64,7 @@ static void cancelled(void)
 	pthread_t thread = start(cancelled_worker, NULL);
 	sem_wait(&ready);
 	CHECK(pthread_cancel(thread) == 0);
-	sem_post(&cancel_sent);
+	sem_post(&may_go_on);
 	CHECK(pthread_join(thread, &result) == 0);
 	CHECK(result == PTHREAD_CANCELED && work_finished);
 }
@@ -201,6 +204,73 @@ static void megabytes_deep(void)
 	printf("%d\n", descend(20000));
 }
 
+// Nothing but return addresses, which all have to be stored.
+FRAME static void recurse(long depth, double ms)
+{
+	if (depth)
+		recurse(depth - 1, ms);
+	else if (ms)
+		work(ms);
+	NO_TAIL_CALL();
+}
+
+enum {
+	FRAMES_IN_4_MB = (4 << 20) / 16
+};
+
+FRAME static void *deep_worker(void *unused)
+{
+	recurse(FRAMES_IN_4_MB, CASE_MS * 2);
+	return unused;
+}
+
+static void deep_in_a_thread(void)
+{
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 16 << 20);
+	pthread_t thread;
+	CHECK(pthread_create(&thread, &attributes, deep_worker, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
+static void deep_now_and_then(void)
+{
+	FOR_CPU_MS(CASE_MS * 4)
+	{
+		recurse(FRAMES_IN_4_MB / 2, 0);
+		work(2);
+	}
+}
+
+FRAME static void *patient_worker(void *unused)
+{
+	sem_post(&ready);
+	sem_wait(&may_go_on);
+	work(CASE_MS / 2.0);
+	return unused;
+}
+
+// The call also stops the events that this thread opened for another.
+static void disables_perf_events(void)
+{
+	pthread_t thread = start(patient_worker, NULL);
+	sem_wait(&ready);
+	CHECK(prctl(PR_TASK_PERF_EVENTS_DISABLE) == 0);
+	sem_post(&may_go_on);
+	pthread_join(thread, NULL);
+	CHECK(syscall(SYS_prctl, PR_TASK_PERF_EVENTS_DISABLE) == 0);
+	work(CASE_MS / 2.0);
+}
+
+static void disables_perf_events_past_libc(void)
+{
+	int (*own_prctl)(int, ...) =
+		dlsym(dlopen("libc.so.6", RTLD_NOW), "prctl");
+	CHECK(own_prctl(PR_TASK_PERF_EVENTS_DISABLE) == 0);
+	work(CASE_MS);
+}
+
 // What is locked counts against a limit, so it must be the program's alone.
 static void locks_its_memory(void)
 {
@@ -235,10 +305,14 @@ int main(int argc, char **argv)
 		CASE(in_key_destructor),
 		CASE(in_coroutines),
 		CASE(megabytes_deep),
+		CASE(deep_in_a_thread),
+		CASE(deep_now_and_then),
+		CASE(disables_perf_events),
+		CASE(disables_perf_events_past_libc),
 		CASE(locks_its_memory),
 		{ 0 },
 	};
 	sem_init(&ready, 0, 0);
-	sem_init(&cancel_sent, 0, 0);
+	sem_init(&may_go_on, 0, 0);
 	return run_case(cases, argv);
 }

@@ -46,6 +46,7 @@ def notes():
     ("own_stack", "worker;work"),
     ("in_key_destructor", "key_destructor;work"),
     ("in_coroutines", "coroutine;work"),
+    ("disables_perf_events", "work"),
 ])
 def test_threads(build, case, pattern):
     assert_has_work(profile(build("thread_cases.c", "-pthread"), case), pattern)
@@ -60,6 +61,28 @@ def test_a_stack_of_megabytes_is_whole(build):
     stacks = profile(build("thread_cases.c", "-pthread"), "megabytes_deep")
     deep = [stack for stack, _ in stacks if "work" in stack]
     assert deep and all("main" in stack and stack.count("descend") == 20001 for stack in deep)
+
+
+def test_a_thread_with_megabytes_of_return_addresses_is_whole(build):
+    collect("-p", "hi", "-o", "x.er", build("thread_cases.c", "-pthread"), "deep_in_a_thread")
+    header = report("x.er", "-header")
+    assert header["complete_stacks"] == header["samples"]
+    deep = [stack for stack, _ in folded("x.er") if "work" in stack]
+    assert deep and all("deep_worker" in stack and stack.count("recurse") == 262145
+                        for stack in deep)
+
+
+def test_a_stack_that_is_deep_now_and_then_widens_the_period(build):
+    """Its 480 ms would have 480 samples, of which the deep ones take a millisecond each."""
+    collect("-p", "hi", "-o", "x.er", build("thread_cases.c", "-pthread"), "deep_now_and_then")
+    header = report("x.er", "-header")
+    assert header["complete_stacks"] == header["samples"] < 300
+    assert "widened" in notes()
+
+
+def test_events_that_are_disabled_past_libc_are_noted(build):
+    profile(build("thread_cases.c", "-pthread"), "disables_perf_events_past_libc")
+    assert "switched its perf events off" in notes()
 
 
 @pytest.mark.parametrize("limit", [16, 100])
@@ -120,6 +143,15 @@ def test_under_an_inherited_filter_that_kills_the_timer_is_used(build):
     assert "timer" in notes()
 
 
+@pytest.mark.parametrize("options, status", [
+    (["-h", "page-faults"], 0), (["--engine", "ring"], 125), (["--count"], None)])
+def test_an_inherited_filter_that_kills_is_named_as_the_obstacle(build, options, status):
+    result = run(build("sandbox_cases.c", "-pthread"), "launch", harness.COLLECT, *options,
+                 "echo", "ran", status=status)
+    assert result.returncode >= 0 and "a seccomp filter denies" in result.stderr
+    assert status != 0 or result.stdout == "ran\n"
+
+
 def test_ldd_does_not_list_the_library():
     assert "erprof" not in collect("ldd", "/bin/sh").stdout
 
@@ -145,6 +177,8 @@ def test_a_program_run_after_dropping_privileges_is_noted(build):
     ("jumps_out_of_a_mask", "main;work"),
     ("blocks_the_old_way", "main;work"),
     ("ignores_everything", "main;work"),
+    ("waits_under_a_raw_mask", "main;work"),
+    ("asks_for_interruptions", "main;work"),
     ("handler_without_stack", "main;interrupted;busy_handler;work"),
     ("handler_on_alternate_stack", "main;interrupted;busy_handler;work"),
     ("tiny_alternate_stack", "main;work"),
