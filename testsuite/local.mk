@@ -35,6 +35,7 @@ lint.flags: Makefile $(BUILT_SOURCES)
 		$(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name))) \
 		$(AM_CFLAGS) >$@
 
+include testsuite/fuzz/local.mk
 include testsuite/oracle/local.mk
 include testsuite/unit/collector/local.mk
 include testsuite/unit/common/local.mk

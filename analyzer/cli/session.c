@@ -34,6 +34,7 @@ static void unload(struct session *session)
 void session_deinit(struct session *session)
 {
 	unload(session);
+	view_drop_echoes(&session->view);
 	vector_for_each(input, &session->inputs)
 		free(*input);
 	vector_deinit(&session->inputs);
