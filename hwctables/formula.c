@@ -106,7 +106,7 @@ static struct error *emit_event(struct parser *p, const char *start,
 	       strcasecmp(formula->events[index], name) != 0)
 		index++;
 	if (index == MAX_FORMULA_EVENTS)
-		return syntax_error(p, "too many events");
+		return syntax_error(p, "too many events; the limit is 20");
 	vector_push(&formula->steps,
 		    (struct step){
 			    .operation = PUSH_EVENT,
@@ -231,7 +231,8 @@ static struct error *parse_product(struct parser *p)
 static struct error *parse_sum(struct parser *p)
 {
 	if (p->nesting == MAX_NESTING)
-		return syntax_error(p, "too many nested parentheses");
+		return syntax_error(
+			p, "too many nested parentheses; the limit is 64");
 	p->nesting++;
 	struct error *err = parse_product(p);
 	while (!err && (accept_char(p, '+') || accept_char(p, '-'))) {

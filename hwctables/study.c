@@ -14,6 +14,7 @@
 
 enum {
 	MAX_EXPANSIONS = 200, // In one formula; also what ends a circle.
+	MAX_EXPANDED_SIZE = 64 << 10, // Each formula could multiply the last.
 	MAX_GROUP_DEPTH = 8,
 	LINE_WIDTH = 78,
 };
@@ -92,7 +93,8 @@ static bool expand(struct scope *scope, const char *text, FILE *out)
 			!meaning[0] || !meaning[token_length(meaning)];
 		fputs(is_one_token ? "" : "(", out);
 		if (++scope->expansions > MAX_EXPANSIONS ||
-		    !expand(scope, meaning, out))
+		    !expand(scope, meaning, out) ||
+		    ftell(out) > MAX_EXPANDED_SIZE)
 			return false;
 		fputs(is_one_token ? "" : ")", out);
 	}
@@ -115,8 +117,14 @@ static struct error *set_formula(struct study *study, struct scope scope,
 		xmalloc_failed(BUFSIZ);
 	bool ends = expand(&scope, text, out);
 	fclose(out);
+	if (size > MAX_EXPANDED_SIZE)
+		return error_usage("'%.200s' is longer than %d KB once its "
+				   "names are written out",
+				   text, MAX_EXPANDED_SIZE >> 10);
 	if (!ends)
-		return error_usage("'%s' is defined in terms of itself", text);
+		return error_usage("'%.200s' is defined in terms of itself, or "
+				   "uses other formulas over %d times",
+				   text, MAX_EXPANSIONS);
 	return formula_parse(study->expression, &study->formula);
 }
 

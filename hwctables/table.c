@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/pattern.h"
 #include "common/sys/cpu_id.h"
 
 const struct builtin_table *builtin_table_find(const char *name)
@@ -82,7 +83,8 @@ bool cpu_pattern_matches(const char *pattern, const char *id)
 		return false;
 
 	regex_t regex;
-	if (regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE) != 0)
+	if (pattern_excess(pattern) ||
+	    regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE) != 0)
 		return false;
 	bool matches =
 		matches_whole(&regex, id) || matches_whole(&regex, model);

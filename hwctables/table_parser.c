@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/pattern.h"
 #include "common/base/suggest.h"
 #include "hwctables/table.h"
 
@@ -313,6 +314,10 @@ static bool parse_cpu(struct parser *p)
 	p->table->cpu_pattern = p->words[1];
 	if (p->heading_only)
 		return true;
+	const char *excess = pattern_excess(p->words[1]);
+	if (excess)
+		return problem_set(p->problem, "bad regular expression: %s",
+				   excess);
 	regex_t regex;
 	if (regcomp(&regex, p->words[1], REG_EXTENDED | REG_NOSUB) != 0)
 		return problem_set(p->problem,

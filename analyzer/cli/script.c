@@ -153,8 +153,9 @@ struct error *control_script(struct session *session,
 {
 	(void)command;
 	if (session->script_depth == MAX_SCRIPT_DEPTH)
-		return error_new("%s: scripts run each other without end",
-				 args[0]);
+		return error_new("%s: scripts run each other without end, or "
+				 "over %d deep",
+				 args[0], MAX_SCRIPT_DEPTH);
 	if (strcmp(args[0], "-") == 0)
 		return run_script(session, stdin, "standard input");
 	FILE *in = fopen(args[0], "re");

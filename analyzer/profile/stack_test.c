@@ -5,6 +5,7 @@
 #include "analyzer/profile/internal.h"
 #include "analyzer/profile/selection_state.h"
 #include "common/base/activity.h"
+#include "common/base/pattern.h"
 
 struct pattern {
 	enum pattern_kind kind;
@@ -49,6 +50,10 @@ struct error *stack_test_add(struct stack_test *test, enum pattern_kind kind,
 	if (test->pattern_count == MAX_FRAME_PATTERNS)
 		return error_usage("a list may hold at most %d patterns",
 				   MAX_FRAME_PATTERNS);
+	const char *excess = pattern_excess(regex);
+	if (excess)
+		return error_usage("bad regular expression '%.200s': %s", regex,
+				   excess);
 	struct pattern *pattern = &test->patterns[test->pattern_count];
 	int code = regcomp(&pattern->regex, regex, REG_EXTENDED);
 	if (code) {

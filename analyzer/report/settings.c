@@ -5,6 +5,7 @@
 
 #include "analyzer/profile/selection.h"
 #include "analyzer/report/commands.h"
+#include "common/base/pattern.h"
 
 // The index of `word` among the `count` words, or -1.
 static int find_word(const char *word, const char *const *words, size_t count)
@@ -104,6 +105,10 @@ struct error *command_en_desc(struct view *view, char **args)
 		return error_usage("expected on, off or =REGEX, not '%s'",
 				   args[0]);
 	AUTO_FREE char *anchored = xasprintf("^(%s)$", args[0] + 1);
+	const char *excess = pattern_excess(anchored);
+	if (excess)
+		return error_usage("bad regular expression '%.200s': %s",
+				   args[0] + 1, excess);
 	regex_t names;
 	if (regcomp(&names, anchored, REG_EXTENDED | REG_NOSUB) != 0)
 		return error_usage("'%s' is not a regular expression",

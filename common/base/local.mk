@@ -1,5 +1,7 @@
 libsafe_la_SOURCES += \
 	common/base/macros.h \
+	common/base/pattern.c \
+	common/base/pattern.h \
 	common/base/reader.h \
 	common/base/suggest.c \
 	common/base/suggest.h \
