@@ -230,7 +230,23 @@ static bool has_self(const struct call_tree *tree, uint32_t node)
 	return false;
 }
 
-struct call_tree *call_tree_invert(const struct call_tree *tree)
+struct stack_depths call_tree_depths(const struct call_tree *tree)
+{
+	struct stack_depths all = { 0 };
+	AUTO_FREE uint32_t *depths =
+		xcalloc(tree->nodes.count, sizeof(*depths));
+	for (uint32_t node = 1; node < tree->nodes.count; node++) {
+		depths[node] = depths[tree->nodes.items[node].parent] + 1;
+		if (has_self(tree, node)) {
+			all.sum += depths[node];
+			all.greatest = MAX(all.greatest, depths[node]);
+		}
+	}
+	return all;
+}
+
+struct call_tree *call_tree_invert(const struct call_tree *tree,
+				   size_t max_depth)
 {
 	struct builder builder = start_tree(tree->slot_count);
 	struct call_tree *inverted = builder.tree;
@@ -241,7 +257,9 @@ struct call_tree *call_tree_invert(const struct call_tree *tree)
 	AUTO_FREE uint32_t *ends = xcalloc(tree->nodes.count, sizeof(*ends));
 	for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++)
 		if (has_self(tree, leaf) && !activity_must_stop())
-			for (uint32_t at = leaf; at; at = nodes[at].parent)
+			for (uint32_t at = leaf, depth = 0;
+			     at && depth < max_depth;
+			     at = nodes[at].parent, depth++)
 				ends[leaf] = child_of(&builder, ends[leaf],
 						      nodes[at].site);
 	index_map_deinit(&builder.children);

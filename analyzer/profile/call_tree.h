@@ -63,8 +63,18 @@ const struct call_tree *profile_sites(struct profile *profile,
 void profile_forget_trees(struct profile *profile);
 
 // The same stacks read from the leaf, for a bottom-up view: the root's
-// children are the leaves. It has no `node_of_stack`.
-struct call_tree *call_tree_invert(const struct call_tree *tree);
+// children are the leaves. It has no `node_of_stack`. Each stack is followed
+// for at most `max_depth` frames.
+struct call_tree *call_tree_invert(const struct call_tree *tree,
+				   size_t max_depth);
+
+// Of the distinct stacks that have a cost.
+struct stack_depths {
+	uint64_t sum;
+	uint32_t greatest;
+};
+
+struct stack_depths call_tree_depths(const struct call_tree *tree);
 
 // The same stacks without recursion: a call of a site that is on the path
 // already leads back to it, so "a b a c" reads "a c". `moved` receives the new

@@ -1,7 +1,15 @@
 // The call tree, from the callers down or from the leaves up.
+#include <inttypes.h>
+
 #include "analyzer/report/commands.h"
 #include "analyzer/report/metric_list.h"
 #include "analyzer/report/site_table.h"
+
+// Read from the leaf, deep stacks may share no rows at all.
+enum {
+	MAX_INVERTED_FRAMES = 200000, // Of all stacks together.
+	MAX_DEPTH_OF_MANY = 1000,
+};
 
 // A node whose row is still to come.
 struct visit {
@@ -78,8 +86,18 @@ struct error *command_calltree(struct view *view, char **args)
 struct error *command_bottomup(struct view *view, char **args)
 {
 	(void)args;
-	struct call_tree *tree =
-		call_tree_invert(profile_tree(view->profile, GRAIN_FUNCTION));
+	const struct call_tree *top_down =
+		profile_tree(view->profile, GRAIN_FUNCTION);
+	struct stack_depths depths = call_tree_depths(top_down);
+	bool is_cut = depths.sum > MAX_INVERTED_FRAMES &&
+		      depths.greatest > MAX_DEPTH_OF_MANY;
+	if (is_cut)
+		view_remark(
+			"the stacks are up to %" PRIu32 " frames deep; "
+			"bottomup follows each for %d, and calltree to the end",
+			depths.greatest, MAX_DEPTH_OF_MANY);
+	struct call_tree *tree = call_tree_invert(
+		top_down, is_cut ? MAX_DEPTH_OF_MANY : SIZE_MAX);
 	struct error *err = print_tree(view, tree, "bottomup",
 				       "Functions Bottom-up Call Tree");
 	call_tree_destroy(tree);

@@ -154,10 +154,23 @@ static bool walk_plainly(struct unwinder *u, struct cursor *c,
 	return false;
 }
 
+// Made-up CFI can climb for ever without reading the stack.
+static size_t frames_that_fit(const struct sample *sample)
+{
+	enum {
+		FRAMES_IN_REGISTERS = 64
+	};
+	size_t count = FRAMES_IN_REGISTERS;
+	for (size_t i = 0; i < sample->segment_count; i++)
+		count += sample->segments[i].word_count;
+	return count;
+}
+
 // Fills `inner`, and sets `reused` and `complete`.
 static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 {
 	enum arch arch = c->space->arch;
+	size_t most_frames = frames_that_fit(c->memory.sample);
 	struct leftover leftover = { u->states.count, unchanged_from };
 	c->regs = c->memory.sample->regs;
 	c->has_called = c->sp_is_lower_bound = false;
@@ -172,7 +185,7 @@ static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 					      c->has_called);
 		c->memory.lowest_read = UINT64_MAX;
 		bool is_outermost = site.rule.kind == RULE_OUTERMOST;
-		bool goes_on = !is_outermost &&
+		bool goes_on = !is_outermost && u->inner.count < most_frames &&
 			       registers_has(&c->regs, arch_sp(arch)) &&
 			       step_to_caller(c, &site);
 		state.lowest_read = c->memory.lowest_read;

@@ -140,7 +140,7 @@ END_TEST
 START_TEST(an_inverted_tree_starts_at_the_leaves)
 {
 	const struct call_tree *tree = random_tree(7);
-	struct call_tree *inverted = call_tree_invert(tree);
+	struct call_tree *inverted = call_tree_invert(tree, SIZE_MAX);
 	const struct call_node *nodes = inverted->nodes.items;
 	size_t count = 0;
 	for (uint32_t node = nodes[0].first_child; node != INDEX_NONE;
