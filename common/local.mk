@@ -6,7 +6,7 @@ noinst_LIBRARIES += libcommon.a
 libcommon_a_SOURCES =
 
 COMMON_ARCHIVES = libcommon.a libsafe.la
-COMMON_LIBS = $(LIBIBERTY_LIBS) -lm
+COMMON_LIBS = $(LIBIBERTY_LIBS) $(ZLIB_LIBS) -lm
 
 include common/arch/local.mk
 include common/base/local.mk

@@ -142,6 +142,10 @@ struct error *session_run(struct session *session,
 		error_destroy(err); // Any other complaint is about void data.
 		return error_new("%s: interrupted", command->name);
 	}
+	// They may say that what the report misses was there, and is damaged.
+	if (err && command->run && error_exit_status(err) == 1 &&
+	    !error_errno(err))
+		view_repeat_notes(&session->view);
 	if (!err && command->flags & COMMAND_REPLAYED)
 		vector_push(&session->settings,
 			    (struct call){ command, dupargv(args), false });

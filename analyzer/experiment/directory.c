@@ -7,11 +7,13 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
+#include "analyzer/experiment/integrity.h"
 #include "analyzer/experiment/load_counts.h"
 #include "analyzer/experiment/recordings.h"
 #include "analyzer/experiment/trace_channels.h"
 #include "common/base/file.h"
 #include "common/descriptor/descriptor.h"
+#include "common/format/checksums.h"
 #include "common/format/manifest.h"
 
 enum {
@@ -23,27 +25,47 @@ static bool is_directory(struct bytes head)
 	return !head.data;
 }
 
-static struct error *read_manifest(struct experiment *experiment, int dir_fd)
+// A damaged manifest gives only what describes the run, and no figure.
+static bool needs_trust(const char *key)
+{
+	static const char *const keys[] = {
+		MANIFEST_START_NS, MANIFEST_START_DATE_NS,
+		MANIFEST_END_NS,   MANIFEST_WAIT_STATUS,
+		MANIFEST_USER_NS,  MANIFEST_SYSTEM_NS,
+		MANIFEST_STUDY,
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (strcmp(key, keys[i]) == 0)
+			return true;
+	return false;
+}
+
+static struct error *read_manifest(struct experiment *experiment, int dir_fd,
+				   bool has_changed)
 {
 	AUTO(file_unmap) struct bytes file = { 0 };
-	struct error *err = file_map(dir_fd, MANIFEST_NAME, &file);
+	struct error *err = file_map_at_most(dir_fd, MANIFEST_NAME,
+					     MAX_MANIFEST_SIZE, &file);
 	if (err)
 		return err;
-	if (file.size > MAX_MANIFEST_SIZE)
-		return error_new("the manifest is larger than %d MB",
-				 MAX_MANIFEST_SIZE >> 20);
 
 	char *text = experiment_own(experiment, xcalloc(file.size + 1, 1));
 	for (size_t i = 0; i < file.size; i++)
 		text[i] = file.data[i] ? (char)file.data[i] : '\n';
 	for (struct fact fact; manifest_next(&text, &fact.key, &fact.value);) {
+		if (has_changed && needs_trust(fact.key))
+			continue;
 		vector_push(&experiment->facts, fact);
 		if (strcmp(fact.key, MANIFEST_NOTE) == 0)
 			notes_add(&experiment->notes, "%s", fact.value);
 	}
 
-	const char *version = experiment_fact(experiment, MANIFEST_VERSION);
-	if (!version)
+	if (has_changed)
+		notes_add(&experiment->notes,
+			  "The manifest is damaged or was edited: its times, "
+			  "totals and studies were skipped, and its settings "
+			  "and names may be wrong.");
+	else if (!experiment_fact(experiment, MANIFEST_VERSION))
 		return error_new("its manifest is not an experiment's");
 	return NULL;
 }
@@ -56,6 +78,14 @@ static struct error *check_version(const struct experiment *experiment)
 	return error_new("it has format %.20s, and this erprof reads up to "
 			 "%d.x; install a newer erprof",
 			 version, FORMAT_MAJOR);
+}
+
+// What is worth reading though there is neither a manifest nor a recording.
+static bool has_data(int dir_fd)
+{
+	return faccessat(dir_fd, CHECKSUMS_NAME, F_OK, 0) == 0 &&
+	       (faccessat(dir_fd, COUNTS_NAME, F_OK, 0) == 0 ||
+		faccessat(dir_fd, PART_PREFIX "0", F_OK, 0) == 0);
 }
 
 // Consumes `cause`, which is why there is no manifest.
@@ -110,7 +140,7 @@ static void add_counter_channel(struct experiment *experiment,
 	vector_push(&experiment->channels, channel);
 }
 
-static void read_descriptor(struct experiment *experiment)
+static void read_descriptor(struct experiment *experiment, bool is_doubtful)
 {
 	const char *text = experiment_fact(experiment, MANIFEST_DESCRIPTOR);
 	AUTO_FREE struct descriptor *descriptor = xmalloc(sizeof(*descriptor));
@@ -123,7 +153,8 @@ static void read_descriptor(struct experiment *experiment)
 		return;
 	}
 
-	if (descriptor->clock_period_us)
+	if (descriptor->clock_period_us ||
+	    (is_doubtful && experiment->images.count))
 		experiment_add_clock(experiment, true);
 	if (descriptor->wall)
 		add_waiting_channels(experiment);
@@ -143,7 +174,8 @@ static int is_recording(const struct dirent *entry)
 	return suffix && strcmp(suffix, RECORDING_SUFFIX) == 0;
 }
 
-static struct error *add_recordings(struct experiment *experiment, int dir_fd)
+static struct error *add_recordings(struct experiment *experiment, int dir_fd,
+				    const struct changed_files *changed)
 {
 	struct dirent **entries;
 	int count = scandirat(dir_fd, ".", &entries, is_recording, versionsort);
@@ -151,7 +183,9 @@ static struct error *add_recordings(struct experiment *experiment, int dir_fd)
 		return error_from_errno(errno, "cannot list it");
 
 	for (int i = 0; i < count; i++) {
-		recordings_add(experiment, dir_fd, entries[i]->d_name);
+		const char *name = entries[i]->d_name;
+		recordings_add(experiment, dir_fd, name,
+			       changed_files_have(changed, name));
 		free(entries[i]);
 	}
 	free(entries);
@@ -169,7 +203,6 @@ static void find_start(struct experiment *experiment)
 			experiment->start_ns = image->record.time_ns;
 }
 
-// The parts of an MPI job share the archive of the directory above.
 static void find_rank(struct experiment *experiment)
 {
 	uint64_t rank;
@@ -177,9 +210,22 @@ static void find_rank(struct experiment *experiment)
 	    rank > INT32_MAX)
 		return;
 	experiment->rank = (int64_t)rank;
-	AUTO_FREE char *shared =
-		xasprintf("%s/../%s", experiment->path, ARCHIVE_NAME);
-	experiment->binaries_path = lrealpath(shared);
+}
+
+// The parts of an MPI job share the archive of the directory above. -archive
+// writes there, so a manifest's word is not enough; nor is a link to it
+// followed.
+static void find_shared_archive(struct experiment *experiment)
+{
+	AUTO_FREE char *part = lrealpath(experiment->path);
+	const char *name = lbasename(part);
+	if (strncmp(name, PART_PREFIX, strlen(PART_PREFIX)) != 0)
+		return;
+	AUTO_FREE char *job = xstrndup(part, name - part);
+	AUTO_FREE char *manifest = concat(job, MANIFEST_NAME, NULL);
+	AUTO_FREE char *checksums = concat(job, CHECKSUMS_NAME, NULL);
+	if (access(manifest, F_OK) == 0 || access(checksums, F_OK) == 0)
+		experiment->binaries_path = concat(job, ARCHIVE_NAME, NULL);
 }
 
 static void note_ending(struct experiment *experiment)
@@ -209,23 +255,31 @@ static struct error *open_directory(struct experiment *experiment)
 	experiment->archive_path =
 		xasprintf("%s/%s", experiment->path, ARCHIVE_NAME);
 
+	AUTO(changed_files_deinit)
+	struct changed_files changed = integrity_check(experiment, dir_fd);
+	bool manifest_changed = changed_files_have(&changed, MANIFEST_NAME);
 	// Recordings are worth reading even without a manifest.
-	struct error *no_manifest = read_manifest(experiment, dir_fd);
+	struct error *no_manifest =
+		read_manifest(experiment, dir_fd, manifest_changed);
 	struct error *err = check_version(experiment);
 	if (!err)
-		err = add_recordings(experiment, dir_fd);
-	if (!err && no_manifest && !experiment->images.count)
+		err = add_recordings(experiment, dir_fd, &changed);
+	if (!err && no_manifest && !experiment->images.count &&
+	    !has_data(dir_fd))
 		return refuse(dir_fd, no_manifest);
 	error_destroy(no_manifest);
 	if (err)
 		return err;
 
 	recordings_finish(experiment);
-	read_descriptor(experiment);
+	read_descriptor(experiment, manifest_changed);
 	find_start(experiment);
 	find_rank(experiment);
-	load_counts(experiment, dir_fd);
-	note_ending(experiment);
+	find_shared_archive(experiment);
+	load_counts(experiment, dir_fd,
+		    changed_files_have(&changed, COUNTS_NAME));
+	if (!manifest_changed)
+		note_ending(experiment);
 	return NULL;
 }
 

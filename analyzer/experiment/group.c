@@ -77,9 +77,12 @@ static struct error *append(const char *path, struct experiments *list)
 	struct error *err = experiment_open(path, &experiment);
 	if (err)
 		return err;
-	uint64_t rank_count;
-	if (!experiment_number(experiment, MANIFEST_RANK_COUNT, &rank_count) ||
-	    experiment->rank >= 0) {
+	// A job whose manifest is damaged may have lost its count.
+	uint64_t rank_count = 1;
+	AUTO_FREE char *first_part = concat(path, "/" PART_PREFIX "0", NULL);
+	if ((!experiment_number(experiment, MANIFEST_RANK_COUNT, &rank_count) &&
+	     access(first_part, F_OK) < 0) ||
+	    experiment->images.count) {
 		vector_push(list, experiment);
 		return NULL;
 	}

@@ -6,12 +6,18 @@
 #include "common/descriptor/descriptor.h"
 #include "common/format/manifest.h"
 
-static void read_counts_file(struct experiment *experiment, struct bytes file)
+enum {
+	MAX_COUNTS_SIZE = 1 << 30
+};
+
+static void read_counts_file(struct experiment *experiment, struct bytes file,
+			     bool has_changed)
 {
 	AUTO_FREE char *text = xcalloc(file.size + 1, 1);
 	if (file.size)
 		memcpy(text, file.data, file.size);
-	bool is_whole = file.size && strlen(text) == file.size &&
+	bool is_whole = !has_changed && file.size &&
+			strlen(text) == file.size &&
 			text[file.size - 1] == '\n';
 	if (!counts_parse(text, &experiment->counts) || !is_whole)
 		notes_add(&experiment->notes,
@@ -97,12 +103,13 @@ static void add_sampling_totals(struct experiment *experiment)
 	vector_push(&counts->intervals, whole);
 }
 
-void load_counts(struct experiment *experiment, int dir_fd)
+void load_counts(struct experiment *experiment, int dir_fd, bool has_changed)
 {
 	AUTO(file_unmap) struct bytes file = { 0 };
-	struct error *err = file_map(dir_fd, COUNTS_NAME, &file);
+	struct error *err =
+		file_map_at_most(dir_fd, COUNTS_NAME, MAX_COUNTS_SIZE, &file);
 	if (!err)
-		read_counts_file(experiment, file);
+		read_counts_file(experiment, file, has_changed);
 	else if (error_errno(err) == ENOENT)
 		add_sampling_totals(experiment);
 	else

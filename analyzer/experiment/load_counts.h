@@ -7,6 +7,6 @@
 
 // Fills in `experiment->counts` from the file of a counting run, or else from
 // the counter records of its images. Damage becomes a note.
-void load_counts(struct experiment *experiment, int dir_fd);
+void load_counts(struct experiment *experiment, int dir_fd, bool has_changed);
 
 #endif

@@ -5,6 +5,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/experiment/experiment.h \
 	analyzer/experiment/group.c \
 	analyzer/experiment/group.h \
+	analyzer/experiment/integrity.c \
+	analyzer/experiment/integrity.h \
 	analyzer/experiment/load_counts.c \
 	analyzer/experiment/load_counts.h \
 	analyzer/experiment/pmcstat.c \

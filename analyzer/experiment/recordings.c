@@ -175,8 +175,11 @@ static void add_packed_chunks(struct experiment *experiment,
 	}
 	struct reader r = reader_of(unpacked);
 	struct chunk chunk;
-	while (scan_chunk(&r, &chunk, &recordings->damaged_bytes))
+	while (scan_chunk(&r, &chunk, &recordings->damaged_bytes)) {
+		if (chunk.kind == CHUNK_SAMPLES) // The frame is mislabelled.
+			recordings->damaged_bytes += chunk.contents.size;
 		add_whole_chunk(experiment, &chunk);
+	}
 }
 
 // How much of the file a packed chunk should take, going by its frame.
@@ -192,13 +195,16 @@ static size_t packed_size(const struct chunk *chunk)
 
 // Returns the size of the packed chunks that it took.
 static size_t add_chunks(struct experiment *experiment, struct reader *file,
-			 bool mapped)
+			 bool mapped, bool is_finished)
 {
 	struct recordings *recordings = experiment->format_state;
 	struct chunk chunk;
 	size_t released = 0, taken = 0;
 	while (scan_chunk(file, &chunk, &recordings->damaged_bytes)) {
 		bool packed = chunk.kind == CHUNK_PACKED;
+		// What shows through a damaged frame has no checksum.
+		if (is_finished && !packed)
+			continue;
 		uint32_t kind = packed ? chunk.image : chunk.kind;
 		bool is_whole = kind == CHUNK_META || kind == CHUNK_TRACE;
 		bool has_samples = kind == CHUNK_SAMPLES ||
@@ -263,7 +269,8 @@ static bool is_blank(struct bytes file)
 	return !magic && file.size <= CHUNK_ALIGNMENT;
 }
 
-void recordings_add(struct experiment *experiment, int dir_fd, const char *name)
+void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
+		    bool header_has_changed)
 {
 	struct recordings *recordings = experiment->format_state;
 	AUTO(file_unmap) struct bytes file = { 0 };
@@ -277,7 +284,14 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name)
 
 	struct reader r = reader_of(file);
 	struct recording_header header;
-	if (!scan_header(&r, &header)) {
+	if (header_has_changed) {
+		notes_add(&experiment->notes,
+			  "The header of the recording %s is damaged, and was "
+			  "skipped.",
+			  name);
+		header = (struct recording_header){ .finished = true };
+		reader_take(&r, MIN(sizeof(header), file.size));
+	} else if (!scan_header(&r, &header)) {
 		notes_add(&experiment->notes,
 			  "The recording %s is %s, and was skipped.", name,
 			  is_blank(file) ? "empty" : "damaged");
@@ -298,7 +312,8 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name)
 
 	bool mapped = file.size >= MIN_MAPPED_SIZE;
 	uint64_t damaged_before = recordings->damaged_bytes;
-	uint64_t taken = sizeof(header) + add_chunks(experiment, &r, mapped);
+	uint64_t taken = sizeof(header) +
+			 add_chunks(experiment, &r, mapped, header.finished);
 	// A chunk that is gone, or whose header is spoilt, leaves no other
 	// trace.
 	if (header.finished && header.minor <= FORMAT_MINOR &&
@@ -433,6 +448,8 @@ static void read_piece(const struct recordings *recordings,
 		if (chunk.kind == CHUNK_SAMPLES)
 			read_samples(recordings, piece->recording, &chunk,
 				     scratch->decoder, sink);
+		else
+			sink->damaged_bytes += chunk.contents.size;
 }
 
 void recordings_read_batch(const struct experiment *experiment, size_t batch,

@@ -10,8 +10,8 @@ struct recordings *recordings_create(void);
 void recordings_destroy(void *recordings); // Accepts NULL.
 
 // Adds a file's images and batches to the experiment. Damage becomes a note.
-void recordings_add(struct experiment *experiment, int dir_fd,
-		    const char *name);
+void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
+		    bool header_has_changed);
 
 // Call after the last one.
 void recordings_finish(struct experiment *experiment);

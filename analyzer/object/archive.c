@@ -6,6 +6,7 @@
 
 #include "analyzer/object/internal.h"
 #include "common/base/file.h"
+#include "common/format/checksums.h"
 
 struct error *archive_prepare(const struct archive *archive)
 {
@@ -40,6 +41,7 @@ static struct error *copy_in(struct archive *archive, const char *path,
 	if (err)
 		return err;
 
+	checksums_add_archived(copy);
 	// So that a source that was edited after the build still looks it.
 	if (stat(path, &status) == 0)
 		utimensat(AT_FDCWD, copy,

@@ -52,6 +52,7 @@ struct lane {
 
 struct debug_info {
 	char *folder; // Of the file.
+	struct damaged_copies *damaged;
 	struct elf_file *file, *shared_file;
 	VECTOR(struct lane) lanes;
 	struct die_names names;
@@ -153,9 +154,12 @@ struct debug_info *debug_info_create(struct elf_file *file,
 	struct debug_info *info = XCNEW(struct debug_info);
 	info->file = file;
 	info->names.table = functions;
+	info->damaged = paths->damaged;
 	AUTO_FREE char *path = elf_file_real_path(file);
 	info->folder =
 		path ? xstrndup(path, lbasename(path) - path) : xstrdup("/");
+	if (path && !split_package_is_safe(path, paths->damaged))
+		return info;
 	info->shared_file = search_shared_debug_file(paths, file);
 	Dwarf *dwarf = elf_file_begin_dwarf(file, sections);
 	if (!dwarf)
@@ -224,7 +228,8 @@ static void find_subprograms(struct debug_info *info, struct unit *unit,
 static void read_further(struct debug_info *info, struct unit *unit)
 {
 	if (unit->state == UNIT_UNREAD)
-		unit->root = split_unit_root(&unit->die, info->folder);
+		unit->root = split_unit_root(&unit->die, info->folder,
+					     info->damaged);
 	unit_clear(unit);
 	unit->state++;
 	find_subprograms(info, unit, &unit->root, 0);

@@ -2,6 +2,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/object/archive.c \
 	analyzer/object/archive.h \
 	analyzer/object/code.h \
+	analyzer/object/copies.c \
+	analyzer/object/copies.h \
 	analyzer/object/debug_info.c \
 	analyzer/object/debug_info.h \
 	analyzer/object/debuginfod.c \

@@ -40,6 +40,10 @@ struct object *object_set_add_jit(struct object_set *set, uint64_t pid,
 struct object *object_set_add_kernel(struct object_set *set,
 				     const char *archive);
 
+// The archived files that were needed and failed their checksums, so far. NULL
+// past the last.
+const char *object_set_damaged_copy(struct object_set *set, size_t index);
+
 size_t object_set_count(struct object_set *set);
 struct object *object_set_at(struct object_set *set, size_t index);
 

@@ -38,6 +38,7 @@ struct object_set *object_set_create(void)
 	struct object_set *set = XCNEW(struct object_set);
 	pthread_mutex_init(&set->lock, NULL);
 	set->by_key = htab_create(64, hash_object, object_has_key, NULL);
+	set->paths.damaged = damaged_copies_create();
 	allow_many_files();
 	return set;
 }
@@ -154,6 +155,11 @@ struct object *object_set_add_kernel(struct object_set *set,
 	AUTO_FREE char *path =
 		archive ? concat(archive, "/kallsyms", NULL) : NULL;
 	return add_listed(set, OBJECT_KERNEL, "[kernel]", path);
+}
+
+const char *object_set_damaged_copy(struct object_set *set, size_t index)
+{
+	return damaged_copy_at(set->paths.damaged, index);
 }
 
 size_t object_set_count(struct object_set *set)

@@ -11,6 +11,12 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
+enum {
+	// An untouched original of this size is preferred to its copy, whose
+	// checksum would take milliseconds of every report.
+	MIN_SIZE_SLOW_TO_CHECK = 4 << 20
+};
+
 void path_list_add(struct path_list *list, char *path)
 {
 	vector_push(list, path);
@@ -29,6 +35,7 @@ void search_paths_deinit(struct search_paths *paths)
 	path_list_deinit(&paths->directories);
 	path_list_deinit(&paths->old_prefixes);
 	path_list_deinit(&paths->new_prefixes);
+	damaged_copies_destroy(paths->damaged);
 }
 
 void archive_list_add(struct archive_list *list, char *path, char *name)
@@ -138,13 +145,15 @@ static struct elf_file *keep_if(struct elf_file *file, file_test *test,
 }
 
 // Empties `candidates`.
-static struct elf_file *open_first(struct path_list *candidates,
+static struct elf_file *open_first(const struct search_paths *paths,
+				   struct path_list *candidates,
 				   file_test *test, const void *wanted)
 {
 	struct elf_file *file = NULL;
 	for (size_t i = 0; i < candidates->count && !file; i++)
-		file = keep_if(elf_file_open(candidates->items[i]), test,
-			       wanted);
+		if (copy_is_sound(paths->damaged, candidates->items[i]))
+			file = keep_if(elf_file_open(candidates->items[i]),
+				       test, wanted);
 	path_list_deinit(candidates);
 	return file;
 }
@@ -186,16 +195,33 @@ static struct elf_file *own_vdso(void)
 	return vdso.size ? elf_file_of_bytes(vdso) : NULL;
 }
 
+// Split units are sought beside their binary, so for those the copy is needed.
+static bool can_replace_copy(const struct elf_file *file, const void *wanted)
+{
+	const struct file_identity *identity = wanted;
+	return file->size == identity->size &&
+	       file->mtime_ns == identity->mtime_ns &&
+	       is_binary(file, identity) &&
+	       !elf_file_has_debug_section(file, "gnu_pubnames");
+}
+
 struct elf_file *search_binary(const struct search_paths *paths,
 			       const struct file_identity *identity)
 {
+	struct elf_file *file = identity->size < MIN_SIZE_SLOW_TO_CHECK
+					? NULL
+					: keep_if(elf_file_open(identity->path),
+						  can_replace_copy, identity);
+	if (file)
+		return file;
+
 	struct path_list candidates = { 0 };
 	AUTO_FREE char *name = archive_name_of_binary(identity);
 	add_in_each(&candidates, &paths->archives, name);
 	// A copy's time says nothing; the original's is in its name.
 	struct file_identity copy = *identity;
 	copy.mtime_ns = 0;
-	struct elf_file *file = open_first(&candidates, is_binary, &copy);
+	file = open_first(paths, &candidates, is_binary, &copy);
 	if (file)
 		return file;
 
@@ -206,7 +232,7 @@ struct elf_file *search_binary(const struct search_paths *paths,
 		add_by_build_id(&candidates, cache, identity->build_id,
 				"/vdso");
 	}
-	file = open_first(&candidates, is_binary, identity);
+	file = open_first(paths, &candidates, is_binary, identity);
 	if (file || !identity->build_id.size)
 		return file;
 	if (strcmp(identity->path, "[vdso]") == 0)
@@ -267,7 +293,7 @@ static struct elf_file *find_debug_file(const struct search_paths *paths,
 	vector_deinit(candidates);
 
 	struct debug_link link = { identity->build_id, crc };
-	return open_first(&first, is_debug_file, &link)
+	return open_first(paths, &first, is_debug_file, &link)
 		       ?: download(DEBUGINFOD_DEBUGINFO, link.build_id,
 				   is_debug_file, &link);
 }
@@ -324,7 +350,8 @@ char *search_source(const struct search_paths *paths,
 	add_moved(&candidates, paths, path);
 	vector_for_each(candidate, &candidates) {
 		struct stat status;
-		if (stat(*candidate, &status) == 0 && S_ISREG(status.st_mode))
+		if (stat(*candidate, &status) == 0 && S_ISREG(status.st_mode) &&
+		    copy_is_sound(paths->damaged, *candidate))
 			return TAKE(*candidate);
 	}
 	return debuginfod_fetch(DEBUGINFOD_SOURCE, binary->build_id, path);

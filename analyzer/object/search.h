@@ -4,6 +4,7 @@
 #ifndef ERPROF_SEARCH_H
 #define ERPROF_SEARCH_H
 
+#include "analyzer/object/copies.h"
 #include "analyzer/object/elf_file.h"
 
 DEFINE_VECTOR(path_list, char *); // Owns the strings.
@@ -15,6 +16,7 @@ struct search_paths {
 	struct path_list archives;
 	struct path_list directories;
 	struct path_list old_prefixes, new_prefixes; // In pairs.
+	struct damaged_copies *damaged;
 };
 
 void search_paths_deinit(struct search_paths *paths);

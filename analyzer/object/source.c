@@ -8,6 +8,10 @@
 #include "common/base/file.h"
 #include "common/format/archive_name.h"
 
+enum {
+	MAX_SOURCE_SIZE = 256 << 20
+};
+
 static void split_lines(struct source_file *file, size_t size)
 {
 	char *end = file->text + size;
@@ -46,7 +50,8 @@ struct error *source_file_read(struct object *object, const char *path,
 			"-addpath, or use -pathmap OLD NEW",
 			path);
 	AUTO(file_unmap) struct bytes bytes = { 0 };
-	struct error *err = file_map(AT_FDCWD, found, &bytes);
+	struct error *err =
+		file_map_at_most(AT_FDCWD, found, MAX_SOURCE_SIZE, &bytes);
 	if (err)
 		return err;
 

@@ -36,7 +36,43 @@ bool split_unit_is_skeleton(Dwarf_Die *unit)
 	return dwo_name(unit);
 }
 
-Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder)
+// libdw opens whatever a unit names, and whatever that file links to: even a
+// pipe, which blocks, or a device.
+static bool is_safe_to_open(const char *path, struct damaged_copies *damaged)
+{
+	if (access(path, F_OK) < 0)
+		return true;
+	struct elf_file *file =
+		copy_is_sound(damaged, path) ? elf_file_open(path) : NULL;
+	bool is_safe =
+		file && !elf_file_section(file, ".gnu_debugaltlink", NULL);
+	elf_file_close(file);
+	return is_safe;
+}
+
+bool split_package_is_safe(const char *path, struct damaged_copies *damaged)
+{
+	AUTO_FREE char *package = concat(path, ".dwp", NULL);
+	return is_safe_to_open(package, damaged);
+}
+
+// Tries the places that libdw does.
+static bool is_safe_to_seek(Dwarf_Die *unit, const char *folder,
+			    struct damaged_copies *damaged)
+{
+	const char *name = dwo_name(unit);
+	if (*name == '/')
+		return is_safe_to_open(name, damaged);
+	const char *build_folder = unit_string(unit, DW_AT_comp_dir) ?: "";
+	AUTO_FREE char *beside = concat(folder, name, NULL);
+	AUTO_FREE char *as_built = concat(*build_folder == '/' ? "" : folder,
+					  build_folder, "/", name, NULL);
+	return is_safe_to_open(beside, damaged) &&
+	       is_safe_to_open(as_built, damaged);
+}
+
+Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder,
+			  struct damaged_copies *damaged)
 {
 	char *name = (char *)dwo_name(unit);
 	if (!name)
@@ -51,7 +87,9 @@ Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder)
 	if (is_in_folder(folder, archived))
 		memcpy(name, archived, strlen(archived) + 1);
 	Dwarf_Die split = { 0 };
-	dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	if (is_safe_to_seek(unit, folder, damaged))
+		dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL,
+			      NULL);
 	memcpy(name, original, size);
 	return split.addr ? split : *unit;
 }

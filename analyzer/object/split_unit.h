@@ -9,7 +9,11 @@
 bool split_unit_is_skeleton(Dwarf_Die *unit);
 
 // The root of the unit's entries: that of its .dwo file, or else its own.
-Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder);
+Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder,
+			  struct damaged_copies *damaged);
+
+// From 0.191, libdw also opens the package of units beside the file at `path`.
+bool split_package_is_safe(const char *path, struct damaged_copies *damaged);
 
 void split_unit_list_file(Dwarf_Die *unit, const char *folder,
 			  struct archive_list *list);

@@ -14,6 +14,7 @@
 #include "common/base/index_map.h"
 
 enum {
+	MAX_SYMBOL_LIST_SIZE = 1 << 30,
 	MAX_MINI_DEBUG_SIZE = 1 << 30
 };
 
@@ -95,14 +96,16 @@ static char *read_list_file(const char *path)
 	if (strcmp(path, "/proc/kallsyms") == 0)
 		error_destroy(file_read(AT_FDCWD, path, SIZE_MAX, &list, NULL));
 	else
-		error_destroy(file_map(AT_FDCWD, path, &text));
+		error_destroy(file_map_at_most(AT_FDCWD, path,
+					       MAX_SYMBOL_LIST_SIZE, &text));
 	return text.size ? xmemdup(text.data, text.size, text.size + 1) : list;
 }
 
 static void read_symbol_list(struct symbolizer *s)
 {
-	if (s->object->symbol_list_path)
-		s->symbol_list = read_list_file(s->object->symbol_list_path);
+	const char *path = s->object->symbol_list_path;
+	if (path && copy_is_sound(s->object->paths->damaged, path))
+		s->symbol_list = read_list_file(path);
 	if (!s->symbol_list)
 		return;
 	if (s->object->kind == OBJECT_JIT)

@@ -161,6 +161,13 @@ static void add_notes(struct profile *profile)
 		if (problem)
 			notes_add(&profile->notes, "%s", problem);
 	}
+	const char *copy;
+	for (size_t i = 0;
+	     (copy = object_set_damaged_copy(profile->objects, i)); i++)
+		notes_add(&profile->notes,
+			  "%s is damaged, and was skipped; to replace it, "
+			  "delete it and use -archive.",
+			  copy);
 	vector_for_each(run, &profile->runs) {
 		if (run->experiment->counts.counters.count &&
 		    !run->experiment->channels.count)

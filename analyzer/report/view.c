@@ -86,13 +86,17 @@ static struct error *flush_output(const struct view *view)
 					       : "standard output");
 }
 
+void view_repeat_notes(const struct view *view)
+{
+	progress_line_hide();
+	print_notes(view, stderr, "analyze: note: ");
+}
+
 struct error *view_finish_output(struct view *view)
 {
 	struct error *err = flush_output(view);
-	if (activity_was_cut())
-		return err;
-	progress_line_hide();
-	print_notes(view, stderr, "analyze: note: ");
+	if (!activity_was_cut())
+		view_repeat_notes(view);
 	return err;
 }
 

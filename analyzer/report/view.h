@@ -86,6 +86,8 @@ struct error *view_print(struct view *view, const struct report *report);
 // For output that is not a report: flushes the stream, and repeats the notes.
 struct error *view_finish_output(struct view *view);
 
+void view_repeat_notes(const struct view *view); // On standard error.
+
 // Writes the pending echoes if the print mode is text, and forgets them.
 void view_flush_echoes(struct view *view);
 void view_drop_echoes(struct view *view);

@@ -12,6 +12,7 @@
 #include "collector/cli/notes.h"
 #include "common/base/file.h"
 #include "common/format/archive_name.h"
+#include "common/format/checksums.h"
 #include "common/sys/process.h"
 #include "common/sys/safe_io.h"
 
@@ -196,8 +197,10 @@ static bool store(struct archive *archive, int fd, const char *name,
 	bool stored = out_fd >= 0 && copy(fd, out_fd);
 	if (out_fd >= 0)
 		stored &= close(out_fd) == 0;
-	if (stored && rename(temporary, path) == 0)
+	if (stored && rename(temporary, path) == 0) {
+		checksums_add_archived(path);
 		return true;
+	}
 	if (!archive->failure)
 		archive->failure =
 			error_from_errno(errno, "cannot write %s", path);

@@ -9,6 +9,7 @@
 #include "collector/cli/launch.h"
 #include "collector/cli/notes.h"
 #include "collector/ring/counting.h"
+#include "common/format/checksums.h"
 #include "common/format/manifest.h"
 #include "common/sys/safe_io.h"
 
@@ -307,10 +308,12 @@ int count_run(const struct options *options)
 	bool has_counts = session.counts.intervals.count;
 	if (has_counts)
 		count_table_print_totals(&session.table);
-	if (err && !has_counts)
+	if (err && !has_counts) {
 		destination_remove(&session.destination);
-	else if (session.destination.path)
+	} else if (session.destination.path) {
 		destination_record_end(&session.destination, &session.launch);
+		checksums_seal(session.destination.path);
+	}
 	if (!err)
 		return session.launch.wait_status;
 	int status = launch_report_failure(err);

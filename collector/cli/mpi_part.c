@@ -9,6 +9,7 @@
 #include "collector/cli/replacement.h"
 #include "common/base/alloc.h"
 #include "common/base/file.h"
+#include "common/format/checksums.h"
 #include "common/format/layout.h"
 #include "common/format/manifest.h"
 
@@ -41,6 +42,8 @@ static struct error *create_whole(const struct mpi_part *part,
 						part->rank.rank_count);
 	if (!result)
 		result = manifest_append(aside, MANIFEST_JOB, part->rank.job);
+	if (!result)
+		checksums_seal(aside);
 	if (!result && rename(aside, whole_path) == 0)
 		return NULL;
 	if (!result && errno != ENOTEMPTY && errno != EEXIST)

@@ -11,6 +11,7 @@
 #include "collector/cli/pack.h"
 #include "collector/cli/plan.h"
 #include "collector/ring/waits.h"
+#include "common/format/checksums.h"
 #include "common/format/manifest.h"
 #include "common/sys/safe_io.h"
 
@@ -233,6 +234,7 @@ static void finish(struct run *run)
 		       error_message(summary.failure));
 	error_destroy(summary.failure);
 	archive_write(run->archive, run->destination.whole_path, path);
+	checksums_seal(path);
 	if (summary.stop_reason)
 		inform("recording stopped early; `analyze %s -header` says why",
 		       run->destination.name);

@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/vector.h"
+#include "common/format/checksums.h"
 #include "common/format/layout.h"
 
 struct kernel_symbol {
@@ -83,5 +84,9 @@ struct error *kernel_symbols_archive(const struct index_map *pcs,
 		err = output_file_open(path, &file);
 	if (!err)
 		err = kernel_symbols_select(kallsyms, pcs, file.stream);
-	return err ? err : output_file_commit(&file);
+	if (!err)
+		err = output_file_commit(&file);
+	if (!err)
+		checksums_add_archived(path);
+	return err;
 }

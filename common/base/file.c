@@ -14,15 +14,30 @@ void close_fd(const int *fd)
 		close(*fd);
 }
 
+static struct error *too_long(const char *name, size_t max_size)
+{
+	return error_new("%s: longer than the limit, %zu bytes", name,
+			 max_size);
+}
+
 struct error *file_map(int dir_fd, const char *name, struct bytes *ret)
 {
+	return file_map_at_most(dir_fd, name, SIZE_MAX, ret);
+}
+
+struct error *file_map_at_most(int dir_fd, const char *name, size_t max_size,
+			       struct bytes *ret)
+{
+	// Merely opening a device can have effects.
+	struct stat st;
+	if (fstatat(dir_fd, name, &st, 0) == 0 && !S_ISREG(st.st_mode))
+		return error_new("%s: not a regular file", name);
 	AUTO(close_fd)
 	int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	struct stat st;
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return error_from_errno(errno, "%s", name);
-	if (!S_ISREG(st.st_mode))
-		return error_new("%s: not a regular file", name);
+	if ((size_t)st.st_size > max_size)
+		return too_long(name, max_size);
 
 	void *data = NULL; // mmap() refuses a length of zero.
 	if (st.st_size > 0) {
@@ -52,8 +67,11 @@ struct error *file_read(int dir_fd, const char *name, size_t max_size,
 			char **ret, size_t *size_ret)
 {
 	AUTO(close_fd) int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	struct stat st;
+	if (fd < 0 || fstat(fd, &st) < 0)
 		return error_from_errno(errno, "%s", name);
+	if (S_ISREG(st.st_mode) && (size_t)st.st_size > max_size)
+		return too_long(name, max_size);
 
 	size_t size = 0, capacity = 4096;
 	AUTO_FREE char *text = xmalloc(capacity + 1);
@@ -65,8 +83,7 @@ struct error *file_read(int dir_fd, const char *name, size_t max_size,
 			return error_from_errno(errno, "%s", name);
 		size += MAX(count, 0);
 		if (size > max_size)
-			return error_new("%s: longer than the limit, %zu bytes",
-					 name, max_size);
+			return too_long(name, max_size);
 		if (size == capacity) {
 			capacity *= 2;
 			text = xrealloc(text, capacity + 1);

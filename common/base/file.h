@@ -9,8 +9,10 @@
 
 void close_fd(const int *fd); // For AUTO(); accepts a negative descriptor.
 
-// Maps a regular file to read. Anything else is refused, without blocking.
+// Maps a regular file to read. Anything else is refused, unopened.
 struct error *file_map(int dir_fd, const char *name, struct bytes *ret);
+struct error *file_map_at_most(int dir_fd, const char *name, size_t max_size,
+			       struct bytes *ret);
 void file_unmap(struct bytes *bytes);
 
 // Lets go of the pages of a part of a mapped file, so that memory does not

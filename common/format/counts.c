@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
+#include <zlib.h>
 
 #include "common/format/manifest.h"
 #include "common/sys/counter_plan.h"
@@ -233,6 +234,37 @@ void counts_write_counters(const struct counts *counts, FILE *out)
 			counter->flags, counter->group, counter->name);
 }
 
+// Of the values, and not of their text, which the reader has already changed.
+static uint32_t checksum_of_counters(const struct counts *counts)
+{
+	uLong crc = 0;
+	vector_for_each(counter, &counts->counters) {
+		const uint32_t fields[] = { counter->flags, counter->group };
+		crc = crc32_z(crc, (const Bytef *)fields, sizeof(fields));
+		crc = crc32_z(crc, (const Bytef *)counter->name,
+			      strlen(counter->name));
+	}
+	return crc;
+}
+
+static uint32_t checksum_of_interval(const struct counts *counts,
+				     uint32_t interval, uLong crc)
+{
+	struct span span =
+		readings_in(counts, (struct span){ interval, interval + 1 });
+	for (size_t i = span.start; i < span.end; i++) {
+		const struct counts_reading *r = &counts->readings.items[i];
+		const uint64_t fields[] = { r->counter, r->raw, r->enabled_ns,
+					    r->running_ns, r->cpu };
+		crc = crc32_z(crc, (const Bytef *)fields, sizeof(fields));
+	}
+	const struct counts_interval *times =
+		&counts->intervals.items[interval];
+	const uint64_t fields[] = { times->run, times->start_ns,
+				    times->end_ns };
+	return crc32_z(crc, (const Bytef *)fields, sizeof(fields));
+}
+
 // The line of an interval follows its readings, and so commits them.
 void counts_write_interval(const struct counts *counts, uint32_t interval,
 			   FILE *out)
@@ -250,6 +282,9 @@ void counts_write_interval(const struct counts *counts, uint32_t interval,
 			fprintf(out, " %" PRId32, reading->cpu);
 		fputc('\n', out);
 	}
+	fprintf(out, "checksum: %" PRIu32 "\n",
+		checksum_of_interval(counts, interval,
+				     checksum_of_counters(counts)));
 	const struct counts_interval *times =
 		&counts->intervals.items[interval];
 	fprintf(out, "interval: %" PRIu32 " %" PRIu64 " %" PRIu64 "\n",
@@ -274,7 +309,8 @@ static bool parse_counter(const char *text, struct counts *counts)
 {
 	uint64_t field[2];
 	if (take_numbers(&text, field, 2) != 2 || !*text ||
-	    counts->counters.count == MAX_STORED_COUNTERS)
+	    counts->counters.count == MAX_STORED_COUNTERS ||
+	    counts->intervals.count)
 		return false;
 	counts_add_counter(counts, text, field[0], field[1]);
 	return true;
@@ -299,7 +335,15 @@ static bool parse_reading(const char *text, struct counts *counts)
 	return true;
 }
 
-static bool parse_interval(const char *text, struct counts *counts)
+// Files of format 1.0 have no checksums.
+struct expectation {
+	bool is_known;
+	uint64_t checksum; // Of the next interval.
+	uint32_t of_counters;
+};
+
+static bool parse_interval(const char *text, struct expectation *expected,
+			   struct counts *counts)
 {
 	uint64_t field[3], runs = counts_run_count(counts);
 	if (take_numbers(&text, field, 3) != 3 || field[1] > field[2] ||
@@ -307,13 +351,22 @@ static bool parse_interval(const char *text, struct counts *counts)
 		return false;
 	vector_push(&counts->intervals,
 		    (struct counts_interval){ field[0], field[1], field[2] });
-	return true;
+	size_t index = counts->intervals.count - 1;
+	if (!index)
+		expected->of_counters = checksum_of_counters(counts);
+	if (!expected->is_known ||
+	    expected->checksum ==
+		    checksum_of_interval(counts, index, expected->of_counters))
+		return true;
+	counts->intervals.count--;
+	return false;
 }
 
 bool counts_parse(char *text, struct counts *ret)
 {
 	*ret = (struct counts){ 0 };
 	bool sound = true;
+	struct expectation expected = { 0 };
 	const char *key, *value;
 	while (sound && manifest_next(&text, &key, &value)) {
 		if (strcmp(key, "counter") == 0)
@@ -321,7 +374,10 @@ bool counts_parse(char *text, struct counts *ret)
 		else if (strcmp(key, "reading") == 0)
 			sound = parse_reading(value, ret);
 		else if (strcmp(key, "interval") == 0)
-			sound = parse_interval(value, ret);
+			sound = parse_interval(value, &expected, ret);
+		else if (strcmp(key, "checksum") == 0)
+			sound = expected.is_known =
+				take_numbers(&value, &expected.checksum, 1);
 	}
 	size_t whole = LOWER_BOUND(ret->readings, ret->intervals.count);
 	sound &= whole == ret->readings.count;

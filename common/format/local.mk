@@ -1,6 +1,8 @@
 libcommon_a_SOURCES += \
 	common/format/archive_name.c \
-	common/format/archive_name.h
+	common/format/archive_name.h \
+	common/format/checksums.c \
+	common/format/checksums.h
 libsafe_la_SOURCES += \
 	common/format/layout.h \
 	common/format/manifest.c \

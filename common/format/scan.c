@@ -1,5 +1,7 @@
 #include "common/format/scan.h"
 
+#include <string.h>
+
 #include "common/base/macros.h"
 
 bool scan_header(struct reader *file, struct recording_header *ret)
@@ -12,38 +14,81 @@ bool scan_header(struct reader *file, struct recording_header *ret)
 	return true;
 }
 
-static bool is_chunk_header(const struct chunk_header *header)
+static bool is_at_chunk(struct reader r, struct chunk_header *ret)
 {
-	return header->magic == CHUNK_MAGIC &&
-	       header->size >= sizeof(*header) &&
-	       header->size <= MAX_CHUNK_SIZE &&
-	       header->size % RECORD_ALIGNMENT == 0;
+	if (!reader_copy(&r, ret, sizeof(*ret)) || ret->magic != CHUNK_MAGIC ||
+	    ret->size < sizeof(*ret) || ret->size > MAX_CHUNK_SIZE ||
+	    ret->size % RECORD_ALIGNMENT)
+		return false;
+	// A size that is too large would swallow the sound chunks that follow.
+	struct packed_header packed;
+	return ret->kind != CHUNK_PACKED ||
+	       !reader_copy(&r, &packed, sizeof(packed)) ||
+	       ret->size == sizeof(*ret) + sizeof(packed) +
+				    ALIGN_UP((size_t)packed.frame_size,
+					     RECORD_ALIGNMENT);
+}
+
+// How much of `wanted` is this chunk's. Where bytes have gone from the file,
+// the next chunk starts early.
+static size_t size_of_contents(struct reader r, size_t wanted)
+{
+	size_t start = r.offset, end = start + MIN(wanted, reader_left(&r));
+	struct chunk_header next;
+	r.offset = end;
+	if (end - start == wanted && (end == r.size || is_at_chunk(r, &next)))
+		return wanted;
+	const uint32_t magic = CHUNK_MAGIC;
+	for (r.offset = start; r.offset < end; r.offset++) {
+		const uint8_t *found =
+			memmem(r.data + r.offset,
+			       MIN(end + sizeof(magic) - 1, r.size) - r.offset,
+			       &magic, sizeof(magic));
+		if (!found)
+			break;
+		r.offset = found - r.data;
+		if (is_at_chunk(r, &next) && (next.kind == CHUNK_PACKED ||
+					      next.size % CHUNK_ALIGNMENT == 0))
+			return r.offset - start;
+	}
+	return end - start;
+}
+
+// Gives up after more than any one chunk could leave: a sparse file costs its
+// maker nothing, and could take hours to cross.
+static bool seek_chunk(struct reader *file, struct chunk_header *ret,
+		       uint64_t *damaged_bytes)
+{
+	for (size_t start = file->offset; !is_at_chunk(*file, ret);) {
+		struct reader ahead = *file;
+		uint32_t word;
+		if (!reader_u32(&ahead, &word))
+			return false;
+		if (file->offset - start > MAX_CHUNK_SIZE) {
+			*damaged_bytes += reader_left(file);
+			return false;
+		}
+		*damaged_bytes += word != 0;
+		file->offset += word ? 1 : sizeof(word);
+	}
+	return true;
 }
 
 bool scan_chunk(struct reader *file, struct chunk *ret, uint64_t *damaged_bytes)
 {
-	struct chunk_header header;
-	uint32_t word;
-	for (;;) {
-		struct reader ahead = *file;
-		if (reader_copy(&ahead, &header, sizeof(header)) &&
-		    is_chunk_header(&header)) {
-			*file = ahead;
-			size_t wanted = header.size - sizeof(header);
-			size_t size = MIN(wanted, reader_left(file));
-			*damaged_bytes += wanted - size;
-			*ret = (struct chunk){ header.kind,
-					       header.image,
-					       { reader_take(file, size),
-						 size } };
-			if (header.kind)
-				return true;
-		} else if (reader_u32(file, &word)) {
-			*damaged_bytes += word ? sizeof(word) : 0;
-		} else {
-			return false;
-		}
+	for (struct chunk_header header;
+	     seek_chunk(file, &header, damaged_bytes);) {
+		file->offset += sizeof(header);
+		size_t wanted = header.size - sizeof(header);
+		size_t size = size_of_contents(*file, wanted);
+		*damaged_bytes += wanted - size;
+		*ret = (struct chunk){ header.kind,
+				       header.image,
+				       { reader_take(file, size), size } };
+		if (header.kind)
+			return true;
 	}
+	return false;
 }
 
 enum scan_status scan_record(struct reader *contents, uint64_t *type_ret,

@@ -18,7 +18,7 @@ struct chunk {
 };
 
 // The next chunk of a file or of an unpacked frame; false at the end. A chunk
-// that the end cuts is given as far as it goes. Adds the bytes that are
+// that is cut short is given as far as it goes. Adds the bytes that are
 // missing, or that it passes over (zeros aside), to `*damaged_bytes`.
 bool scan_chunk(struct reader *file, struct chunk *ret,
 		uint64_t *damaged_bytes);

@@ -14,7 +14,7 @@ REAL_RANKS = 4
 
 def multiply(job: Path, count: int) -> Path:
     copy = Path(f"{count}.er")
-    shutil.copytree(job, copy, ignore=shutil.ignore_patterns("rank.*"))
+    shutil.copytree(job, copy, ignore=shutil.ignore_patterns("rank.*", "checksums"))
     manifest = (job / "manifest").read_text()
     (copy / "manifest").write_text(re.sub(r"(?m)^ranks: .*", f"ranks: {count}", manifest))
     for rank in range(count):
@@ -22,6 +22,7 @@ def multiply(job: Path, count: int) -> Path:
         shutil.copytree(job / f"rank.{rank % REAL_RANKS}", part, copy_function=os.link)
         manifest = (part / "manifest").read_text()
         (part / "manifest").unlink()
+        (part / "checksums").unlink()
         (part / "manifest").write_text(re.sub(r"(?m)^rank: .*", f"rank: {rank}", manifest))
     return copy
 

@@ -104,7 +104,27 @@ START_TEST(any_damage_leaves_counts_that_add_up_and_round_trip)
 	AUTO(counts_deinit) struct counts again;
 	ck_assert(parse(written, &again));
 	AUTO_FREE char *rewritten = text_of(&again);
-	ck_assert_str_eq(rewritten, _i ? written : two_cpus);
+	ck_assert_str_eq(rewritten, written);
+	if (!_i)
+		ck_assert_ptr_nonnull(
+			strstr(written, "reading: 0 10 500 100 1\n"));
+}
+END_TEST
+
+START_TEST(no_flipped_bit_changes_an_interval_that_is_kept)
+{
+	AUTO(counts_deinit) struct counts counts;
+	ck_assert(parse(two_cpus, &counts));
+	AUTO_FREE char *sound = text_of(&counts);
+	for (size_t bit = 0; bit < 8 * strlen(sound); bit++) {
+		AUTO_FREE char *text = xstrdup(sound);
+		((uint8_t *)text)[bit / 8] ^= 1 << bit % 8;
+		AUTO(counts_deinit) struct counts read;
+		counts_parse(text, &read);
+		AUTO_FREE char *kept = text_of(&read);
+		ck_assert(!read.intervals.count ||
+			  strncmp(kept, sound, strlen(kept)) == 0);
+	}
 }
 END_TEST
 
@@ -133,5 +153,6 @@ SUITE(counts)
 	tcase_add_loop_test(tests,
 			    any_damage_leaves_counts_that_add_up_and_round_trip,
 			    0, 20);
+	tcase_add_test(tests, no_flipped_bit_changes_an_interval_that_is_kept);
 	tcase_add_test(tests, each_kind_of_core_gets_a_group_of_its_own);
 }
