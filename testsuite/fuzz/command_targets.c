@@ -94,11 +94,11 @@ FUZZ_TARGET(commands)
 void fuzz_analyze(const char *path, size_t choice)
 {
 	static const char *const scripts[][7] = {
-		[FUZZ_COUNTS] = { "counts", "counts_by cpu", "counts_by interval",
-		  "counts_by run" },
+		[FUZZ_COUNTS] = { "counts", "counts_by cpu",
+				  "counts_by interval", "counts_by run" },
 		[FUZZ_STUDIES] = { "summary", "study all", "advice" },
-		[FUZZ_JSON] = { "printmode json", "overview", "counts", "ranks", "imbalance",
-		  "experiment_list" },
+		[FUZZ_JSON] = { "printmode json", "overview", "counts", "ranks",
+				"imbalance", "experiment_list" },
 		{ "header", "threads", "processes" },
 		{ "functions", "calltree", "bottomup", "callers-callees" },
 		{ "lines", "pcs", "objects", "object_list" },

@@ -168,7 +168,8 @@ FUZZ_TARGET(vendor)
 	snprintf(draft.id, sizeof(draft.id), "%s",
 		 cpus[input.size % ARRAY_SIZE(cpus)]);
 	draft.layout = layout_of_cpu(draft.id);
-	if (fuzz_succeeded(draft_read_vendor_files(&draft, feed ? "tree" : path)) &&
+	if (fuzz_succeeded(
+		    draft_read_vendor_files(&draft, feed ? "tree" : path)) &&
 	    draft.events.count)
 		check_built_table(&draft);
 }

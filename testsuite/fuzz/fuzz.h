@@ -25,7 +25,7 @@ void fuzz_register(const char *name, fuzz_fn *run);
 
 _Noreturn void fuzz_fail(const char *format, ...) PRINTF_LIKE(1, 2);
 
-#define REQUIRE(condition) \
+#define REQUIRE(condition)     \
 	((condition) ? (void)0 \
 		     : fuzz_fail("%s:%d: %s", __FILE__, __LINE__, #condition))
 
@@ -33,6 +33,11 @@ _Noreturn void fuzz_fail(const char *format, ...) PRINTF_LIKE(1, 2);
 bool fuzz_succeeded(struct error *err);
 
 void fuzz_write_file(const char *path, struct bytes contents);
+
+// Makes the folder input.er, once, and copies a file into it.
+void fuzz_start_experiment(const char *from, const char *to);
+
+uint32_t fuzz_hash(struct bytes input);
 
 // Choices for fuzz_analyze(). Any other number picks some other reports.
 enum fuzz_reports {

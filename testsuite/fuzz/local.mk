@@ -7,6 +7,7 @@ fuzzer_SOURCES = \
 	testsuite/fuzz/fuzz.h \
 	testsuite/fuzz/input_targets.c \
 	testsuite/fuzz/main.c \
+	testsuite/fuzz/recording_targets.c \
 	testsuite/fuzz/unwind_targets.c
 # libFuzzer wants some coverage, even where the rest of the build has none.
 fuzzer_CFLAGS = $(AM_CFLAGS) -fsanitize-coverage=inline-8bit-counters,pc-table
@@ -14,4 +15,4 @@ fuzzer_LDFLAGS = -fsanitize=fuzzer -Wl,--wrap=elf_file_open
 fuzzer_LDADD = libanalyzer.a libhwcbuilder.a $(HWCTABLES_ARCHIVES) \
 	$(COMMON_ARCHIVES) $(ANALYZER_LIBS) $(HWCTABLES_LIBS) $(COMMON_LIBS)
 
-EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds
+EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds testsuite/fuzz/unwatched

@@ -1,7 +1,10 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "analyzer/object/elf_file.h"
+#include "common/base/file.h"
 #include "common/base/vector.h"
 #include "testsuite/fuzz/fuzz.h"
 
@@ -45,6 +48,20 @@ void fuzz_write_file(const char *path, struct bytes contents)
 	REQUIRE(write(fd, contents.data, contents.size) ==
 		(ssize_t)contents.size);
 	close(fd);
+}
+
+void fuzz_start_experiment(const char *from, const char *to)
+{
+	if (mkdir("input.er", 0700) < 0)
+		return;
+	AUTO(file_unmap) struct bytes file = { 0 };
+	REQUIRE(!file_map(AT_FDCWD, from, &file));
+	fuzz_write_file(to, file);
+}
+
+uint32_t fuzz_hash(struct bytes input)
+{
+	return crc32_z(0, input.data, input.size);
 }
 
 // The C library's debug file would take nearly all the time of every run.
