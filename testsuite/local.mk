@@ -22,7 +22,7 @@ installcheck-local:
 	CC='$(CC)' PATH='$(bindir)':"$$PATH" PKG_CONFIG_PATH='$(pkgconfigdir)' \
 		$(srcdir)/testsuite/smoke-test
 
-# make bench BENCH="NAME..." runs only those benchmarks.
+# The headline set; or BENCH="NAME...", or BENCH=all.
 .PHONY: bench
 bench: all
 	ERPROF_BUILD='$(abs_builddir)' /usr/bin/python3 -B \

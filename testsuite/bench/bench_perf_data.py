@@ -1,16 +1,15 @@
 """analyze and perf report on the same perf.data of a compiler."""
 
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from frame import ANALYZE, HERE, Figure, Word, measure, need, paired, report, wall_ms
+from frame import ANALYZE, Figure, measure, need, paired, report, wall_ms
+from recorders import compiler, perf, perf_report, record_perf
 
 
-def agreeing_functions(perf: list[Word], path: str) -> int:
+def agreeing_functions(path: str) -> int:
     """Of the 20 hottest that have a symbol, how many have the same number of samples in both."""
-    table = measure(*perf, "report", "-i", path, "--stdio", "--no-inline", "--no-children",
+    table = measure(*perf(), "report", "-i", path, "--stdio", "--no-inline", "--no-children",
                     "--no-demangle", "-g", "none", "-F", "sample,sym").stdout
     theirs = re.findall(r"^ *(\d+) +\[.\] ([A-Za-z_]\w*) *$", table, re.MULTILINE)
     rows = report(path, "-inlines", "off", "-name", "mangled", "-functions")["rows"]
@@ -22,28 +21,23 @@ def agreeing_functions(perf: list[Word], path: str) -> int:
                for count, name in theirs[:20])
 
 
-def complete_by_perf(perf: list[Word], path: str) -> int:
+def complete_by_perf(path: str) -> int:
     """The stacks that perf unwinds to the entry point of the program or of the loader."""
-    script = measure(*perf, "script", "-i", path, "--no-inline", "--no-demangle", "--max-stack",
+    script = measure(*perf(), "script", "-i", path, "--no-inline", "--no-demangle", "--max-stack",
                      "1024", "-F", "ip,sym").stdout
     return len(re.findall(r" (?:_start|_dl_start_user)$", script, re.MULTILINE))
 
 
 def run() -> Iterator[Figure]:
-    need("c++", "perf")
-    measure("c++", "-E", "-std=c++17", HERE / "templates.cc", "-o", "templates.ii")
-    cc1plus = measure("c++", "-print-prog-name=cc1plus").stdout.strip()
-    perf: list[Word] = ["perf", "--buildid-dir", Path("perf-cache").resolve()]
+    need("perf")
+    command = compiler()
     forms: dict[str, list[str]] = {"plain.data": [], "compressed.data": ["-z"]}
     for path, options in forms.items():
-        measure(*perf, "record", "-q", "-o", path, *options, "-e", "cpu-clock:u", "-F", "1000",
-                "--call-graph", "dwarf", cc1plus, "-quiet", "-fpreprocessed", "-std=c++17", "-O2",
-                "templates.ii", "-o", os.devnull)
-        yield paired(f"{path}: perf report / analyze, time",
-                     wall_ms(*perf, "report", "-i", path, "--stdio", "--no-inline", "-g", "none"),
+        record_perf(path, 1, command, "--call-graph", "dwarf", *options)
+        yield paired(f"{path}: perf report / analyze, time", wall_ms(*perf_report(path)),
                      wall_ms(ANALYZE, path, "-functions"), pairs=3, at_least=10)
         yield Figure(f"{path}: top 20 functions with perf's counts",
-                     [agreeing_functions(perf, path)], at_least=20)
+                     [agreeing_functions(path)], at_least=20)
         yield Figure(f"{path}: complete stacks, at least perf's",
                      [report(path, "-header")["complete_stacks"]],
-                     at_least=complete_by_perf(perf, path))
+                     at_least=complete_by_perf(path))

@@ -1,26 +1,11 @@
 """A compiler, Python and SQLite, for about 7,500 samples each, beside perf with DWARF stacks."""
 
-import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from frame import (ANALYZE, COLLECT, HERE, Figure, Word, measure, need, number, paired, peak_mb,
+from frame import (ANALYZE, COLLECT, Figure, Word, measure, need, number, paired, peak_mb,
                    recorded_bytes, report, wall_ms)
-
-PERF_RECORD = "record -q -o perf.data -e cpu-clock -F 1000 --call-graph dwarf".split()
-PERF_REPORT = "report -i perf.data --stdio --no-inline -g none".split()
-
-
-def programs() -> dict[str, list[Word]]:
-    measure("c++", "-E", "-std=c++17", HERE / "templates.cc", "-o", "templates.ii")
-    cc1plus = measure("c++", "-print-prog-name=cc1plus").stdout.strip()
-    return {
-        "cc1plus": [cc1plus, "-quiet", "-fpreprocessed", "-std=c++17", "-O2", "templates.ii",
-                    "-o", os.devnull],
-        "python": [sys.executable, HERE / "interpreter_load.py"],
-        "sqlite": ["sqlite3", ":memory:", f".read '{HERE / 'database_load.sql'}'"],
-    }
+from recorders import compiler, database, interpreter, perf_report, record_perf
 
 
 def compare(name: str, command: list[Word]) -> Iterator[Figure]:
@@ -31,23 +16,20 @@ def compare(name: str, command: list[Word]) -> Iterator[Figure]:
     rows = {row["name"]: row["e.totalcpu"] for row in report("run.er", "-functions")["rows"]}
     samples = header["samples"]
 
-    # With a relative cache folder, perf cannot unwind the vDSO.
-    perf: list[Word] = ["perf", "--buildid-dir", Path("perf-cache").resolve()]
-    measure(*perf, *PERF_RECORD, *command)
-    perf_samples = len(measure(*perf, "script", "-F", "tid").stdout.split())
+    perf_samples = record_perf("perf.data", 1, command, "--call-graph", "dwarf")
     perf_bytes = Path("perf.data").stat().st_size / perf_samples
 
     yield Figure(f"{name}: complete stacks", [100 * header["complete_stacks"] / samples], "%",
                  at_least=99.9, detail=f"{samples:,} samples")
     yield Figure(f"{name}: disk for a sample", [recorded_bytes(Path("run.er")) / samples], "B",
-                 at_most=250, detail=f"perf: {number(perf_bytes)} B")
+                 at_most=150, detail=f"perf: {number(perf_bytes)} B")
     yield Figure(f"{name}: <Total> / wait4's CPU time", [rows["<Total>"] / cpu_s], "x",
                  at_least=0.98, at_most=1.02, detail=f"{rows['<Total>']:.2f} s / {cpu_s:.2f} s")
     yield Figure(f"{name}: <unsampled>", [100 * rows.get("<unsampled>", 0) / rows["<Total>"]], "%",
                  at_most=5)
 
     ours: list[Word] = [ANALYZE, "run.er", "-functions"]
-    theirs = [*perf, *PERF_REPORT]
+    theirs = perf_report("perf.data")
     yield paired(f"{name}: perf report / analyze, time", wall_ms(*theirs), wall_ms(*ours),
                  pairs=5, at_least=10)
     yield paired(f"{name}: analyze / perf report, memory", lambda: peak_mb(*ours),
@@ -55,6 +37,7 @@ def compare(name: str, command: list[Word]) -> Iterator[Figure]:
 
 
 def run() -> Iterator[Figure]:
-    need("c++", "sqlite3", "perf", "time")
-    for name, command in programs().items():
+    need("perf", "time")
+    programs = {"cc1plus": compiler(), "python": interpreter(), "sqlite": database()}
+    for name, command in programs.items():
         yield from compare(name, command)

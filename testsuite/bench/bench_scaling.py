@@ -1,7 +1,7 @@
-"""How analyze scales with samples and cores.
+"""How analyze -functions scales with samples and cores, on cc1plus, which has one thread.
 
-The million samples are one recording of cc1plus whose samples are stored ten times over, so they
-have the distinct stacks of 100,000.
+Two recordings are real: one at 1 ms, and one with at least ten times its samples, whose distinct
+stacks have grown with them. The million samples are the second one's, stored ten times over.
 """
 
 import os
@@ -10,11 +10,11 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from frame import (ANALYZE, COLLECT, HERE, Figure, Unavailable, Word, measure, need, paired,
-                   peak_mb, report, wall_ms)
+from frame import ANALYZE, Figure, Unavailable, Word, need, paired, peak_mb, wall_ms
+from recorders import compiler, record_at_least, record_ours, samples_in
 
 FIRST_CHUNK_OFFSET = 16
-CHUNK_SAMPLES = 2
+KINDS_OF_SAMPLES = (2, 5)
 
 
 def repeat_samples(source: Path, target: Path, times: int) -> None:
@@ -26,7 +26,7 @@ def repeat_samples(source: Path, target: Path, times: int) -> None:
         samples = []
         while at < len(data):
             _, size, _, kind = struct.unpack_from("<4I", data, at)
-            if kind == CHUNK_SAMPLES:
+            if kind in KINDS_OF_SAMPLES:
                 samples.append(data[at:at + size])
             at += size
         recording.write_bytes(data + b"".join(samples) * (times - 1))
@@ -36,25 +36,27 @@ def functions(path: str) -> list[Word]:
     return [ANALYZE, path, "-functions"]
 
 
-def run() -> Iterator[Figure]:
-    need("c++", "taskset", "time")
-    measure("c++", "-E", "-std=c++17", HERE / "templates.cc", "-o", "templates.ii")
-    cc1plus = measure("c++", "-print-prog-name=cc1plus").stdout.strip()
-    measure(COLLECT, "-o", "small.er", "-p", "0.1", cc1plus, "-quiet", "-fpreprocessed",
-            "-std=c++17", "-O2", "templates.ii", "-o", os.devnull)
-    repeat_samples(Path("small.er"), Path("large.er"), 10)
-    small, large = functions("small.er"), functions("large.er")
-    count = report("large.er", "-header")["samples"]
+def growth(small: str, large: str) -> Iterator[Figure]:
+    name = f"{samples_in(large):,} samples / {samples_in(small):,}"
+    yield paired(f"{name}, time", wall_ms(*functions(large)), wall_ms(*functions(small)), pairs=5,
+                 at_most=11, warm_up=False)
+    yield paired(f"{name}, memory", lambda: peak_mb(*functions(large)),
+                 lambda: peak_mb(*functions(small)), pairs=2, unit="MB", at_most=2, warm_up=False)
 
-    yield paired(f"{count:,} samples / a tenth of them, time", wall_ms(*large), wall_ms(*small),
-                 pairs=3, at_most=11)
-    yield paired(f"{count:,} samples / a tenth of them, memory", lambda: peak_mb(*large),
-                 lambda: peak_mb(*small), pairs=1, unit="MB", at_most=2, warm_up=False)
+
+def run() -> Iterator[Figure]:
+    need("taskset", "time")
+    command = compiler()
+    few = record_ours("small.er", 1, command)
+    record_at_least(max(10 * few, 100_000), lambda ms: record_ours("medium.er", ms, command), 0.11)
+    repeat_samples(Path("medium.er"), Path("large.er"), 10)
+    yield from growth("small.er", "medium.er")
+    yield from growth("medium.er", "large.er")
 
     cpus = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))]
     if len(cpus) < 2:
         raise Unavailable("there is only one CPU")
-    yield paired(f"{count:,} samples of one thread, one core / two",
-                 wall_ms("taskset", "-c", cpus[0], *large),
-                 wall_ms("taskset", "-c", ",".join(cpus[:2]), *large),
-                 pairs=3, at_least=1.6, warm_up=False)
+    yield paired(f"{samples_in('large.er'):,} samples of one thread, one core / two",
+                 wall_ms("taskset", "-c", cpus[0], *functions("large.er")),
+                 wall_ms("taskset", "-c", ",".join(cpus[:2]), *functions("large.er")),
+                 pairs=5, at_least=1.6, warm_up=False)

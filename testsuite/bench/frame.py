@@ -30,7 +30,10 @@ class Unavailable(Exception):
 
 @dataclass
 class Figure:
-    """One row of the table: the median of `values`, their quartiles, and the target."""
+    """One row of the table: the median of `values`, their quartiles, and the target.
+
+    With no values it is a row that was not measured, and `detail` says why.
+    """
 
     name: str
     values: Sequence[float]
@@ -42,6 +45,10 @@ class Figure:
     @property
     def median(self) -> float:
         return statistics.median(self.values)
+
+    @property
+    def has_target(self) -> bool:
+        return self.at_most is not None or self.at_least is not None
 
     @property
     def is_met(self) -> bool:
@@ -102,25 +109,36 @@ def compile_program(source: Path, *flags: Word) -> Path:
     return output
 
 
+def interleaved(sides: Sequence[Callable[[], float]], rounds: int) -> list[list[float]]:
+    """The costs of each side. Every other round runs backwards, so drift favours none."""
+    costs: list[list[float]] = [[] for _ in sides]
+    for round_number in range(rounds):
+        for side, its_costs in list(zip(sides, costs))[::-1 if round_number % 2 else 1]:
+            its_costs.append(side())
+    return costs
+
+
+def ratio(name: str, firsts: Sequence[float], seconds: Sequence[float], *, unit: str = "ms",
+          at_most: float | None = None, at_least: float | None = None) -> Figure:
+    """The ratios, round by round, of two sides of interleaved()."""
+    detail = " / ".join(f"{number(statistics.median(side))} {unit}" for side in (firsts, seconds))
+    return Figure(name, [a / b for a, b in zip(firsts, seconds)], "x", at_most, at_least, detail)
+
+
 def paired(name: str, first: Callable[[], float], second: Callable[[], float], *, pairs: int = 15,
            unit: str = "ms", at_most: float | None = None, at_least: float | None = None,
            warm_up: bool = True) -> Figure:
-    """The ratios first() / second(), both of which return a cost in `unit`.
-
-    The two take turns to lead, so that a drifting machine favours neither.
-    """
+    """The ratios first() / second(), both of which return a cost in `unit`."""
     if warm_up:
         first()
         second()
-    firsts, seconds = [], []
-    for pair in range(pairs):
-        if pair % 2:
-            seconds.append(second())
-        firsts.append(first())
-        if not pair % 2:
-            seconds.append(second())
-    detail = " / ".join(f"{number(statistics.median(side))} {unit}" for side in (firsts, seconds))
-    return Figure(name, [a / b for a, b in zip(firsts, seconds)], "x", at_most, at_least, detail)
+    firsts, seconds = interleaved([first, second], pairs)
+    return ratio(name, firsts, seconds, unit=unit, at_most=at_most, at_least=at_least)
+
+
+def absent(name: str, peer: str) -> Figure:
+    """The row of a peer that this machine lacks."""
+    return Figure(name, [], detail=f"{peer} is not installed")
 
 
 def wall_ms(*command: Word) -> Callable[[], float]:

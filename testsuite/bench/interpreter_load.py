@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import time
 
 
@@ -13,7 +14,8 @@ def grow(depth: int) -> list[object]:
     return [grow(depth - 1), f"leaf {depth}", grow(depth - 2)] if depth > 0 else []
 
 
-while time.process_time() < 7.5:
+CPU_S = float(sys.argv[1]) if sys.argv[1:] else 7.5
+while time.process_time() < CPU_S:
     text = json.dumps(grow(16))
     depth_of(json.loads(text))
     sorted(re.findall(r"leaf \d+", text), key=lambda leaf: int(leaf.split()[1]))

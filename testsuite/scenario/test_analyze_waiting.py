@@ -146,7 +146,8 @@ def test_no_moment_of_interruption_spoils_a_later_report(known_shares, meddled, 
             right = terminal.answer(command)
             moment, interruptions = 6, 0
             while moment < 10_000:
-                terminal.answer("focus all" if setting == "compare on" else setting)  # Drops caches.
+                # A selection drops what earlier reports have cached.
+                terminal.answer(setting if "focus" in setting else "focus all")
                 if "interrupted" in terminal.answer(f"{command} #{moment}"):
                     interruptions += 1
                     assert terminal.answer(command) == right, (command, moment)
