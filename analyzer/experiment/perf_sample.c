@@ -9,6 +9,10 @@ enum {
 	BRANCH_COUNTERS = 1 << 19,
 };
 
+enum {
+	CACHE_LINE_SIZE = 64
+};
+
 static bool read_if(uint64_t present, struct reader *r, uint64_t *ret)
 {
 	return !present || reader_u64(r, ret);
@@ -106,6 +110,10 @@ static bool read_stack(struct reader *r, enum arch arch,
 	if (!registers_has(&sample->regs, arch_sp(arch)) || sp % 8 || !copied ||
 	    sp + copied < sp)
 		return true;
+	// Nothing has read these bytes yet, and the unwinder would wait for
+	// memory at every frame in turn.
+	for (size_t at = 0; at < copied; at += CACHE_LINE_SIZE)
+		__builtin_prefetch(data + at);
 	sample->segments[sample->segment_count++] = (struct stack_segment){
 		.address = sp,
 		.words = (uintptr_t)data % 8

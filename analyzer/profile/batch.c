@@ -15,11 +15,14 @@ struct batch_worker {
 	size_t unwound_count; // The frames of `stack` that the unwinder gave.
 };
 
-void batch_deinit(struct batch *batch)
+void batch_destroy(struct batch *batch)
 {
+	if (!batch)
+		return;
 	vector_deinit(&batch->samples);
 	vector_deinit(&batch->frames);
 	vector_deinit(&batch->weights);
+	free(batch);
 }
 
 static bool find_code(void *context, uint64_t runtime_pc,

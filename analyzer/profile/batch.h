@@ -27,7 +27,7 @@ struct batch {
 	uint64_t damaged_bytes;
 };
 
-void batch_deinit(struct batch *batch);
+void batch_destroy(struct batch *batch); // Accepts NULL.
 
 // What one thread keeps from batch to batch.
 struct batch_worker *batch_worker_create(void);

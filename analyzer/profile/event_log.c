@@ -62,8 +62,9 @@ void event_log_append(struct event_log *log, const struct logged_sample *sample)
 		}
 	}
 	log->bytes.count += w.offset;
-	memcpy(last, sample,
-	       offsetof(struct logged_sample, weights) +
+	memcpy(last, sample, offsetof(struct logged_sample, weights));
+	if (changes & NEW_WEIGHTS)
+		memcpy(last->weights, sample->weights,
 		       sample->weight_count * sizeof(sample->weights[0]));
 }
 
@@ -88,6 +89,7 @@ bool event_log_next(struct event_log_cursor *cursor)
 	uint8_t changes;
 	if (!reader_u8(r, &changes))
 		return false;
+	cursor->is_alike = !(changes & (NEW_THREAD | NEW_WEIGHTS));
 	reader_difference(r, sample->time_ns, &sample->time_ns);
 	if (changes & NEW_THREAD)
 		sample->thread = next_number(r);

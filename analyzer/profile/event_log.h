@@ -29,6 +29,7 @@ void event_log_append(struct event_log *log,
 struct event_log_cursor {
 	struct reader reader;
 	struct logged_sample sample;
+	bool is_alike; // It has the thread and the weights of the one before.
 };
 
 void event_log_start(const struct event_log *log, struct event_log_cursor *ret);

@@ -4,32 +4,34 @@
 #include "analyzer/profile/selection_state.h"
 #include "common/base/activity.h"
 
+// How one weight of a sample is booked.
+struct booking {
+	const struct channel_use *use;
+	// Scaled, it is `whole` and `fraction` / `denominator`.
+	uint64_t whole, fraction, denominator;
+	uint64_t *carried;
+};
+
 struct replay {
 	struct profile *profile;
 	void (*visit)(void *context, const struct event *event);
 	void *context;
+	bool has_criteria;
+	struct event event;
 	struct amount *amounts;
 	// For each scale, what rounding has left over so far. Carrying it on
 	// makes the scaled weights add up to the kernel's figure exactly.
 	uint64_t *remainders;
+
+	// Most samples have the thread and weights of the one before, and are
+	// then booked alike, between these times.
+	struct booking bookings[MAX_SAMPLE_WEIGHTS];
+	uint64_t earliest_ns, latest_ns;
+	const struct run *run;
 };
 
-static uint64_t apply_scale(struct replay *replay, uint32_t index,
-			    uint64_t value)
-{
-	if (!index)
-		return value;
-	struct scale scale = replay->profile->data->scales.items[index];
-	unsigned __int128 product = (unsigned __int128)value * scale.numerator +
-				    replay->remainders[index];
-	uint64_t result = product / scale.denominator;
-	replay->remainders[index] =
-		(uint64_t)product - result * scale.denominator;
-	return result;
-}
-
-static void book(struct amount *amounts, const struct channel_use *use,
-		 struct amount amount)
+static inline void book(struct amount *amounts, const struct channel_use *use,
+			struct amount amount)
 {
 	amounts_add(&amounts[use->slot], &amount, 1);
 	if (use->is_clock && use->slot != SLOT_TOTAL_CPU)
@@ -39,52 +41,94 @@ static void book(struct amount *amounts, const struct channel_use *use,
 }
 
 // Passes on the event with the amounts booked so far, and clears them.
-static void offer(struct replay *replay, struct event event)
+static inline void offer(struct replay *replay)
 {
-	event.amounts = replay->amounts;
 	// An interruption may have spoilt the selection's answer.
-	if (selection_accepts(replay->profile, &event) && !activity_must_stop())
-		replay->visit(replay->context, &event);
+	if ((!replay->has_criteria ||
+	     selection_accepts(replay->profile, &replay->event)) &&
+	    !activity_must_stop())
+		replay->visit(replay->context, &replay->event);
 	memset(replay->amounts, 0,
 	       replay->profile->slot_count * sizeof(*replay->amounts));
 }
 
-static void replay_sample(struct replay *replay,
+static struct booking plan_booking(struct replay *replay,
+				   const struct logged_sample *sample,
+				   struct sample_weight weight)
+{
+	const struct profile_data *data = replay->profile->data;
+	const struct channel_use *use =
+		&data->runs.items[replay->event.run].channels[weight.source];
+	const struct account *account =
+		&data->processes.items[replay->event.process]
+			 .accounts[weight.source];
+	uint64_t until_ns =
+		covered_until_ns(replay->profile, use, sample->thread);
+	bool is_covered = sample->time_ns <= until_ns;
+	if (is_covered)
+		replay->latest_ns = MIN(replay->latest_ns, until_ns);
+	else
+		replay->earliest_ns = MAX(replay->earliest_ns, until_ns + 1);
+
+	uint32_t index =
+		is_covered ? account->covered_scale : account->uncovered_scale;
+	struct scale scale = data->scales.items[index];
+	unsigned __int128 product =
+		(unsigned __int128)weight.value * scale.numerator;
+	uint64_t whole = index ? product / scale.denominator : weight.value;
+	return (struct booking){ use, whole,
+				 (uint64_t)product - whole * scale.denominator,
+				 scale.denominator,
+				 &replay->remainders[index] };
+}
+
+static void plan_bookings(struct replay *replay,
 			  const struct logged_sample *sample)
 {
 	const struct profile *profile = replay->profile;
-	uint32_t process = profile->threads.items[sample->thread].process;
-	uint32_t run = profile->processes.items[process].run;
-	const struct channel_use *uses =
-		profile->data->runs.items[run].channels;
-	const struct account *accounts =
-		profile->data->processes.items[process].accounts;
+	struct event *event = &replay->event;
+	event->thread = sample->thread;
+	event->process = profile->threads.items[sample->thread].process;
+	event->run = profile->processes.items[event->process].run;
+	replay->run = &profile->runs.items[event->run];
+	replay->earliest_ns = 0;
+	replay->latest_ns = UINT64_MAX;
+	for (size_t i = 0; i < sample->weight_count; i++)
+		replay->bookings[i] =
+			plan_booking(replay, sample, sample->weights[i]);
+}
+
+static inline uint64_t scaled_weight(const struct booking *booking)
+{
+	uint64_t room = booking->denominator - *booking->carried;
+	bool rounds_up = booking->fraction >= room;
+	*booking->carried += booking->fraction -
+			     (booking->denominator & -(uint64_t)rounds_up);
+	return booking->whole + rounds_up;
+}
+
+static void replay_sample(struct replay *replay,
+			  const struct event_log_cursor *cursor)
+{
+	const struct logged_sample *sample = &cursor->sample;
+	if (!cursor->is_alike || sample->time_ns < replay->earliest_ns ||
+	    sample->time_ns > replay->latest_ns)
+		plan_bookings(replay, sample);
 
 	for (size_t i = 0; i < sample->weight_count; i++) {
-		struct sample_weight weight = sample->weights[i];
-		const struct channel_use *use = &uses[weight.source];
-		const struct account *account = &accounts[weight.source];
-		uint64_t value = apply_scale(replay,
-					     is_covered(profile, use, sample)
-						     ? account->covered_scale
-						     : account->uncovered_scale,
-					     weight.value);
+		const struct channel_use *use = replay->bookings[i].use;
+		uint64_t value = scaled_weight(&replay->bookings[i]);
 		double spread = use->is_exact ? 0 : (double)value;
 		book(replay->amounts, use,
 		     (struct amount){ value, spread * spread });
 		if (!use->is_traced)
 			replay->amounts[SLOT_SAMPLES] = (struct amount){ 1, 1 };
 	}
-	offer(replay, (struct event){
-			      .run = run,
-			      .process = process,
-			      .thread = sample->thread,
-			      .cpu = sample->cpu,
-			      .time_ns = time_in_run(&profile->runs.items[run],
-						     sample->time_ns),
-			      .stack = sample->stack,
-			      .detail = sample->detail,
-		      });
+	replay->event.cpu = sample->cpu;
+	replay->event.time_ns = time_in_run(replay->run, sample->time_ns);
+	replay->event.stack = sample->stack;
+	replay->event.detail = sample->detail;
+	offer(replay);
 }
 
 static void replay_shortfall(struct replay *replay,
@@ -99,12 +143,14 @@ static void replay_shortfall(struct replay *replay,
 	book(replay->amounts, use,
 	     (struct amount){ shortfall->value,
 			      (double)shortfall->value * weight });
-	offer(replay, (struct event){ .run = shortfall->run,
-				      .process = shortfall->process,
-				      .thread = INDEX_NONE,
-				      .cpu = INDEX_NONE,
-				      .time_ns = TIME_NONE,
-				      .stack = STACK_UNSAMPLED });
+	replay->event = (struct event){ .run = shortfall->run,
+					.process = shortfall->process,
+					.thread = INDEX_NONE,
+					.cpu = INDEX_NONE,
+					.time_ns = TIME_NONE,
+					.stack = STACK_UNSAMPLED,
+					.amounts = replay->amounts };
+	offer(replay);
 }
 
 void profile_each_event(struct profile *profile,
@@ -116,12 +162,20 @@ void profile_each_event(struct profile *profile,
 		xcalloc(profile->slot_count, sizeof(*amounts));
 	AUTO_FREE uint64_t *remainders =
 		xcalloc(data->scales.count, sizeof(*remainders));
-	struct replay replay = { profile, visit, context, amounts, remainders };
+	struct replay replay = {
+		.profile = profile,
+		.visit = visit,
+		.context = context,
+		.has_criteria = selection_has_criteria(data->selection),
+		.event.amounts = amounts,
+		.amounts = amounts,
+		.remainders = remainders,
+	};
 
 	struct event_log_cursor cursor;
 	event_log_start(&data->log, &cursor);
 	while (event_log_next(&cursor) && !activity_was_cut())
-		replay_sample(&replay, &cursor.sample);
+		replay_sample(&replay, &cursor);
 	vector_for_each(shortfall, &data->shortfalls)
 		replay_shortfall(&replay, shortfall);
 }

@@ -25,6 +25,7 @@ struct step {
 struct walk {
 	struct call_tree *costs;
 	struct site_table *table;
+	const struct stacks *stacks;
 	const struct leaves *leaves;
 	uint32_t *times_on_path; // By site.
 	VECTOR(struct step) path;
@@ -102,6 +103,15 @@ static uint32_t leave(struct walk *walk)
 	return step->stack;
 }
 
+// A sibling was added at another time, and lies far away.
+static void prefetch(const struct walk *walk, const struct link *links,
+		     uint32_t stack)
+{
+	__builtin_prefetch(&links[stack]);
+	__builtin_prefetch(&walk->stacks->nodes.items[stack]);
+	__builtin_prefetch(&walk->leaves->of_stack[stack]);
+}
+
 static void add_up(struct walk *walk, const struct link *links)
 {
 	struct call_tree *costs = walk->costs;
@@ -112,8 +122,10 @@ static void add_up(struct walk *walk, const struct link *links)
 	enter(walk, STACK_ROOT);
 	uint32_t next = links[STACK_ROOT].first_child;
 	while (walk->path.count && !activity_must_stop()) {
-		if (next)
+		if (next) {
+			prefetch(walk, links, links[next].next_sibling);
 			enter(walk, next);
+		}
 		next = next ? links[next].first_child
 			    : links[leave(walk)].next_sibling;
 	}
@@ -139,6 +151,7 @@ struct call_tree *flat_costs_create(struct profile *profile, enum grain grain)
 
 	add_up(&(struct walk){ .costs = costs,
 			       .table = table,
+			       .stacks = stacks,
 			       .leaves = &leaves },
 	       links);
 	site_table_destroy(table);

@@ -104,19 +104,18 @@ static inline uint64_t time_in_run(const struct run *run, uint64_t time_ns)
 	return excess(time_ns, run->experiment->start_ns);
 }
 
-// Whether the kernel's last figure for the channel includes this sample.
-static inline bool is_covered(const struct profile *profile,
-			      const struct channel_use *use,
-			      const struct logged_sample *sample)
+// The kernel's last figure for the channel includes a thread's samples up to
+// this time.
+static inline uint64_t covered_until_ns(const struct profile *profile,
+					const struct channel_use *use,
+					uint32_t thread)
 {
 	const struct profile_data *data = profile->data;
-	uint32_t process = profile->threads.items[sample->thread].process;
-	uint64_t until_ns =
-		use->is_clock ? data->processes.items[process].counted_until_ns
-		: use->run_counted_until_ns
-			? use->run_counted_until_ns
-			: data->thread_counted_until_ns.items[sample->thread];
-	return sample->time_ns <= until_ns;
+	uint32_t process = profile->threads.items[thread].process;
+	if (use->is_clock)
+		return data->processes.items[process].counted_until_ns;
+	return use->run_counted_until_ns
+		       ?: data->thread_counted_until_ns.items[thread];
 }
 
 // The steps of making a profile, in their order.

@@ -21,18 +21,18 @@ struct task {
 struct loader {
 	struct profile *profile;
 	VECTOR(struct task) tasks;
-	// Task N uses place N modulo `window` of both.
-	size_t window;
-	struct batch *batches;
-	bool *ready;
+	size_t window; // How many tasks may be under way.
 	VECTOR(uint32_t) path; // The stack at each depth of the latest sample.
 	// Those of the latest batch's frames and samples.
 	VECTOR(uint32_t) addresses, stacks;
 	const struct team *team; // NULL when alone.
 	struct parcels parcels;
 
-	pthread_mutex_t lock; // For `ready` and what follows.
+	pthread_mutex_t lock; // For what follows.
 	pthread_cond_t advanced;
+	struct batch **ready; // Task N's is at N modulo `window`, once unwound.
+	// The last is taken first: its memory is mapped, and perhaps cached.
+	VECTOR(struct batch *) spare;
 	size_t started, added;
 	bool adding;
 };
@@ -141,7 +141,8 @@ static bool add_weights(struct profile *profile, uint32_t process,
 		struct account *account =
 			&profile->data->processes.items[process]
 				 .accounts[channel];
-		if (is_covered(profile, use, logged))
+		if (logged->time_ns <=
+		    covered_until_ns(profile, use, logged->thread))
 			account->covered += value;
 		else
 			account->uncovered += value;
@@ -209,12 +210,13 @@ static void add_batch(struct loader *loader, uint32_t run,
 static void add_next(struct loader *loader)
 {
 	size_t task = loader->added, place = task % loader->window;
+	struct batch *batch = TAKE(loader->ready[place]);
 	loader->adding = true;
 	pthread_mutex_unlock(&loader->lock);
-	add_batch(loader, loader->tasks.items[task].run,
-		  &loader->batches[place]);
+	add_batch(loader, loader->tasks.items[task].run, batch);
 	pthread_mutex_lock(&loader->lock);
-	loader->adding = loader->ready[place] = false;
+	vector_push(&loader->spare, batch);
+	loader->adding = false;
 	loader->added++;
 	activity_advance(1);
 	pthread_cond_broadcast(&loader->advanced);
@@ -225,12 +227,15 @@ static void unwind_next(struct loader *loader, struct batch_worker *worker)
 	const struct profile *profile = loader->profile;
 	size_t place = loader->started % loader->window;
 	struct task task = loader->tasks.items[loader->started++];
+	struct batch *batch =
+		loader->spare.count ? loader->spare.items[--loader->spare.count]
+				    : XCNEW(struct batch);
 	pthread_mutex_unlock(&loader->lock);
 	batch_unwind(worker, profile->runs.items[task.run].experiment,
 		     profile->data->runs.items[task.run].maps, task.batch,
-		     &loader->batches[place]);
+		     batch);
 	pthread_mutex_lock(&loader->lock);
-	loader->ready[place] = true;
+	loader->ready[place] = batch;
 }
 
 static void work(void *context)
@@ -259,16 +264,17 @@ static void run_tasks(struct loader *loader)
 	size_t thread_count =
 		MIN(loader->profile->data->thread_count, loader->tasks.count);
 	loader->window = LEAD_PER_THREAD * thread_count;
-	loader->batches = xcalloc(loader->window, sizeof(*loader->batches));
-	loader->ready = xcalloc(loader->window, sizeof(*loader->ready));
+	loader->ready = XCNEWVEC(struct batch *, loader->window);
 
 	activity_begin("Reading samples", loader->tasks.count);
 	parallel_run(thread_count, work, loader);
 	activity_end();
 
 	for (size_t i = 0; i < loader->window; i++)
-		batch_deinit(&loader->batches[i]);
-	free(loader->batches);
+		batch_destroy(loader->ready[i]);
+	vector_for_each(batch, &loader->spare)
+		batch_destroy(*batch);
+	vector_deinit(&loader->spare);
 	free(loader->ready);
 }
 

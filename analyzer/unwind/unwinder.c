@@ -166,17 +166,31 @@ static size_t frames_that_fit(const struct sample *sample)
 	return count;
 }
 
+// Most walks need only these registers, and copying all would be a third of a
+// short one.
+static void start_cursor(struct cursor *c)
+{
+	enum arch arch = c->space->arch;
+	const struct registers *regs = &c->memory.sample->regs;
+	c->regs.known = regs->known;
+	c->regs.values[arch_pc(arch)] = regs->values[arch_pc(arch)];
+	c->regs.values[arch_sp(arch)] = regs->values[arch_sp(arch)];
+	c->regs.values[arch_fp(arch)] = regs->values[arch_fp(arch)];
+	c->has_called = c->sp_is_lower_bound = false;
+}
+
 // Fills `inner`, and sets `reused` and `complete`.
 static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 {
 	enum arch arch = c->space->arch;
 	size_t most_frames = frames_that_fit(c->memory.sample);
 	struct leftover leftover = { u->states.count, unchanged_from };
-	c->regs = c->memory.sample->regs;
-	c->has_called = c->sp_is_lower_bound = false;
+	start_cursor(c);
 	u->inner.count = 0;
 	u->stack.reused = 0;
 	while (!walk_plainly(u, c, &leftover)) {
+		if (!u->inner.count)
+			c->regs = c->memory.sample->regs;
 		struct frame_state state = state_of(c);
 		if (rejoins(u, &leftover, &state))
 			break;
