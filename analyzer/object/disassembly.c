@@ -207,15 +207,10 @@ void disassembly_deinit(struct disassembly *code)
 
 size_t disassembly_find(const struct disassembly *code, uint64_t elf_addr)
 {
-	size_t low = 0, high = code->instructions.count;
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-		if (code->instructions.items[middle].elf_addr <= elf_addr)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(i, 1, code->instructions.count,
+			       code->instructions.items[i].elf_addr <=
+				       elf_addr) -
+	       1;
 }
 
 const struct machine_instruction *

@@ -69,15 +69,9 @@ static const struct address_range *last_holder(const struct range_index *index,
 const struct address_range *range_index_find(const struct range_index *index,
 					     uint64_t address)
 {
-	size_t low = 0, high = index->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (index->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return last_holder(index, low, address);
+	size_t after = PARTITION_POINT(i, 0, index->count,
+				       index->items[i].start <= address);
+	return last_holder(index, after, address);
 }
 
 const struct address_range *

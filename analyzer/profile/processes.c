@@ -151,16 +151,10 @@ bool process_was_paused(const struct process *process, uint64_t time_ns)
 	bool paused = false;
 	vector_for_each(image, &process->images) {
 		const struct usage_record *usage = (*image)->usage.items;
-		size_t low = 0, high = (*image)->usage.count;
-		while (low < high) {
-			size_t middle = (low + high) / 2;
-			if (usage[middle].time_ns <= time_ns)
-				low = middle + 1;
-			else
-				high = middle;
-		}
-		if (low)
-			paused = usage[low - 1].paused;
+		size_t after = PARTITION_POINT(i, 0, (*image)->usage.count,
+					       usage[i].time_ns <= time_ns);
+		if (after)
+			paused = usage[after - 1].paused;
 	}
 	return paused;
 }

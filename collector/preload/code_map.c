@@ -84,15 +84,8 @@ void code_map_clear(struct code_map *map)
 // The first object that ends above `address`.
 static size_t position_of(const struct code_map *map, uint64_t address)
 {
-	size_t low = 0, high = map->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (map->objects[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(i, 0, map->count,
+			       map->objects[i].end <= address);
 }
 
 static const struct known_object *known_at(const struct code_map *map,

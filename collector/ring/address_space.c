@@ -22,15 +22,8 @@ struct address_space address_space_copy(const struct address_space *space)
 static size_t first_ending_after(const struct address_space *space,
 				 uint64_t address)
 {
-	size_t low = 0, high = space->regions.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (space->regions.items[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return PARTITION_POINT(i, 0, space->regions.count,
+			       space->regions.items[i].end <= address);
 }
 
 static struct code_region part_of(struct code_region region, uint64_t start,

@@ -25,14 +25,8 @@ static int compare_symbols(const void *left, const void *right)
 
 static void want_around(struct symbol_list *symbols, uint64_t pc)
 {
-	size_t next = 0;
-	for (size_t high = symbols->count; next < high;) {
-		size_t middle = next + (high - next) / 2;
-		if (symbols->items[middle].address > pc)
-			high = middle;
-		else
-			next = middle + 1;
-	}
+	size_t next = PARTITION_POINT(i, 0, symbols->count,
+				      symbols->items[i].address <= pc);
 	if (next)
 		symbols->items[next - 1].wanted = true;
 	if (next < symbols->count)

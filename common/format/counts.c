@@ -104,16 +104,9 @@ void counts_find(const struct counts *counts, const char *const *names,
 static size_t lower_bound(const void *items, size_t count, size_t size,
 			  uint32_t key)
 {
-	size_t low = 0, high = count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (*(const uint32_t *)((const char *)items + middle * size) <
-		    key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(
+		i, 0, count,
+		*(const uint32_t *)((const char *)items + i * size) < key);
 }
 
 #define LOWER_BOUND(vector, key)                                             \
