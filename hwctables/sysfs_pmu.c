@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/text.h"
 #include "common/sys/cpu_id.h"
 
 enum {
@@ -94,7 +95,7 @@ uint64_t sysfs_pmu_unlisted_codes(const char *pmu)
 	for (const struct dirent *entry; (entry = readdir(events));) {
 		if (read_short_file(text, sizeof(text), "%s/%s", path,
 				    entry->d_name) &&
-		    strncmp(text, prefix, strlen(prefix)) == 0 &&
+		    starts_with(text, prefix) &&
 		    parse_number(text + strlen(prefix), &code) && code < 64)
 			listed |= 1ULL << code;
 	}

@@ -23,7 +23,7 @@ static struct completion {
 
 static void offer(const char *word)
 {
-	if (strncmp(word, completion.typed, strlen(completion.typed)) == 0)
+	if (starts_with(word, completion.typed))
 		vector_push(&completion.matches, text_printable(word));
 }
 

@@ -9,8 +9,6 @@
 #include "common/base/file.h"
 #include "common/format/manifest.h"
 
-#define GROUP_HEADING "#analyzer experiment group"
-
 enum {
 	MAX_GROUP_FILE_SIZE = 16 << 20
 };

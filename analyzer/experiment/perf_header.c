@@ -50,7 +50,7 @@ void perf_header_deinit(struct perf_header *header)
 	vector_deinit(&header->build_ids);
 }
 
-static bool starts_with(struct bytes file, const char *magic)
+static bool begins_with_magic(struct bytes file, const char *magic)
 {
 	return file.size >= MAGIC_SIZE &&
 	       memcmp(file.data, magic, MAGIC_SIZE) == 0;
@@ -58,8 +58,9 @@ static bool starts_with(struct bytes file, const char *magic)
 
 bool perf_header_has_magic(struct bytes file)
 {
-	return starts_with(file, MAGIC) || starts_with(file, SWAPPED_MAGIC) ||
-	       starts_with(file, OLD_MAGIC);
+	return begins_with_magic(file, MAGIC) ||
+	       begins_with_magic(file, SWAPPED_MAGIC) ||
+	       begins_with_magic(file, OLD_MAGIC);
 }
 
 // As much of the section as the file has.
@@ -202,10 +203,10 @@ static struct error *read_features(struct perf_header *header,
 struct error *perf_header_read(struct perf_header *header, struct bytes file,
 			       struct bytes *records_ret)
 {
-	if (starts_with(file, SWAPPED_MAGIC))
+	if (begins_with_magic(file, SWAPPED_MAGIC))
 		return error_new("this perf.data has the other byte order "
 				 "(big-endian), which cannot be read");
-	if (starts_with(file, OLD_MAGIC))
+	if (begins_with_magic(file, OLD_MAGIC))
 		return error_new("this perf.data has the format of before "
 				 "Linux 3.4, which cannot be read");
 

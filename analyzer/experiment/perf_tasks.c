@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "common/base/text.h"
+
 #define KERNEL_MAPPING "[kernel.kallsyms]"
 // perf does not record it; this is for addresses of 48 bits.
 #define AARCH64_SIGNATURE_MASK 0x007f000000000000
@@ -106,18 +108,14 @@ static struct image *current_image(struct builder *builder, uint32_t pid)
 				   : &builder->experiment->images.items[index];
 }
 
-static bool has_prefix(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_anonymous(const char *path)
 {
 	if (path[0] == '[')
 		return strcmp(path, "[vdso]") != 0;
-	return path[0] != '/' || has_prefix(path, "//anon") ||
-	       has_prefix(path, "/dev/zero") || has_prefix(path, "/memfd:") ||
-	       has_prefix(path, "/anon_hugepage") || has_prefix(path, "/SYSV");
+	return path[0] != '/' || starts_with(path, "//anon") ||
+	       starts_with(path, "/dev/zero") || starts_with(path, "/memfd:") ||
+	       starts_with(path, "/anon_hugepage") ||
+	       starts_with(path, "/SYSV");
 }
 
 // What PERF_RECORD_MMAP2 has more. False for what is not code.
@@ -154,7 +152,7 @@ static void apply_mapping(struct builder *builder, struct perf_record *record)
 	bool is_code = record->type == PERF_RECORD_MMAP ||
 		       read_identity(record, &mapping);
 	mapping.path = perf_record_string(&record->body);
-	if (mapping.path && has_prefix(mapping.path, KERNEL_MAPPING)) {
+	if (mapping.path && starts_with(mapping.path, KERNEL_MAPPING)) {
 		builder->tasks->kernel_symbol =
 			mapping.path + strlen(KERNEL_MAPPING);
 		builder->tasks->kernel_symbol_address = fields.file_offset;

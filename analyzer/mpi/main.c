@@ -9,6 +9,7 @@
 
 #include "analyzer/cli/arguments.h"
 #include "analyzer/profile/team.h"
+#include "common/base/text.h"
 
 enum {
 	MAX_PIECE_SIZE = 1 << 30, // MPI counts in ints.
@@ -83,7 +84,7 @@ static void send_order(const struct order *order)
 static bool others_can_read(const char *path)
 {
 	struct stat st;
-	return strncmp(path, "/dev/fd/", strlen("/dev/fd/")) != 0 &&
+	return !starts_with(path, "/dev/fd/") &&
 	       strcmp(path, "/dev/stdin") != 0 && stat(path, &st) == 0 &&
 	       (S_ISDIR(st.st_mode) || S_ISREG(st.st_mode));
 }

@@ -3,13 +3,9 @@
 #include <ctype.h>
 
 #include "common/base/alloc.h"
+#include "common/base/text.h"
 
 #include <libiberty/demangle.h>
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static bool is_d_symbol(const char *symbol)
 {

@@ -3,6 +3,7 @@
 #include "analyzer/object/path_tail.h"
 #include "analyzer/profile/internal.h"
 #include "analyzer/profile/sites.h"
+#include "common/base/text.h"
 
 // Sides are sets of inputs, as bits.
 struct matched_function {
@@ -98,7 +99,7 @@ static bool is_unmatchable(const struct matcher *matcher,
 	const char *name = function->names[NAME_LONG];
 	return matcher->sides_of_object[object_index(function->object)] !=
 		       all &&
-	       strncmp(name, object, strlen(object)) == 0 &&
+	       starts_with(name, object) &&
 	       strncmp(name + strlen(object), "+0x", 3) == 0;
 }
 

@@ -5,13 +5,13 @@
 
 #include "collector/api/region.h"
 #include "collector/api/user_read.h"
-#include "common/base/macros.h"
+#include "common/sys/safe_io.h"
 
 static inline uint64_t now_ns(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
+	return timespec_to_ns(now);
 }
 
 static inline int read_group(const struct region_group *group,

@@ -13,13 +13,12 @@
 #include "collector/cli/replacement.h"
 #include "collector/cli/studies.h"
 #include "common/base/file.h"
+#include "common/base/text.h"
 #include "common/format/layout.h"
 #include "common/format/manifest.h"
 #include "common/sys/cpu_id.h"
 #include "common/sys/process.h"
 #include "common/sys/safe_io.h"
-
-#define GROUP_HEADER "#analyzer experiment group\n"
 
 static char *placed(const struct options *options, const char *name)
 {
@@ -259,7 +258,7 @@ struct error *destination_join_group(const struct destination *destination,
 	struct error *err = file_read(AT_FDCWD, group, 1 << 30, &text, &size);
 	if (err)
 		return err;
-	if (size && strncmp(text, GROUP_HEADER, strlen(GROUP_HEADER) - 1) != 0)
+	if (size && !starts_with(text, GROUP_HEADING))
 		return error_new("%s is not a group of experiments; choose "
 				 "another name",
 				 group);
@@ -268,8 +267,8 @@ struct error *destination_join_group(const struct destination *destination,
 	if (strstr(text, line))
 		return NULL;
 	bool has_line_end = !size || text[size - 1] == '\n';
-	if (dprintf(fd, "%s%s", size ? "" : GROUP_HEADER, line + has_line_end) <
-	    0)
+	if (dprintf(fd, "%s%s", size ? "" : GROUP_HEADING "\n",
+		    line + has_line_end) < 0)
 		return error_from_errno(errno, "cannot write %s", group);
 	return NULL;
 }

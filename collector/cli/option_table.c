@@ -4,6 +4,7 @@
 #include <regex.h>
 
 #include "collector/cli/option_values.h"
+#include "common/base/text.h"
 
 static struct error *set_clock(struct options *options, const char *value)
 {
@@ -204,7 +205,7 @@ static struct error *set_heap(struct options *options, const char *value)
 	int mode = 1;
 	uint64_t bytes = 0;
 	struct error *err =
-		strncmp(value, prefix, strlen(prefix)) == 0
+		starts_with(value, prefix)
 			? parse_integer(
 				  value + strlen(prefix), 1,
 				  MAX_HEAP_SAMPLE_BYTES,

@@ -1,8 +1,15 @@
-// common/base/text.h: other people's text, made safe to show.
+// common/base/text.h: tests on text, and making other people's safe to show.
 #ifndef ERPROF_TEXT_H
 #define ERPROF_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 // The length of the valid UTF-8 character that starts `text`, or 0.
 size_t text_utf8_length(const char *text);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/alloc.h"
+#include "common/base/text.h"
 
 char *archive_name_of(const struct mapping_record *mapping)
 {
@@ -29,7 +30,7 @@ bool archive_is_system_path(const char *path)
 		"/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/usr/share/",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
-		if (strncmp(path, starts[i], strlen(starts[i])) == 0)
+		if (starts_with(path, starts[i]))
 			return true;
 	return false;
 }

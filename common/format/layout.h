@@ -21,6 +21,9 @@ enum {
 // What the names of our preload libraries start with.
 #define COLLECTOR_PREFIX "liberprof-"
 
+// The first line of a file that lists experiments.
+#define GROUP_HEADING "#analyzer experiment group"
+
 #define MANIFEST_NAME "manifest"
 // Holds binaries under their build-id in hex, or else "SIZE-MTIME_NS-BASENAME";
 // and JIT symbols as "perf-PID.map".

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "common/base/file.h"
+#include "common/base/text.h"
 
 enum {
 	MAX_VENDOR_FILE = 256 << 20,
@@ -245,8 +246,7 @@ static struct error *read_entry(struct entry *entry, const json_t *dictionary,
 	struct item event = { .name = entry_text(entry, "EventName"),
 			      .topic = topic };
 	const char *unit = entry_text(entry, "Unit");
-	if (unit && strncmp(unit, "cpu_", strlen("cpu_")) == 0 &&
-	    table_name_is_valid(unit))
+	if (unit && starts_with(unit, "cpu_") && table_name_is_valid(unit))
 		event.pmu = unit;
 	if (entry_value(entry, "MetricName") ||
 	    entry_value(entry, "MetricExpr"))
