@@ -114,6 +114,9 @@ struct error *experiments_open(const char *path, struct experiments *list)
 
 	size_t count_before = list->count;
 	for (char *rest = text, *line; (line = strsep(&rest, "\r\n"));) {
+		for (size_t end = strlen(line);
+		     end && strchr(" \t", line[end - 1]);)
+			line[--end] = '\0';
 		if (*line && *line != '#')
 			err = append_member(path, line, list);
 		if (err)

@@ -24,6 +24,11 @@ def notes(experiment):
     return " ".join(report(experiment, "-header")["notes"])
 
 
+def test_a_group_may_have_blanks_at_the_ends_of_lines(stages):
+    Path("typed.erg").write_text(f"#analyzer experiment group \r\n \t\n{stages} \t\n")
+    assert report("typed.erg", "-header")["samples"] == report(stages, "-header")["samples"] > 0
+
+
 def test_other_inputs_are_refused_by_name(stages):
     os.mkdir("empty.er")
     Path("empty").touch()
