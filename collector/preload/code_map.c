@@ -49,7 +49,7 @@ static void find_vdso(void)
 	}
 }
 
-static bool find_loaded(uint64_t address, struct found_object *ret)
+static inline bool find_loaded(uint64_t address, struct found_object *ret)
 {
 	if (address < vdso.start || address >= vdso.end)
 		return find_object((void *)address, ret) == 0;
@@ -81,20 +81,24 @@ void code_map_clear(struct code_map *map)
 	map->last_link_map = 0;
 }
 
-// The first object that ends above `address`.
+// The first object that ends above `address`. Stack words come in no order, so
+// it has no branch that depends on the address.
 static size_t position_of(const struct code_map *map, uint64_t address)
 {
-	return PARTITION_POINT(i, 0, map->count,
-			       map->objects[i].end <= address);
+	size_t low = 0;
+	for (size_t left = map->count; left; left /= 2) {
+		size_t is_above = map->objects[low + left / 2].end <= address;
+		low += -is_above & (left - left / 2);
+	}
+	return low;
 }
 
-static const struct known_object *known_at(const struct code_map *map,
-					   uint64_t address)
+static inline const struct known_object *known_at(const struct code_map *map,
+						  uint64_t address)
 {
 	size_t at = position_of(map, address);
-	if (at < map->count && map->objects[at].start <= address)
-		return &map->objects[at];
-	return NULL;
+	const struct known_object *object = &map->objects[at];
+	return (at < map->count) & (object->start <= address) ? object : NULL;
 }
 
 static const struct known_object *remember(struct code_map *map,
@@ -110,18 +114,24 @@ static const struct known_object *remember(struct code_map *map,
 	return &map->objects[at];
 }
 
-static const struct known_object *object_at(struct thread *thread,
-					    uint64_t address)
+static const struct known_object *record(struct thread *thread,
+					 const struct found_object *found)
+{
+	struct known_object object;
+	if (!loaded_object_record(thread, found->link_map, found->start,
+				  &object))
+		return NULL;
+	return remember(&thread->code, &object);
+}
+
+static inline const struct known_object *object_at(struct thread *thread,
+						   uint64_t address)
 {
 	const struct known_object *known = known_at(&thread->code, address);
 	struct found_object found;
 	if (known || !find_object || !find_loaded(address, &found))
 		return known;
-
-	struct known_object object;
-	if (!loaded_object_record(thread, found.link_map, found.start, &object))
-		return NULL;
-	return remember(&thread->code, &object);
+	return record(thread, &found);
 }
 
 static bool in_jit_region(const struct code_map *map, uint64_t address)

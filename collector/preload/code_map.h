@@ -33,7 +33,8 @@ struct code_map {
 	size_t jit_count;
 	uint64_t jit_regions[MAX_JIT_REGIONS];
 	size_t count;
-	struct known_object objects[MAX_KNOWN_OBJECTS]; // By address.
+	// By address. A search may read the one after the last.
+	struct known_object objects[MAX_KNOWN_OBJECTS + 1];
 };
 
 void code_map_init(void);
