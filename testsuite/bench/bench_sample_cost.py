@@ -1,40 +1,45 @@
-"""The time that one sample takes from the thread, beside an empty signal handler's.
+"""The time that one sample takes from the thread, beside an empty signal handler's and the peers'.
 
-Both sides are the gaps that a time-stamp loop sees, less those that it sees
-with no sampling at all, for each sample really taken in the loop.
+It is the time that a time-stamp loop loses (see turns.py), over the samples really taken. For
+collect that includes the signal at each scheduler tick, by which it samples system time; at -p hi
+there is one for every four samples. The empty handler has the same kind of perf event. The loop runs
+under a steady stack of 7 KB, or under 4 KB with up to 5 KB more that is new at each sample and full
+of heap pointers, much as a compiler's is.
 """
 
 import statistics
 from collections.abc import Iterator
 
-from frame import COLLECT, HERE, Figure, Word, compile_program, measure, paired, report
+from frame import Figure, number
+from turns import EMPTY_HANDLER, OURS, Copy, empty_handler, ours, peers, take_turns
 
-DURATION_MS = 250
-PERIOD_NS = 100_000
+# Fewer say nothing of what one costs.
+LEAST_SAMPLES = 200
 
 
-def watch(*command: Word) -> tuple[float, float, int]:
-    """Nanoseconds lost, nanoseconds on the CPU, and the samples that the program counted."""
-    lost_ns, descheduled_ns, samples = map(int, measure(*command).stdout.split())
-    return lost_ns, DURATION_MS * 1e6 - descheduled_ns, samples
+def ratio(stack: str, period_us: int, copies: dict[str, Copy]) -> Figure:
+    sides = [copies[name].sample_costs_us for name in (OURS, EMPTY_HANDLER)]
+    return Figure(f"a sample / an empty handler's, {stack} stack, {period_us / 1000:g} ms",
+                  [a / b for a, b in zip(*sides)], "x", at_most=1.3,
+                  detail=" / ".join(f"{number(statistics.median(side))} us" for side in sides))
 
 
 def run() -> Iterator[Figure]:
-    program = compile_program(HERE / "sample_cost.c")
-    idle_runs = [watch(program, DURATION_MS) for _ in range(7)]
-    background = statistics.median(lost_ns / ran_ns for lost_ns, ran_ns, _ in idle_runs)
-
-    def ours_us() -> float:
-        lost_ns, ran_ns, _ = watch(COLLECT, "-O", "run.er", "-p", str(PERIOD_NS / 1e6), program,
-                                   DURATION_MS)
-        rows = report("run.er", "-metrics", "e.samples", "-functions")["rows"]
-        samples: int = sum(row["e.samples"] for row in rows
-                           if row["name"] in ("watch_gaps", "ticks"))
-        return (lost_ns - background * ran_ns) / samples / 1000
-
-    def empty_us() -> float:
-        lost_ns, ran_ns, samples = watch(program, DURATION_MS, PERIOD_NS)
-        return (lost_ns - background * ran_ns) / samples / 1000
-
-    yield paired("time a sample takes / an empty handler's", ours_us, empty_us, pairs=25,
-                 unit="us", at_most=1.5)
+    for stack, period_us, block_count in (("steady", 100, 7), ("changing", 100, 7),
+                                          ("steady", 1000, 21), ("changing", 1000, 15)):
+        profilers = {OURS: ours("run.er", "-p", period_us / 1000),
+                     EMPTY_HANDLER: empty_handler("urg", period_us)}
+        with_peers = (stack, period_us) == ("changing", 1000)
+        if with_peers:
+            profilers["an empty handler, by sigtrap"] = empty_handler("trap", period_us)
+            profilers.update(peers(period_us))
+        _, copies = take_turns(stack, profilers, block_count)
+        yield ratio(stack, period_us, copies)
+        for name, copy in copies.items() if with_peers else ():
+            asked = copy.cpu_ns / period_us / 1000
+            taken = f"took {copy.samples:,} of {asked:,.0f} samples"
+            if copy.samples >= LEAST_SAMPLES:
+                yield Figure(f"a sample: {name}", copy.sample_costs_us, "us", detail=taken)
+            else:
+                yield Figure(f"samples taken: {name}", [100 * copy.samples / asked], "%",
+                             detail=f"{taken}, too few to cost")

@@ -24,6 +24,13 @@ def run() -> Iterator[Figure]:
     yield paired("empty thread, with collect / without", lambda: thread_us(COLLECT), thread_us,
                  unit="us", at_most=3)
 
+    def process_us(*prefix: Word) -> float:
+        script = f"for i in $(seq {PROCESSES}); do /bin/true; done"
+        return measure(*prefix, "sh", "-c", script).cpu_s * 1e6 / PROCESSES
+
+    yield paired("CPU time to run /bin/true from a shell, with collect / without",
+                 lambda: process_us(COLLECT, "-O", "shell.er"), process_us, pairs=9, unit="us")
+
     base = size_of_recording(program, 0, 0)
     yield Figure("disk for an empty thread",
                  [(size_of_recording(program, THREADS, 0) - base) / THREADS], "B", at_most=1024)
