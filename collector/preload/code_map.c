@@ -98,7 +98,8 @@ static inline const struct known_object *known_at(const struct code_map *map,
 {
 	size_t at = position_of(map, address);
 	const struct known_object *object = &map->objects[at];
-	return (at < map->count) & (object->start <= address) ? object : NULL;
+	bool is_inside = (at < map->count) & (object->start <= address);
+	return is_inside ? object : NULL;
 }
 
 static const struct known_object *remember(struct code_map *map,

@@ -11,7 +11,7 @@
 
 enum {
 	// Copying stacks may take one part in this many of the thread's time.
-	COST_RATIO = 33,
+	COST_RATIO = 40,
 	// From this size on, a stack's CPU time is worth two system calls.
 	LARGE_STACK_BYTES = 64 << 10,
 	RECENT_COSTS = 8,

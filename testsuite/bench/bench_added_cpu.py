@@ -5,8 +5,8 @@ It is all the CPU time that wait4() gives for the command, less what the unprofi
 writing and its last pass.
 
 Much of perf's is spent once, however long the run. What each further sample adds is therefore
-given too: its cost to the thread, and the growth of the CPU time outside the loop from a run with no
-samples to one with ten times as many.
+given too: its cost to the thread, and the growth of the CPU time outside the loop from a run with
+no samples to one with ten times as many.
 """
 
 import statistics
@@ -30,7 +30,7 @@ def added_ms(copy: Copy, plain: Copy) -> float:
 
 
 def profilers(period_us: int) -> dict[str, Profiler]:
-    return {OURS: ours("run.er", "-p", period_us / 1000), **peers(period_us)}
+    return {OURS: ours("run.er", "-p", f"{period_us}u"), **peers(period_us)}
 
 
 def further_samples(runs: list[dict[str, Copy]]) -> Iterator[Figure]:

@@ -15,7 +15,7 @@ from turns import OURS, ours, take_turns
 def run() -> Iterator[Figure]:
     for stack in ("large-frames", "recursion", "up-and-down"):
         profilers = {f"{OURS} -p {rate}": ours(f"{rate}.er", "-p", rate) for rate in ("on", "hi")}
-        plain, copies = take_turns(stack, profilers, 7, rounds_in_a_block=45)
+        plain, copies = take_turns(stack, profilers, 7, rounds_in_a_block=11)
         for name, copy in copies.items():
             mean = copy.cpu_ns / copy.useful_ns / (plain.cpu_ns / plain.useful_ns) - 1
             yield Figure(f"slowdown with 4 MB of stack, {stack}: {name}",

@@ -2,9 +2,9 @@
 
 It is the time that a time-stamp loop loses (see turns.py), over the samples really taken. For
 collect that includes the signal at each scheduler tick, by which it samples system time; at -p hi
-there is one for every four samples. The empty handler has the same kind of perf event. The loop runs
-under a steady stack of 7 KB, or under 4 KB with up to 5 KB more that is new at each sample and full
-of heap pointers, much as a compiler's is.
+there is one for every four samples. The empty handler has the same kind of perf event. The loop
+runs under a steady stack of 7 KB, or under 4 KB with up to 5 KB more that is new at each sample and
+full of heap pointers, much as a compiler's is.
 """
 
 import statistics
@@ -27,7 +27,7 @@ def ratio(stack: str, period_us: int, copies: dict[str, Copy]) -> Figure:
 def run() -> Iterator[Figure]:
     for stack, period_us, block_count in (("steady", 100, 7), ("changing", 100, 7),
                                           ("steady", 1000, 21), ("changing", 1000, 15)):
-        profilers = {OURS: ours("run.er", "-p", period_us / 1000),
+        profilers = {OURS: ours("run.er", "-p", f"{period_us}u"),
                      EMPTY_HANDLER: empty_handler("urg", period_us)}
         with_peers = (stack, period_us) == ("changing", 1000)
         if with_peers:

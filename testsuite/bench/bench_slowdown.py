@@ -14,7 +14,7 @@ PERIOD_US = 4000
 def run() -> Iterator[Figure]:
     profilers = {OURS: ours("run.er"), EMPTY_HANDLER: empty_handler("urg", PERIOD_US),
                  **peers(PERIOD_US)}
-    _, copies = take_turns("changing", profilers, 15, rounds_in_a_block=25)
+    _, copies = take_turns("changing", profilers, 15, rounds_in_a_block=6)
     for name, copy in copies.items():
         yield Figure(f"slowdown at 4 ms: {name}", [100 * part for part in copy.slowdowns], "%",
                      at_most=1 if name == OURS else None, detail=f"{copy.samples:,} samples")

@@ -2,7 +2,7 @@
 
 A profiler costs a percent or two, and a virtual machine's own interruptions vary by more than that
 from one second to the next. So a copy of the loop runs under each profiler, and one under none, all
-on one CPU; they take turns of a few milliseconds, in a shuffled order. A copy's loss is its CPU
+on one CPU; they take short turns, in a shuffled order. A copy's loss is its CPU
 time outside the loop's own steps, less the share that the unprofiled copy lost in the same rounds.
 Each value is the mean of a block of rounds, so that rare costs count too.
 """
@@ -20,7 +20,8 @@ from pathlib import Path
 
 from frame import COLLECT, HERE, Word, compile_program, measure, report
 
-TURN_MS = 10
+# In a shorter turn, the cold caches at its start would count for too much.
+TURN_MS = 40
 
 OURS = "collect"
 EMPTY_HANDLER = "an empty handler"
@@ -87,7 +88,7 @@ class Copy:
 
 def ours(experiment: str, *options: Word) -> Profiler:
     return Profiler([COLLECT, "-O", experiment, *options],
-                    lambda _: report(experiment, "-header")["samples"])
+                    lambda _: int(report(experiment, "-header")["samples"]))
 
 
 def empty_handler(signal: str, period_us: int) -> Profiler:
@@ -135,7 +136,7 @@ def run_block(copies: list[Copy], round_count: int, order: random.Random) -> Non
 
 
 def take_turns(stack: str, profilers: Mapping[str, Profiler], block_count: int,
-               rounds_in_a_block: int = 12) -> tuple[Copy, dict[str, Copy]]:
+               rounds_in_a_block: int = 3) -> tuple[Copy, dict[str, Copy]]:
     """Returns the unprofiled copy, and the others by name. One that cannot start is left out."""
     program = Path("stamp_loop").resolve()
     if not program.exists():
