@@ -21,7 +21,7 @@ struct known_object {
 	uint64_t start, end;
 	uint64_t code_start, code_end;
 	uint64_t bias;
-	// Eight bytes of its build-id, and where they are; or zeros.
+	// Eight bytes of its build-id, and where they are; or an address of 0.
 	uint64_t fingerprint, fingerprint_address;
 	uint64_t eh_frame_header; // Or 0.
 	bool is_collector;

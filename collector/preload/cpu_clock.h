@@ -43,6 +43,14 @@ void cpu_clock_set_signal(struct cpu_clock *clock, int signal);
 
 bool cpu_clock_is_tick(const siginfo_t *info);
 
+// Whether samples come as often as ticks, which then need not keep the time.
+static inline bool cpu_clock_samples_soon(const struct cpu_clock *clock)
+{
+	return clock->event.fd >= 0 &&
+	       clock->period_ns <= clock->user_tick_ns &&
+	       clock->silent_user_ns <= 2 * clock->user_tick_ns;
+}
+
 // Adds the weights that this signal stands for, if any.
 void cpu_clock_weigh(struct cpu_clock *clock, const siginfo_t *info,
 		     struct sample *sample);

@@ -229,6 +229,8 @@ bool loaded_object_record(struct thread *thread, uint64_t link_map,
 	measure(&object);
 	if (object.extent.start >= object.extent.end)
 		return false;
+	if (is_program) // Nothing can take its place.
+		object.extent.fingerprint_address = 0;
 	if (object.extent.start == vdso_start)
 		describe_vdso(&object.mapping);
 	else

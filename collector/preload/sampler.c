@@ -65,6 +65,20 @@ static void take_sample(struct thread *thread, const ucontext_t *context,
 	thread->counters.least_interval_ns = least_ns;
 }
 
+static void poll_and_record(struct thread *thread, const ucontext_t *context)
+{
+	uint64_t now_ns = monotonic_ns();
+	control_poll(thread, now_ns);
+	if (!thread->sample.weight_count || control_is_paused() ||
+	    recording_stopped(thread->samples.recording))
+		return;
+	if (now_ns >= thread->totals_due_ns) {
+		thread->totals_due_ns = now_ns + PROGRESS_PERIOD_NS;
+		thread_record_totals(thread, thread, 0);
+	}
+	take_sample(thread, context, now_ns);
+}
+
 static void on_work_stack(struct thread *thread, const siginfo_t *info,
 			  ucontext_t *context)
 {
@@ -76,16 +90,8 @@ static void on_work_stack(struct thread *thread, const siginfo_t *info,
 	counters_weigh(&thread->counters, info, sample);
 	run_queue_weigh(&thread->run_queue, thread->clock.period_ns, sample);
 
-	uint64_t now_ns = monotonic_ns();
-	control_poll(thread, now_ns);
-	if (sample->weight_count && !control_is_paused() &&
-	    !recording_stopped(thread->samples.recording)) {
-		if (now_ns >= thread->totals_due_ns) {
-			thread->totals_due_ns = now_ns + PROGRESS_PERIOD_NS;
-			thread_record_totals(thread, thread, 0);
-		}
-		take_sample(thread, context, now_ns);
-	}
+	if (sample->weight_count || !cpu_clock_samples_soon(&thread->clock))
+		poll_and_record(thread, context);
 	counters_leave(&thread->counters);
 }
 
