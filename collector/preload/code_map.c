@@ -82,7 +82,7 @@ void code_map_clear(struct code_map *map)
 }
 
 // The first object that ends above `address`. Stack words come in no order, so
-// it has no branch that depends on the address.
+// unlike PARTITION_POINT() it has no branch that depends on the address.
 static size_t position_of(const struct code_map *map, uint64_t address)
 {
 	size_t low = 0;

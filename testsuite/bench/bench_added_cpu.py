@@ -12,7 +12,7 @@ no samples to one with ten times as many.
 import statistics
 from collections.abc import Iterator
 
-from frame import Figure, Unavailable, number
+from frame import Figure, absent, number, ratio
 from turns import OURS, PERF_DWARF, Copy, Profiler, ours, peers, take_turns
 
 RUNS = 3
@@ -54,8 +54,9 @@ def run() -> Iterator[Figure]:
     for name, values in added.items():
         yield Figure(f"CPU time added to {length}: {name}", values, "ms",
                      detail=f"{runs[0][name].samples:,} samples")
-    if PERF_DWARF not in added:
-        raise Unavailable("perf is not installed, or may not sample")
-    yield Figure(f"CPU time added to {length}, collect / perf with DWARF",
-                 [a / b for a, b in zip(added[OURS], added[PERF_DWARF])], "x", at_most=1)
+    name = f"CPU time added to {length}, collect / perf with DWARF"
+    if PERF_DWARF in added:
+        yield ratio(name, added[OURS], added[PERF_DWARF], at_most=1)
+    else:
+        yield absent(name, "perf")
     yield from further_samples(list(runs))

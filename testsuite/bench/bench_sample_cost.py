@@ -7,21 +7,13 @@ runs under a steady stack of 7 KB, or under 4 KB with up to 5 KB more that is ne
 full of heap pointers, much as a compiler's is.
 """
 
-import statistics
 from collections.abc import Iterator
 
-from frame import Figure, number
-from turns import EMPTY_HANDLER, OURS, Copy, empty_handler, ours, peers, take_turns
+from frame import Figure, ratio
+from turns import EMPTY_HANDLER, OURS, empty_handler, ours, peers, take_turns
 
 # Fewer say nothing of what one costs.
 LEAST_SAMPLES = 200
-
-
-def ratio(stack: str, period_us: int, copies: dict[str, Copy]) -> Figure:
-    sides = [copies[name].sample_costs_us for name in (OURS, EMPTY_HANDLER)]
-    return Figure(f"a sample / an empty handler's, {stack} stack, {period_us / 1000:g} ms",
-                  [a / b for a, b in zip(*sides)], "x", at_most=1.3,
-                  detail=" / ".join(f"{number(statistics.median(side))} us" for side in sides))
 
 
 def run() -> Iterator[Figure]:
@@ -34,7 +26,9 @@ def run() -> Iterator[Figure]:
             profilers["an empty handler, by sigtrap"] = empty_handler("trap", period_us)
             profilers.update(peers(period_us))
         _, copies = take_turns(stack, profilers, block_count)
-        yield ratio(stack, period_us, copies)
+        yield ratio(f"a sample / an empty handler's, {stack} stack, {period_us / 1000:g} ms",
+                    copies[OURS].sample_costs_us, copies[EMPTY_HANDLER].sample_costs_us,
+                    unit="us", at_most=1.3)
         for name, copy in copies.items() if with_peers else ():
             asked = copy.cpu_ns / period_us / 1000
             taken = f"took {copy.samples:,} of {asked:,.0f} samples"

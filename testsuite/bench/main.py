@@ -15,7 +15,8 @@ import tempfile
 from frame import HERE, Figure, Unavailable, number
 
 COLUMNS = ("figure", "median", "quartiles", "target", "met", "measured")
-HEADLINE = ["sample_cost", "disk", "reporting", "scaling", "report_peers"]
+HEADLINE = ["sample_cost", "added_cpu", "slowdown", "deep_stacks", "disk", "reporting", "scaling",
+            "report_peers"]
 
 
 def row_of(figure: Figure) -> tuple[str, ...]:
