@@ -11,6 +11,7 @@
 #include "analyzer/experiment/load_counts.h"
 #include "analyzer/experiment/recordings.h"
 #include "analyzer/experiment/trace_channels.h"
+#include "common/base/activity.h"
 #include "common/base/file.h"
 #include "common/descriptor/descriptor.h"
 #include "common/format/checksums.h"
@@ -184,8 +185,9 @@ static struct error *add_recordings(struct experiment *experiment, int dir_fd,
 
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
-		recordings_add(experiment, dir_fd, name,
-			       changed_files_have(changed, name));
+		if (!activity_must_stop())
+			recordings_add(experiment, dir_fd, name,
+				       changed_files_have(changed, name));
 		free(entries[i]);
 	}
 	free(entries);

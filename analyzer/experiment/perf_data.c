@@ -9,6 +9,7 @@
 
 #include "analyzer/experiment/perf_facts.h"
 #include "analyzer/experiment/perf_sample.h"
+#include "common/base/activity.h"
 #include "common/base/file.h"
 #include "common/format/manifest.h"
 
@@ -87,7 +88,8 @@ static struct error *scan_plain(struct experiment *experiment)
 	struct reader r = reader_of(data->records);
 	struct perf_record record;
 	for (size_t start = 0;;) {
-		bool more = perf_record_next(&r, &record);
+		bool more =
+			!activity_must_stop() && perf_record_next(&r, &record);
 		struct error *err = NULL;
 		if (more && record.type < TOOL_RECORD_FIRST)
 			scan_kernel_record(experiment, record);
@@ -166,7 +168,7 @@ static void scan_compressed(struct experiment *experiment)
 			inflater, data->kept.size
 					  ? (uint8_t *)data->kept.data + offset
 					  : spare);
-		if (!block.size)
+		if (!block.size || activity_must_stop())
 			break;
 		if (data->kept.size)
 			vector_push(&data->plain_batches, block);

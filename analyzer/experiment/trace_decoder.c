@@ -6,6 +6,7 @@
 
 #include "analyzer/experiment/heap_replay.h"
 #include "analyzer/experiment/lock_blame.h"
+#include "common/base/activity.h"
 #include "common/format/scan.h"
 
 struct stream_decoder {
@@ -333,7 +334,8 @@ static bool run_stream(struct image_decoder *decoder,
 				return outcome == YIELD;
 		}
 		if (stream->chunk == stream->end ||
-		    stream->chunk->number != stream->chunks_read)
+		    stream->chunk->number != stream->chunks_read ||
+		    activity_must_stop())
 			return false;
 		stream->chunks_read++;
 		stream->entries = reader_of(stream->chunk++->entries);

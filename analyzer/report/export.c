@@ -72,11 +72,11 @@ static void catch_fatal_signals(void)
 }
 
 // An exporter thinks and writes by turns, so the stream itself says when the
-// first bytes go out, and drops those that follow an interruption.
+// first bytes go out, and refuses those that follow an interruption.
 static ssize_t pass_on(void *out, const char *data, size_t size)
 {
 	if (activity_must_stop())
-		return (ssize_t)size;
+		return 0;
 	progress_line_make_way(out);
 	return (ssize_t)fwrite(data, 1, size, out);
 }

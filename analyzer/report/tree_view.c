@@ -4,6 +4,7 @@
 #include "analyzer/report/commands.h"
 #include "analyzer/report/metric_list.h"
 #include "analyzer/report/site_table.h"
+#include "common/base/activity.h"
 
 // Read from the leaf, deep stacks may share no rows at all.
 enum {
@@ -62,7 +63,8 @@ static struct error *print_tree(struct view *view, const struct call_tree *tree,
 	AUTO(ranking_deinit) struct ranking ranking = { 0 };
 	struct visits pending = { 0 };
 	vector_push(&pending, (struct visit){ 0 });
-	while (pending.count && view_limit(view, report->rows.count, 1)) {
+	while (pending.count && view_limit(view, report->rows.count, 1) &&
+	       !activity_must_stop()) {
 		struct visit visit = pending.items[--pending.count];
 		struct row row = { .depth = visit.depth,
 				   .has_next_sibling = visit.has_next_sibling };

@@ -10,11 +10,13 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 from pathlib import Path
 
 from harness import ANALYZE, TIMEOUT_S
 
 PROMPT = "(analyze) "
+POLL_S = 0.0005
 
 
 def take_terminal():
@@ -84,7 +86,7 @@ class Terminal:
         self.expect(PROMPT)
         while termios.tcgetattr(self.fd)[3] & termios.ICANON:
             assert self.process.poll() is None
-            os.sched_yield()
+            time.sleep(POLL_S)
         os.write(self.fd, keys.encode())
 
     def answer(self, command):
@@ -98,5 +100,5 @@ class Terminal:
         """Does what Ctrl-C does, once analyze waits for the next key."""
         while Path(f"/proc/{self.process.pid}/stat").read_text().split()[2] != "S":
             assert self.process.poll() is None
-            os.sched_yield()
+            time.sleep(POLL_S)
         self.process.send_signal(signal.SIGINT)

@@ -5,6 +5,7 @@
 #include "analyzer/profile/events.h"
 #include "analyzer/report/export.h"
 #include "analyzer/report/export/subject.h"
+#include "common/base/activity.h"
 #include "common/base/string_table.h"
 
 #define DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(15))
@@ -183,7 +184,8 @@ static json_t *sample_table(struct firefox *firefox, struct tables *tables,
 {
 	enum unit unit = firefox->subject.weight->unit;
 	json_t *table = new_table("stack time weight threadCPUDelta");
-	for (const struct timed_sample *at = first; at < end; at++)
+	for (const struct timed_sample *at = first;
+	     at < end && !activity_must_stop(); at++)
 		add_row(table,
 			json_pack(
 				"[ofoI]",

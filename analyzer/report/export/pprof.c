@@ -3,6 +3,7 @@
 #include "analyzer/report/export.h"
 #include "analyzer/report/export/buffer.h"
 #include "analyzer/report/export/subject.h"
+#include "common/base/activity.h"
 #include "common/base/string_table.h"
 
 // Field numbers, by message.
@@ -273,6 +274,8 @@ static void put_samples(struct pprof *pprof)
 	profile_each_event(pprof->subject.profile, add_event, pprof);
 	const uint64_t *value = pprof->values.items;
 	vector_for_each(key, &pprof->samples) {
+		if (activity_must_stop())
+			return;
 		struct buffer sample = { 0 };
 		struct buffer part = stack_locations(pprof, key->node);
 		put_part(&sample, SAMPLE_LOCATIONS, &part);
@@ -311,7 +314,8 @@ struct error *export_pprof(struct view *view, FILE *out)
 		buffer_sized(&pprof.out, *text, strlen(*text));
 	}
 
-	err = buffer_compress(&pprof.out);
+	err = activity_must_stop() ? error_new("interrupted")
+				   : buffer_compress(&pprof.out);
 	if (!err)
 		fwrite(pprof.out.items, 1, pprof.out.count, out);
 	return err;
