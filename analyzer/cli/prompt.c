@@ -119,18 +119,10 @@ static void note_interrupt(int number)
 	activity_interrupt();
 }
 
-static void catch_interrupts(int flags, struct sigaction *old_ret)
-{
-	struct sigaction action = { .sa_handler = note_interrupt,
-				    .sa_flags = flags };
-	sigaction(SIGINT, &action, old_ret);
-}
-
 // Ctrl-C drops the line, not the loaded profile. NULL at the end of input.
 static char *read_command(struct session *session)
 {
 	progress_line_hide();
-	catch_interrupts(0, NULL); // It has to end the wait for a key.
 	char *line;
 	do {
 		activity_reset();
@@ -141,7 +133,6 @@ static char *read_command(struct session *session)
 		    session->view.profile) // A completion.
 			profile_forget_trees(session->view.profile);
 	} while (!line && activity_is_interrupted);
-	catch_interrupts(SA_RESTART, NULL);
 	activity_reset();
 	return line;
 }
@@ -163,8 +154,9 @@ void run_prompt(struct session *session)
 		read_history(history_path);
 
 	int status = session->status;
-	struct sigaction old;
-	catch_interrupts(0, &old);
+	// With no SA_RESTART, it also ends a wait for a key or for a pipe.
+	struct sigaction action = { .sa_handler = note_interrupt }, old;
+	sigaction(SIGINT, &action, &old);
 	while (!session->has_quit) {
 		AUTO_FREE char *line = read_command(session);
 		if (!line)

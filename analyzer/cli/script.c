@@ -97,6 +97,8 @@ bool run_line(struct session *session, const char *line, const char *name,
 		return true;
 	}
 	progress_line_hide();
+	if (activity_was_cut()) // The terminal has echoed a "^C".
+		putc('\n', stderr);
 	if (name)
 		err = error_wrap(err, "%s:%zu", name, number);
 	session->status = error_report("analyze", err);

@@ -136,7 +136,11 @@ struct error *session_run(struct session *session,
 		progress_line_show(command->name);
 		err = dispatch(session, command, args);
 	}
-	if (activity_was_cut()) {
+	// A failure may be that of a system call that the signal broke off.
+	if (activity_was_cut() || (err && activity_must_stop())) {
+		clearerr(stdin);
+		clearerr(stdout);
+		clearerr(session->view.printer.out);
 		if (session->view.profile)
 			profile_forget_trees(session->view.profile);
 		error_destroy(err); // Any other complaint is about void data.

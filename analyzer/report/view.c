@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "analyzer/object/object.h"
 #include "analyzer/profile/events.h"
@@ -88,7 +90,8 @@ static struct error *flush_output(const struct view *view)
 
 void view_repeat_notes(const struct view *view)
 {
-	progress_line_hide();
+	if (view->profile && view->profile->notes.count)
+		progress_line_hide();
 	print_notes(view, stderr, "analyze: note: ");
 }
 
@@ -161,6 +164,23 @@ static void remark_on_rebuilds(const struct profile *profile)
 	}
 }
 
+// In a file, the start of an interrupted report would pass for all of it.
+static bool print_whole_or_nothing(const struct printer *printer,
+				   const struct report *report)
+{
+	FILE *out = printer->out;
+	struct stat before;
+	bool is_file = fflush(out) == 0 && fstat(fileno(out), &before) == 0 &&
+		       S_ISREG(before.st_mode);
+	print_report(printer, report);
+	if (!activity_was_cut())
+		return true;
+	fflush(out);
+	if (is_file && ftruncate(fileno(out), before.st_size) == 0)
+		fseeko(out, before.st_size, SEEK_SET);
+	return false;
+}
+
 struct error *view_print(struct view *view, const struct report *report)
 {
 	if (activity_must_stop())
@@ -181,9 +201,8 @@ struct error *view_print(struct view *view, const struct report *report)
 	}
 	progress_line_make_way(printer.out);
 	view_flush_echoes(view);
-	print_report(&printer, report);
-	if (activity_was_cut())
-		return flush_output(view);
+	if (!print_whole_or_nothing(&printer, report))
+		return error_new("interrupted");
 	if (view->compare && adds_inputs_up(report))
 		view_remark("%s does not compare: it shows all inputs added up",
 			    report->name);

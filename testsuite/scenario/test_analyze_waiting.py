@@ -121,6 +121,28 @@ def test_ctrl_c_stops_a_long_report_midway(varied):
         assert len(terminal.expect("psummary: interrupted")) < whole / 2
 
 
+def test_ctrl_c_ends_a_wait_for_a_pipe(known_shares):
+    os.mkfifo("pipe")
+    with Terminal(known_shares) as terminal:
+        terminal.type("script pipe\n")
+        terminal.peek("Working on script")
+        terminal.interrupt()
+        terminal.expect("script: interrupted")
+        assert "<Total>" in terminal.answer("functions")
+
+
+def test_a_file_gets_a_whole_report_or_none(known_shares, meddled):
+    with Terminal(known_shares, env=meddled) as terminal:
+        terminal.answer("outfile out.txt")
+        terminal.answer("psummary")
+        first = Path("out.txt").read_text()
+        moment = 6
+        while "interrupted" in terminal.answer(f"psummary #{moment}"):
+            assert Path("out.txt").read_text() == first
+            moment += moment // 4
+        assert moment > 6 and Path("out.txt").read_text() == 2 * first
+
+
 def test_without_a_prompt_ctrl_c_ends_analyze(known_shares, meddled):
     Path("hold-samples").touch()
     with Terminal(known_shares, "-functions", env=meddled) as terminal:
