@@ -388,7 +388,7 @@ static void list_errands(struct errands *errands, const uint64_t *elf_addrs,
 			continue;
 		uint32_t at = index_map_intern(&by_unit, (uintptr_t)unit,
 					       errands->list.count);
-		if (at == errands->list.count)
+		while (at >= errands->list.count)
 			vector_push(
 				&errands->list,
 				{ .unit = unit,

@@ -9,7 +9,7 @@ struct booking {
 	const struct channel_use *use;
 	// Scaled, it is `whole` and `fraction` / `denominator`.
 	uint64_t whole, fraction, denominator;
-	uint64_t *carried;
+	uint32_t scale;
 };
 
 struct replay {
@@ -26,6 +26,7 @@ struct replay {
 	// Most samples have the thread and weights of the one before, and are
 	// then booked alike, between these times.
 	struct booking bookings[MAX_SAMPLE_WEIGHTS];
+	size_t booking_count;
 	uint64_t earliest_ns, latest_ns;
 	const struct run *run;
 };
@@ -78,8 +79,7 @@ static struct booking plan_booking(struct replay *replay,
 	uint64_t whole = index ? product / scale.denominator : weight.value;
 	return (struct booking){ use, whole,
 				 (uint64_t)product - whole * scale.denominator,
-				 scale.denominator,
-				 &replay->remainders[index] };
+				 scale.denominator, index };
 }
 
 static void plan_bookings(struct replay *replay,
@@ -91,6 +91,7 @@ static void plan_bookings(struct replay *replay,
 	event->process = profile->threads.items[sample->thread].process;
 	event->run = profile->processes.items[event->process].run;
 	replay->run = &profile->runs.items[event->run];
+	replay->booking_count = sample->weight_count;
 	replay->earliest_ns = 0;
 	replay->latest_ns = UINT64_MAX;
 	for (size_t i = 0; i < sample->weight_count; i++)
@@ -98,12 +99,14 @@ static void plan_bookings(struct replay *replay,
 			plan_booking(replay, sample, sample->weights[i]);
 }
 
-static inline uint64_t scaled_weight(const struct booking *booking)
+static inline uint64_t scaled_weight(struct replay *replay,
+				     const struct booking *booking)
 {
-	uint64_t room = booking->denominator - *booking->carried;
+	uint64_t *carried = &replay->remainders[booking->scale];
+	uint64_t room = booking->denominator - *carried;
 	bool rounds_up = booking->fraction >= room;
-	*booking->carried += booking->fraction -
-			     (booking->denominator & -(uint64_t)rounds_up);
+	*carried += booking->fraction -
+		    (booking->denominator & -(uint64_t)rounds_up);
 	return booking->whole + rounds_up;
 }
 
@@ -111,13 +114,14 @@ static void replay_sample(struct replay *replay,
 			  const struct event_log_cursor *cursor)
 {
 	const struct logged_sample *sample = &cursor->sample;
-	if (!cursor->is_alike || sample->time_ns < replay->earliest_ns ||
+	if (!replay->run || !cursor->is_alike ||
+	    sample->time_ns < replay->earliest_ns ||
 	    sample->time_ns > replay->latest_ns)
 		plan_bookings(replay, sample);
 
-	for (size_t i = 0; i < sample->weight_count; i++) {
+	for (size_t i = 0; i < replay->booking_count; i++) {
 		const struct channel_use *use = replay->bookings[i].use;
-		uint64_t value = scaled_weight(&replay->bookings[i]);
+		uint64_t value = scaled_weight(replay, &replay->bookings[i]);
 		double spread = use->is_exact ? 0 : (double)value;
 		book(replay->amounts, use,
 		     (struct amount){ value, spread * spread });

@@ -68,11 +68,13 @@ static void enter(struct walk *walk, uint32_t stack)
 {
 	size_t depth = walk->path.count, slots = walk->costs->slot_count;
 	struct step step = { stack, 0, site_table_chain(walk->table, stack) };
-	step.innermost_site =
-		step.chain.count ? step.chain.sites[step.chain.count - 1]
-				 : walk->path.items[depth - 1].innermost_site;
-	for (size_t i = 0; i < step.chain.count; i++)
-		walk->times_on_path[step.chain.sites[i]]++;
+	if (depth)
+		step.innermost_site =
+			walk->path.items[depth - 1].innermost_site;
+	for (size_t i = 0; i < step.chain.count; i++) {
+		step.innermost_site = step.chain.sites[i];
+		walk->times_on_path[step.innermost_site]++;
+	}
 	vector_push(&walk->path, step);
 
 	vector_reserve(&walk->totals, (depth + 1) * slots);
