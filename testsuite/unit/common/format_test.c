@@ -277,7 +277,9 @@ static bool fits_in_columns(size_t count, size_t extra)
 	for (size_t i = 0; i < count; i++)
 		words[i] = i;
 	struct sample sample = { .segment_count = 1,
-				 .segments = { { STACK_TOP, words, count } } };
+				 .segments = { { .address = STACK_TOP,
+						 .words = words,
+						 .word_count = count } } };
 	struct sample_encoder encoder = { 0 };
 	struct writer out = writer_of(record + 4, sizeof(record) - 4);
 	ck_assert(sample_encode(&encoder, &sample, NULL, &out));
