@@ -76,7 +76,7 @@ def test_a_stack_that_is_deep_now_and_then_widens_the_period(build):
     """Its 480 ms would have 480 samples, of which the deep ones take a millisecond each."""
     collect("-p", "hi", "-o", "x.er", build("thread_cases.c", "-pthread"), "deep_now_and_then")
     header = report("x.er", "-header")
-    assert header["complete_stacks"] == header["samples"] < 300
+    assert header["complete_stacks"] == header["samples"] < 150
     assert "widened" in notes()
 
 
