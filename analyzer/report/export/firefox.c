@@ -224,16 +224,16 @@ static json_t *thread_facts(struct subject *subject, uint32_t index)
 		is_real ? &profile->threads.items[index] : &unsampled;
 	const struct process *process =
 		is_real ? &profile->processes.items[thread->process] : &nobody;
-	return json_pack("{ss ss so so sb ss si sn sf sf s[]}", "name",
-			 subject_thread_name(subject, thread), "processName",
-			 subject_text(subject, process->name), "pid",
-			 unique_id(process->pid, process->run), "tid",
-			 unique_id(thread->tid, process->run), "isMainThread",
-			 thread->tid == process->pid, "processType", "default",
-			 "processStartupTime", 0, "processShutdownTime",
-			 "registerTime", milliseconds(thread->start_ns),
-			 "unregisterTime", milliseconds(thread->end_ns),
-			 "pausedRanges");
+	return json_pack(
+		"{ss ss so so sb ss si sn sf sf s[]}", "name",
+		is_real ? subject_thread_name(subject, thread) : nobody.name,
+		"processName", subject_text(subject, process->name), "pid",
+		unique_id(process->pid, process->run), "tid",
+		unique_id(thread->tid, process->run), "isMainThread",
+		thread->tid == process->pid, "processType", "default",
+		"processStartupTime", 0, "processShutdownTime", "registerTime",
+		milliseconds(thread->start_ns), "unregisterTime",
+		milliseconds(thread->end_ns), "pausedRanges");
 }
 
 static void put_thread(struct firefox *firefox, FILE *out,
@@ -293,8 +293,9 @@ static int compare_samples(const void *first, const void *second)
 static void put_threads(struct firefox *firefox, FILE *out)
 {
 	const struct timed_sample *first = firefox->samples.items;
-	const struct timed_sample *last = first + firefox->samples.count - 1;
 	vector_for_each(sample, &firefox->samples) {
+		const struct timed_sample *last =
+			firefox->samples.items + firefox->samples.count - 1;
 		if (sample < last && sample[1].thread == sample->thread)
 			continue;
 		put_thread(firefox, out, first, sample + 1);
