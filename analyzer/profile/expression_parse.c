@@ -175,7 +175,10 @@ static struct expression *parse_pattern(struct parser *parser,
 	expect(parser, "(");
 	expect(parser, "\"");
 	const char *at = parser->at;
-	char *out = node->regex = xcalloc(strlen(at) + 1, 1);
+	const char *end = strchrnul(at, '"');
+	while (*end && end[-1] == '\\')
+		end = strchrnul(end + 1, '"');
+	char *out = node->regex = xcalloc(end - at + 1, 1);
 	for (; *at && *at != '"'; *out++ = *at++) {
 		if (at[0] == '\\' && at[1] == '"')
 			at++;
