@@ -269,6 +269,9 @@ static struct error *open_directory(struct experiment *experiment)
 	if (!err && no_manifest && !experiment->images.count &&
 	    !has_data(dir_fd))
 		return refuse(dir_fd, no_manifest);
+	if (no_manifest && error_errno(no_manifest) != ENOENT)
+		notes_add(&experiment->notes, "The manifest was skipped: %s.",
+			  error_message(no_manifest));
 	error_destroy(no_manifest);
 	if (err)
 		return err;
