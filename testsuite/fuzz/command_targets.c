@@ -115,7 +115,9 @@ void fuzz_analyze(const char *path, size_t choice)
 	vector_push(&session.inputs, xstrdup(path));
 	if (!fuzz_succeeded(session_load(&session)))
 		return;
-	for (const char *const *line = scripts[choice % ARRAY_SIZE(scripts)];
-	     *line; line++)
+	size_t index = choice % ARRAY_SIZE(scripts);
+	if (index == FUZZ_STUDIES && choice / ARRAY_SIZE(scripts) % 32)
+		index = FUZZ_JSON; // Studies take a hundred times as long.
+	for (const char *const *line = scripts[index]; *line; line++)
 		run_confined(&session, *line);
 }

@@ -12,9 +12,9 @@ FUZZ_TARGET(manifest)
 // Studies read a CPU's tables, which would take most of the time.
 static enum fuzz_reports report_for_counts(struct bytes input)
 {
-	return input.size % 32 == 0 ? FUZZ_STUDIES
-	       : input.size % 2	    ? FUZZ_COUNTS
-				    : FUZZ_JSON;
+	return fuzz_hash(input) % 256 == 0 ? FUZZ_STUDIES
+	       : input.size % 2		   ? FUZZ_COUNTS
+					   : FUZZ_JSON;
 }
 
 static char *counts_text(const struct counts *counts)

@@ -15,4 +15,4 @@ fuzzer_LDFLAGS = -fsanitize=fuzzer -Wl,--wrap=elf_file_open
 fuzzer_LDADD = libanalyzer.a libhwcbuilder.a $(HWCTABLES_ARCHIVES) \
 	$(COMMON_ARCHIVES) $(ANALYZER_LIBS) $(HWCTABLES_LIBS) $(COMMON_LIBS)
 
-EXTRA_DIST += testsuite/fuzz/run testsuite/fuzz/seeds testsuite/fuzz/unwatched
+EXTRA_DIST += testsuite/fuzz/findings testsuite/fuzz/run testsuite/fuzz/seeds testsuite/fuzz/unwatched
