@@ -17,8 +17,8 @@ REPORTS = """summary header overview functions lines pcs objects calltree bottom
     lockwaits ioactivity iodetail iocallstack""".split()
 EXPORTS = [f"export {form} -" for form in ("html", "svg", "folded", "callgrind")]
 SCRIPT = "\n".join([*REPORTS, "source computes", "disasm computes", *EXPORTS])
-HARMLESS_CALLS = set("""access faccessat faccessat2 getcwd newfstatat openat readlink readlinkat stat
-    lstat statx statfs""".split())
+HARMLESS_CALLS = set("""access faccessat faccessat2 getcwd newfstatat openat readlink readlinkat
+    stat lstat statx statfs""".split())
 
 
 def watched(*arguments, script=SCRIPT):

@@ -49,7 +49,8 @@ def sanitized(*arguments, script):
     result = run(os.environ["ERPROF_SANITIZED"], *arguments, "-", status=None,
                  stdin="\n".join([*script, "open_exp counted.er"]),
                  env={**os.environ, **{f"{tool}SAN_OPTIONS": options for tool in ("A", "UB", "T")}})
-    assert result.returncode in (0, 1, 2) and "Sanitizer" not in result.stderr, result.stderr[-9000:]
+    assert result.returncode in (0, 1, 2), result.stderr[-9000:]
+    assert "Sanitizer" not in result.stderr
     return result
 
 
@@ -70,7 +71,8 @@ def inputs(in_scratch_folder):
     "finished.er", "unfinished.er ring.er runs.erg", "mpi.er", "counted.er pmcstat",
     "frames dwarf packed pipe"])
 def test_every_report(names):
-    assert len(sanitized(*names.split(), script=reports()).stdout) > 1000
+    result = sanitized(*names.split(), script=reports())
+    assert len(result.stdout) > 1000 and "stops at line" not in result.stderr
 
 
 @pytest.mark.parametrize("settings", ["-printmode json", "-printmode csv -compare delta",
@@ -83,9 +85,10 @@ def test_every_report_in_other_forms(settings):
 def test_selections_files_and_scripts():
     Path("script").write_text("functions\nadd_exp ring.er\ndrop_exp ring.er\nfunctions")
     lines = [" ".join(words) for words in every_command(wrong=False)]
-    script = [line for line in lines if line not in reports() and not line.startswith(("lwp", "pid"))]
-    sanitized("mpi.er", "-script", "script", script=script)
-    assert Path("file").exists()
+    done = set(reports())
+    script = [line for line in lines if line not in done and not line.startswith(("lwp", "pid"))]
+    result = sanitized("mpi.er", "-script", "script", script=script)
+    assert "stops at line" not in result.stderr
 
 
 def test_wrong_arguments():
