@@ -27,7 +27,7 @@ FUZZ_TARGET(filter)
 	struct profile *profile = session.view.profile;
 	enum selector selector = SELECT_FILTER;
 	if (input.size && input.data[0] < SELECTOR_COUNT)
-		selector = *text++;
+		selector = (uint8_t)*text++;
 
 	uint64_t part = total_under(profile, selector, text);
 	if (part == UINT64_MAX) {

@@ -39,6 +39,10 @@ void fuzz_start_experiment(const char *from, const char *to);
 
 uint32_t fuzz_hash(struct bytes input);
 
+// Reads every sample of an input, and for one in 16 goes on to fuzz_analyze(),
+// which takes far longer.
+void fuzz_read(const char *path, struct bytes input);
+
 // Choices for fuzz_analyze(). Any other number picks some other reports.
 enum fuzz_reports {
 	FUZZ_COUNTS,

@@ -1,12 +1,43 @@
 // The files that analyze reads, but for recordings.
-#include "common/format/counts.h"
+#include "analyzer/experiment/experiment.h"
 #include "testsuite/fuzz/fuzz.h"
+
+static void check_sample(struct sample_sink *sink UNUSED, uint32_t image UNUSED,
+			 const struct sample *sample)
+{
+	REQUIRE(sample->weight_count <= MAX_SAMPLE_WEIGHTS &&
+		sample->segment_count <= MAX_STACK_SEGMENTS);
+	// ASan objects if the last of either is not there.
+	volatile uint64_t last UNUSED =
+		sample->pc_count ? sample->pcs[sample->pc_count - 1] : 0;
+	for (size_t i = 0; i < sample->segment_count; i++) {
+		const struct stack_segment *segment = &sample->segments[i];
+		if (segment->word_count)
+			last = segment->words[segment->word_count - 1];
+	}
+}
+
+void fuzz_read(const char *path, struct bytes input)
+{
+	struct experiment *experiment;
+	if (!fuzz_succeeded(experiment_open(path, &experiment)))
+		return;
+	struct sample_sink sink = { .take = check_sample };
+	void *scratch = NULL;
+	for (size_t i = 0; i < experiment->batch_count; i++)
+		experiment->format->read_batch(experiment, i, &scratch, &sink);
+	if (scratch)
+		experiment->format->destroy_scratch(scratch);
+	experiment_destroy(experiment);
+	if (fuzz_hash(input) % 16 == 0)
+		fuzz_analyze(path, fuzz_hash(input) / 16);
+}
 
 FUZZ_TARGET(manifest)
 {
 	fuzz_start_experiment("finished.er/27093.0.rec", "input.er/1.0.rec");
 	fuzz_write_file("input.er/manifest", input);
-	fuzz_analyze("input.er", fuzz_hash(input));
+	fuzz_read("input.er", input);
 }
 
 // Studies read a CPU's tables, which would take most of the time.
@@ -56,5 +87,5 @@ FUZZ_TARGET(pmcstat)
 FUZZ_TARGET(perf_data)
 {
 	fuzz_write_file("perf.data", input);
-	fuzz_analyze("perf.data", fuzz_hash(input));
+	fuzz_read("perf.data", input);
 }

@@ -136,7 +136,7 @@ FUZZ_TARGET(records)
 		write_finished(header, r);
 	else
 		fuzz_write_file(RECORDING_PATH, input);
-	fuzz_analyze("input.er", fuzz_hash(input));
+	fuzz_read("input.er", input);
 
 	struct chunks samples = { 0 };
 	uint64_t damaged_bytes = 0;

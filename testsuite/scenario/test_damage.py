@@ -242,3 +242,11 @@ def test_counts_keep_the_runs_before_the_damage():
     for digit in re.compile(rb"\d").finditer(data, second_run):
         reports, notes = copy.read_with(path, flipped(data, digit.start(), 1))
         assert reports["counts_by"]["rows"] == first and "damaged" in notes
+
+
+def test_exports_need_no_recording():
+    copy = Copy("finished.er", ["-functions"])
+    for path in copy.files("*.rec"):
+        path.unlink()
+    for form in ("html", "svg", "folded", "pprof", "firefox", "callgrind"):
+        assert "missing" in analyze(copy.path, "-export", form, "exported").stderr
