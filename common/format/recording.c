@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/sysmacros.h>
 
 #include "common/sys/raw_syscall.h"
 #include "common/sys/safe_io.h"
@@ -32,14 +33,27 @@ static int write_zeros(int fd, uint64_t offset, uint64_t end)
 	return 0;
 }
 
-// Gives a range of the file its blocks, then maps it. Writing does that in a
-// quarter of the time that fallocate() and the page faults after it take.
-static int map_new_range(int fd, uint64_t offset, size_t size, void **ret)
+// Writing takes a quarter of the time of fallocate() and the page faults after
+// it. But a file system that copies on write would need room again for a page
+// that was written, and such ones have no device of their own.
+static int allocate(int fd, dev_t device, uint64_t offset, size_t size)
+{
+	int failure = major(device) ? -EOPNOTSUPP : -EINTR;
+	while (failure == -EINTR)
+		failure = (int)raw_syscall(SYS_fallocate, fd, 0, offset, size);
+	if (failure == -EOPNOTSUPP || failure == -ENOSYS)
+		return write_zeros(fd, offset, offset + size);
+	return failure;
+}
+
+// Gives a range of the file its blocks, then maps it.
+static int map_new_range(int fd, dev_t device, uint64_t offset, size_t size,
+			 void **ret)
 {
 	// The kernel would answer with SIGXFSZ.
 	if (offset + size > raw_limit(RLIMIT_FSIZE))
 		return -EFBIG;
-	int failure = write_zeros(fd, offset, offset + size);
+	int failure = allocate(fd, device, offset, size);
 	if (failure)
 		return failure;
 	*ret = raw_map(size, MAP_SHARED, fd, (long)offset);
@@ -62,7 +76,8 @@ int recording_map_shared_word(const char *directory, const char *name,
 	if (!failure && st.st_size)
 		word = raw_map(sizeof(uint64_t), MAP_SHARED, fd, 0);
 	else if (!failure)
-		failure = map_new_range(fd, 0, sizeof(uint64_t), &word);
+		failure = map_new_range(fd, st.st_dev, 0, sizeof(uint64_t),
+					&word);
 	raw_close(fd);
 	if (!word)
 		return failure ? failure : -ENOMEM;
@@ -96,7 +111,8 @@ static int start_file(struct recording *recording)
 	struct stat st;
 	int failure = raw_fstat(recording->fd, &st);
 	if (!failure)
-		failure = map_new_range(recording->fd, 0, recording->page_size,
+		failure = map_new_range(recording->fd, st.st_dev, 0,
+					recording->page_size,
 					(void **)&recording->header);
 	if (failure)
 		return failure;
@@ -224,7 +240,7 @@ static int map_chunk(struct recording *recording, size_t size, void **ret)
 		return -EMSGSIZE;
 	uint64_t offset = __atomic_fetch_add(&recording->header->end, size,
 					     __ATOMIC_RELAXED);
-	return map_new_range(fd, offset, size, ret);
+	return map_new_range(fd, recording->device, offset, size, ret);
 }
 
 static size_t next_chunk_size(const struct stream *stream, enum chunk_kind kind,

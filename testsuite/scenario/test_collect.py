@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ANALYZE, BUILD, COLLECT, analyze, collect, folded, functions, report, run,
-                     share)
+from harness import (ANALYZE, BUILD, COLLECT, analyze, collect, folded, functions, need, report,
+                     run, share)
 from live import conversation, need_engine, on_private_disk, state_of, wait_until
 
 LIBRARY = "liberprof-collector.so"
@@ -330,6 +330,14 @@ def test_a_disk_that_fills_up_loses_nothing_that_was_recorded(obedient, engine):
     assert "not compressed" in result.stderr and "No space left" in result.stderr
     assert not list(Path("x.er").rglob("*.tmp"))
     assert functions("x.er")["first"]["i.totalcpu"] > 0
+
+
+def test_room_is_reserved_on_a_file_system_that_may_copy_on_write():
+    """Like btrfs, a tmpfs has no device of its own."""
+    need("strace")
+    run(*on_private_disk("2m", '"$@"', "sh", "strace", "-f", "-o", "calls", "-e", "fallocate",
+                         COLLECT, "-o", "private/x.er", "true"))
+    assert "fallocate(" in Path("calls").read_text()
 
 
 def test_closed_streams_stay_closed():
