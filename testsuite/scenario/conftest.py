@@ -20,7 +20,8 @@ def in_scratch_folder(tmp_path, monkeypatch):
     """Each test runs in an empty folder, which is also its home."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+    for name in ("DEBUGINFOD_URLS", "ERPROF_TABLES", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,8 @@ from harness import SOURCE, analyze, collect, functions, run
 
 FIXTURES = SOURCE / "testsuite" / "fixtures"
 SAYS_SO = re.compile("damaged|missing|skipped|cannot be read")
+# The libraries of the machine that recorded them need not be here.
+NO_SYSTEM_FILE = re.compile(r"(/usr)?/lib\S* is missing")
 # These read no debug information, which is most of the time of a small report.
 QUICK = ("-header", "-processes", "-threads", "-objects", "-heapstat", "-iostat", "-counts")
 THOROUGH = (*QUICK, "-lines", "-leaks", "-locks", "-calltree")
@@ -45,7 +47,7 @@ class Copy:
         reports = {report["report"]: report
                    for report in map(json.loads, result.stdout.split("\n")[:-1])}
         notes = [note for report in reports.values() for note in report.pop("notes", [])]
-        return reports, " ".join([*notes, result.stderr])
+        return reports, NO_SYSTEM_FILE.sub("", " ".join([*notes, result.stderr]))
 
     def read_with(self, path, data):
         """`data` replaces a file for one reading; None deletes it."""
