@@ -13,6 +13,7 @@
 #include "analyzer/experiment/trace_channels.h"
 #include "common/base/activity.h"
 #include "common/base/file.h"
+#include "common/base/text.h"
 #include "common/descriptor/descriptor.h"
 #include "common/format/checksums.h"
 #include "common/format/manifest.h"
@@ -81,12 +82,26 @@ static struct error *check_version(const struct experiment *experiment)
 			 version, FORMAT_MAJOR);
 }
 
+bool directory_has_parts(const char *path)
+{
+	DIR *listing = opendir(path);
+	if (!listing)
+		return false;
+	const struct dirent *entry;
+	while ((entry = readdir(listing)) &&
+	       !starts_with(entry->d_name, PART_PREFIX))
+		;
+	bool found = entry;
+	closedir(listing);
+	return found;
+}
+
 // What is worth reading though there is neither a manifest nor a recording.
-static bool has_data(int dir_fd)
+static bool has_data(const char *path, int dir_fd)
 {
 	return faccessat(dir_fd, CHECKSUMS_NAME, F_OK, 0) == 0 &&
 	       (faccessat(dir_fd, COUNTS_NAME, F_OK, 0) == 0 ||
-		faccessat(dir_fd, PART_PREFIX "0", F_OK, 0) == 0);
+		directory_has_parts(path));
 }
 
 // Consumes `cause`, which is why there is no manifest.
@@ -267,7 +282,7 @@ static struct error *open_directory(struct experiment *experiment)
 	if (!err)
 		err = add_recordings(experiment, dir_fd, &changed);
 	if (!err && no_manifest && !experiment->images.count &&
-	    !has_data(dir_fd))
+	    !has_data(experiment->path, dir_fd))
 		return refuse(dir_fd, no_manifest);
 	if (no_manifest && error_errno(no_manifest) != ENOENT)
 		notes_add(&experiment->notes, "The manifest was skipped: %s.",

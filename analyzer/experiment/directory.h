@@ -6,4 +6,7 @@
 
 extern const struct experiment_format directory_format;
 
+// Whether any rank of an MPI job has left its part there.
+bool directory_has_parts(const char *path);
+
 #endif

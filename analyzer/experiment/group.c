@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "analyzer/experiment/directory.h"
 #include "common/base/file.h"
 #include "common/format/manifest.h"
 
@@ -77,9 +78,8 @@ static struct error *append(const char *path, struct experiments *list)
 		return err;
 	// A job whose manifest is damaged may have lost its count.
 	uint64_t rank_count = 1;
-	AUTO_FREE char *first_part = concat(path, "/" PART_PREFIX "0", NULL);
 	if ((!experiment_number(experiment, MANIFEST_RANK_COUNT, &rank_count) &&
-	     access(first_part, F_OK) < 0) ||
+	     !directory_has_parts(path)) ||
 	    experiment->images.count) {
 		vector_push(list, experiment);
 		return NULL;

@@ -8,6 +8,7 @@ import json
 import os
 import random
 import re
+import shutil
 import zlib
 from pathlib import Path
 
@@ -185,6 +186,15 @@ def test_damage_costs_only_its_own_rank():
     for path in copy.files("rank.0/*"):
         for what, data in [("removed", None), *damaged(path.read_bytes(), choose, 4)]:
             assert untouched in copy.read_with(path, data)[0]["ranks"]["rows"], (path, what)
+
+
+@pytest.mark.parametrize("manifest", [None, b""], ids=["removed", "emptied"])
+def test_a_job_is_known_by_any_of_its_ranks(manifest):
+    copy = Copy("mpi.er", ["-objects"])
+    shutil.rmtree(copy.path / "rank.0")
+    left = sample_count(copy.read()[0])
+    reports, notes = copy.read_with(copy.path / "manifest", manifest)
+    assert sample_count(reports) == left > 0 and SAYS_SO.search(notes)
 
 
 @pytest.mark.parametrize("name", ["finished.er", "unfinished.er"])
