@@ -193,17 +193,24 @@ static size_t packed_size(const struct chunk *chunk)
 	return sizeof(struct chunk_header) + MIN(size, r.size);
 }
 
-// Returns the size of the packed chunks that it took.
+// Returns the size of the header and the packed chunks that it took.
 static size_t add_chunks(struct experiment *experiment, struct reader *file,
-			 bool mapped, bool is_finished)
+			 bool mapped, const struct recording_header *header)
 {
 	struct recordings *recordings = experiment->format_state;
 	struct chunk chunk;
-	size_t released = 0, taken = 0;
+	size_t released = 0, taken = sizeof(*header);
 	while (scan_chunk(file, &chunk, &recordings->damaged_bytes)) {
+		// What was appended, as by a resumed copy, would count twice.
+		if (header->finished && taken == header->end) {
+			recordings->damaged_bytes +=
+				sizeof(struct chunk_header) +
+				chunk.contents.size;
+			continue;
+		}
 		bool packed = chunk.kind == CHUNK_PACKED;
 		// What shows through a damaged frame has no checksum.
-		if (is_finished && !packed)
+		if (header->finished && !packed)
 			continue;
 		uint32_t kind = packed ? chunk.image : chunk.kind;
 		bool is_whole = kind == CHUNK_META || kind == CHUNK_TRACE;
@@ -312,8 +319,7 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
 
 	bool mapped = file.size >= MIN_MAPPED_SIZE;
 	uint64_t damaged_before = recordings->damaged_bytes;
-	uint64_t taken = sizeof(header) +
-			 add_chunks(experiment, &r, mapped, header.finished);
+	uint64_t taken = add_chunks(experiment, &r, mapped, &header);
 	// A chunk that is gone, or whose header is spoilt, leaves no other
 	// trace.
 	if (header.finished && header.minor <= FORMAT_MINOR &&
@@ -321,6 +327,11 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
 		recordings->damaged_bytes =
 			MAX(recordings->damaged_bytes,
 			    damaged_before + header.end - taken);
+	if (header.finished && header.end && header.end < taken)
+		notes_add(&experiment->notes,
+			  "The recording %s is damaged: it has grown since "
+			  "collect finished it, so a part may count twice.",
+			  name);
 	recordings->count++;
 	if (mapped) {
 		vector_push(&recordings->mapped_files, file);

@@ -130,6 +130,16 @@ def test_every_byte_outside_the_frames_is_checked():
             copy.check_not_silent(path, flipped(data, chunk.start + 12, chunk.kind ^ kind), kind)
 
 
+def test_a_repeated_frame_is_told_and_at_the_end_is_skipped():
+    copy = Copy("finished.er", QUICK)
+    path = traced_recording(copy)
+    data = path.read_bytes()
+    for chunk in stored.chunks_of(data):
+        assert "damaged" in copy.read_with(path, data[:chunk.end] + data[chunk.start:])[1]
+        reports, notes = copy.read_with(path, data + data[chunk.start:])
+        assert reports == copy.sound and "damaged" in notes
+
+
 def test_no_figure_comes_from_a_damaged_manifest():
     copy = Copy("finished.er", QUICK)
     path = copy.path / "manifest"
