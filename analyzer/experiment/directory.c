@@ -72,14 +72,19 @@ static struct error *read_manifest(struct experiment *experiment, int dir_fd,
 	return NULL;
 }
 
-static struct error *check_version(const struct experiment *experiment)
+static struct error *check_version(const struct experiment *experiment,
+				   bool is_doubtful)
 {
 	const char *version = experiment_fact(experiment, MANIFEST_VERSION);
 	if (!version || strtoul(version, NULL, 10) <= FORMAT_MAJOR)
 		return NULL;
-	return error_new("it has format %.20s, and this erprof reads up to "
-			 "%d.x; install a newer erprof",
-			 version, FORMAT_MAJOR);
+	return error_new(
+		"it has format %.20s, and this erprof reads up to "
+		"%d.x; install a newer erprof%s",
+		version, FORMAT_MAJOR,
+		is_doubtful
+			? ", or delete its manifest, which fails its checksum"
+			: "");
 }
 
 bool directory_has_parts(const char *path)
@@ -278,7 +283,7 @@ static struct error *open_directory(struct experiment *experiment)
 	// Recordings are worth reading even without a manifest.
 	struct error *no_manifest =
 		read_manifest(experiment, dir_fd, manifest_changed);
-	struct error *err = check_version(experiment);
+	struct error *err = check_version(experiment, manifest_changed);
 	if (!err)
 		err = add_recordings(experiment, dir_fd, &changed);
 	if (!err && no_manifest && !experiment->images.count &&

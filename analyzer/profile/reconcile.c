@@ -357,6 +357,16 @@ static void book_counts(const struct image *image, uint64_t tag,
 	}
 }
 
+static const char *why_unmeasured(const struct experiment *experiment,
+				  const struct counter_time *time)
+{
+	if (time->opened)
+		return "was never scheduled";
+	return experiment->images.count && !experiment->damaged_bytes
+		       ? "could not be opened"
+		       : "left no record that can be read";
+}
+
 static void reconcile_counter(struct measure *measure)
 {
 	struct profile *profile = measure->profile;
@@ -380,8 +390,9 @@ static void reconcile_counter(struct measure *measure)
 		run_note(profile, measure->run,
 			 "The counter %s %s, so it has no column.",
 			 channel->name,
-			 time.opened ? "was never scheduled"
-				     : "could not be opened");
+			 why_unmeasured(
+				 profile->runs.items[measure->run].experiment,
+				 &time));
 		return;
 	}
 	settle_processes(measure, shared);

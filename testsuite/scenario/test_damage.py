@@ -65,7 +65,7 @@ class Copy:
 
     def check_not_silent(self, path, data, what):
         reports, notes = self.read_with(path, data)
-        refused = not reports and "newer erprof" in notes
+        refused = not reports and "delete its manifest" in notes
         assert reports == self.sound or SAYS_SO.search(notes) or refused, (path, what, notes)
         return reports if not refused else self.sound
 
@@ -150,6 +150,16 @@ def test_no_figure_comes_from_a_damaged_manifest():
     for reports, notes in results:
         assert "manifest is damaged" in notes and reports == results[0][0]
         assert samples_by_pid(reports) == samples_by_pid(copy.sound)
+
+
+def test_damage_is_not_blamed_on_another_cause():
+    copy = Copy("finished.er", QUICK)
+    path = copy.path / "manifest"
+    assert "delete its manifest" in copy.read_with(
+        path, path.read_bytes().replace(b": 1.1", b": 3.1", 1))[1]
+    for path in copy.files("*.rec"):
+        path.unlink()
+    assert "page-faults left no record" in copy.read()[1]
 
 
 def test_collect_lists_every_file_that_it_finishes():
