@@ -6,7 +6,7 @@
 #include "analyzer/cli/prompt.h"
 #include "analyzer/cli/script.h"
 #include "analyzer/report/commands.h"
-#include "analyzer/report/progress_line.h"
+#include "common/base/progress_line.h"
 
 // Parses the command at `**words`, and moves to its last argument.
 static struct error *parse_call(char ***words, struct call *ret)

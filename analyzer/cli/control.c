@@ -4,7 +4,7 @@
 #include "analyzer/cli/session.h"
 #include "analyzer/profile/selection.h"
 #include "analyzer/report/commands.h"
-#include "analyzer/report/progress_line.h"
+#include "common/base/progress_line.h"
 
 struct error *control_select(struct session *session,
 			     const struct command *command, char **args)

@@ -6,8 +6,8 @@
 
 #include "analyzer/cli/script.h"
 #include "analyzer/profile/call_tree.h"
-#include "analyzer/report/progress_line.h"
 #include "common/base/activity.h"
+#include "common/base/progress_line.h"
 #include "common/base/text.h"
 
 enum {

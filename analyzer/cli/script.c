@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "analyzer/experiment/perf_header.h"
-#include "analyzer/report/progress_line.h"
 #include "common/base/activity.h"
+#include "common/base/progress_line.h"
 
 enum {
 	MAX_SCRIPT_DEPTH = 32

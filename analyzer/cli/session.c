@@ -2,9 +2,9 @@
 
 #include "analyzer/profile/call_tree.h"
 #include "analyzer/report/commands.h"
-#include "analyzer/report/progress_line.h"
 #include "analyzer/report/studies.h"
 #include "common/base/activity.h"
+#include "common/base/progress_line.h"
 
 void calls_deinit(struct calls *calls)
 {

@@ -9,6 +9,7 @@
 
 #include "analyzer/cli/arguments.h"
 #include "analyzer/profile/team.h"
+#include "common/base/terminal.h"
 #include "common/base/text.h"
 
 enum {

@@ -8,9 +8,9 @@
 
 #include "analyzer/report/commands.h"
 #include "analyzer/report/metric_list.h"
-#include "analyzer/report/progress_line.h"
 #include "common/base/activity.h"
 #include "common/base/file.h"
+#include "common/base/progress_line.h"
 
 static const struct export_format {
 	const char *name;

@@ -27,7 +27,6 @@ libanalyzer_a_SOURCES += \
 	analyzer/report/print_html.c \
 	analyzer/report/print_json.c \
 	analyzer/report/print_text.c \
-	analyzer/report/progress_line.c analyzer/report/progress_line.h \
 	analyzer/report/report.c analyzer/report/report.h \
 	analyzer/report/run_facts.c analyzer/report/run_facts.h \
 	analyzer/report/settings.c \

@@ -1,9 +1,9 @@
 // A study's value: by CPU and interval over counts, by function over samples.
 #include "analyzer/experiment/pmcstat.h"
 #include "analyzer/profile/study_metric.h"
-#include "analyzer/report/progress_line.h"
 #include "analyzer/report/site_table.h"
 #include "analyzer/report/studies.h"
+#include "common/base/progress_line.h"
 #include "common/format/manifest.h"
 #include "hwctables/listing.h"
 #include "hwctables/study_events.h"

@@ -3,34 +3,15 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/object/object.h"
 #include "analyzer/profile/events.h"
 #include "analyzer/profile/selection.h"
-#include "analyzer/report/progress_line.h"
 #include "common/base/activity.h"
-
-enum {
-	USUAL_WIDTH = 80
-};
-
-static size_t unsized_width = USUAL_WIDTH;
-
-void terminal_ignore_unsized(void)
-{
-	unsized_width = 0;
-}
-
-size_t terminal_width(FILE *stream)
-{
-	struct winsize size;
-	if (ioctl(fileno(stream), TIOCGWINSZ, &size) < 0)
-		return 0;
-	return size.ws_col ? size.ws_col : unsized_width;
-}
+#include "common/base/progress_line.h"
+#include "common/base/terminal.h"
 
 bool parse_count(const char *text, size_t *ret)
 {

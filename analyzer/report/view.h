@@ -103,12 +103,6 @@ static inline size_t view_limit(const struct view *view, size_t before,
 			   : count;
 }
 
-// The columns of the terminal behind `stream`, or 0 if there is none.
-size_t terminal_width(FILE *stream);
-
-// From now on, a terminal that has no size is taken for a pipe.
-void terminal_ignore_unsized(void);
-
 // A decimal number with nothing around it.
 bool parse_count(const char *text, size_t *ret);
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "collector/cli/mpi_rank.h"
+#include "common/base/progress_line.h"
 #include "common/base/text.h"
 #include "common/base/vector.h"
 #include "common/format/manifest.h"
@@ -21,6 +22,7 @@ void inform(const char *format, ...)
 	AUTO_FREE char *text = xvasprintf(format, arguments);
 	va_end(arguments);
 	AUTO_FREE char *printable = text_printable(text);
+	progress_line_hide();
 	fprintf(stderr, "collect: %s\n", printable);
 }
 

@@ -11,6 +11,8 @@
 #include "collector/cli/pack.h"
 #include "collector/cli/plan.h"
 #include "collector/ring/waits.h"
+#include "common/base/activity.h"
+#include "common/base/progress_line.h"
 #include "common/format/checksums.h"
 #include "common/format/manifest.h"
 #include "common/sys/safe_io.h"
@@ -214,9 +216,32 @@ static void add_to_archive(void *archive, const struct meta_record *record)
 	archive_add(archive, record);
 }
 
-static void finish(struct run *run)
+static void begin_stage(const char *stage)
+{
+	activity_begin(stage, 0);
+	progress_line_show("the experiment");
+}
+
+static struct pack_summary pack_and_archive(struct run *run)
 {
 	const char *path = run->destination.path;
+	begin_stage("Compressing the experiment");
+	struct pack_summary summary =
+		pack_recordings(path, add_to_archive, run->archive);
+	if (summary.failure)
+		inform("the experiment is whole, but not compressed: %s",
+		       error_message(summary.failure));
+	error_destroy(TAKE(summary.failure));
+	begin_stage("Archiving binaries");
+	archive_write(run->archive, run->destination.whole_path, path);
+	checksums_seal(path);
+	progress_line_hide();
+	activity_end();
+	return summary;
+}
+
+static void finish(struct run *run)
+{
 	if (run->ring)
 		finish_ring(run);
 	if (waits_finish(TAKE(run->waits)))
@@ -227,14 +252,7 @@ static void finish(struct run *run)
 	launch_finish(&run->launch);
 	destination_record_end(&run->destination, &run->launch);
 
-	struct pack_summary summary =
-		pack_recordings(path, add_to_archive, run->archive);
-	if (summary.failure)
-		inform("the experiment is whole, but not compressed: %s",
-		       error_message(summary.failure));
-	error_destroy(summary.failure);
-	archive_write(run->archive, run->destination.whole_path, path);
-	checksums_seal(path);
+	struct pack_summary summary = pack_and_archive(run);
 	if (summary.stop_reason)
 		inform("recording stopped early; `analyze %s -header` says why",
 		       run->destination.name);

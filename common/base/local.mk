@@ -21,8 +21,12 @@ libcommon_a_SOURCES += \
 	common/base/index_map.h \
 	common/base/parallel.c \
 	common/base/parallel.h \
+	common/base/progress_line.c \
+	common/base/progress_line.h \
 	common/base/string_table.c \
 	common/base/string_table.h \
+	common/base/terminal.c \
+	common/base/terminal.h \
 	common/base/text.c \
 	common/base/text.h \
 	common/base/vector.h

@@ -1,6 +1,7 @@
-// Preloaded into analyze, so that tests need not race it.
+// Preloaded into analyze or collect, so that tests need not race them.
 //
-// - While a file "hold-samples" or "hold-symbols" exists, that stage waits.
+// - While a file "hold-samples", "hold-symbols" or "hold-packing" exists, that
+//   stage waits.
 // - A command that ends in "#N" gets SIGINT at its Nth allocation.
 // - MEDDLER_CPUS is the number of CPUs that analyze is told it has.
 #define _GNU_SOURCE
@@ -76,6 +77,12 @@ void *dwarf_begin_elf(void *elf, int command, void *group)
 {
 	wait_while("hold-symbols");
 	return NEXT(dwarf_begin_elf)(elf, command, group);
+}
+
+void *ZSTD_createCCtx(void)
+{
+	wait_while("hold-packing");
+	return NEXT(ZSTD_createCCtx)();
 }
 
 int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *cpus)

@@ -37,13 +37,13 @@ def screen(output):
 
 
 class Terminal:
-    """analyze on a pseudo-terminal of 80 columns."""
+    """analyze, or another program, on a pseudo-terminal of 80 columns."""
 
-    def __init__(self, *arguments, env=None, stderr=None):
+    def __init__(self, *arguments, env=None, stderr=None, program=ANALYZE):
         self.fd, other_end = pty.openpty()
         fcntl.ioctl(other_end, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
         self.process = subprocess.Popen(
-            [ANALYZE, *arguments], stdin=other_end, stdout=other_end, stderr=stderr or other_end,
+            [program, *arguments], stdin=other_end, stdout=other_end, stderr=stderr or other_end,
             start_new_session=True, preexec_fn=take_terminal,
             env={**os.environ, "TERM": "xterm", **(env or {})})
         os.close(other_end)

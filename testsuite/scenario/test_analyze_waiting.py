@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ANALYZE, TIMEOUT_S, analyze, collect, report
+from harness import ANALYZE, COLLECT, TIMEOUT_S, analyze, collect, report
 from terminal import PROMPT, Terminal, screen
 
 
@@ -67,6 +67,17 @@ def test_a_wait_for_anything_else_names_the_command(known_shares):
         terminal.peek("\rWorking on export: ")
         assert ";leaf" in Path("pipe").read_text()
         assert "Working" not in screen(terminal.rest())
+
+
+def test_collect_shows_progress_and_spares_the_last_line_of_the_program(meddled):
+    Path("hold-packing").touch()
+    with Terminal("printf", "unfinished", program=COLLECT, env=meddled) as terminal:
+        terminal.peek(r"\rCompressing the experiment: \d+ s")
+        Path("hold-packing").unlink()
+        output = terminal.rest()
+    wrapped = re.sub(r"unfinished {70}(?= )", "unfinished\n", output)
+    assert screen(wrapped).splitlines()[-2:] == [
+        "unfinished", "collect: wrote test.1.er; try `analyze test.1.er -functions`"]
 
 
 def test_progress_is_for_terminals_alone(known_shares, meddled):

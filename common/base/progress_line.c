@@ -1,11 +1,14 @@
-#include "analyzer/report/progress_line.h"
+#include "common/base/progress_line.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/report/view.h"
 #include "common/base/activity.h"
+#include "common/base/alloc.h"
+#include "common/base/macros.h"
+#include "common/base/terminal.h"
 
 enum {
 	TICKS_PER_S = 10,
@@ -42,8 +45,13 @@ static void draw(const char *text)
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 	if (foreground > 0 && foreground != getpgrp())
 		return;
+	size_t columns = terminal_width(stderr);
+	// These blanks wrap only after a line that a program left unfinished,
+	// which then stays.
+	if (!line.drawn_width)
+		dprintf(STDERR_FILENO, "%*s", (int)columns, "");
 	// A line that wraps could not be erased.
-	int width = (int)MIN(strlen(text), terminal_width(stderr) - 1);
+	int width = (int)MIN(strlen(text), columns - 1);
 	dprintf(STDERR_FILENO, "\r%-*.*s%s", line.drawn_width, width, text,
 		width ? "" : "\r");
 	line.drawn_width = width;

@@ -1,4 +1,4 @@
-// analyzer/report/progress_line.h: a line on the terminal while a user waits.
+// common/base/progress_line.h: a line on the terminal while a user waits.
 //
 // A thread of its own draws it, so it moves whatever the wait is for. Nothing
 // happens unless standard error is a terminal.
