@@ -220,7 +220,8 @@ enum {
 
 FRAME static void *deep_worker(void *unused)
 {
-	recurse(FRAMES_IN_4_MB, CASE_MS * 2);
+	// Its period widens to tens of milliseconds, more on a busy machine.
+	recurse(FRAMES_IN_4_MB, CASE_MS * 8);
 	return unused;
 }
 
