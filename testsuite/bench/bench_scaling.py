@@ -36,8 +36,8 @@ def functions(path: str) -> list[Word]:
     return [ANALYZE, path, "-functions"]
 
 
-def growth(small: str, large: str) -> Iterator[Figure]:
-    name = f"{samples_in(large):,} samples / {samples_in(small):,}"
+def growth(small: str, large: str, kind: str) -> Iterator[Figure]:
+    name = f"{samples_in(large):,} {kind} samples / {samples_in(small):,}"
     yield paired(f"{name}, time", wall_ms(*functions(large)), wall_ms(*functions(small)), pairs=5,
                  at_most=11, warm_up=False)
     yield paired(f"{name}, memory", lambda: peak_mb(*functions(large)),
@@ -50,13 +50,13 @@ def run() -> Iterator[Figure]:
     few = record_ours("small.er", 1, command)
     record_at_least(max(10 * few, 100_000), lambda ms: record_ours("medium.er", ms, command), 0.11)
     repeat_samples(Path("medium.er"), Path("large.er"), 10)
-    yield from growth("small.er", "medium.er")
-    yield from growth("medium.er", "large.er")
+    yield from growth("small.er", "medium.er", "recorded")
+    yield from growth("medium.er", "large.er", "repeated")
 
     cpus = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))]
     if len(cpus) < 2:
         raise Unavailable("there is only one CPU")
-    yield paired(f"{samples_in('large.er'):,} samples of one thread, one core / two",
+    yield paired(f"{samples_in('large.er'):,} repeated samples of one thread, one core / two",
                  wall_ms("taskset", "-c", cpus[0], *functions("large.er")),
                  wall_ms("taskset", "-c", ",".join(cpus[:2]), *functions("large.er")),
                  pairs=5, at_least=1.6, warm_up=False)
