@@ -2,6 +2,7 @@
 
 #include "collector/preload/process.h"
 #include "collector/preload/random.h"
+#include "collector/preload/sample_cost.h"
 #include "collector/preload/settings.h"
 #include "common/sys/raw_syscall.h"
 #include "common/sys/safe_io.h"
@@ -334,7 +335,8 @@ static uint64_t weigh_overflow(struct cpu_clock *clock)
 		weight_ns > MAX(clock->period_ns, least_period_ns()) * 2;
 	if (++clock->samples_at_period >= samples || is_stale)
 		jitter(clock);
-	return weight_ns;
+	return clock->widened ? widened_weight_ns(weight_ns, clock->armed_ns)
+			      : weight_ns;
 }
 
 void cpu_clock_weigh(struct cpu_clock *clock, const siginfo_t *info,

@@ -48,4 +48,12 @@ static inline uint64_t sample_cost_add(struct sample_cost *cost,
 	return MAX(elapsed_ns, cost->mean_large_ns) * COST_RATIO;
 }
 
+// The weight of a sample between two periods, where they follow the cost. The
+// earlier one alone would slight deep stacks, since a short period leads into
+// them and a long one out.
+static inline uint64_t widened_weight_ns(uint64_t before_ns, uint64_t after_ns)
+{
+	return (before_ns + after_ns) / 2;
+}
+
 #endif
