@@ -47,7 +47,7 @@ static void grow(struct stack_buffer *buffer, size_t count, size_t kept)
 		.capacity = capacity,
 	};
 	make_unknown(grown.words, 0, capacity - kept);
-	for (size_t i = 1; i <= kept; i++)
+	for (size_t i = 1; buffer->words && i <= kept; i++)
 		stack_buffer_set(&grown, capacity - i,
 				 buffer->words[buffer->capacity - i]);
 	stack_buffer_deinit(buffer);

@@ -50,7 +50,7 @@ static inline struct zero_halves zero_halves_of(__m128i first, __m128i second)
 static struct sifted sift_sse2(const uint64_t *words, uint64_t *shadow,
 			       uint64_t signature_mask)
 {
-	const __m128i plain = _mm_set1_epi64x((long long)~signature_mask);
+	const __m128i plain = ~_mm_set1_epi64x((long long)signature_mask);
 	uint64_t equal = 0, addresses = 0;
 #pragma GCC unroll 16
 	for (unsigned i = 0; i < BLOCK_WORDS; i += 4) {
@@ -104,7 +104,7 @@ AVX2 static inline uint64_t sign_bits(__m256i words)
 AVX2 static struct sifted sift_avx2(const uint64_t *words, uint64_t *shadow,
 				    uint64_t signature_mask)
 {
-	const __m256i plain = _mm256_set1_epi64x((long long)~signature_mask);
+	const __m256i plain = ~_mm256_set1_epi64x((long long)signature_mask);
 	const __m256i below =
 		_mm256_set1_epi64x((1LL << LOWEST_ADDRESS_BIT) - 1);
 	const __m256i limit = _mm256_set1_epi64x(1LL << ADDRESS_BITS);

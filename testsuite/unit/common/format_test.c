@@ -259,7 +259,7 @@ START_TEST(columns_give_the_same_samples_and_notice_a_cut)
 		struct bytes stored = columns_of(&chunk);
 		ck_assert(sample_decode_columns(decoder, stored,
 						check_column_sample, &check));
-		stored.size = unit_random(&seed) % stored.size;
+		stored.size = stored.size * (unit_random(&seed) % 100) / 100;
 		ck_assert(!sample_decode_columns(decoder, stored, ignore_sample,
 						 NULL));
 	}
