@@ -8,6 +8,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -51,9 +52,14 @@ class Guest:
         self.process = subprocess.Popen(
             [RUN_IN_GUEST, "--cpu", cpu, "--shift", str(shift), "--timeout", "0", BUILD,
              "bash", "-c", SERVER, "server", self.folder], stdin=subprocess.DEVNULL,
-            env=ENVIRONMENT)
+            env=ENVIRONMENT, process_group=0)
+
+    def signal_emulator(self, number):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, number)
 
     def stop(self):
+        self.signal_emulator(signal.SIGCONT)
         self.process.terminate()
         self.process.wait()
         shutil.rmtree(self.folder)
@@ -79,7 +85,10 @@ class Guest:
             f"mkdir -p -m 777 {self.scratch} && cd {self.scratch} &&\n"
             f"exec setsid nsenter -S {uid} -G {uid} -- {shlex.join(words)}\n")
         job.with_suffix(".new").rename(job.with_suffix(".job"))
+        self.signal_emulator(signal.SIGCONT)
         self.wait_for(job.with_suffix(".done"), words)
+        # An idle guest would take a quarter of a CPU from the other tests.
+        self.signal_emulator(signal.SIGSTOP)
         stdout, stderr, code = (job.with_suffix(part).read_text(errors="replace")
                                 for part in (".stdout", ".stderr", ".status"))
         assert status in (None, int(code)), (
