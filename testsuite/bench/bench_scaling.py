@@ -1,7 +1,7 @@
 """How analyze -functions scales with samples and cores, on cc1plus, which has one thread.
 
-Two recordings are real: one at 1 ms, and one with at least ten times its samples, whose distinct
-stacks have grown with them. The million samples are the second one's, stored ten times over.
+Two recordings are real: one at about 1 ms, and one with at least ten times its samples, whose
+distinct stacks have grown with them. The million are the second one's, stored ten times over.
 """
 
 import os
@@ -14,12 +14,13 @@ from frame import ANALYZE, Figure, Unavailable, Word, need, paired, peak_mb, wal
 from recorders import compiler, record_at_least, record_ours, samples_in
 
 FIRST_CHUNK_OFFSET = 16
+END_OFFSET = 24
 KINDS_OF_SAMPLES = (2, 5)
 
 
 def repeat_samples(source: Path, target: Path, times: int) -> None:
     """Copies a finished experiment, with each packed chunk of samples repeated."""
-    shutil.copytree(source, target)
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns("checksums"))
     for recording in target.glob("*.rec"):
         data = recording.read_bytes()
         at, = struct.unpack_from("<Q", data, FIRST_CHUNK_OFFSET)
@@ -29,7 +30,10 @@ def repeat_samples(source: Path, target: Path, times: int) -> None:
             if kind in KINDS_OF_SAMPLES:
                 samples.append(data[at:at + size])
             at += size
-        recording.write_bytes(data + b"".join(samples) * (times - 1))
+        longer = bytearray(data + b"".join(samples) * (times - 1))
+        struct.pack_into("<Q", longer, END_OFFSET, len(longer))
+        recording.write_bytes(longer)
+    assert samples_in(str(target)) == times * samples_in(str(source))
 
 
 def functions(path: str) -> list[Word]:
@@ -47,8 +51,11 @@ def growth(small: str, large: str, kind: str) -> Iterator[Figure]:
 def run() -> Iterator[Figure]:
     need("taskset", "time")
     command = compiler()
-    few = record_ours("small.er", 1, command)
-    record_at_least(max(10 * few, 100_000), lambda ms: record_ours("medium.er", ms, command), 0.11)
+    many = record_at_least(100_000, lambda ms: record_ours("medium.er", ms, command), 0.1)
+    # The short period may have been widened, so it is the long one that is fitted to it.
+    period_ms = 1.0
+    while (few := record_ours("small.er", period_ms, command)) > many / 10:
+        period_ms *= 1.05 * 10 * few / many
     repeat_samples(Path("medium.er"), Path("large.er"), 10)
     yield from growth("small.er", "medium.er", "recorded")
     yield from growth("medium.er", "large.er", "repeated")
