@@ -154,6 +154,8 @@ static void take_sample(struct sample_sink *sink, uint32_t image,
 	       worker->stack.items + taken.shared_frames,
 	       taken.new_frames * sizeof(struct unwound_frame));
 	batch->frames.count += taken.new_frames;
+	// Readers index these, even for a sample that has none.
+	vector_reserve(&batch->weights, batch->weights.count + 1);
 	for (size_t i = 0; i < sample->weight_count; i++)
 		vector_push(&batch->weights, sample->weights[i]);
 	vector_push(&batch->samples, taken);
