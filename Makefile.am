@@ -33,7 +33,12 @@ include testsuite/local.mk
 include man/local.mk
 include completion/local.mk
 
-doc_DATA = $(wildcard $(srcdir)/doc/*)
+userdocdir = $(docdir)/user
+userdoc_DATA = $(wildcard $(srcdir)/doc/user/*)
+referencedocdir = $(docdir)/reference
+referencedoc_DATA = $(wildcard $(srcdir)/doc/reference/*)
+devdocdir = $(docdir)/dev
+devdoc_DATA = $(wildcard $(srcdir)/doc/dev/*)
 examplesdir = $(docdir)/examples
 examples_DATA = $(wildcard $(srcdir)/examples/*.c)
 

@@ -2,7 +2,9 @@ include collector/preload/local.mk
 include collector/tracers/local.mk
 include collector/api/local.mk
 include collector/cli/local.mk
-include collector/ring/local.mk
+include collector/engine/local.mk
+include collector/launch/local.mk
+include collector/store/local.mk
 
 # A distribution's flags come after ours on a command line. These come after
 # both, since the libraries that enter other programs are wrong without them.

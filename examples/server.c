@@ -1,6 +1,6 @@
 // A toy server with three faults that take no CPU time: it leaks, it holds a
-// lock for too long, and it waits for a slow backend. doc/tutorial.md finds
-// them.
+// lock for too long, and it waits for a slow backend. doc/user/tutorial.md
+// finds them.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

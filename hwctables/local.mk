@@ -2,56 +2,39 @@
 # libsafe.la, and never prints or exits.
 noinst_LTLIBRARIES += libhwclookup.la
 libhwclookup_la_SOURCES = \
-	common/sys/cpu_id.c \
-	common/sys/cpu_id.h \
-	hwctables/catalog.c \
-	hwctables/catalog.h \
-	hwctables/counters.c \
-	hwctables/counters.h \
-	hwctables/layout.c \
-	hwctables/layout.h \
-	hwctables/pfm.c \
-	hwctables/pfm.h \
-	hwctables/problem.c \
-	hwctables/problem.h \
-	hwctables/resolve.c \
-	hwctables/resolve.h \
-	hwctables/sysfs_pmu.c \
-	hwctables/sysfs_pmu.h \
-	hwctables/table.c \
-	hwctables/table.h \
-	hwctables/table_parser.c
+	hwctables/lookup/catalog.c hwctables/lookup/catalog.h \
+	hwctables/lookup/counters.c hwctables/lookup/counters.h \
+	hwctables/lookup/layout.c hwctables/lookup/layout.h \
+	hwctables/lookup/pfm.c hwctables/lookup/pfm.h \
+	hwctables/lookup/problem.c hwctables/lookup/problem.h \
+	hwctables/lookup/resolve.c hwctables/lookup/resolve.h \
+	hwctables/lookup/sysfs_pmu.c hwctables/lookup/sysfs_pmu.h \
+	hwctables/lookup/table.c hwctables/lookup/table.h \
+	hwctables/lookup/table_parser.c
 nodist_libhwclookup_la_SOURCES = builtin_tables.c
 
 noinst_LIBRARIES += libhwctables.a
 libhwctables_a_SOURCES = \
-	hwctables/formula.c \
-	hwctables/formula.h \
-	hwctables/listing.c \
-	hwctables/listing.h \
-	hwctables/study.c \
-	hwctables/study.h \
-	hwctables/study_events.c \
-	hwctables/study_events.h
+	hwctables/study/formula.c hwctables/study/formula.h \
+	hwctables/study/study.c hwctables/study/study.h \
+	hwctables/study/study_events.c hwctables/study/study_events.h
+libhwctables_a_SOURCES += \
+	hwctables/listing/listing.c hwctables/listing/listing.h
 
 noinst_LIBRARIES += libhwcbuilder.a
 libhwcbuilder_a_SOURCES = \
-	hwctables/builder/build.c \
-	hwctables/builder/build.h \
-	hwctables/builder/draft.c \
-	hwctables/builder/draft.h \
+	hwctables/builder/build.c hwctables/builder/build.h \
+	hwctables/builder/check.c hwctables/builder/check.h \
+	hwctables/builder/draft.c hwctables/builder/draft.h \
 	hwctables/builder/host_sources.c \
-	hwctables/builder/vendor_json.c \
-	hwctables/builder/vendor_json.h \
-	hwctables/builder/vendor_tree.c \
-	hwctables/check.c \
-	hwctables/check.h
+	hwctables/builder/vendor_json.c hwctables/builder/vendor_json.h \
+	hwctables/builder/vendor_tree.c
 
 HWCTABLES_ARCHIVES = libhwctables.a libhwclookup.la
 HWCTABLES_LIBS =
 
 bin_PROGRAMS += hwctable
-hwctable_SOURCES = hwctables/main.c
+hwctable_SOURCES = hwctables/cli/main.c
 hwctable_LDADD = libhwcbuilder.a $(HWCTABLES_ARCHIVES) $(COMMON_ARCHIVES) \
 	$(JANSSON_LIBS) $(COMMON_LIBS)
 
@@ -95,9 +78,9 @@ dist_tables_DATA = \
 	hwctables/data/neoverse-n2-early.table \
 	hwctables/data/arm-common.table
 
-builtin_tables.c: hwctables/embed-tables hwctables/local.mk $(dist_tables_DATA)
-	$(AM_V_GEN)(cd $(srcdir) && hwctables/embed-tables $(dist_tables_DATA)) \
+builtin_tables.c: hwctables/data/embed-tables hwctables/local.mk $(dist_tables_DATA)
+	$(AM_V_GEN)(cd $(srcdir) && hwctables/data/embed-tables $(dist_tables_DATA)) \
 		>$@.tmp && mv $@.tmp $@
 
 CLEANFILES += builtin_tables.c
-EXTRA_DIST += hwctables/embed-tables
+EXTRA_DIST += hwctables/data/embed-tables

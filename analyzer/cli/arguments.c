@@ -5,7 +5,7 @@
 
 #include "analyzer/cli/prompt.h"
 #include "analyzer/cli/script.h"
-#include "analyzer/report/commands.h"
+#include "analyzer/views/commands.h"
 #include "common/base/progress_line.h"
 
 // Parses the command at `**words`, and moves to its last argument.

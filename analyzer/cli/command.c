@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "common/base/suggest.h"
+#include "common/safe/suggest.h"
 
 #define for_each_command(command)                                              \
 	for (const struct command *(command) = command_table; (command)->help; \

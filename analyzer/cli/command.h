@@ -3,7 +3,7 @@
 #ifndef ERPROF_COMMAND_H
 #define ERPROF_COMMAND_H
 
-#include "analyzer/report/view.h"
+#include "analyzer/views/view.h"
 
 struct session;
 

@@ -1,11 +1,11 @@
+#include "analyzer/cli/archive_command.h"
 #include "analyzer/cli/session.h"
-#include "analyzer/profile/selection.h"
-#include "analyzer/report/archive_command.h"
-#include "analyzer/report/commands.h"
-#include "analyzer/report/compare_commands.h"
-#include "analyzer/report/listing.h"
-#include "analyzer/report/metric_list.h"
-#include "analyzer/report/studies.h"
+#include "analyzer/query/selection.h"
+#include "analyzer/views/code/listing.h"
+#include "analyzer/views/commands.h"
+#include "analyzer/views/compare/compare_commands.h"
+#include "analyzer/views/counters/studies.h"
+#include "analyzer/views/metric_list.h"
 
 #define GPROFNG COMMAND_GPROFNG
 #define LONG COMMAND_LONG_ARGUMENT

@@ -2,8 +2,8 @@
 #include "config.h"
 
 #include "analyzer/cli/session.h"
-#include "analyzer/profile/selection.h"
-#include "analyzer/report/commands.h"
+#include "analyzer/query/selection.h"
+#include "analyzer/views/commands.h"
 #include "common/base/progress_line.h"
 
 struct error *control_select(struct session *session,

@@ -1,11 +1,13 @@
 libanalyzer_a_SOURCES += \
+	analyzer/cli/archive_command.c analyzer/cli/archive_command.h \
 	analyzer/cli/arguments.c analyzer/cli/arguments.h \
 	analyzer/cli/command.c analyzer/cli/command.h \
 	analyzer/cli/command_table.c \
 	analyzer/cli/control.c \
 	analyzer/cli/prompt.c analyzer/cli/prompt.h \
 	analyzer/cli/script.c analyzer/cli/script.h \
-	analyzer/cli/session.c analyzer/cli/session.h
+	analyzer/cli/session.c analyzer/cli/session.h \
+	analyzer/cli/settings.c
 
 bin_PROGRAMS += analyze
 analyze_SOURCES = analyzer/cli/main.c

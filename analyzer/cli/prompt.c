@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "analyzer/cli/script.h"
-#include "analyzer/profile/call_tree.h"
+#include "analyzer/query/call_tree.h"
 #include "common/base/activity.h"
 #include "common/base/progress_line.h"
 #include "common/base/text.h"

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "analyzer/experiment/perf_header.h"
+#include "analyzer/input/perf/perf_header.h"
 #include "common/base/activity.h"
 #include "common/base/progress_line.h"
 

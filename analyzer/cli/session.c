@@ -1,8 +1,8 @@
 #include "analyzer/cli/session.h"
 
-#include "analyzer/profile/call_tree.h"
-#include "analyzer/report/commands.h"
-#include "analyzer/report/studies.h"
+#include "analyzer/query/call_tree.h"
+#include "analyzer/views/commands.h"
+#include "analyzer/views/counters/studies.h"
 #include "common/base/activity.h"
 #include "common/base/progress_line.h"
 

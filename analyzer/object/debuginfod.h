@@ -2,7 +2,7 @@
 #ifndef ERPROF_DEBUGINFOD_H
 #define ERPROF_DEBUGINFOD_H
 
-#include "common/base/reader.h"
+#include "common/safe/reader.h"
 
 enum debuginfod_kind {
 	DEBUGINFOD_EXECUTABLE,

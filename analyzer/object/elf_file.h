@@ -8,8 +8,8 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
-#include "common/base/reader.h"
 #include "common/base/vector.h"
+#include "common/safe/reader.h"
 
 struct elf_file {
 	Elf *elf;

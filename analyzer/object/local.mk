@@ -1,44 +1,25 @@
 libanalyzer_a_SOURCES += \
-	analyzer/object/archive.c \
-	analyzer/object/archive.h \
+	analyzer/object/archive.c analyzer/object/archive.h \
 	analyzer/object/code.h \
-	analyzer/object/copies.c \
-	analyzer/object/copies.h \
-	analyzer/object/debug_info.c \
-	analyzer/object/debug_info.h \
-	analyzer/object/debuginfod.c \
-	analyzer/object/debuginfod.h \
-	analyzer/object/die_names.c \
-	analyzer/object/die_names.h \
-	analyzer/object/disassembly.c \
-	analyzer/object/disassembly.h \
-	analyzer/object/elf_file.c \
-	analyzer/object/elf_file.h \
-	analyzer/object/fde_index.c \
-	analyzer/object/fde_index.h \
-	analyzer/object/frame_rule.c \
-	analyzer/object/frame_rule.h \
+	analyzer/object/copies.c analyzer/object/copies.h \
+	analyzer/object/debug_info.c analyzer/object/debug_info.h \
+	analyzer/object/debuginfod.c analyzer/object/debuginfod.h \
+	analyzer/object/die_names.c analyzer/object/die_names.h \
+	analyzer/object/disassembly.c analyzer/object/disassembly.h \
+	analyzer/object/elf_file.c analyzer/object/elf_file.h \
+	analyzer/object/fde_index.c analyzer/object/fde_index.h \
+	analyzer/object/frame_rule.c analyzer/object/frame_rule.h \
 	analyzer/object/function.h \
-	analyzer/object/function_table.c \
-	analyzer/object/function_table.h \
+	analyzer/object/function_table.c analyzer/object/function_table.h \
 	analyzer/object/internal.h \
-	analyzer/object/names.c \
-	analyzer/object/names.h \
-	analyzer/object/object.c \
-	analyzer/object/object.h \
+	analyzer/object/names.c analyzer/object/names.h \
+	analyzer/object/object.c analyzer/object/object.h \
 	analyzer/object/object_set.c \
-	analyzer/object/path_tail.c \
-	analyzer/object/path_tail.h \
-	analyzer/object/plt.c \
-	analyzer/object/plt.h \
-	analyzer/object/range_index.c \
-	analyzer/object/range_index.h \
-	analyzer/object/search.c \
-	analyzer/object/search.h \
-	analyzer/object/source.c \
-	analyzer/object/source.h \
-	analyzer/object/split_unit.c \
-	analyzer/object/split_unit.h \
+	analyzer/object/path_tail.c analyzer/object/path_tail.h \
+	analyzer/object/plt.c analyzer/object/plt.h \
+	analyzer/object/range_index.c analyzer/object/range_index.h \
+	analyzer/object/search.c analyzer/object/search.h \
+	analyzer/object/source.c analyzer/object/source.h \
+	analyzer/object/split_unit.c analyzer/object/split_unit.h \
 	analyzer/object/symbolizer.c \
-	analyzer/object/symtab.c \
-	analyzer/object/symtab.h
+	analyzer/object/symtab.c analyzer/object/symtab.h

@@ -7,7 +7,7 @@
 #define ERPROF_OBJECT_H
 
 #include "analyzer/object/function.h"
-#include "common/format/meta.h"
+#include "common/safe/recording/meta.h"
 
 struct object;
 struct object_set;

@@ -7,7 +7,7 @@
 
 #include "analyzer/object/debuginfod.h"
 #include "common/format/archive_name.h"
-#include "common/sys/process.h"
+#include "common/proc/process.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 

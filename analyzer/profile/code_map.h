@@ -4,7 +4,7 @@
 #ifndef ERPROF_CODE_MAP_H
 #define ERPROF_CODE_MAP_H
 
-#include "analyzer/experiment/experiment.h"
+#include "analyzer/input/experiment.h"
 #include "analyzer/unwind/unwinder.h"
 
 struct code_map {

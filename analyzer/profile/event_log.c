@@ -1,6 +1,6 @@
 #include "analyzer/profile/event_log.h"
 
-#include "common/base/writer.h"
+#include "common/safe/writer.h"
 
 // An entry is a byte of these, the time, and the fields that changed.
 enum {

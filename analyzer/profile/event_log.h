@@ -4,9 +4,9 @@
 #ifndef ERPROF_EVENT_LOG_H
 #define ERPROF_EVENT_LOG_H
 
-#include "common/base/reader.h"
 #include "common/base/vector.h"
-#include "common/format/sample.h"
+#include "common/safe/reader.h"
+#include "common/safe/recording/sample.h"
 
 struct logged_sample {
 	uint64_t time_ns, detail;

@@ -2,13 +2,13 @@
 #ifndef ERPROF_PROFILE_INTERNAL_H
 #define ERPROF_PROFILE_INTERNAL_H
 
-#include "analyzer/profile/breakdown.h"
-#include "analyzer/profile/call_tree.h"
 #include "analyzer/profile/code_map.h"
 #include "analyzer/profile/event_log.h"
-#include "analyzer/profile/events.h"
-#include "analyzer/profile/selection.h"
 #include "analyzer/profile/stacks.h"
+#include "analyzer/query/breakdown.h"
+#include "analyzer/query/call_tree.h"
+#include "analyzer/query/events.h"
+#include "analyzer/query/selection.h"
 #include "common/base/string_table.h"
 
 // Every profile has these slots, measured or not.

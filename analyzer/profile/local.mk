@@ -1,58 +1,15 @@
 libanalyzer_a_SOURCES += \
-	analyzer/profile/batch.c \
-	analyzer/profile/batch.h \
-	analyzer/profile/breakdown.c \
-	analyzer/profile/breakdown.h \
-	analyzer/profile/call_tree.c \
-	analyzer/profile/call_tree.h \
-	analyzer/profile/callers.c \
-	analyzer/profile/callers.h \
-	analyzer/profile/code_map.c \
-	analyzer/profile/code_map.h \
-	analyzer/profile/comparison.c \
-	analyzer/profile/comparison.h \
-	analyzer/profile/event_log.c \
-	analyzer/profile/event_log.h \
-	analyzer/profile/events.c \
-	analyzer/profile/events.h \
-	analyzer/profile/expression.h \
-	analyzer/profile/expression_evaluate.c \
-	analyzer/profile/expression_parse.c \
-	analyzer/profile/flat_costs.c \
-	analyzer/profile/hot_path.c \
-	analyzer/profile/hot_path.h \
-	analyzer/profile/imbalance.c \
-	analyzer/profile/imbalance.h \
+	analyzer/profile/batch.c analyzer/profile/batch.h \
+	analyzer/profile/code_map.c analyzer/profile/code_map.h \
+	analyzer/profile/event_log.c analyzer/profile/event_log.h \
 	analyzer/profile/internal.h \
 	analyzer/profile/intervals.c \
 	analyzer/profile/load.c \
-	analyzer/profile/matching.c \
-	analyzer/profile/matching.h \
 	analyzer/profile/metric.h \
 	analyzer/profile/metrics.c \
 	analyzer/profile/processes.c \
-	analyzer/profile/profile.c \
-	analyzer/profile/profile.h \
-	analyzer/profile/properties.c \
-	analyzer/profile/properties.h \
+	analyzer/profile/profile.c analyzer/profile/profile.h \
 	analyzer/profile/quality.c \
-	analyzer/profile/ranges.c \
-	analyzer/profile/ranges.h \
 	analyzer/profile/reconcile.c \
-	analyzer/profile/sampling_error.c \
-	analyzer/profile/sampling_error.h \
-	analyzer/profile/selection.c \
-	analyzer/profile/selection.h \
-	analyzer/profile/selection_state.h \
-	analyzer/profile/sites.c \
-	analyzer/profile/sites.h \
-	analyzer/profile/stack_test.c \
-	analyzer/profile/stack_test.h \
-	analyzer/profile/stacks.c \
-	analyzer/profile/stacks.h \
-	analyzer/profile/statistics.c \
-	analyzer/profile/statistics.h \
-	analyzer/profile/study_metric.c \
-	analyzer/profile/study_metric.h \
-	analyzer/profile/tree_walk.h
-libanalyzer_a_SOURCES += analyzer/profile/team.c analyzer/profile/team.h
+	analyzer/profile/stacks.c analyzer/profile/stacks.h \
+	analyzer/profile/team.c analyzer/profile/team.h

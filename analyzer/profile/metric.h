@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-#include "analyzer/experiment/experiment.h"
+#include "analyzer/input/experiment.h"
 
 struct amount {
 	uint64_t value; // Nanoseconds, events or bytes. Sums are exact.

@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "analyzer/profile/internal.h"
-#include "common/descriptor/descriptor.h"
+#include "common/safe/descriptor/descriptor.h"
 
 // A ratio of fewer samples than this says little but chance.
 enum {

@@ -2,10 +2,10 @@
 
 #include <stdarg.h>
 
-#include "analyzer/experiment/group.h"
+#include "analyzer/input/group.h"
 #include "analyzer/profile/internal.h"
-#include "analyzer/profile/selection_state.h"
-#include "analyzer/profile/sites.h"
+#include "analyzer/query/selection_state.h"
+#include "analyzer/query/sites.h"
 #include "common/base/activity.h"
 #include "common/base/parallel.h"
 

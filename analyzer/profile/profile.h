@@ -6,7 +6,7 @@
 #ifndef ERPROF_PROFILE_H
 #define ERPROF_PROFILE_H
 
-#include "analyzer/experiment/experiment.h"
+#include "analyzer/input/experiment.h"
 #include "analyzer/profile/metric.h"
 #include "common/base/index_map.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analyzer/profile/internal.h"
-#include "common/format/manifest.h"
+#include "common/safe/recording/manifest.h"
 
 // Fewer incomplete stacks than this need only their <truncated> row.
 enum {

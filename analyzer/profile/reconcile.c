@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "analyzer/profile/internal.h"
-#include "common/format/manifest.h"
+#include "common/safe/recording/manifest.h"
 
 enum {
 	// A thread's first sample weighs a whole period, so a process that is

@@ -3,7 +3,7 @@
 #define ERPROF_INSTRUCTION_H
 
 #include "common/arch/registers.h"
-#include "common/base/reader.h"
+#include "common/safe/reader.h"
 
 enum flow {
 	FLOW_NEXT,

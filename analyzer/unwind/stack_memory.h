@@ -2,8 +2,8 @@
 #ifndef ERPROF_STACK_MEMORY_H
 #define ERPROF_STACK_MEMORY_H
 
-#include "common/base/macros.h"
-#include "common/format/sample.h"
+#include "common/safe/macros.h"
+#include "common/safe/recording/sample.h"
 
 struct stack_memory {
 	const struct sample *sample;

@@ -6,7 +6,7 @@
 #define ERPROF_UNWINDER_H
 
 #include "analyzer/object/object.h"
-#include "common/format/sample.h"
+#include "common/safe/recording/sample.h"
 
 struct code_mapping {
 	struct object *object;

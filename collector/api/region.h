@@ -6,8 +6,8 @@
 #include <pthread.h>
 
 #include "collector/api/erprof.h"
-#include "common/sys/counter_plan.h"
-#include "common/sys/perf_refusal.h"
+#include "common/safe/perf/counter_plan.h"
+#include "common/safe/perf/perf_refusal.h"
 
 // What an event gained. A `running_ns` of 0 means that it was not measured.
 struct gain {

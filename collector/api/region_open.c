@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "collector/api/region.h"
-#include "hwctables/counters.h"
+#include "hwctables/lookup/counters.h"
 
 #define DEFAULT_EVENTS \
 	"cycles,instructions,branch-misses,cache-references,cache-misses"

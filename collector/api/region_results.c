@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "collector/api/region.h"
-#include "common/base/macros.h"
+#include "common/safe/macros.h"
 
 uint64_t erprof_counters_runs(const struct erprof_counters *counters)
 {

@@ -5,7 +5,7 @@
 
 #include "collector/api/region.h"
 #include "collector/api/user_read.h"
-#include "common/sys/safe_io.h"
+#include "common/safe/safe_io.h"
 
 static inline uint64_t now_ns(void)
 {

@@ -5,13 +5,13 @@
 
 #include "collector/cli/count_plan.h"
 #include "collector/cli/count_table.h"
-#include "collector/cli/destination.h"
-#include "collector/cli/launch.h"
-#include "collector/cli/notes.h"
-#include "collector/ring/counting.h"
+#include "collector/engine/count/counting.h"
+#include "collector/launch/launch.h"
+#include "collector/store/destination.h"
+#include "collector/store/notes.h"
 #include "common/format/checksums.h"
-#include "common/format/manifest.h"
-#include "common/sys/safe_io.h"
+#include "common/safe/recording/manifest.h"
+#include "common/safe/safe_io.h"
 
 struct session {
 	const struct options *options;

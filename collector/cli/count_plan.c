@@ -2,12 +2,12 @@
 
 #include <sched.h>
 
-#include "collector/cli/notes.h"
 #include "collector/cli/plan.h"
 #include "collector/cli/studies.h"
+#include "collector/store/notes.h"
 #include "common/format/count_rows.h"
-#include "common/sys/perf_refusal.h"
-#include "common/sys/program_kind.h"
+#include "common/safe/perf/perf_refusal.h"
+#include "common/safe/program_kind.h"
 
 #define DEFAULT_COUNTERS                                                 \
 	"task-clock,context-switches,cpu-migrations,page-faults,cycles," \

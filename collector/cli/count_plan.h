@@ -3,8 +3,8 @@
 #define ERPROF_COUNT_PLAN_H
 
 #include "collector/cli/options.h"
-#include "common/sys/counter_plan.h"
-#include "hwctables/counters.h"
+#include "common/safe/perf/counter_plan.h"
+#include "hwctables/lookup/counters.h"
 
 struct count_plan {
 	struct counter_list list;

@@ -3,7 +3,7 @@
 #define ERPROF_COUNT_TABLE_H
 
 #include "common/format/counts.h"
-#include "hwctables/study.h"
+#include "hwctables/study/study.h"
 
 struct count_table {
 	FILE *out;

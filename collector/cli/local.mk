@@ -1,52 +1,17 @@
 # Everything of collect but main(), so that the unit tests can link it.
 noinst_LIBRARIES += libcollect.a
 libcollect_a_SOURCES = \
-	collector/cli/archive.c \
-	collector/cli/archive.h \
-	collector/cli/count.c \
-	collector/cli/count.h \
-	collector/cli/count_plan.c \
-	collector/cli/count_plan.h \
-	collector/cli/count_table.c \
-	collector/cli/count_table.h \
-	collector/cli/debug_files.c \
-	collector/cli/debug_files.h \
-	collector/cli/destination.c \
-	collector/cli/destination.h \
-	collector/cli/environment.c \
-	collector/cli/environment.h \
-	collector/cli/frame_writer.c \
-	collector/cli/frame_writer.h \
-	collector/cli/installation.c \
-	collector/cli/installation.h \
-	collector/cli/launch.c \
-	collector/cli/launch.h \
-	collector/cli/mpi_part.c \
-	collector/cli/mpi_part.h \
-	collector/cli/mpi_rank.c \
-	collector/cli/mpi_rank.h \
-	collector/cli/notes.c \
-	collector/cli/notes.h \
-	collector/cli/option_conflicts.c \
-	collector/cli/option_conflicts.h \
-	collector/cli/option_table.c \
-	collector/cli/option_table.h \
-	collector/cli/option_values.c \
-	collector/cli/option_values.h \
-	collector/cli/options.c \
-	collector/cli/options.h \
-	collector/cli/pack.c \
-	collector/cli/pack.h \
-	collector/cli/plan.c \
-	collector/cli/plan.h \
-	collector/cli/replacement.c \
-	collector/cli/replacement.h \
-	collector/cli/sampling.c \
-	collector/cli/sampling.h \
-	collector/cli/studies.c \
-	collector/cli/studies.h \
-	collector/cli/witness.c \
-	collector/cli/witness.h
+	collector/cli/count.c collector/cli/count.h \
+	collector/cli/count_plan.c collector/cli/count_plan.h \
+	collector/cli/count_table.c collector/cli/count_table.h \
+	collector/cli/option_conflicts.c collector/cli/option_conflicts.h \
+	collector/cli/option_table.c collector/cli/option_table.h \
+	collector/cli/option_values.c collector/cli/option_values.h \
+	collector/cli/options.c collector/cli/options.h \
+	collector/cli/plan.c collector/cli/plan.h \
+	collector/cli/sampling.c collector/cli/sampling.h \
+	collector/cli/studies.c collector/cli/studies.h
+
 PKGLIBDIR_FROM_BINDIR := $(call relative,$(bindir),$(pkglibdir))
 AM_CPPFLAGS += -DPKGLIBDIR='"$(pkglibdir)"' \
 	-DPKGLIBDIR_FROM_BINDIR='"$(PKGLIBDIR_FROM_BINDIR)"'

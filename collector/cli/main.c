@@ -3,11 +3,11 @@
 #include <sys/wait.h>
 
 #include "collector/cli/count.h"
-#include "collector/cli/launch.h"
 #include "collector/cli/plan.h"
 #include "collector/cli/sampling.h"
 #include "collector/cli/studies.h"
-#include "common/sys/perf_event.h"
+#include "collector/launch/launch.h"
+#include "common/safe/perf/perf_event.h"
 #include "config.h"
 
 static int wait_status_for(struct error *err)

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <signal.h>
 
-#include "collector/cli/notes.h"
 #include "collector/cli/options.h"
+#include "collector/store/notes.h"
 #include "common/base/alloc.h"
 
 enum {

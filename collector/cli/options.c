@@ -2,7 +2,7 @@
 
 #include "collector/cli/option_conflicts.h"
 #include "collector/cli/option_table.h"
-#include "common/base/suggest.h"
+#include "common/safe/suggest.h"
 
 void options_print_help(FILE *out)
 {

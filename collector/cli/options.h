@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "collector/cli/archive.h"
+#include "collector/store/archive.h"
 #include "common/base/error.h"
 #include "common/base/vector.h"
-#include "common/descriptor/descriptor.h"
-#include "hwctables/study.h"
+#include "common/safe/descriptor/descriptor.h"
+#include "hwctables/study/study.h"
 
 enum {
 	DEFAULT_CLOCK_PERIOD_US = 4000,

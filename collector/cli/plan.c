@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
-#include "collector/cli/notes.h"
-#include "common/sys/perf_refusal.h"
-#include "common/sys/program_kind.h"
-#include "hwctables/listing.h"
+#include "collector/store/notes.h"
+#include "common/safe/perf/perf_refusal.h"
+#include "common/safe/program_kind.h"
+#include "hwctables/listing/listing.h"
 
 struct error *plan_look_up_counters(const struct options *options,
 				    struct counter_list *list)

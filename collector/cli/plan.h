@@ -3,8 +3,8 @@
 #define ERPROF_PLAN_H
 
 #include "collector/cli/options.h"
-#include "collector/ring/events.h"
-#include "hwctables/counters.h"
+#include "collector/engine/ring/events.h"
+#include "hwctables/lookup/counters.h"
 
 struct plan {
 	enum engine engine; // Never ENGINE_AUTO.

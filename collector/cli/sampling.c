@@ -4,18 +4,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collector/cli/destination.h"
-#include "collector/cli/environment.h"
-#include "collector/cli/launch.h"
-#include "collector/cli/notes.h"
-#include "collector/cli/pack.h"
 #include "collector/cli/plan.h"
-#include "collector/ring/waits.h"
+#include "collector/engine/offcpu/waits.h"
+#include "collector/launch/environment.h"
+#include "collector/launch/launch.h"
+#include "collector/store/destination.h"
+#include "collector/store/notes.h"
+#include "collector/store/pack.h"
 #include "common/base/activity.h"
 #include "common/base/progress_line.h"
 #include "common/format/checksums.h"
-#include "common/format/manifest.h"
-#include "common/sys/safe_io.h"
+#include "common/safe/recording/manifest.h"
+#include "common/safe/safe_io.h"
 
 struct run {
 	const struct options *options;

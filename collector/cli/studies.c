@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "collector/cli/notes.h"
 #include "collector/cli/options.h"
-#include "common/format/manifest.h"
-#include "hwctables/resolve.h"
-#include "hwctables/study_events.h"
+#include "collector/store/notes.h"
+#include "common/safe/recording/manifest.h"
+#include "hwctables/lookup/resolve.h"
+#include "hwctables/study/study_events.h"
 
 struct chooser {
 	struct options *options;

@@ -3,7 +3,7 @@
 #define ERPROF_COLLECT_STUDIES_H
 
 #include "common/format/counts.h"
-#include "hwctables/study.h"
+#include "hwctables/study/study.h"
 
 struct options;
 

@@ -1,8 +1,8 @@
 #include "collector/preload/capture.h"
 
 #include "collector/preload/own_memory.h"
-#include "common/base/macros.h"
-#include "common/sys/raw_syscall.h"
+#include "common/safe/macros.h"
+#include "common/safe/raw_syscall.h"
 
 // Nothing says where a coroutine's stack ends, so this much is copied, or less
 // if a guard page comes first. The end moves in steps, which keeps deltas

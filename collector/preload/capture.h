@@ -7,7 +7,7 @@
 
 #include <ucontext.h>
 
-#include "common/format/sample.h"
+#include "common/safe/recording/sample.h"
 
 struct thread_stack {
 	uint64_t low, top; // Equal if they are not known.

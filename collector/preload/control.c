@@ -8,9 +8,9 @@
 #include "collector/preload/process.h"
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
-#include "common/format/manifest.h"
-#include "common/sys/raw_syscall.h"
-#include "common/sys/safe_io.h"
+#include "common/safe/raw_syscall.h"
+#include "common/safe/recording/manifest.h"
+#include "common/safe/safe_io.h"
 
 // The toggles of -y are one word: the time of the last, and their number.
 enum {

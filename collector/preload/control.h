@@ -4,7 +4,7 @@
 #ifndef ERPROF_CONTROL_H
 #define ERPROF_CONTROL_H
 
-#include "common/format/meta.h"
+#include "common/safe/recording/meta.h"
 
 struct thread;
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 
 #include "collector/preload/process.h"
-#include "collector/preload/random.h"
 #include "collector/preload/settings.h"
-#include "common/base/macros.h"
+#include "common/safe/macros.h"
+#include "common/safe/random.h"
 
 enum {
 	SAMPLES_PER_REVIEW = 16,

@@ -7,9 +7,9 @@
 #define ERPROF_COUNTERS_H
 
 #include "collector/preload/event.h"
-#include "common/descriptor/descriptor.h"
-#include "common/format/meta.h"
-#include "common/format/sample.h"
+#include "common/safe/descriptor/descriptor.h"
+#include "common/safe/recording/meta.h"
+#include "common/safe/recording/sample.h"
 
 struct counter {
 	const struct counter_entry *entry;

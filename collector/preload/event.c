@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "collector/preload/guarded_fds.h"
-#include "common/sys/raw_syscall.h"
+#include "collector/preload/wrap/guarded_fds.h"
+#include "common/safe/raw_syscall.h"
 
 int event_open(struct event *event, struct perf_event_attr *attr, pid_t tid,
 	       int signal)

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/sys/perf_event.h"
+#include "common/safe/perf/perf_event.h"
 
 struct event {
 	int fd; // -1 when closed. Another thread's dup2() may change it.

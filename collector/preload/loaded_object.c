@@ -7,9 +7,9 @@
 #include "collector/preload/own_memory.h"
 #include "collector/preload/process.h"
 #include "collector/preload/thread.h"
-#include "common/sys/elf_note.h"
-#include "common/sys/raw_syscall.h"
-#include "common/sys/safe_io.h"
+#include "common/safe/elf_note.h"
+#include "common/safe/raw_syscall.h"
+#include "common/safe/safe_io.h"
 
 enum {
 	MAX_SEGMENTS = 64,

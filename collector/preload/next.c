@@ -1,6 +1,6 @@
 #include "collector/preload/next.h"
 
-#include "common/sys/safe_io.h"
+#include "common/safe/safe_io.h"
 
 #ifdef __x86_64__
 #define FIRST_GLIBC "GLIBC_2.2.5"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "common/base/macros.h"
-#include "common/sys/raw_syscall.h"
+#include "common/safe/macros.h"
+#include "common/safe/raw_syscall.h"
 
 bool memory_is_readable(uint64_t address)
 {

@@ -5,17 +5,17 @@
 #include <string.h>
 
 #include "collector/preload/control.h"
-#include "collector/preload/guarded_fds.h"
 #include "collector/preload/loaded_object.h"
 #include "collector/preload/next.h"
-#include "collector/preload/sandbox.h"
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
-#include "collector/tracers/tracer.h"
-#include "common/format/manifest.h"
-#include "common/sys/program_kind.h"
-#include "common/sys/raw_syscall.h"
-#include "common/sys/safe_io.h"
+#include "collector/preload/trace/tracer.h"
+#include "collector/preload/wrap/guarded_fds.h"
+#include "collector/preload/wrap/sandbox.h"
+#include "common/safe/program_kind.h"
+#include "common/safe/raw_syscall.h"
+#include "common/safe/recording/manifest.h"
+#include "common/safe/safe_io.h"
 
 // Where the kernel left argc, with the arguments after it.
 extern void *__libc_stack_end;

@@ -4,7 +4,7 @@
 #ifndef ERPROF_PRELOAD_PROCESS_H
 #define ERPROF_PRELOAD_PROCESS_H
 
-#include "common/format/recording.h"
+#include "common/safe/recording/recording.h"
 
 struct thread;
 

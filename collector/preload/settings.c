@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/format/layout.h"
-#include "common/sys/raw_syscall.h"
+#include "common/safe/raw_syscall.h"
+#include "common/safe/recording/layout.h"
 
 struct settings settings;
 

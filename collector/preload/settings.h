@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "common/descriptor/descriptor.h"
+#include "common/safe/descriptor/descriptor.h"
 
 // Unchanged once loaded. The strings are copies, since programs overwrite their
 // environment to change their title.

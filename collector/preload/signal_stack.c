@@ -5,7 +5,7 @@
 #include "collector/preload/next.h"
 #include "collector/preload/process.h"
 #include "collector/preload/thread.h"
-#include "common/sys/raw_syscall.h"
+#include "common/safe/raw_syscall.h"
 
 #ifndef AT_MINSIGSTKSZ
 #define AT_MINSIGSTKSZ 51

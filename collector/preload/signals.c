@@ -5,7 +5,7 @@
 #include "collector/preload/sampler.h"
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
-#include "common/sys/raw_syscall.h"
+#include "common/safe/raw_syscall.h"
 
 // SIGURG is ignored by default, so a stray one does no harm. The kernel sends
 // neither of the others, and none of the three queues up.

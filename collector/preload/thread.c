@@ -7,8 +7,8 @@
 #include "collector/preload/next.h"
 #include "collector/preload/process.h"
 #include "collector/preload/settings.h"
-#include "common/sys/raw_syscall.h"
-#include "common/sys/safe_io.h"
+#include "common/safe/raw_syscall.h"
+#include "common/safe/safe_io.h"
 
 extern void *__libc_stack_end;
 

@@ -9,15 +9,15 @@
 #define ERPROF_THREAD_H
 
 #include "collector/preload/capture.h"
+#include "collector/preload/clock/cpu_clock.h"
+#include "collector/preload/clock/run_queue.h"
+#include "collector/preload/clock/sample_cost.h"
 #include "collector/preload/code_map.h"
 #include "collector/preload/counters.h"
-#include "collector/preload/cpu_clock.h"
-#include "collector/preload/run_queue.h"
-#include "collector/preload/sample_cost.h"
 #include "collector/preload/signal_stack.h"
 #include "collector/preload/signals.h"
-#include "common/base/macros.h"
-#include "common/format/recording.h"
+#include "common/safe/macros.h"
+#include "common/safe/recording/recording.h"
 
 // How stale the totals of a killed process can be.
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)

@@ -2,8 +2,8 @@
 
 #include <link.h>
 
-#include "collector/preload/random.h"
 #include "collector/tracers/heap_blocks.h"
+#include "common/safe/random.h"
 
 THREAD_LOCAL struct heap_thread heap_thread;
 uint32_t heap_filter[HEAP_FILTER_SIZE];

@@ -1,6 +1,6 @@
 #include "collector/tracers/heap_blocks.h"
 
-#include "common/sys/raw_syscall.h"
+#include "common/safe/raw_syscall.h"
 
 // An address has 48 bits: two levels of pointers, and a leaf.
 enum {

@@ -1,15 +1,3 @@
-# What every tracer needs is part of the preload library.
-liberprof_collector_la_SOURCES += \
-	collector/tracers/events.c \
-	collector/tracers/interface.h \
-	collector/tracers/stack_walk.c \
-	collector/tracers/step_rule.c \
-	collector/tracers/step_rule.h \
-	collector/tracers/table.c \
-	collector/tracers/table.h \
-	collector/tracers/tracer.c \
-	collector/tracers/tracer.h
-
 # The wrappers are loaded only when asked for. Exceptions and cancellation pass
 # through them.
 TRACER_COMPILING = $(AM_CFLAGS) -fno-builtin -fno-plt

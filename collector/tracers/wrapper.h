@@ -5,8 +5,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "collector/tracers/interface.h"
-#include "common/base/macros.h"
+#include "common/safe/macros.h"
+#include "common/safe/tracer_interface.h"
 
 #define EXPORT __attribute__((visibility("default")))
 

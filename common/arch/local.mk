@@ -1,2 +1,3 @@
-libsafe_la_SOURCES += common/arch/registers.h
-libsafe_la_SOURCES += common/arch/perf_registers.h
+libsafe_la_SOURCES += \
+	common/arch/perf_registers.h \
+	common/arch/registers.h

@@ -3,7 +3,7 @@
 #define ERPROF_PERF_REGISTERS_H
 
 #include "common/arch/registers.h"
-#include "common/base/reader.h"
+#include "common/safe/reader.h"
 
 // The general registers, as a value of perf_event_attr.sample_regs_user.
 static inline uint64_t perf_register_mask(enum arch arch)

@@ -11,7 +11,7 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/libiberty.h>
 
-#include "common/base/macros.h"
+#include "common/safe/macros.h"
 
 // libiberty's own pair misreads %zu and %td, and then crashes on a later %s.
 #define xvasprintf format_new_string

@@ -4,7 +4,7 @@
 #ifndef ERPROF_ERROR_H
 #define ERPROF_ERROR_H
 
-#include "common/base/macros.h"
+#include "common/safe/macros.h"
 
 struct error;
 

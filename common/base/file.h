@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "common/base/error.h"
-#include "common/base/reader.h"
+#include "common/safe/reader.h"
 
 void close_fd(const int *fd); // For AUTO(); accepts a negative descriptor.
 

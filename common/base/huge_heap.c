@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-#include "common/base/macros.h"
+#include "common/safe/macros.h"
 
 enum {
 	HUGE_PAGE = 2 << 20,

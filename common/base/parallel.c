@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "common/base/huge_heap.h"
-#include "common/base/macros.h"
+#include "common/safe/macros.h"
 
 enum {
 	MAX_THREADS = 16 // More would only wait for the trie.

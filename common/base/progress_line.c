@@ -7,8 +7,8 @@
 
 #include "common/base/activity.h"
 #include "common/base/alloc.h"
-#include "common/base/macros.h"
 #include "common/base/terminal.h"
+#include "common/safe/macros.h"
 
 enum {
 	TICKS_PER_S = 10,

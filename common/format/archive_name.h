@@ -2,7 +2,7 @@
 #ifndef ERPROF_ARCHIVE_NAME_H
 #define ERPROF_ARCHIVE_NAME_H
 
-#include "common/format/meta.h"
+#include "common/safe/recording/meta.h"
 
 // A new string: the build-id in hex, or else "SIZE-MTIME_NS-BASENAME".
 char *archive_name_of(const struct mapping_record *mapping);

@@ -12,8 +12,8 @@
 #include "common/base/alloc.h"
 #include "common/base/file.h"
 #include "common/format/counts.h"
-#include "common/format/manifest.h"
 #include "common/format/scan.h"
+#include "common/safe/recording/manifest.h"
 
 // A line is "CHECK CRC SIZE NAME" with numbers of fixed width, in hex. CHECK is
 // the CRC of what follows it, so that damage here condemns no sound file.

@@ -1,12 +1,12 @@
 // common/format/checksums.h: what tells that a finished file has changed.
 //
 // The file CHECKSUMS_NAME of an experiment has the size and CRC-32 of the start
-// of other files; doc/experiment-format.md has its lines. A file that has no
-// line is not checked.
+// of other files; doc/reference/experiment-format.md has its lines. A file that
+// has no line is not checked.
 #ifndef ERPROF_CHECKSUMS_H
 #define ERPROF_CHECKSUMS_H
 
-#include "common/base/reader.h"
+#include "common/safe/reader.h"
 
 #define CHECKSUMS_NAME "checksums"
 

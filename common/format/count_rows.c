@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/descriptor/descriptor.h"
-#include "common/descriptor/generic_event.h"
+#include "common/safe/descriptor/descriptor.h"
+#include "common/safe/descriptor/generic_event.h"
 
 #define BOTH_MODES (COUNTER_USER | COUNTER_KERNEL)
 

@@ -5,8 +5,8 @@
 #include <strings.h>
 #include <zlib.h>
 
-#include "common/format/manifest.h"
-#include "common/sys/counter_plan.h"
+#include "common/safe/perf/counter_plan.h"
+#include "common/safe/recording/manifest.h"
 
 // Bound the work that a made-up file can cause.
 enum {

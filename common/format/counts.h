@@ -1,7 +1,7 @@
 // common/format/counts.h: exact counts, by run, interval and CPU.
 //
 // `collect --count` appends them to the file COUNTS_NAME of an experiment;
-// doc/counting.md has its lines. Other inputs fill in the same structure.
+// doc/user/counting.md has its lines. Other inputs fill in the same structure.
 #ifndef ERPROF_COUNTS_H
 #define ERPROF_COUNTS_H
 

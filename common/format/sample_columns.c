@@ -2,8 +2,8 @@
 
 #include "common/base/index_map.h"
 #include "common/base/vector.h"
-#include "common/base/writer.h"
-#include "common/format/stack_ops.h"
+#include "common/safe/recording/stack_ops.h"
+#include "common/safe/writer.h"
 
 struct numbered_edit {
 	struct stack_edit edit;

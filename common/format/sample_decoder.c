@@ -3,7 +3,7 @@
 #include "common/base/vector.h"
 #include "common/format/sample_columns.h"
 #include "common/format/stack_buffer.h"
-#include "common/format/stack_ops.h"
+#include "common/safe/recording/stack_ops.h"
 
 struct sample_decoder {
 	struct sample sample;

@@ -4,8 +4,8 @@
 #ifndef ERPROF_SAMPLE_DECODER_H
 #define ERPROF_SAMPLE_DECODER_H
 
-#include "common/base/reader.h"
-#include "common/format/sample.h"
+#include "common/safe/reader.h"
+#include "common/safe/recording/sample.h"
 
 struct sample_decoder;
 

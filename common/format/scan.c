@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/base/macros.h"
+#include "common/safe/macros.h"
 
 bool scan_header(struct reader *file, struct recording_header *ret)
 {

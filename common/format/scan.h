@@ -4,8 +4,8 @@
 #ifndef ERPROF_SCAN_H
 #define ERPROF_SCAN_H
 
-#include "common/base/reader.h"
-#include "common/format/layout.h"
+#include "common/safe/reader.h"
+#include "common/safe/recording/layout.h"
 
 // Copies the header and leaves `file` at the first chunk. False if this is no
 // recording. The caller checks the version.

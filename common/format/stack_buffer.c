@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/base/alloc.h"
-#include "common/format/sample.h"
+#include "common/safe/recording/sample.h"
 
 void stack_buffer_deinit(struct stack_buffer *buffer)
 {

@@ -6,8 +6,8 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "hwctables/builder/check.h"
 #include "hwctables/builder/draft.h"
-#include "hwctables/check.h"
 
 // Map files know ids, so a table's name stands for some CPU that it covers.
 static struct error *choose_cpu(struct draft *draft, const char *cpu)

@@ -6,8 +6,8 @@
 
 #include "common/base/error.h"
 #include "common/base/vector.h"
-#include "common/sys/cpu_id.h"
-#include "hwctables/table.h"
+#include "common/safe/perf/cpu_id.h"
+#include "hwctables/lookup/table.h"
 
 struct draft {
 	char id[MAX_CPU_ID];

@@ -3,8 +3,8 @@
 #include <linux/perf_event.h>
 
 #include "hwctables/builder/draft.h"
-#include "hwctables/pfm.h"
-#include "hwctables/sysfs_pmu.h"
+#include "hwctables/lookup/pfm.h"
+#include "hwctables/lookup/sysfs_pmu.h"
 
 static void read_pmu_events(struct draft *draft, const char *directory)
 {

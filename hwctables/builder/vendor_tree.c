@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "hwctables/builder/vendor_json.h"
-#include "hwctables/catalog.h"
+#include "hwctables/lookup/catalog.h"
 
 #define MAP_NAME "mapfile.csv"
 

@@ -1,9 +1,9 @@
 // What users type at analyze: filters and commands.
+#include "analyzer/cli/archive_command.h"
 #include "analyzer/cli/script.h"
-#include "analyzer/profile/call_tree.h"
-#include "analyzer/profile/selection.h"
-#include "analyzer/report/archive_command.h"
-#include "analyzer/report/commands.h"
+#include "analyzer/query/call_tree.h"
+#include "analyzer/query/selection.h"
+#include "analyzer/views/commands.h"
 #include "testsuite/fuzz/fuzz.h"
 
 static uint64_t total_under(struct profile *profile, enum selector selector,

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "hwctables/builder/check.h"
 #include "hwctables/builder/vendor_json.h"
-#include "hwctables/check.h"
-#include "hwctables/study.h"
+#include "hwctables/study/study.h"
 #include "testsuite/fuzz/fuzz.h"
 
 // What `collect` prints, the library must read, and read as the same.

@@ -7,7 +7,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/error.h"
-#include "common/base/reader.h"
+#include "common/safe/reader.h"
 
 // `text` is the same input with a NUL after it, and may be changed.
 typedef void fuzz_fn(struct bytes input, char *text);

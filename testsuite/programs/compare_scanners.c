@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/macros.h"
-#include "common/format/stack_scan.h"
+#include "common/safe/macros.h"
+#include "common/safe/recording/stack_scan.h"
 
 enum {
 	BLOCKS = 3,

@@ -1,4 +1,4 @@
-"""A live arm64 guest with an emulated PMU. doc/testing.md says what it can show.
+"""A live arm64 guest with an emulated PMU. doc/dev/testing.md says what it can show.
 
 It has one CPU, on which an instruction takes 2**shift cycles and nanoseconds.
 It sees no host file outside the cross-build's folder.

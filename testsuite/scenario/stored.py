@@ -1,4 +1,4 @@
-"""Takes recordings apart and makes them up, going by doc/experiment-format.md alone."""
+"""Takes recordings apart and makes them up, going by doc/reference/experiment-format.md alone."""
 
 import struct
 import subprocess

@@ -11,7 +11,7 @@ import pytest
 from harness import SOURCE, need, run
 from live import need_engine
 
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "doc").glob("*.md"))]
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "doc").rglob("*.md"))]
 SESSION_LINE = re.compile(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
 
 
@@ -59,7 +59,8 @@ def test_no_other_example_is_wrong_usage():
 
 
 def quoted_messages():
-    text = (SOURCE / "doc" / "troubleshooting.md").read_text().partition("## The profile")[0]
+    text = (SOURCE / "doc" / "user" / "troubleshooting.md").read_text()
+    text = text.partition("## The profile")[0]
     return re.findall(r"^\| `([^`]+)`", text, re.MULTILINE)
 
 
@@ -120,4 +121,4 @@ def test_links_lead_to_pages_and_headings_that_exist():
 
 def test_the_readme_lists_every_page():
     table = PAGES[0].read_text().partition("## Documentation")[2]
-    assert not [page.name for page in PAGES[1:] if f"(doc/{page.name})" not in table]
+    assert not [page.name for page in PAGES[1:] if f"({page.relative_to(SOURCE)})" not in table]

@@ -239,7 +239,7 @@ def test_the_theme_switches(page):
 
 
 def test_the_browser_knows_every_style(page):
-    for path in SOURCE.glob("analyzer/report/*/*.css"):
+    for path in SOURCE.glob("analyzer/export/**/*.css"):
         declarations = re.findall(r"(?<=[{;])\s*([\w-]+): ([^;{}]+?)(?: !important)?;",
                                   path.read_text())
         assert declarations and not page.script(

@@ -1,4 +1,4 @@
-"""At and past each limit of doc/limits.md, under a cap on memory and CPU time."""
+"""At and past each limit of doc/reference/limits.md, under a cap on memory and CPU time."""
 
 import json
 import os

@@ -16,9 +16,10 @@ def test_folders_use_only_what_the_architecture_allows():
 
 
 @pytest.mark.parametrize("file, line, fault", [
-    ("analyzer/unwind/x.c", '#include "collector/ring/ring.h"', "may not use collector/ring"),
-    ("analyzer/report/html/x.c", '#include "analyzer/cli/session.h"', "analyzer/report may not"),
-    ("common/base/x.h", '# include "common/format/layout.h"', "x.h:1: common/base may not use"),
+    ("analyzer/unwind/x.c", '#include "collector/engine/ring/ring.h"',
+     "may not use collector/engine"),
+    ("analyzer/export/html/x.c", '#include "analyzer/cli/session.h"', "analyzer/export may not"),
+    ("common/base/x.h", '# include "common/format/scan.h"', "x.h:1: common/base may not use"),
     ("common/base/x.c", '#include "../format/layout.h"', "may not use ../format"),
     ("collector/preload/x.c", "#include <zstd.h>", "may not use zstd.h"),
     ("collector/preload/x.c", '#include "collector/api/region.h"', "may not use collector/api"),

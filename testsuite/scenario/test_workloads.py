@@ -1,6 +1,6 @@
 """Programs that are awkward for a sampler, each of which states its right profile.
 
-doc/testing.md explains the directives in their opening comments.
+doc/dev/testing.md explains the directives in their opening comments.
 """
 
 import re

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "collector/cli/replacement.h"
+#include "collector/store/replacement.h"
 #include "common/base/alloc.h"
 #include "testsuite/unit/unit.h"
 

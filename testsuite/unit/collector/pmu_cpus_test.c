@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "collector/ring/pmu_cpus.h"
+#include "collector/engine/count/pmu_cpus.h"
 #include "testsuite/unit/unit.h"
 
 static void write_text(const char *path, const char *text)

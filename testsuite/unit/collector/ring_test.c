@@ -1,6 +1,6 @@
-#include "collector/ring/address_space.h"
-#include "collector/ring/buffer.h"
-#include "collector/ring/kernel_symbols.h"
+#include "collector/engine/ring/address_space.h"
+#include "collector/engine/ring/buffer.h"
+#include "collector/engine/ring/kernel_symbols.h"
 #include "testsuite/unit/unit.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include <stdbool.h>
 
-#include "collector/preload/random.h"
-#include "collector/preload/sample_cost.h"
+#include "collector/preload/clock/sample_cost.h"
+#include "common/safe/random.h"
 #include "testsuite/unit/unit.h"
 
 enum {

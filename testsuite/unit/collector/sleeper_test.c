@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "collector/ring/family.h"
-#include "collector/ring/sleeper.h"
+#include "collector/engine/offcpu/sleeper.h"
+#include "collector/engine/target/family.h"
 #include "testsuite/unit/unit.h"
 
 // A thread runs and waits for a CPU for these parts of each

@@ -1,6 +1,6 @@
 // The rules that traced events are unwound by, against libdw's reading of the
 // same CFI.
-#include "collector/tracers/step_rule.h"
+#include "collector/preload/trace/step_rule.h"
 
 #include <elfutils/libdw.h>
 #include <fcntl.h>

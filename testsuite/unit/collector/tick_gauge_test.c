@@ -1,4 +1,4 @@
-#include "collector/preload/tick_gauge.h"
+#include "collector/preload/clock/tick_gauge.h"
 #include "testsuite/unit/unit.h"
 
 #define TICK_NS (4 * NS_PER_MS)

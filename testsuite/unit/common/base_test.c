@@ -4,10 +4,10 @@
 
 #include "common/base/file.h"
 #include "common/base/index_map.h"
-#include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/base/vector.h"
-#include "common/base/writer.h"
+#include "common/safe/suggest.h"
+#include "common/safe/writer.h"
 #include "testsuite/unit/unit.h"
 
 START_TEST(numbers_round_trip_and_short_input_consumes_nothing)

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "common/format/count_rows.h"
-#include "common/sys/counter_plan.h"
-#include "common/sys/perf_event.h"
+#include "common/safe/perf/counter_plan.h"
+#include "common/safe/perf/perf_event.h"
 #include "testsuite/unit/unit.h"
 
 static bool parse(const char *text, struct counts *ret)

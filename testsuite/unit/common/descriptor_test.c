@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/descriptor/descriptor.h"
+#include "common/safe/descriptor/descriptor.h"
 #include "testsuite/unit/unit.h"
 
 static struct descriptor parsed, made;

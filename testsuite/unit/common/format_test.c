@@ -4,11 +4,11 @@
 
 #include "common/base/alloc.h"
 #include "common/base/file.h"
-#include "common/format/manifest.h"
-#include "common/format/recording.h"
 #include "common/format/sample_columns.h"
 #include "common/format/sample_decoder.h"
 #include "common/format/scan.h"
+#include "common/safe/recording/manifest.h"
+#include "common/safe/recording/recording.h"
 #include "testsuite/unit/unit.h"
 
 enum {

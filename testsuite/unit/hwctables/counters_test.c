@@ -1,7 +1,7 @@
 #include <linux/perf_event.h>
 
 #include "common/base/alloc.h"
-#include "hwctables/catalog.h"
+#include "hwctables/lookup/catalog.h"
 #include "testsuite/unit/unit.h"
 
 static struct counter_list list;

@@ -1,8 +1,8 @@
 #include <sys/stat.h>
 
 #include "common/base/alloc.h"
-#include "hwctables/catalog.h"
-#include "hwctables/sysfs_pmu.h"
+#include "hwctables/lookup/catalog.h"
+#include "hwctables/lookup/sysfs_pmu.h"
 #include "testsuite/unit/unit.h"
 
 #define X86(number, vendor, family, model, stepping)    \

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "hwctables/study.h"
+#include "hwctables/study/study.h"
 #include "testsuite/unit/unit.h"
 
 static const double counts[MAX_FORMULA_EVENTS] = { 12, 3, 0, NAN };

@@ -1,6 +1,6 @@
 #include "analyzer/unwind/instruction.h"
 #include "analyzer/unwind/unwinder.h"
-#include "common/base/macros.h"
+#include "common/safe/macros.h"
 #include "testsuite/unit/unit.h"
 
 enum {

@@ -1,5 +1,5 @@
 // Random recursive stacks, checked against sums over their spellings.
-#include "analyzer/profile/callers.h"
+#include "analyzer/query/callers.h"
 #include "testsuite/unit/profile/synthetic.h"
 
 enum {

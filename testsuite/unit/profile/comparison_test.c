@@ -1,9 +1,9 @@
 // Simulated runs of a program with three functions of a second each.
-#include "analyzer/profile/comparison.h"
+#include "analyzer/compare/comparison.h"
 
 #include <stdio.h>
 
-#include "analyzer/profile/statistics.h"
+#include "analyzer/compare/statistics.h"
 #include "testsuite/unit/profile/synthetic.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "analyzer/profile/hot_path.h"
+#include "analyzer/query/hot_path.h"
 #include "testsuite/unit/profile/synthetic.h"
 
 // Stacks with a sample each; and their path, with capitals for hidden frames.

@@ -1,9 +1,9 @@
-#include "analyzer/profile/selection.h"
+#include "analyzer/query/selection.h"
 
-#include "analyzer/profile/breakdown.h"
-#include "analyzer/profile/expression.h"
-#include "analyzer/profile/imbalance.h"
-#include "common/format/manifest.h"
+#include "analyzer/query/breakdown.h"
+#include "analyzer/query/expression.h"
+#include "analyzer/query/imbalance.h"
+#include "common/safe/recording/manifest.h"
 #include "testsuite/unit/profile/synthetic.h"
 
 static void add_label(double time_ms, double cpu_ms, const char *label)

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/format/manifest.h"
-#include "common/format/recording.h"
+#include "common/safe/recording/manifest.h"
+#include "common/safe/recording/recording.h"
 
 #define START_NS NS_PER_S
 #define FUNCTION_SIZE 0x1000

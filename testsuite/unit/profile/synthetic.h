@@ -5,8 +5,8 @@
 #ifndef ERPROF_SYNTHETIC_H
 #define ERPROF_SYNTHETIC_H
 
-#include "analyzer/profile/call_tree.h"
-#include "common/format/meta.h"
+#include "analyzer/query/call_tree.h"
+#include "common/safe/recording/meta.h"
 #include "testsuite/unit/unit.h"
 
 #define CLOCK_ONLY "p:4000;F:3;"

@@ -1,6 +1,6 @@
 #include <jansson.h>
 
-#include "analyzer/report/print.h"
+#include "analyzer/table/print.h"
 #include "common/base/text.h"
 #include "testsuite/unit/unit.h"
 

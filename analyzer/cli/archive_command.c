@@ -1,0 +1,99 @@
+#include "analyzer/cli/archive_command.h"
+
+#include "analyzer/object/archive.h"
+#include "analyzer/object/source.h"
+#include "analyzer/query/call_tree.h"
+#include "common/base/activity.h"
+#include "common/format/archive_name.h"
+
+struct archiving {
+	struct view *view;
+	const struct call_tree *tree;
+	bool takes_system_files, takes_sources;
+};
+
+// The parts of an MPI job share one.
+static const char *folder_of(const struct experiment *experiment)
+{
+	return experiment->binaries_path ?: experiment->archive_path;
+}
+
+// A flag for each object: whether this experiment mapped it and it is wanted.
+static bool *wanted_objects(const struct archiving *job,
+			    const struct experiment *experiment)
+{
+	struct object_set *objects = job->view->objects;
+	bool *wanted = XCNEWVEC(bool, object_set_count(objects));
+	vector_for_each(image, &experiment->images) {
+		vector_for_each(mapping, &image->mappings) {
+			size_t index = object_index(object_set_add(
+				objects, mapping, folder_of(experiment)));
+			wanted[index] = job->takes_system_files ||
+					!archive_is_system_path(mapping->path);
+		}
+	}
+	return wanted;
+}
+
+static struct error *add_sources(const struct archiving *job,
+				 const bool *wanted, struct archive *archive)
+{
+	AUTO(index_map_deinit) struct index_map seen = { 0 };
+	vector_for_each(site, &job->tree->sites) {
+		struct object *object = site->function->object;
+		if (!site->file || !object || !wanted[object_index(object)] ||
+		    index_map_find(&seen, (uintptr_t)site->file) != INDEX_NONE)
+			continue;
+		index_map_intern(&seen, (uintptr_t)site->file, 0);
+		struct error *err =
+			archive_add_source(archive, object, site->file);
+		if (err)
+			return err;
+	}
+	return NULL;
+}
+
+static struct error *archive_experiment(const struct archiving *job,
+					const struct experiment *experiment)
+{
+	if (!experiment->archive_path)
+		return error_new(
+			"%s has no archive: only collect's experiments do",
+			experiment->path);
+	struct object_set *objects = job->view->objects;
+	AUTO_FREE bool *wanted = wanted_objects(job, experiment);
+	struct archive archive = { .folder = folder_of(experiment) };
+	struct error *err = archive_prepare(&archive);
+	for (size_t i = 0; i < object_set_count(objects) && !err; i++) {
+		if (wanted[i])
+			err = archive_add_object(&archive,
+						 object_set_at(objects, i));
+	}
+	if (!err && job->takes_sources)
+		err = add_sources(job, wanted, &archive);
+	if (!err)
+		view_remark("%s: archived %zu more file(s), %.1f MB",
+			    experiment->path, archive.copied_files,
+			    (double)archive.copied_bytes / 1e6);
+	return err;
+}
+
+struct error *command_archive(struct view *view, char **args)
+{
+	const char *what = args[0] ?: "ldobjects";
+	struct archiving job = {
+		.view = view,
+		// Naming every frame shows which files are needed.
+		.tree = profile_tree(view->profile, GRAIN_LINE),
+		.takes_system_files = strcmp(what, "ldobjects") == 0,
+		.takes_sources = strcmp(what, "src") == 0,
+	};
+	vector_for_each(run, &view->profile->runs) {
+		if (activity_must_stop())
+			return error_new("interrupted");
+		struct error *err = archive_experiment(&job, run->experiment);
+		if (err)
+			return err;
+	}
+	return view_finish_output(view);
+}

@@ -1,0 +1,11 @@
+// analyzer/cli/archive_command.h: -archive, which makes experiments
+// portable.
+#ifndef ERPROF_ARCHIVE_COMMAND_H
+#define ERPROF_ARCHIVE_COMMAND_H
+
+#include "analyzer/views/view.h"
+
+// The optional argument is "on", "ldobjects" or "src", as for collect -a.
+struct error *command_archive(struct view *view, char **args);
+
+#endif

@@ -1,0 +1,430 @@
+#include "analyzer/compare/comparison.h"
+
+#include "analyzer/compare/matching.h"
+#include "analyzer/compare/sampling_error.h"
+#include "analyzer/compare/statistics.h"
+#include "analyzer/profile/internal.h"
+#include "analyzer/query/callers.h"
+
+// The chance that sampling error alone marks any row of a table.
+#define FALSE_ALARM_RATE 0.02
+// A change below this share of the total is never marked.
+#define MIN_SHARE_OF_TOTAL 0.01
+// Identical runs differ with caches, clock speed and other programs. What a
+// program does, as opposed to how long it takes, hardly does.
+#define DEFAULT_NOISE 0.10
+#define DEFAULT_NOISE_OF_WORK 0.01
+// A busier machine slows all functions alike. The noise assumed of a change
+// grows by such a drift, or shrinks against it, within these multiples.
+#define LEAST_NOISE_FACTOR 0.5
+#define MOST_NOISE_FACTOR 1.8
+// The assumed noise counts as much as this many more runs would.
+#define ASSUMED_FREEDOM 4.0
+
+static size_t slots_of(const struct comparison *comparison)
+{
+	return comparison->profile->slot_count;
+}
+
+static struct amount *amounts_at(const struct comparison *comparison,
+				 enum quantity quantity, size_t index,
+				 size_t side)
+{
+	return comparison->series[quantity].amounts.items +
+	       (index * comparison->side_count + side) * slots_of(comparison);
+}
+
+static double *deviation_at(const struct comparison *comparison,
+			    enum quantity quantity, size_t index, size_t side)
+{
+	return comparison->series[quantity].deviations.items +
+	       index * comparison->side_count + side;
+}
+
+static void grow_series(struct comparison *comparison, enum quantity quantity,
+			size_t count)
+{
+	struct series *series = &comparison->series[quantity];
+	size_t cells = count * comparison->side_count;
+	while (series->deviations.count < cells)
+		vector_push(&series->deviations, 0);
+	while (series->amounts.count < cells * slots_of(comparison))
+		vector_push(&series->amounts, (struct amount){ 0 });
+	series->count = MAX(series->count, count);
+}
+
+// Until finish_series(), the amounts are sums and the deviations sums of
+// squares.
+static void add_trial_value(struct comparison *comparison,
+			    enum quantity quantity, size_t index, size_t side,
+			    const struct amount *amounts)
+{
+	grow_series(comparison, quantity, index + 1);
+	amounts_add(amounts_at(comparison, quantity, index, side), amounts,
+		    slots_of(comparison));
+	double value = (double)amounts[comparison->options.metric->slot].value;
+	*deviation_at(comparison, quantity, index, side) += value * value;
+}
+
+// A thread enters or leaves a call only as it does one of the two functions.
+static void refine_call(const struct comparison *comparison, struct call call,
+			struct amount *attributed)
+{
+	size_t slot = comparison->options.metric->slot;
+	const struct call_tree *tree = comparison->tree;
+	attributed[slot].variance = fmin(
+		attributed[slot].variance,
+		site_inclusive(tree, call.site)[slot].variance +
+			site_inclusive(tree, call.neighbour)[slot].variance);
+}
+
+static void add_calls(struct comparison *comparison, struct index_map *indexes,
+		      size_t side, struct call call,
+		      const struct neighbours *neighbours)
+{
+	vector_for_each(neighbour, neighbours) {
+		call.neighbour = neighbour->site;
+		uint64_t key = (uint64_t)call.site << 32 | call.neighbour;
+		uint32_t index =
+			index_map_intern(indexes, key << 1 | call.is_caller,
+					 comparison->calls.count);
+		if (index == comparison->calls.count)
+			vector_push(&comparison->calls, call);
+		refine_call(comparison, call, neighbour->attributed);
+		add_trial_value(comparison, QUANTITY_CALL, index, side,
+				neighbour->attributed);
+	}
+}
+
+static void add_trial(struct comparison *comparison,
+		      struct index_map *call_indexes, uint32_t first,
+		      uint32_t end)
+{
+	struct profile *profile = comparison->profile;
+	struct call_tree *tree = comparison->tree;
+	size_t side = profile->runs.items[first].input;
+	comparison->trial_counts[side]++;
+	call_tree_fill(tree, profile, first, end);
+	refine_sampling_errors(tree, profile, comparison->options.metric->slot,
+			       first, end);
+
+	for (uint32_t site = 0; site < tree->sites.count; site++) {
+		add_trial_value(comparison, QUANTITY_EXCLUSIVE, site, side,
+				site_exclusive(tree, site));
+		add_trial_value(comparison, QUANTITY_INCLUSIVE, site, side,
+				site_inclusive(tree, site));
+	}
+	for (uint32_t node = 0; node < tree->nodes.count; node++)
+		add_trial_value(comparison, QUANTITY_PATH, node, side,
+				node_total(tree, node));
+	if (!comparison->options.with_calls)
+		return;
+
+	struct call_panel *panels = call_panels_of_sites(tree);
+	for (uint32_t site = 0; site < tree->sites.count; site++) {
+		add_calls(comparison, call_indexes, side,
+			  (struct call){ .site = site, .is_caller = true },
+			  &panels[site].callers);
+		add_calls(comparison, call_indexes, side,
+			  (struct call){ .site = site }, &panels[site].callees);
+	}
+	call_panels_destroy(panels, tree->sites.count);
+}
+
+// The ranks of one MPI run are one trial.
+static bool starts_trial(const struct profile *profile, size_t index)
+{
+	if (index == profile->runs.count)
+		return true;
+	const struct run *run = &profile->runs.items[index], *before = run - 1;
+	return run->input != before->input || before->experiment->rank < 0 ||
+	       run->experiment->rank <= before->experiment->rank;
+}
+
+static void take_means(struct comparison *comparison, enum quantity quantity,
+		       size_t index, size_t side)
+{
+	size_t trials = comparison->trial_counts[side];
+	struct amount *amounts = amounts_at(comparison, quantity, index, side);
+	double sum = (double)amounts[comparison->options.metric->slot].value;
+	double *deviation = deviation_at(comparison, quantity, index, side);
+	*deviation = fmax(0, *deviation - sum * sum / (double)trials);
+	for (size_t slot = 0; slot < slots_of(comparison); slot++) {
+		amounts[slot].value =
+			(amounts[slot].value + trials / 2) / trials;
+		amounts[slot].variance /= (double)(trials * trials);
+	}
+}
+
+static double smallest_marked(const struct comparison *comparison, size_t side)
+{
+	size_t slot = comparison->options.metric->slot;
+	uint64_t base =
+		amounts_at(comparison, QUANTITY_EXCLUSIVE, 0, 0)[slot].value;
+	uint64_t other =
+		amounts_at(comparison, QUANTITY_EXCLUSIVE, 0, side)[slot].value;
+	return MIN_SHARE_OF_TOTAL * (double)MAX(base, other);
+}
+
+// Bonferroni's correction, over the rows that are large enough to be marked.
+static void finish_series(struct comparison *comparison, enum quantity quantity)
+{
+	struct series *series = &comparison->series[quantity];
+	size_t slot = comparison->options.metric->slot, tests = 0;
+	for (size_t index = 0; index < series->count; index++)
+		for (size_t side = 0; side < comparison->side_count; side++)
+			take_means(comparison, quantity, index, side);
+	for (size_t side = 1; side < comparison->side_count; side++) {
+		double smallest = smallest_marked(comparison, side);
+		for (size_t index = 0; index < series->count; index++) {
+			uint64_t base =
+				amounts_at(comparison, quantity, index, 0)[slot]
+					.value;
+			uint64_t other = amounts_at(comparison, quantity, index,
+						    side)[slot]
+						 .value;
+			tests += (double)MAX(base, other) > smallest;
+		}
+	}
+	series->critical_z =
+		normal_critical_value(FALSE_ALARM_RATE / (double)MAX(tests, 1));
+}
+
+struct site_change {
+	double share; // Of the site's base value.
+	double weight;
+};
+
+static int compare_changes(const void *a, const void *b)
+{
+	return COMPARE(((const struct site_change *)a)->share,
+		       ((const struct site_change *)b)->share);
+}
+
+// Drift excuses a change only as far as three quarters of the cost share it. It
+// counts against one by the median, which the changed site may be outside of.
+static struct drift find_drift(const struct comparison *comparison, size_t side)
+{
+	size_t slot = comparison->options.metric->slot;
+	VECTOR(struct site_change) changes = { 0 };
+	double whole = 0;
+	for (size_t site = 1; site < comparison->tree->sites.count; site++) {
+		double base = (double)amounts_at(comparison, QUANTITY_EXCLUSIVE,
+						 site, 0)[slot]
+				      .value;
+		double value =
+			(double)amounts_at(comparison, QUANTITY_EXCLUSIVE, site,
+					   side)[slot]
+				.value;
+		if (base == 0 || value == 0)
+			continue;
+		vector_push(&changes, (struct site_change){ value / base - 1,
+							    base + value });
+		whole += base + value;
+	}
+	vector_sort(&changes, compare_changes);
+
+	double below = 0, lower_quartile = 0, median = 0, upper_quartile = 0;
+	vector_for_each(change, &changes) {
+		if (below < whole / 4)
+			lower_quartile = change->share;
+		if (below < whole / 2)
+			median = change->share;
+		if (below < whole * 3 / 4)
+			upper_quartile = change->share;
+		below += change->weight;
+	}
+	vector_deinit(&changes);
+	return (struct drift){ .up = fmax(lower_quartile, fmin(median, 0)),
+			       .down = fmax(-upper_quartile,
+					    fmin(-median, 0)) };
+}
+
+static double default_noise(const struct profile *profile,
+			    const struct metric *metric)
+{
+	const struct channel *channel =
+		profile->data->slots.items[metric->slot];
+	bool is_work = channel && metric->unit != UNIT_NS &&
+		       (channel->traced || strcmp(metric->name, "insts") == 0 ||
+			strcmp(metric->name, "instructions") == 0);
+	return is_work ? DEFAULT_NOISE_OF_WORK : DEFAULT_NOISE;
+}
+
+struct error *comparison_create(struct profile *profile,
+				struct comparison_options options,
+				struct comparison **ret)
+{
+	size_t sides = profile->inputs.count;
+	if (sides < 2 || sides > MAX_SIDES)
+		return error_usage("a comparison takes 2 to %d experiments or "
+				   "groups, the base first; %zu given",
+				   MAX_SIDES, sides);
+	if (options.noise < 0)
+		options.noise = default_noise(profile, options.metric);
+
+	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
+	*comparison = (struct comparison){
+		.profile = profile,
+		.options = options,
+		.tree = match_sites(profile, options.grain),
+		.side_count = sides,
+		.drifts = xcalloc(sides, sizeof(struct drift)),
+		.trial_counts = xcalloc(sides, sizeof(size_t)),
+	};
+	AUTO(index_map_deinit) struct index_map call_indexes = { 0 };
+	for (uint32_t first = 0, end = 1; end <= profile->runs.count; end++) {
+		if (starts_trial(profile, end)) {
+			add_trial(comparison, &call_indexes, first, end);
+			first = end;
+		}
+	}
+	for (size_t quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		finish_series(comparison, quantity);
+	for (size_t side = 1; side < sides; side++)
+		comparison->drifts[side] = find_drift(comparison, side);
+	*ret = comparison;
+	return NULL;
+}
+
+void comparison_destroy(struct comparison *comparison)
+{
+	if (!comparison)
+		return;
+	for (size_t quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+		vector_deinit(&comparison->series[quantity].amounts);
+		vector_deinit(&comparison->series[quantity].deviations);
+	}
+	call_tree_destroy(comparison->tree);
+	vector_deinit(&comparison->calls);
+	free(comparison->trial_counts);
+	free(comparison->drifts);
+	free(comparison);
+}
+
+double comparison_value(const struct comparison *comparison,
+			const struct metric *metric, enum quantity quantity,
+			size_t index, size_t side)
+{
+	const struct profile *profile = comparison->profile;
+	for (uint32_t run = 0; run < profile->runs.count; run++)
+		if (profile->runs.items[run].input == side &&
+		    !profile_run_measured(profile, run, metric))
+			return NAN;
+	return metric_value(metric,
+			    amounts_at(comparison, quantity, index, side));
+}
+
+// What the spread between runs can do to a delta. With one run a side that is
+// the assumed noise; more runs outweigh the assumption, and it becomes a t
+// test.
+static double spread_threshold(const struct comparison *comparison,
+			       enum quantity quantity, size_t index,
+			       size_t side, const struct verdict *verdict)
+{
+	double base_trials = (double)comparison->trial_counts[0];
+	double trials = (double)comparison->trial_counts[side];
+	double freedom = ASSUMED_FREEDOM + base_trials + trials - 2;
+	double t = student_critical_value(
+		comparison->series[quantity].critical_z, freedom);
+	double noise = comparison->options.noise;
+	double drift = verdict->delta < 0 ? comparison->drifts[side].down
+					  : comparison->drifts[side].up;
+	double assumed = verdict->base *
+			 fmin(fmax(noise + drift, LEAST_NOISE_FACTOR * noise),
+			      MOST_NOISE_FACTOR * noise);
+	double observed = *deviation_at(comparison, quantity, index, 0) +
+			  *deviation_at(comparison, quantity, index, side);
+	return sqrt(
+		(ASSUMED_FREEDOM * assumed * assumed / 2 + t * t * observed) /
+		freedom * (1 / base_trials + 1 / trials));
+}
+
+static struct verdict judge_alone(const struct comparison *comparison,
+				  enum quantity quantity, size_t index,
+				  size_t side)
+{
+	const struct metric *metric = comparison->options.metric;
+	struct verdict verdict = {
+		.base = comparison_value(comparison, metric, quantity, index,
+					 0),
+		.value = comparison_value(comparison, metric, quantity, index,
+					  side),
+		.base_error = NAN,
+		.value_error = NAN,
+		.threshold = NAN,
+	};
+	verdict.delta = verdict.value - verdict.base;
+	if (metric->formula || isnan(verdict.delta))
+		return verdict;
+
+	verdict.base_error = metric_error(
+		metric, amounts_at(comparison, quantity, index, 0));
+	verdict.value_error = metric_error(
+		metric, amounts_at(comparison, quantity, index, side));
+	double sampling = comparison->series[quantity].critical_z *
+			  hypot(verdict.base_error, verdict.value_error);
+	double spread =
+		spread_threshold(comparison, quantity, index, side, &verdict);
+	verdict.threshold =
+		fmax(fmax(sampling, spread), smallest_marked(comparison, side));
+	verdict.significant = fabs(verdict.delta) > verdict.threshold;
+	return verdict;
+}
+
+// The total can hide in its own noise a change that is plain in one function.
+static bool sites_account_for(const struct comparison *comparison, size_t side,
+			      double delta)
+{
+	double explained = 0;
+	for (size_t site = 1; site < comparison->tree->sites.count; site++) {
+		struct verdict verdict =
+			judge_alone(comparison, QUANTITY_EXCLUSIVE, site, side);
+		if (verdict.significant)
+			explained += verdict.delta;
+	}
+	return fabs(delta) > smallest_marked(comparison, side) &&
+	       explained / delta > 0.5;
+}
+
+struct verdict comparison_judge(const struct comparison *comparison,
+				enum quantity quantity, size_t index,
+				size_t side)
+{
+	if (index || quantity == QUANTITY_CALL)
+		return judge_alone(comparison, quantity, index, side);
+
+	struct verdict verdict =
+		judge_alone(comparison, QUANTITY_EXCLUSIVE, 0, side);
+	if (!verdict.significant && !isnan(verdict.threshold))
+		verdict.significant =
+			sites_account_for(comparison, side, verdict.delta);
+	return verdict;
+}
+
+static double path_delta(const struct comparison *comparison, uint32_t node,
+			 size_t side)
+{
+	size_t slot = comparison->options.metric->slot;
+	return (double)amounts_at(comparison, QUANTITY_PATH, node, side)[slot]
+		       .value -
+	       (double)amounts_at(comparison, QUANTITY_PATH, node, 0)[slot]
+		       .value;
+}
+
+struct hot_path comparison_explain(const struct comparison *comparison,
+				   size_t side)
+{
+	const struct call_tree *tree = comparison->tree;
+	AUTO_FREE uint32_t *moved = XNEWVEC(uint32_t, tree->nodes.count);
+	struct call_tree *folded = call_tree_fold(tree, moved);
+	AUTO_FREE double *deltas = XCNEWVEC(double, folded->nodes.count);
+	for (uint32_t node = 1; node < tree->nodes.count; node++) {
+		double delta = path_delta(comparison, node, side);
+		deltas[moved[node]] += delta;
+		deltas[moved[tree->nodes.items[node].parent]] -= delta;
+	}
+	struct hot_path path = hot_path_find(folded, deltas, 0.5);
+	call_tree_destroy(folded);
+	return path;
+}

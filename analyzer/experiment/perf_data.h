@@ -1,9 +1,0 @@
-// analyzer/experiment/perf_data.h: the recordings of Linux perf.
-#ifndef ERPROF_PERF_DATA_H
-#define ERPROF_PERF_DATA_H
-
-#include "analyzer/experiment/experiment.h"
-
-extern const struct experiment_format perf_data_format;
-
-#endif

@@ -1,0 +1,67 @@
+#include "analyzer/export/buffer.h"
+
+#include <zlib.h>
+
+enum {
+	GZIP_WINDOW_BITS = MAX_WBITS + 16,
+};
+
+void buffer_deinit(struct buffer *buffer)
+{
+	vector_deinit(buffer);
+}
+
+static struct writer room_for(struct buffer *buffer, size_t size)
+{
+	vector_reserve(buffer, buffer->count + size);
+	return writer_of(buffer->items + buffer->count, size);
+}
+
+void buffer_varint(struct buffer *buffer, uint64_t value)
+{
+	struct writer writer = room_for(buffer, VARINT_MAX_SIZE);
+	writer_varint(&writer, value);
+	buffer->count += writer.offset;
+}
+
+void buffer_difference(struct buffer *buffer, uint64_t base, uint64_t value)
+{
+	struct writer writer = room_for(buffer, VARINT_MAX_SIZE);
+	writer_difference(&writer, base, value);
+	buffer->count += writer.offset;
+}
+
+void buffer_sized(struct buffer *buffer, const void *bytes, size_t size)
+{
+	struct writer writer = room_for(buffer, VARINT_MAX_SIZE + size);
+	writer_varint(&writer, size);
+	if (size)
+		writer_bytes(&writer, bytes, size);
+	buffer->count += writer.offset;
+}
+
+struct error *buffer_compress(struct buffer *buffer)
+{
+	if (buffer->count > INT32_MAX)
+		return error_new("the export would hold more than 2 GB; select "
+				 "less, with -time_select or -thread_select");
+	z_stream stream = { .next_in = buffer->items,
+			    .avail_in = buffer->count };
+	int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+				  GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
+				  Z_DEFAULT_STRATEGY);
+	if (status != Z_OK)
+		return error_new("cannot compress: %s", zError(status));
+
+	size_t capacity = deflateBound(&stream, buffer->count);
+	AUTO_FREE uint8_t *packed = xmalloc(capacity);
+	stream.next_out = packed;
+	stream.avail_out = capacity;
+	status = deflate(&stream, Z_FINISH);
+	deflateEnd(&stream);
+	if (status != Z_STREAM_END)
+		return error_new("cannot compress: %s", zError(status));
+	free(buffer->items);
+	*buffer = (struct buffer){ TAKE(packed), stream.total_out, capacity };
+	return NULL;
+}

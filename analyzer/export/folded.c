@@ -1,0 +1,62 @@
+#include <inttypes.h>
+
+#include "analyzer/export/export.h"
+#include "analyzer/views/naming.h"
+#include "common/base/activity.h"
+#include "common/base/text.h"
+
+// A name with the semicolon that follows it, and no other.
+static char *frame_text(const char *name)
+{
+	char *text = text_printable(name);
+	for (char *at = text; (at = strchr(at, ';'));)
+		*at = ':';
+	return reconcat(text, text, ";", NULL);
+}
+
+static void write_stacks(const struct call_tree *tree, size_t slot,
+			 char *const *frames, FILE *out)
+{
+	const struct call_node *nodes = tree->nodes.items;
+	VECTOR(char) path = { 0 };
+	uint32_t node = nodes[0].first_child;
+	while (node != INDEX_NONE && !activity_must_stop()) {
+		size_t length = strlen(frames[nodes[node].site]);
+		vector_reserve(&path, path.count + length);
+		memcpy(path.items + path.count, frames[nodes[node].site],
+		       length);
+		path.count += length;
+		uint64_t weight = node_self(tree, node)[slot].value;
+		if (weight) {
+			fwrite(path.items, 1, path.count - 1, out);
+			fprintf(out, " %" PRIu64 "\n", weight);
+		}
+
+		uint32_t next = nodes[node].first_child;
+		for (; next == INDEX_NONE && node; node = nodes[node].parent) {
+			path.count -= strlen(frames[nodes[node].site]);
+			next = nodes[node].next_sibling;
+		}
+		node = next;
+	}
+	vector_deinit(&path);
+}
+
+struct error *export_folded(struct view *view, FILE *out)
+{
+	const struct metric *metric;
+	struct error *err = view_export_metric(view, &metric);
+	if (err)
+		return err;
+
+	const struct call_tree *tree =
+		profile_tree(view->profile, GRAIN_FUNCTION);
+	AUTO_FREE char **frames = XNEWVEC(char *, tree->sites.count);
+	for (size_t i = 0; i < tree->sites.count; i++)
+		frames[i] = frame_text(view_function_name(
+			view, tree->sites.items[i].function));
+	write_stacks(tree, metric->slot, frames, out);
+	for (size_t i = 0; i < tree->sites.count; i++)
+		free(frames[i]);
+	return NULL;
+}

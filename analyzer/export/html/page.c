@@ -1,0 +1,187 @@
+// The HTML report. No name is ever in its markup: all are in the payload, and
+// the page's script shows them as text.
+#include "analyzer/export/assets.h"
+#include "analyzer/export/export.h"
+#include "analyzer/export/html/payload.h"
+#include "analyzer/views/run_facts.h"
+#include "common/safe/recording/manifest.h"
+
+json_t *payload_functions(struct subject *subject)
+{
+	json_t *rows = json_array();
+	vector_for_each(named, &subject->functions) {
+		const struct object *object = named->function->object;
+		json_array_append_new(
+			rows,
+			json_pack("[ss?si]", named->name,
+				  named->brief_name == named->name
+					  ? NULL
+					  : named->brief_name,
+				  object ? subject_text(subject,
+							object_name(object))
+					 : "",
+				  function_code_kind(named->function)));
+	}
+	return rows;
+}
+
+static json_t *describe_metrics(struct subject *subject)
+{
+	const struct profile *profile = subject->profile;
+	json_t *list = json_array();
+	vector_for_each(metric, &subject->metrics) {
+		json_t *inputs = json_array(); // Those that measured it.
+		for (uint32_t run = 0; run < profile->runs.count; run++)
+			if (profile_run_measured(profile, run, *metric))
+				json_array_append_new(
+					inputs,
+					json_integer(profile->runs.items[run]
+							     .input));
+		json_array_append_new(
+			list,
+			json_pack(
+				"{ss ss ss sb so}", "name",
+				subject_text(subject, (*metric)->name), "title",
+				subject_text(subject, (*metric)->title), "unit",
+				(*metric)->unit == UNIT_NS	? "ns"
+				: (*metric)->unit == UNIT_BYTES ? "bytes"
+								: "count",
+				"isDefault", *metric == subject->weight,
+				"inputs", inputs));
+	}
+	return list;
+}
+
+// The page cannot evaluate formulas, so it gets each function's exclusive
+// value over the whole profile.
+static json_t *describe_formulas(struct subject *subject)
+{
+	const struct call_tree *tree = subject->tree;
+	size_t slots = tree->slot_count;
+	AUTO_FREE struct amount *sums =
+		XCNEWVEC(struct amount, subject->functions.count * slots);
+	for (size_t site = 0; site < tree->sites.count; site++)
+		amounts_add(sums + subject->function_of_site[site] * slots,
+			    site_exclusive(tree, site), slots);
+	json_t *list = json_array();
+	vector_for_each(metric, &subject->profile->metrics) {
+		if (!(*metric)->formula)
+			continue;
+		json_t *values = json_array();
+		for (size_t i = 0; i < subject->functions.count; i++)
+			json_array_append_new(
+				values, json_real(metric_value(
+						*metric, sums + i * slots))
+						?: json_null());
+		json_array_append_new(
+			list, json_pack("{ss so}", "title",
+					subject_text(subject, (*metric)->title),
+					"values", values));
+	}
+	return list;
+}
+
+static json_t *describe_run(struct subject *subject, const struct run *run)
+{
+	struct report *strings = &subject->strings;
+	const struct experiment *experiment = run->experiment;
+	const struct fact facts[] = {
+		{ "Command", run_command(strings, run) },
+		{ "Started", run_start_date(strings, run) },
+		{ "Host", experiment_fact(experiment, MANIFEST_HOST) },
+		{ "Kernel", experiment_fact(experiment, MANIFEST_KERNEL) },
+		{ "CPU", experiment_fact(experiment, MANIFEST_CPU_NAME) },
+		{ "Comment", experiment_fact(experiment, MANIFEST_COMMENT) },
+	};
+	json_t *known = json_object();
+	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
+		if (facts[i].value)
+			json_object_set_new(known, facts[i].key,
+					    json_string(subject_text(
+						    subject, facts[i].value)));
+	return json_pack("{ss si so sf sf sf sf so}", "path",
+			 subject_text(subject, experiment->path), "input",
+			 run->input, "facts", known, "samples",
+			 (double)run->samples, "completeStacks",
+			 (double)run->complete_stacks, "lostSamples",
+			 (double)experiment->lost_samples, "durationNs",
+			 (double)run->duration_ns, "cpuNs",
+			 run->has_cpu_time ? json_real((double)run->user_ns +
+						       (double)run->system_ns)
+					   : json_null());
+}
+
+static json_t *describe(struct subject *subject)
+{
+	json_t *runs = json_array(), *inputs = json_array();
+	json_t *notes = json_array();
+	vector_for_each(run, &subject->profile->runs)
+		json_array_append_new(runs, describe_run(subject, run));
+	vector_for_each(input, &subject->profile->inputs)
+		json_array_append_new(
+			inputs, json_string(subject_text(subject, *input)));
+	vector_for_each(note, &subject->notes)
+		json_array_append_new(notes, json_string(*note));
+	json_t *head =
+		json_pack("{so so so so so so}", "runs", runs, "inputs", inputs,
+			  "notes", notes, "metrics", describe_metrics(subject),
+			  "formulas", describe_formulas(subject), "functions",
+			  payload_functions(subject));
+	payload_set_sources(head, subject);
+	return head;
+}
+
+static struct error *make_payload(struct view *view, struct buffer *payload)
+{
+	AUTO(subject_deinit) struct subject subject = { 0 };
+	struct error *err = subject_init(&subject, view, GRAIN_LINE);
+	if (err)
+		return err;
+	json_auto_t *head = describe(&subject);
+	AUTO(buffer_deinit) struct buffer columns = { 0 };
+	payload_add_costs(&columns, head, &subject);
+	if (view->profile->inputs.count == 2)
+		err = payload_add_comparison(&columns, head, view, &subject);
+	if (err)
+		return err;
+
+	AUTO_FREE char *text = json_dumps(head, JSON_COMPACT);
+	if (!text)
+		return error_new("cannot encode the report's data");
+	buffer_sized(payload, text, strlen(text));
+	payload_add(payload, &columns);
+	return buffer_compress(payload);
+}
+
+// Without padding, which browsers do not need.
+static void put_base64(FILE *out, const struct buffer *buffer)
+{
+	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				     "abcdefghijklmnopqrstuvwxyz0123456789+/";
+	unsigned bits = 0, count = 0;
+	vector_for_each(byte, buffer) {
+		bits = (bits & 63) << 8 | *byte;
+		for (count += 8; count >= 6; count -= 6)
+			putc_unlocked(digits[bits >> (count - 6) & 63], out);
+	}
+	if (count)
+		putc(digits[bits << (6 - count) & 63], out);
+}
+
+struct error *export_html(struct view *view, FILE *out)
+{
+	AUTO(buffer_deinit) struct buffer payload = { 0 };
+	struct error *err = make_payload(view, &payload);
+	if (err)
+		return err;
+	const char *head_end = strstr(page_markup, "</head>");
+	const char *body_end = strstr(page_markup, "</body>");
+	fprintf(out, "%.*s<style>\n%s</style>\n%.*s",
+		(int)(head_end - page_markup), page_markup, page_style,
+		(int)(body_end - head_end), head_end);
+	fputs("<script id=\"payload\" type=\"text/plain\">", out);
+	put_base64(out, &payload);
+	fprintf(out, "</script>\n<script type=\"module\">\n%s</script>\n%s",
+		page_script, body_end);
+	return NULL;
+}

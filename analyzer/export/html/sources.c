@@ -1,0 +1,132 @@
+// The report's source text: only the parts around lines that have a cost.
+#include "analyzer/export/html/payload.h"
+#include "analyzer/object/source.h"
+#include "common/base/string_table.h"
+#include "common/base/text.h"
+
+enum {
+	CONTEXT_LINES = 12,
+	TAB_WIDTH = 8,
+	MAX_LINE_BYTES = 400,
+	MAX_TOTAL_BYTES = 4 << 20,
+};
+
+struct used_file {
+	uint32_t index;
+	const char *path;
+	struct object *object;
+	uint64_t weight;
+	VECTOR(uint32_t) lines;
+};
+
+DEFINE_VECTOR(used_files, struct used_file);
+
+// Tabs are expanded first, or they would be spelled like other controls.
+static json_t *line_text(const char *line, size_t *bytes_left)
+{
+	char text[MAX_LINE_BYTES + TAB_WIDTH + sizeof("...")];
+	size_t length = 0;
+	for (; *line && length < MAX_LINE_BYTES; line++) {
+		size_t width =
+			*line == '\t' ? TAB_WIDTH - length % TAB_WIDTH : 1;
+		memset(text + length, *line == '\t' ? ' ' : *line, width);
+		length += width;
+	}
+	snprintf(text + length, sizeof(text) - length, "%s",
+		 *line ? "..." : "");
+	*bytes_left -= MIN(*bytes_left, length + 1);
+	AUTO_FREE char *printable = text_printable(text);
+	return json_string(printable);
+}
+
+// A list of [number, text].
+static json_t *excerpts(const struct used_file *used,
+			const struct source_file *file, size_t *bytes_left)
+{
+	size_t count = file->lines.count;
+	AUTO_FREE bool *wanted = XCNEWVEC(bool, count + 1);
+	vector_for_each(line, &used->lines)
+		for (size_t at = *line - MIN(*line, CONTEXT_LINES);
+		     at <= MIN(count, (size_t)*line + CONTEXT_LINES); at++)
+			wanted[at] = true;
+	json_t *rows = json_array();
+	for (size_t at = 1; at <= count; at++)
+		if (wanted[at])
+			json_array_append_new(
+				rows,
+				json_pack("[io]", (int)at,
+					  line_text(file->lines.items[at - 1],
+						    bytes_left)));
+	return rows;
+}
+
+static json_t *describe_file(struct subject *subject,
+			     const struct used_file *used, size_t *bytes_left)
+{
+	AUTO(source_file_deinit) struct source_file file = { 0 };
+	struct error *err =
+		*bytes_left ? source_file_read(used->object, used->path, &file)
+			    : error_new("the text was left out to keep the "
+					"report small; -source shows it");
+	const char *remark =
+		err		? subject_text(subject, error_message(err))
+		: file.is_newer ? "the file is newer than the binary, so its "
+				  "lines may have moved"
+				: NULL;
+	error_destroy(err);
+	return json_pack("{ss ss? so}", "path",
+			 subject_text(subject, used->path), "remark", remark,
+			 "text", excerpts(used, &file, bytes_left));
+}
+
+static int compare_weights(const void *first, const void *second)
+{
+	const struct used_file *a = first, *b = second;
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->index, b->index);
+}
+
+// Returns the index of the site's file, or -1.
+static int use_line(struct used_files *files, struct string_table *paths,
+		    const struct subject *subject, uint32_t index)
+{
+	const struct site *site = &subject->tree->sites.items[index];
+	if (!site->file || !site->line)
+		return -1;
+	uint32_t number = string_table_intern(paths, site->file);
+	if (number >= files->count)
+		vector_push(files, (struct used_file){
+					   .index = number,
+					   .path = site->file,
+					   .object = site->function->object });
+	struct used_file *used = &files->items[number];
+	used->weight +=
+		site_exclusive(subject->tree, index)[subject->weight->slot]
+			.value;
+	vector_push(&used->lines, site->line);
+	return (int)number;
+}
+
+void payload_set_sources(json_t *head, struct subject *subject)
+{
+	struct used_files files = { 0 };
+	AUTO(string_table_deinit) struct string_table paths = { 0 };
+	json_t *sites = json_array(), *list = json_array();
+	for (size_t i = 0; i < subject->tree->sites.count; i++)
+		json_array_append_new(
+			sites, json_pack("[iii]", subject->function_of_site[i],
+					 use_line(&files, &paths, subject, i),
+					 subject->tree->sites.items[i].line));
+	while (json_array_size(list) < files.count)
+		json_array_append_new(list, json_null());
+
+	size_t bytes_left = MAX_TOTAL_BYTES;
+	vector_sort(&files, compare_weights);
+	vector_for_each(used, &files) {
+		json_array_set_new(list, used->index,
+				   describe_file(subject, used, &bytes_left));
+		vector_deinit(&used->lines);
+	}
+	vector_deinit(&files);
+	json_object_set_new(head, "sites", sites);
+	json_object_set_new(head, "files", list);
+}

@@ -1,0 +1,23 @@
+libanalyzer_a_SOURCES += \
+	analyzer/export/assets.h \
+	analyzer/export/buffer.c analyzer/export/buffer.h \
+	analyzer/export/callgrind.c \
+	analyzer/export/export.c analyzer/export/export.h \
+	analyzer/export/firefox.c \
+	analyzer/export/folded.c \
+	analyzer/export/pprof.c \
+	analyzer/export/subject.c analyzer/export/subject.h \
+	analyzer/export/svg.c
+
+EMBED_TEXT = analyzer/export/embed-text
+svg_style = analyzer/export/svg.css
+svg_script = analyzer/export/svg.js
+
+svg_assets.c: $(EMBED_TEXT) $(svg_style) $(svg_script)
+	$(AM_V_GEN)(cd $(srcdir) && \
+		$(EMBED_TEXT) svg_style $(svg_style) && \
+		$(EMBED_TEXT) svg_script $(svg_script)) >$@.tmp && mv $@.tmp $@
+
+nodist_libanalyzer_a_SOURCES += svg_assets.c
+CLEANFILES += svg_assets.c
+EXTRA_DIST += $(EMBED_TEXT) $(svg_style) $(svg_script)

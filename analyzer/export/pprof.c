@@ -1,0 +1,322 @@
+// pprof's profile.proto, gzipped: a sample for each stack and thread.
+#include "analyzer/export/buffer.h"
+#include "analyzer/export/export.h"
+#include "analyzer/export/subject.h"
+#include "analyzer/query/events.h"
+#include "common/base/activity.h"
+#include "common/base/string_table.h"
+
+// Field numbers, by message.
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME_NANOS = 9,
+	PROFILE_DURATION_NANOS = 10,
+	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+
+	VALUE_TYPE_NAME = 1,
+	VALUE_TYPE_UNIT = 2,
+
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUES = 2,
+	SAMPLE_LABEL = 3,
+
+	LABEL_KEY = 1,
+	LABEL_TEXT = 2,
+
+	MAPPING_ID = 1,
+	MAPPING_LIMIT = 3,
+	MAPPING_FILE = 5,
+	MAPPING_BUILD_ID = 6,
+	MAPPING_HAS_FUNCTIONS = 7,
+	MAPPING_HAS_INLINE_FRAMES = 10,
+
+	LOCATION_ID = 1,
+	LOCATION_MAPPING = 2,
+	LOCATION_ADDRESS = 3,
+	LOCATION_LINE = 4,
+
+	LINE_FUNCTION = 1,
+	LINE_NUMBER = 2,
+
+	FUNCTION_ID = 1,
+	FUNCTION_NAME = 2,
+	FUNCTION_SYSTEM_NAME = 3,
+	FUNCTION_FILE = 4,
+	FUNCTION_START_LINE = 5,
+};
+
+enum {
+	WIRE_VARINT = 0,
+	WIRE_SIZED = 2,
+};
+
+struct stack_in_thread {
+	uint32_t node, thread;
+};
+
+struct pprof {
+	struct subject subject;
+	struct buffer out;
+	struct string_table strings;
+	struct index_map file_strings; // By the pointer to a site's file.
+	struct index_map function_ids; // By function and file.
+	bool *has_location; // By the innermost site at an address.
+
+	struct index_map sample_indexes;
+	VECTOR(struct stack_in_thread) samples;
+	VECTOR(uint64_t) values; // By sample and metric.
+	const char *(*thread_labels)[3];
+};
+
+static void pprof_deinit(struct pprof *pprof)
+{
+	subject_deinit(&pprof->subject);
+	buffer_deinit(&pprof->out);
+	string_table_deinit(&pprof->strings);
+	index_map_deinit(&pprof->file_strings);
+	index_map_deinit(&pprof->function_ids);
+	index_map_deinit(&pprof->sample_indexes);
+	vector_deinit(&pprof->samples);
+	vector_deinit(&pprof->values);
+	free(pprof->has_location);
+	free(pprof->thread_labels);
+}
+
+static void put_number(struct buffer *message, unsigned field, uint64_t value)
+{
+	buffer_varint(message, field << 3 | WIRE_VARINT);
+	buffer_varint(message, value);
+}
+
+static void put_string(struct pprof *pprof, struct buffer *message,
+		       unsigned field, const char *text)
+{
+	put_number(message, field, string_table_intern(&pprof->strings, text));
+}
+
+// Consumes `part`: a message, or packed numbers.
+static void put_part(struct buffer *message, unsigned field,
+		     struct buffer *part)
+{
+	buffer_varint(message, field << 3 | WIRE_SIZED);
+	buffer_sized(message, part->items, part->count);
+	buffer_deinit(part);
+}
+
+static void put_sample_types(struct pprof *pprof)
+{
+	vector_for_each(metric, &pprof->subject.metrics) {
+		struct buffer type = { 0 };
+		const char *name =
+			subject_text(&pprof->subject, (*metric)->name);
+		put_string(pprof, &type, VALUE_TYPE_NAME, name);
+		put_string(pprof, &type, VALUE_TYPE_UNIT,
+			   (*metric)->unit == UNIT_NS	   ? "nanoseconds"
+			   : (*metric)->unit == UNIT_BYTES ? "bytes"
+							   : "count");
+		put_part(&pprof->out, PROFILE_SAMPLE_TYPE, &type);
+		if (*metric == pprof->subject.weight)
+			put_string(pprof, &pprof->out,
+				   PROFILE_DEFAULT_SAMPLE_TYPE, name);
+	}
+}
+
+// A mapping of all addresses tells pprof that they are the file's own.
+static void put_mappings(struct pprof *pprof)
+{
+	struct subject *subject = &pprof->subject;
+	for (size_t i = 0; i < subject->objects.count; i++) {
+		const struct object *object = subject->objects.items[i];
+		struct buffer mapping = { 0 };
+		put_number(&mapping, MAPPING_ID, i + 1);
+		put_number(&mapping, MAPPING_LIMIT, UINT64_MAX);
+		put_string(pprof, &mapping, MAPPING_FILE,
+			   subject_text(subject, object_path(object)));
+		put_string(pprof, &mapping, MAPPING_BUILD_ID,
+			   subject_build_id(subject, object));
+		for (unsigned field = MAPPING_HAS_FUNCTIONS;
+		     field <= MAPPING_HAS_INLINE_FRAMES; field++)
+			put_number(&mapping, field, true);
+		put_part(&pprof->out, PROFILE_MAPPING, &mapping);
+	}
+}
+
+static uint32_t file_string(struct pprof *pprof, const char *file)
+{
+	uint32_t index = index_map_find(&pprof->file_strings, (uintptr_t)file);
+	if (index != INDEX_NONE)
+		return index;
+	const char *text = subject_text(&pprof->subject, file ?: "");
+	return index_map_intern(&pprof->file_strings, (uintptr_t)file,
+				string_table_intern(&pprof->strings, text));
+}
+
+// pprof's lines have no file, so a function with lines in two files is two.
+static uint32_t function_id(struct pprof *pprof, uint32_t site)
+{
+	struct subject *subject = &pprof->subject;
+	uint32_t number = subject->function_of_site[site];
+	const struct named_function *named = &subject->functions.items[number];
+	uint32_t file =
+		file_string(pprof, subject->tree->sites.items[site].file);
+	uint32_t new_id = pprof->function_ids.count + 1;
+	uint32_t id = index_map_intern(&pprof->function_ids,
+				       (uint64_t)number << 32 | file, new_id);
+	if (id != new_id)
+		return id;
+
+	struct buffer function = { 0 };
+	put_number(&function, FUNCTION_ID, id);
+	put_string(pprof, &function, FUNCTION_NAME, named->name);
+	// Where the two are equal, pprof strips whatever is in <> or ().
+	const char *mangled =
+		subject_text(subject, named->function->names[NAME_MANGLED]);
+	if (strcmp(mangled, named->name) != 0)
+		put_string(pprof, &function, FUNCTION_SYSTEM_NAME, mangled);
+	put_number(&function, FUNCTION_FILE, file);
+	put_number(&function, FUNCTION_START_LINE, named->function->line);
+	put_part(&pprof->out, PROFILE_FUNCTION, &function);
+	return id;
+}
+
+// `node` is the innermost frame at its address; its site is the location's id.
+static void put_location(struct pprof *pprof, uint32_t node)
+{
+	const struct call_tree *tree = pprof->subject.tree;
+	uint32_t site = tree->nodes.items[node].site;
+	uint32_t object = subject_function_at(&pprof->subject, node)->object;
+	struct buffer location = { 0 };
+	put_number(&location, LOCATION_ID, site);
+	if (object != INDEX_NONE)
+		put_number(&location, LOCATION_MAPPING, object + 1);
+	put_number(&location, LOCATION_ADDRESS,
+		   tree->sites.items[site].elf_addr);
+	do {
+		site = tree->nodes.items[node].site;
+		node = tree->nodes.items[node].parent;
+		struct buffer line = { 0 };
+		put_number(&line, LINE_FUNCTION, function_id(pprof, site));
+		put_number(&line, LINE_NUMBER, tree->sites.items[site].line);
+		put_part(&location, LOCATION_LINE, &line);
+	} while (tree->sites.items[site].inlined);
+	put_part(&pprof->out, PROFILE_LOCATION, &location);
+}
+
+static struct buffer stack_locations(struct pprof *pprof, uint32_t leaf)
+{
+	const struct call_tree *tree = pprof->subject.tree;
+	struct buffer ids = { 0 };
+	bool is_innermost = true;
+	for (uint32_t at = leaf; at; at = tree->nodes.items[at].parent) {
+		uint32_t site = tree->nodes.items[at].site;
+		if (is_innermost) {
+			buffer_varint(&ids, site);
+			if (!pprof->has_location[site])
+				put_location(pprof, at);
+			pprof->has_location[site] = true;
+		}
+		is_innermost = !tree->sites.items[site].inlined;
+	}
+	return ids;
+}
+
+static void put_labels(struct pprof *pprof, struct buffer *sample,
+		       uint32_t index)
+{
+	static const char *const keys[] = { "thread", "tid", "pid" };
+	struct subject *subject = &pprof->subject;
+	const char **texts = pprof->thread_labels[index];
+	if (!texts[0]) {
+		const struct profile *profile = subject->profile;
+		const struct thread *thread = &profile->threads.items[index];
+		texts[0] = subject_thread_name(subject, thread);
+		texts[1] = report_format(&subject->strings, "%u", thread->tid);
+		texts[2] = report_format(
+			&subject->strings, "%u",
+			profile->processes.items[thread->process].pid);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		struct buffer label = { 0 };
+		put_string(pprof, &label, LABEL_KEY, keys[i]);
+		put_string(pprof, &label, LABEL_TEXT, texts[i]);
+		put_part(sample, SAMPLE_LABEL, &label);
+	}
+}
+
+static void add_event(void *context, const struct event *event)
+{
+	struct pprof *pprof = context;
+	const struct subject *subject = &pprof->subject;
+	size_t width = subject->metrics.count;
+	uint32_t node = subject->tree->node_of_stack[event->stack];
+	size_t index = index_map_intern(&pprof->sample_indexes,
+					(uint64_t)node << 32 | event->thread,
+					pprof->samples.count);
+	if (index == pprof->samples.count) {
+		vector_push(&pprof->samples,
+			    (struct stack_in_thread){ node, event->thread });
+		for (size_t i = 0; i < width; i++)
+			vector_push(&pprof->values, 0);
+	}
+	for (size_t i = 0; i < width; i++)
+		pprof->values.items[index * width + i] +=
+			event->amounts[subject->metrics.items[i]->slot].value;
+}
+
+static void put_samples(struct pprof *pprof)
+{
+	profile_each_event(pprof->subject.profile, add_event, pprof);
+	const uint64_t *value = pprof->values.items;
+	vector_for_each(key, &pprof->samples) {
+		if (activity_must_stop())
+			return;
+		struct buffer sample = { 0 };
+		struct buffer part = stack_locations(pprof, key->node);
+		put_part(&sample, SAMPLE_LOCATIONS, &part);
+		for (size_t i = 0; i < pprof->subject.metrics.count; i++)
+			buffer_varint(&part, *value++);
+		put_part(&sample, SAMPLE_VALUES, &part);
+		if (key->thread != INDEX_NONE)
+			put_labels(pprof, &sample, key->thread);
+		put_part(&pprof->out, PROFILE_SAMPLE, &sample);
+	}
+}
+
+struct error *export_pprof(struct view *view, FILE *out)
+{
+	AUTO(pprof_deinit) struct pprof pprof = { 0 };
+	struct subject *subject = &pprof.subject;
+	struct error *err = subject_init(subject, view, GRAIN_FRAME);
+	if (err)
+		return err;
+	pprof.has_location = XCNEWVEC(bool, subject->tree->sites.count);
+	pprof.thread_labels = xcalloc(view->profile->threads.count,
+				      sizeof(*pprof.thread_labels));
+	string_table_intern(&pprof.strings, "");
+
+	put_sample_types(&pprof);
+	put_mappings(&pprof);
+	put_samples(&pprof);
+	put_number(&pprof.out, PROFILE_TIME_NANOS,
+		   subject_start_date_ns(subject));
+	put_number(&pprof.out, PROFILE_DURATION_NANOS,
+		   subject_duration_ns(subject));
+	vector_for_each(note, &subject->notes)
+		put_string(&pprof, &pprof.out, PROFILE_COMMENT, *note);
+	vector_for_each(text, &pprof.strings.strings) {
+		buffer_varint(&pprof.out, PROFILE_STRING << 3 | WIRE_SIZED);
+		buffer_sized(&pprof.out, *text, strlen(*text));
+	}
+
+	err = activity_must_stop() ? error_new("interrupted")
+				   : buffer_compress(&pprof.out);
+	if (!err)
+		fwrite(pprof.out.items, 1, pprof.out.count, out);
+	return err;
+}

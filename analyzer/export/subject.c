@@ -1,0 +1,205 @@
+#include "analyzer/export/subject.h"
+
+#include <inttypes.h>
+
+#include "analyzer/export/export.h"
+#include "analyzer/object/source.h"
+#include "analyzer/query/selection.h"
+#include "analyzer/views/naming.h"
+#include "analyzer/views/run_facts.h"
+#include "common/base/text.h"
+#include "common/safe/recording/manifest.h"
+
+const char *subject_text(struct subject *subject, const char *text)
+{
+	if (!text)
+		return NULL;
+	char *copy = text_printable(text);
+	vector_push(&subject->strings.strings, copy);
+	return copy;
+}
+
+static uint32_t number_object(struct subject *subject,
+			      struct index_map *numbers, struct object *object)
+{
+	if (!object)
+		return INDEX_NONE;
+	uint32_t number = index_map_intern(numbers, (uintptr_t)object,
+					   subject->objects.count);
+	if (number == subject->objects.count)
+		vector_push(&subject->objects, object);
+	return number;
+}
+
+static bool is_first_program(const struct profile *profile,
+			     const struct object *object)
+{
+	return object && profile->processes.count &&
+	       strcmp(object_name(object), profile->processes.items[0].name) ==
+		       0;
+}
+
+// `each` has one site for each function.
+static void name_functions(struct subject *subject, const struct view *view,
+			   const struct call_tree *each)
+{
+	AUTO(labeller_deinit) struct labeller labeller;
+	labeller_init(&labeller, view, each, GRAIN_FUNCTION, &subject->strings);
+	AUTO(index_map_deinit) struct index_map objects = { 0 };
+	vector_for_each(site, &each->sites)
+		if (is_first_program(view->profile, site->function->object))
+			number_object(subject, &objects,
+				      site->function->object);
+	vector_for_each(site, &each->sites)
+		if (function_code_kind(site->function) == CODE_PROGRAM)
+			number_object(subject, &objects,
+				      site->function->object);
+
+	for (size_t i = 0; i < each->sites.count; i++) {
+		const struct function *function = each->sites.items[i].function;
+		struct named_function named = {
+			.function = function,
+			.name = subject_text(subject, site_label(&labeller, i)),
+			.brief_name = subject_text(
+				subject, site_brief_label(&labeller, i)),
+			.file = subject_text(subject, function->file),
+			.object = number_object(subject, &objects,
+						function->object),
+		};
+		if (!named.brief_name || view->has_chosen_names)
+			named.brief_name = named.name;
+		vector_push(&subject->functions, named);
+	}
+}
+
+void subject_name_tree(struct subject *subject, const struct view *view,
+		       const struct call_tree *tree)
+{
+	subject->profile = view->profile;
+	subject->tree = tree;
+	subject->function_of_site = XNEWVEC(uint32_t, tree->sites.count);
+	AUTO(index_map_deinit) struct index_map numbers = { 0 };
+	struct call_tree each = { 0 };
+	for (size_t i = 0; i < tree->sites.count; i++) {
+		const struct site *site = &tree->sites.items[i];
+		uint32_t number = index_map_intern(
+			&numbers, site->function_index, each.sites.count);
+		if (number == each.sites.count)
+			vector_push(&each.sites,
+				    (struct site){ .function = site->function,
+						   .function_index = number });
+		subject->function_of_site[i] = number;
+	}
+	name_functions(subject, view, &each);
+	vector_deinit(&each.sites);
+}
+
+// Whoever is sent the file did not see the command line.
+static void add_selection_notes(struct subject *subject)
+{
+	static const char *const phrases[SELECTOR_COUNT] = {
+		[SELECT_THREADS] = "threads",
+		[SELECT_LWPS] = "thread ids",
+		[SELECT_CPUS] = "CPUs",
+		[SELECT_SAMPLES] = "intervals",
+		[SELECT_PROCESSES] = "processes",
+		[SELECT_PIDS] = "process ids",
+		[SELECT_RANKS] = "ranks",
+		[SELECT_EXPERIMENTS] = "experiments",
+		[SELECT_TIME] = "seconds",
+		[SELECT_LABELS] = "labels",
+		[SELECT_FILTER] = "events that pass",
+		[SELECT_FOCUS] = "stacks with",
+		[SELECT_IGNORE] = "stacks without",
+	};
+	for (size_t i = 0; i < SELECTOR_COUNT; i++) {
+		const char *text = profile_selection(subject->profile, i);
+		if (text)
+			vector_push(&subject->notes,
+				    report_format(&subject->strings,
+						  "Only a part was exported: "
+						  "%s %s.",
+						  phrases[i] ?: "selection",
+						  subject_text(subject, text)));
+	}
+}
+
+struct error *subject_init(struct subject *subject, struct view *view,
+			   enum grain grain)
+{
+	struct error *err = view_export_metric(view, &subject->weight);
+	if (err)
+		return err;
+	struct profile *profile = view->profile;
+	subject_name_tree(subject, view, profile_tree(profile, grain));
+	vector_for_each(metric, &profile->metrics)
+		if (!(*metric)->formula)
+			vector_push(&subject->metrics, *metric);
+	subject->command = subject_text(
+		subject, run_command(&subject->strings, profile->runs.items));
+	add_selection_notes(subject);
+	vector_for_each(note, &profile->notes)
+		vector_push(&subject->notes, subject_text(subject, *note));
+	return NULL;
+}
+
+void subject_deinit(struct subject *subject)
+{
+	vector_deinit(&subject->metrics);
+	vector_deinit(&subject->functions);
+	vector_deinit(&subject->objects);
+	vector_deinit(&subject->notes);
+	free(subject->function_of_site);
+	report_deinit(&subject->strings);
+}
+
+enum code_kind function_code_kind(const struct function *function)
+{
+	if (!function->object)
+		return CODE_NONE;
+	if (strcmp(object_path(function->object), "[kernel]") == 0)
+		return CODE_KERNEL;
+	return source_is_library(function->object, function->file ?: "")
+		       ? CODE_SYSTEM
+		       : CODE_PROGRAM;
+}
+
+const char *subject_thread_name(struct subject *subject,
+				const struct thread *thread)
+{
+	const struct profile *profile = subject->profile;
+	uint32_t run = profile->processes.items[thread->process].run;
+	int64_t rank = profile->runs.items[run].experiment->rank;
+	const char *name = subject_text(subject, thread->name);
+	return rank < 0 ? name
+			: report_format(&subject->strings,
+					"rank %" PRId64 ": %s", rank, name);
+}
+
+const char *subject_build_id(struct subject *subject,
+			     const struct object *object)
+{
+	struct bytes id = object_build_id(object);
+	char *text = xcalloc(2 * id.size + 1, 1);
+	for (size_t i = 0; i < id.size; i++)
+		sprintf(text + 2 * i, "%02x", ((const uint8_t *)id.data)[i]);
+	vector_push(&subject->strings.strings, text);
+	return text;
+}
+
+uint64_t subject_duration_ns(const struct subject *subject)
+{
+	uint64_t duration_ns = 0;
+	vector_for_each(run, &subject->profile->runs)
+		duration_ns = MAX(duration_ns, run->duration_ns);
+	return duration_ns;
+}
+
+uint64_t subject_start_date_ns(const struct subject *subject)
+{
+	uint64_t date_ns;
+	return experiment_number(subject->profile->runs.items[0].experiment,
+				 MANIFEST_START_DATE_NS, &date_ns)
+		       ? date_ns
+		       : 0;
+}

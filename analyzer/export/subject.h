@@ -1,0 +1,74 @@
+// analyzer/export/subject.h: what every export starts from.
+#ifndef ERPROF_EXPORT_SUBJECT_H
+#define ERPROF_EXPORT_SUBJECT_H
+
+#include "analyzer/query/call_tree.h"
+#include "analyzer/views/view.h"
+
+struct named_function {
+	const struct function *function;
+	const char *name; // As -functions shows it, so namesakes differ.
+	const char *brief_name;
+	const char *file; // Where it is declared, or NULL.
+	uint32_t object; // INDEX_NONE for <Total> and its like.
+};
+
+// All of its strings are printable (text.h).
+struct subject {
+	struct profile *profile;
+	const struct call_tree *tree;
+	const struct metric *weight; // See view_export_metric().
+	VECTOR(const struct metric *) metrics; // Those that add up.
+	VECTOR(struct named_function) functions; // <Total> is the first.
+	VECTOR(struct object *) objects; // The program is the first.
+	uint32_t *function_of_site;
+	const char *command;
+	// The selections in force, then the profile's notes.
+	VECTOR(const char *) notes;
+	struct report strings;
+};
+
+// Fails if nothing was measured. `subject` starts as all zeros.
+struct error *subject_init(struct subject *subject, struct view *view,
+			   enum grain grain);
+
+// The same for a tree that is not the profile's own.
+void subject_name_tree(struct subject *subject, const struct view *view,
+		       const struct call_tree *tree);
+void subject_deinit(struct subject *subject);
+
+// A printable copy that lasts as long as the subject; NULL for NULL.
+const char *subject_text(struct subject *subject, const char *text);
+
+static inline const struct named_function *
+subject_function_at(const struct subject *subject, uint32_t node)
+{
+	uint32_t site = subject->tree->nodes.items[node].site;
+	return &subject->functions.items[subject->function_of_site[site]];
+}
+
+// What colours a frame.
+enum code_kind {
+	CODE_NONE,
+	CODE_PROGRAM,
+	CODE_SYSTEM, // A library that came with the system or a toolchain.
+	CODE_KERNEL,
+};
+
+enum code_kind function_code_kind(const struct function *function);
+
+// Printable, and with the MPI rank if there is one.
+const char *subject_thread_name(struct subject *subject,
+				const struct thread *thread);
+
+// The object's build-id in hexadecimal, which may be empty.
+const char *subject_build_id(struct subject *subject,
+			     const struct object *object);
+
+// Of the longest run.
+uint64_t subject_duration_ns(const struct subject *subject);
+
+// Of the first run, since 1970; 0 if unknown.
+uint64_t subject_start_date_ns(const struct subject *subject);
+
+#endif

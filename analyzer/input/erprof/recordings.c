@@ -1,0 +1,497 @@
+#include "analyzer/input/erprof/recordings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+
+#include "analyzer/input/erprof/unpack.h"
+#include "analyzer/input/trace/trace_decoder.h"
+#include "common/base/file.h"
+#include "common/base/index_map.h"
+#include "common/format/sample_decoder.h"
+#include "common/format/scan.h"
+
+enum {
+	// Small enough to share among threads, large enough to be worth it.
+	BATCH_SIZE = 32 << 10,
+	// Smaller files are copied: a process may have only 65,530 mappings.
+	MIN_MAPPED_SIZE = 32 << 10,
+	// How much of a file may pile up in memory while it is indexed.
+	MAX_RESIDENT_SIZE = 1 << 20,
+};
+
+// A chunk of samples, packed or not.
+struct piece {
+	struct chunk chunk;
+	uint32_t recording;
+	bool mapped;
+};
+
+struct recordings {
+	uint32_t count;
+	VECTOR(struct bytes) mapped_files;
+	VECTOR(struct piece) pieces;
+	VECTOR(size_t) first_piece_of_batch;
+	struct index_map image_indexes; // By image_key().
+	struct unpacker unpacker;
+	uint64_t damaged_bytes;
+	struct trace_chunks trace_chunks; // Until they are decoded.
+	struct trace_log trace_log; // Its batches come after the others.
+	bool has_stopped;
+};
+
+struct scratch {
+	struct unpacker unpacker;
+	struct sample_decoder *decoder;
+};
+
+static uint64_t image_key(uint32_t recording, uint32_t image)
+{
+	return (uint64_t)recording << 32 | image;
+}
+
+struct recordings *recordings_create(void)
+{
+	return xcalloc(1, sizeof(struct recordings));
+}
+
+void recordings_destroy(void *state)
+{
+	struct recordings *recordings = state;
+	if (!recordings)
+		return;
+	vector_for_each(file, &recordings->mapped_files)
+		file_unmap(file);
+	vector_deinit(&recordings->mapped_files);
+	vector_deinit(&recordings->pieces);
+	vector_deinit(&recordings->first_piece_of_batch);
+	index_map_deinit(&recordings->image_indexes);
+	unpacker_deinit(&recordings->unpacker);
+	trace_chunks_deinit(&recordings->trace_chunks);
+	trace_log_deinit(&recordings->trace_log);
+	free(recordings);
+}
+
+static struct bytes own_copy(struct experiment *experiment, struct bytes bytes)
+{
+	void *copy = xmemdup(bytes.data, bytes.size, bytes.size);
+	return (struct bytes){ experiment_own(experiment, copy), bytes.size };
+}
+
+static struct image *find_image(struct experiment *experiment, uint32_t number)
+{
+	struct recordings *recordings = experiment->format_state;
+	uint32_t index = index_map_intern(&recordings->image_indexes,
+					  image_key(recordings->count, number),
+					  experiment->images.count);
+	if (index == experiment->images.count)
+		vector_push(&experiment->images,
+			    (struct image){ .recording = recordings->count,
+					    .record.path = "" });
+	return &experiment->images.items[index];
+}
+
+static void add_meta_record(struct experiment *experiment, struct image *image,
+			    const struct meta_record *record)
+{
+	switch (record->type) {
+	case RECORD_IMAGE:
+		image->record = record->image;
+		break;
+	case RECORD_MAPPING:
+		vector_push(&image->mappings, record->mapping);
+		break;
+	case RECORD_THREAD:
+		vector_push(&image->threads, record->thread);
+		break;
+	case RECORD_USAGE:
+		vector_push(&image->usage, record->usage);
+		break;
+	case RECORD_COUNTER:
+		vector_push(&image->counters, record->counter);
+		break;
+	case RECORD_NOTE:
+		notes_add(&experiment->notes, "%s", record->note.text);
+		break;
+	default:
+		break;
+	}
+}
+
+static void add_meta_chunk(struct experiment *experiment,
+			   const struct chunk *chunk)
+{
+	struct recordings *recordings = experiment->format_state;
+	struct reader r = reader_of(chunk->contents);
+	uint64_t type;
+	struct bytes bytes;
+	enum scan_status status;
+	do
+		status = scan_record(&r, &type, &bytes);
+	while (status == SCAN_RECORD);
+	if (status == SCAN_DAMAGED)
+		recordings->damaged_bytes += reader_left(&r);
+	if (!r.offset)
+		return;
+
+	// Records borrow their strings, which must not change under them.
+	r = reader_of(own_copy(experiment, (struct bytes){ r.data, r.offset }));
+	struct image *image = find_image(experiment, chunk->image);
+	while (scan_record(&r, &type, &bytes) == SCAN_RECORD) {
+		struct meta_record record;
+		enum meta_status decoded = meta_decode(bytes, &record);
+		if (decoded == META_OK)
+			add_meta_record(experiment, image, &record);
+		else if (decoded == META_DAMAGED)
+			recordings->damaged_bytes += bytes.size;
+	}
+}
+
+// Takes in a chunk of the kinds that are read at once.
+static void add_whole_chunk(struct experiment *experiment,
+			    const struct chunk *chunk)
+{
+	struct recordings *recordings = experiment->format_state;
+	if (chunk->kind == CHUNK_META)
+		add_meta_chunk(experiment, chunk);
+	if (chunk->kind != CHUNK_TRACE)
+		return;
+	const struct image *image = find_image(experiment, chunk->image);
+	if (!trace_chunks_add(&recordings->trace_chunks,
+			      image - experiment->images.items,
+			      chunk->contents))
+		recordings->damaged_bytes += chunk->contents.size;
+}
+
+static void add_packed_chunks(struct experiment *experiment,
+			      const struct chunk *packed)
+{
+	struct recordings *recordings = experiment->format_state;
+	struct bytes unpacked;
+	if (!unpack_chunk(&recordings->unpacker, packed->contents, &unpacked)) {
+		recordings->damaged_bytes += packed->contents.size;
+		return;
+	}
+	struct reader r = reader_of(unpacked);
+	struct chunk chunk;
+	while (scan_chunk(&r, &chunk, &recordings->damaged_bytes)) {
+		if (chunk.kind == CHUNK_SAMPLES) // The frame is mislabelled.
+			recordings->damaged_bytes += chunk.contents.size;
+		add_whole_chunk(experiment, &chunk);
+	}
+}
+
+// How much of the file a packed chunk should take, going by its frame.
+static size_t packed_size(const struct chunk *chunk)
+{
+	struct reader r = reader_of(chunk->contents);
+	struct packed_header header = { 0 };
+	reader_copy(&r, &header, sizeof(header));
+	size_t size = r.offset +
+		      ALIGN_UP((size_t)header.frame_size, RECORD_ALIGNMENT);
+	return sizeof(struct chunk_header) + MIN(size, r.size);
+}
+
+// Returns the size of the header and the packed chunks that it took.
+static size_t add_chunks(struct experiment *experiment, struct reader *file,
+			 bool mapped, const struct recording_header *header)
+{
+	struct recordings *recordings = experiment->format_state;
+	struct chunk chunk;
+	size_t released = 0, taken = sizeof(*header);
+	while (scan_chunk(file, &chunk, &recordings->damaged_bytes)) {
+		// What was appended, as by a resumed copy, would count twice.
+		if (header->finished && taken == header->end) {
+			recordings->damaged_bytes +=
+				sizeof(struct chunk_header) +
+				chunk.contents.size;
+			continue;
+		}
+		bool packed = chunk.kind == CHUNK_PACKED;
+		// What shows through a damaged frame has no checksum.
+		if (header->finished && !packed)
+			continue;
+		uint32_t kind = packed ? chunk.image : chunk.kind;
+		bool is_whole = kind == CHUNK_META || kind == CHUNK_TRACE;
+		bool has_samples = kind == CHUNK_SAMPLES ||
+				   (packed && kind == CHUNK_SAMPLE_COLUMNS);
+		if (packed && (is_whole || has_samples))
+			taken += packed_size(&chunk);
+		if (is_whole && packed) {
+			add_packed_chunks(experiment, &chunk);
+		} else if (is_whole) {
+			add_whole_chunk(experiment, &chunk);
+		} else if (has_samples) {
+			if (!mapped)
+				chunk.contents =
+					own_copy(experiment, chunk.contents);
+			vector_push(&recordings->pieces,
+				    (struct piece){ chunk, recordings->count,
+						    mapped });
+		}
+		if (mapped && file->offset - released > MAX_RESIDENT_SIZE) {
+			file_release((struct bytes){ file->data + released,
+						     file->offset - released });
+			released = file->offset;
+		}
+	}
+	if (mapped)
+		file_release((struct bytes){ file->data + released,
+					     file->size - released });
+	return taken;
+}
+
+static bool has_writer(int dir_fd, const char *name)
+{
+	AUTO(close_fd)
+	int fd = openat(dir_fd, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 &&
+	       errno == EWOULDBLOCK;
+}
+
+static void note_stop(struct experiment *experiment, uint32_t reason)
+{
+	static const char *const causes[] = {
+		[STOP_DISK_FULL] = "the disk was full",
+		[STOP_FILE_SIZE_LIMIT] = "it reached the file size limit "
+					 "(ulimit -f)",
+		[STOP_SIZE_LIMIT] = "it reached the size limit (collect -L)",
+		[STOP_IO_ERROR] = "the experiment could not be written",
+		[STOP_NO_MEMORY] = "there was no memory left",
+	};
+	if (reason != STOP_NONE)
+		notes_add(&experiment->notes,
+			  "Recording stopped early because %s; what ran "
+			  "afterwards has no samples.",
+			  reason < ARRAY_SIZE(causes) ? causes[reason]
+						      : "of an error");
+}
+
+static bool is_blank(struct bytes file)
+{
+	uint64_t magic = 0;
+	struct reader r = reader_of(file);
+	reader_u64(&r, &magic);
+	return !magic && file.size <= CHUNK_ALIGNMENT;
+}
+
+void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
+		    bool header_has_changed)
+{
+	struct recordings *recordings = experiment->format_state;
+	AUTO(file_unmap) struct bytes file = { 0 };
+	struct error *err = file_map(dir_fd, name, &file);
+	if (err) {
+		notes_add(&experiment->notes, "A recording was skipped: %s.",
+			  error_message(err));
+		error_destroy(err);
+		return;
+	}
+
+	struct reader r = reader_of(file);
+	struct recording_header header;
+	if (header_has_changed) {
+		notes_add(&experiment->notes,
+			  "The header of the recording %s is damaged, and was "
+			  "skipped.",
+			  name);
+		header = (struct recording_header){ .finished = true };
+		reader_take(&r, MIN(sizeof(header), file.size));
+	} else if (!scan_header(&r, &header)) {
+		notes_add(&experiment->notes,
+			  "The recording %s is %s, and was skipped.", name,
+			  is_blank(file) ? "empty" : "damaged");
+		return;
+	}
+	if (header.major > FORMAT_MAJOR) {
+		notes_add(&experiment->notes,
+			  "The recording %s is damaged or has the newer format "
+			  "%u.%u, and was skipped.",
+			  name, header.major, header.minor);
+		return;
+	}
+
+	experiment->live |= !header.finished && has_writer(dir_fd, name);
+	experiment->lost_samples += header.lost_samples;
+	note_stop(experiment, header.stop_reason);
+	recordings->has_stopped |= header.stop_reason != STOP_NONE;
+
+	bool mapped = file.size >= MIN_MAPPED_SIZE;
+	uint64_t damaged_before = recordings->damaged_bytes;
+	uint64_t taken = add_chunks(experiment, &r, mapped, &header);
+	// A chunk that is gone, or whose header is spoilt, leaves no other
+	// trace.
+	if (header.finished && header.minor <= FORMAT_MINOR &&
+	    header.end > taken)
+		recordings->damaged_bytes =
+			MAX(recordings->damaged_bytes,
+			    damaged_before + header.end - taken);
+	if (header.finished && header.end && header.end < taken)
+		notes_add(&experiment->notes,
+			  "The recording %s is damaged: it has grown since "
+			  "collect finished it, so a part may count twice.",
+			  name);
+	recordings->count++;
+	if (mapped) {
+		vector_push(&recordings->mapped_files, file);
+		file = (struct bytes){ 0 };
+	}
+}
+
+// Every kind of record starts with its time.
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void recordings_finish(struct experiment *experiment)
+{
+	struct recordings *recordings = experiment->format_state;
+	unpacker_deinit(&recordings->unpacker);
+	experiment->damaged_bytes =
+		recordings->damaged_bytes +
+		trace_chunks_decode(&recordings->trace_chunks, experiment,
+				    &recordings->trace_log);
+	trace_chunks_deinit(&recordings->trace_chunks);
+	if (experiment->traced.heaps.count &&
+	    (recordings->has_stopped || experiment->damaged_bytes ||
+	     experiment->live))
+		notes_add(&experiment->notes,
+			  "The heap was not followed to the program's end, so "
+			  "blocks that it freed later are shown as leaks.");
+	vector_for_each(image, &experiment->images) {
+		vector_sort(&image->mappings, compare_times);
+		vector_sort(&image->threads, compare_times);
+		vector_sort(&image->usage, compare_times);
+		vector_sort(&image->counters, compare_times);
+	}
+
+	size_t size = BATCH_SIZE;
+	for (size_t i = 0; i < recordings->pieces.count; i++) {
+		if (size >= BATCH_SIZE) {
+			vector_push(&recordings->first_piece_of_batch, i);
+			size = 0;
+		}
+		size += recordings->pieces.items[i].chunk.contents.size;
+	}
+	experiment->batch_count = recordings->first_piece_of_batch.count +
+				  recordings->trace_log.batch_starts.count;
+	vector_push(&recordings->first_piece_of_batch,
+		    recordings->pieces.count);
+}
+
+static void read_samples(const struct recordings *recordings,
+			 uint32_t recording, const struct chunk *chunk,
+			 struct sample_decoder *decoder,
+			 struct sample_sink *sink)
+{
+	uint32_t image = index_map_find(&recordings->image_indexes,
+					image_key(recording, chunk->image));
+	struct reader r = reader_of(chunk->contents);
+	sample_decoder_reset(decoder);
+	for (;;) {
+		size_t left = reader_left(&r);
+		uint64_t type;
+		struct bytes record;
+		enum scan_status status = scan_record(&r, &type, &record);
+		if (status == SCAN_END)
+			return;
+		if (status == SCAN_RECORD && type != RECORD_SAMPLE)
+			continue;
+		const struct sample *sample =
+			status == SCAN_RECORD ? sample_decode(decoder, record)
+					      : NULL;
+		if (!sample || image == INDEX_NONE) {
+			sink->damaged_bytes += left;
+			return;
+		}
+		sink->take(sink, image, sample);
+	}
+}
+
+struct column_reading {
+	const struct recordings *recordings;
+	uint32_t recording;
+	struct sample_sink *sink;
+	bool has_strays; // Samples of an image that has no meta records.
+};
+
+static void take_column_sample(void *context, uint32_t number,
+			       const struct sample *sample)
+{
+	struct column_reading *reading = context;
+	uint32_t image = index_map_find(&reading->recordings->image_indexes,
+					image_key(reading->recording, number));
+	if (image == INDEX_NONE)
+		reading->has_strays = true;
+	else
+		reading->sink->take(reading->sink, image, sample);
+}
+
+static void read_piece(const struct recordings *recordings,
+		       const struct piece *piece, struct scratch *scratch,
+		       struct sample_sink *sink)
+{
+	if (piece->chunk.kind != CHUNK_PACKED) {
+		read_samples(recordings, piece->recording, &piece->chunk,
+			     scratch->decoder, sink);
+		return;
+	}
+	struct bytes unpacked;
+	if (!unpack_chunk(&scratch->unpacker, piece->chunk.contents,
+			  &unpacked)) {
+		sink->damaged_bytes += piece->chunk.contents.size;
+		return;
+	}
+	if (piece->chunk.image == CHUNK_SAMPLE_COLUMNS) {
+		struct column_reading reading = { recordings, piece->recording,
+						  sink, false };
+		if (!sample_decode_columns(scratch->decoder, unpacked,
+					   take_column_sample, &reading) ||
+		    reading.has_strays)
+			sink->damaged_bytes += piece->chunk.contents.size;
+		return;
+	}
+	struct reader r = reader_of(unpacked);
+	struct chunk chunk;
+	while (scan_chunk(&r, &chunk, &sink->damaged_bytes))
+		if (chunk.kind == CHUNK_SAMPLES)
+			read_samples(recordings, piece->recording, &chunk,
+				     scratch->decoder, sink);
+		else
+			sink->damaged_bytes += chunk.contents.size;
+}
+
+void recordings_read_batch(const struct experiment *experiment, size_t batch,
+			   void **scratch, struct sample_sink *sink)
+{
+	if (!*scratch) {
+		struct scratch *created = xcalloc(1, sizeof(*created));
+		created->decoder = sample_decoder_create();
+		*scratch = created;
+	}
+	const struct recordings *recordings = experiment->format_state;
+	size_t sample_batches = recordings->first_piece_of_batch.count - 1;
+	if (batch >= sample_batches) {
+		trace_log_read_batch(&recordings->trace_log,
+				     batch - sample_batches, sink);
+		return;
+	}
+	const size_t *bounds = &recordings->first_piece_of_batch.items[batch];
+	for (size_t i = bounds[0]; i < bounds[1]; i++) {
+		const struct piece *piece = &recordings->pieces.items[i];
+		read_piece(recordings, piece, *scratch, sink);
+		struct bytes done = piece->chunk.contents;
+		if (piece->mapped && done.size >= MIN_MAPPED_SIZE / 4)
+			file_release(done);
+	}
+}
+
+void recordings_destroy_scratch(void *state)
+{
+	struct scratch *scratch = state;
+	unpacker_deinit(&scratch->unpacker);
+	sample_decoder_destroy(scratch->decoder);
+	free(scratch);
+}

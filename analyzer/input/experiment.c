@@ -1,0 +1,198 @@
+#include "analyzer/input/experiment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+
+#include "analyzer/input/erprof/directory.h"
+#include "analyzer/input/perf/perf_data.h"
+#include "analyzer/input/pmcstat/pmcstat.h"
+#include "common/base/file.h"
+#include "common/safe/recording/manifest.h"
+
+static const struct experiment_format *const formats[] = {
+	&directory_format,
+	&perf_data_format,
+	&pmcstat_format,
+};
+
+void notes_add(struct notes *notes, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+
+	if (notes->count > MAX_NOTES)
+		return;
+	vector_for_each(note, notes)
+		if (strcmp(*note, text) == 0)
+			return;
+	vector_push(notes, notes->count < MAX_NOTES
+				   ? TAKE(text)
+				   : xstrdup("Further notes are left out."));
+}
+
+void notes_deinit(struct notes *notes)
+{
+	vector_for_each(note, notes)
+		free(*note);
+	vector_deinit(notes);
+}
+
+static struct error *find_format(const char *path,
+				 const struct experiment_format **ret)
+{
+	struct stat st;
+	if (stat(path, &st) < 0)
+		return errno == ENOENT
+			       ? error_new(
+					 "no such experiment; record one with "
+					 "'collect PROGRAM'")
+			       : error_from_errno(errno, "cannot open it");
+
+	if (S_ISFIFO(st.st_mode))
+		return error_new("a pipe cannot be an input; save it to a "
+				 "file, and give that");
+
+	AUTO(file_unmap) struct bytes head = { 0 };
+	if (!S_ISDIR(st.st_mode)) {
+		struct error *err = file_map(AT_FDCWD, path, &head);
+		if (err)
+			return err;
+		if (!head.size)
+			return error_new("the file is empty; give an "
+					 "experiment, such as test.1.er");
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (formats[i]->recognizes(head)) {
+			*ret = formats[i];
+			return NULL;
+		}
+	}
+	return error_new("not an experiment or any other known input; "
+			 "'collect PROGRAM' records one, such as test.1.er");
+}
+
+struct error *experiment_open(const char *path, struct experiment **ret)
+{
+	struct experiment *experiment = xcalloc(1, sizeof(*experiment));
+	experiment->path = xstrdup(path);
+	experiment->rank = -1;
+
+	struct error *err = find_format(path, &experiment->format);
+	if (!err)
+		err = experiment->format->open(experiment);
+	if (err) {
+		experiment_destroy(experiment);
+		return error_wrap(err, "%s", path);
+	}
+	*ret = experiment;
+	return NULL;
+}
+
+void experiment_destroy(struct experiment *experiment)
+{
+	if (!experiment)
+		return;
+	if (experiment->format)
+		experiment->format->close(experiment->format_state);
+	vector_for_each(image, &experiment->images) {
+		vector_deinit(&image->mappings);
+		vector_deinit(&image->threads);
+		vector_deinit(&image->usage);
+		vector_deinit(&image->counters);
+	}
+	vector_for_each(memory, &experiment->owned)
+		free(*memory);
+	vector_deinit(&experiment->owned);
+	vector_deinit(&experiment->images);
+	vector_deinit(&experiment->channels);
+	vector_deinit(&experiment->facts);
+	notes_deinit(&experiment->notes);
+	traced_deinit(&experiment->traced);
+	counts_deinit(&experiment->counts);
+	free(experiment->archive_path);
+	free(experiment->binaries_path);
+	free(experiment->path);
+	free(experiment);
+}
+
+void experiment_add_clock(struct experiment *experiment, bool with_system)
+{
+	vector_push(&experiment->channels,
+		    (struct channel){ .source = WEIGHT_USER_NS,
+				      .name = "user",
+				      .title = "User CPU Time",
+				      .unit = UNIT_NS });
+	if (with_system)
+		vector_push(&experiment->channels,
+			    (struct channel){ .source = WEIGHT_SYSTEM_NS,
+					      .name = "system",
+					      .title = "System CPU Time",
+					      .unit = UNIT_NS });
+}
+
+const char *experiment_fact(const struct experiment *experiment,
+			    const char *key)
+{
+	for (size_t i = experiment->facts.count; i-- > 0;)
+		if (strcmp(experiment->facts.items[i].key, key) == 0)
+			return experiment->facts.items[i].value;
+	return NULL;
+}
+
+bool experiment_number(const struct experiment *experiment, const char *key,
+		       uint64_t *ret)
+{
+	const char *text = experiment_fact(experiment, key);
+	if (!text || *text < '0' || *text > '9')
+		return false;
+	char *end;
+	errno = 0;
+	uint64_t value = strtoull(text, &end, 10);
+	if (*end || errno)
+		return false;
+	*ret = value;
+	return true;
+}
+
+static void print_shell_word(FILE *out, const char *word)
+{
+	if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]#~!{}")) {
+		fputs(word, out);
+		return;
+	}
+	fputc('\'', out);
+	for (; *word; word++) {
+		if (*word == '\'')
+			fputs("'\\'", out);
+		fputc(*word, out);
+	}
+	fputc('\'', out);
+}
+
+char *experiment_command(const struct experiment *experiment)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	if (!out)
+		xmalloc_failed(BUFSIZ);
+	vector_for_each(fact, &experiment->facts) {
+		if (strcmp(fact->key, MANIFEST_ARGUMENT) != 0)
+			continue;
+		if (ftell(out) > 0)
+			fputc(' ', out);
+		print_shell_word(out, fact->value);
+	}
+	fclose(out);
+	return text;
+}
+
+void *experiment_own(struct experiment *experiment, void *memory)
+{
+	vector_push(&experiment->owned, memory);
+	return memory;
+}

@@ -1,0 +1,141 @@
+// analyzer/input/experiment.h: one recorded run, whatever wrote it.
+//
+// Opening reads the facts and leaves the samples where they are, in batches
+// that threads can read side by side. Names are the input's: untrusted text.
+#ifndef ERPROF_EXPERIMENT_H
+#define ERPROF_EXPERIMENT_H
+
+#include "analyzer/input/traced.h"
+#include "common/base/error.h"
+#include "common/base/index_map.h"
+#include "common/base/vector.h"
+#include "common/format/counts.h"
+#include "common/safe/recording/meta.h"
+#include "common/safe/recording/sample.h"
+
+enum unit {
+	UNIT_NS,
+	UNIT_EVENTS,
+	UNIT_BYTES,
+	UNIT_RATIO, // Only formulas have it.
+};
+
+// One kind of weight that samples carry. It becomes a metric.
+struct channel {
+	uint32_t source; // As in struct sample_weight.
+	const char *name; // "user" and "system" also add up to "totalcpu".
+	const char *title; // NULL: the name, and " Events".
+	enum unit unit;
+	bool traced; // Every event is recorded, so it has no sampling error.
+	bool estimated; // Traced, but only a sample of the events.
+	bool inclusive_only; // In the default columns.
+	bool hidden; // From the default columns.
+};
+
+// One process from its fork or exec to its exit or next exec.
+struct image {
+	struct image_record record; // All zeros if that was lost.
+	uint32_t recording; // Which file of the experiment holds it.
+	// Each is sorted by time.
+	VECTOR(struct mapping_record) mappings;
+	VECTOR(struct thread_record) threads;
+	VECTOR(struct usage_record) usage;
+	VECTOR(struct counter_record) counters;
+};
+
+// A line of the manifest, or the like of it.
+struct fact {
+	const char *key, *value;
+};
+
+enum {
+	MAX_NOTES = 100
+};
+
+DEFINE_VECTOR(notes, char *);
+
+// Adds a sentence for the reader of a report, unless it is there already.
+void notes_add(struct notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
+void notes_deinit(struct notes *notes);
+
+struct experiment {
+	char *path; // As the user gave it.
+	char *archive_path; // NULL if the format has no archive.
+	char *binaries_path; // Optional: another archive, for the binaries.
+	VECTOR(struct fact) facts; // Under the keys of manifest.h.
+	VECTOR(struct channel) channels;
+	VECTOR(struct image) images;
+	struct notes notes;
+	uint64_t start_ns; // On the samples' clock.
+	uint64_t lost_samples;
+	uint64_t damaged_bytes; // Skipped while opening.
+	bool live; // Still being written.
+	// Whether all the time in MANIFEST_USER_NS was meant to be sampled.
+	bool follows_all;
+	bool has_window; // collect -t.
+	bool ran_on_this_kernel; // So /proc has the names of its functions.
+	int64_t rank; // Among MPI processes, or -1.
+	size_t batch_count;
+	struct counts counts; // Exact totals, where there are any.
+	struct traced traced;
+
+	const struct experiment_format *format;
+	void *format_state;
+	VECTOR(void *) owned; // Freed with the experiment.
+};
+
+struct error *experiment_open(const char *path, struct experiment **ret);
+void experiment_destroy(struct experiment *experiment); // Accepts NULL.
+
+// Adds the channels that make up "totalcpu".
+void experiment_add_clock(struct experiment *experiment, bool with_system);
+
+// The index of the channel that has this source, or INDEX_NONE.
+static inline uint32_t experiment_channel(const struct experiment *experiment,
+					  uint64_t source)
+{
+	for (size_t i = 0; i < experiment->channels.count; i++)
+		if (experiment->channels.items[i].source == source)
+			return i;
+	return INDEX_NONE;
+}
+
+// The last value of `key`, or NULL.
+const char *experiment_fact(const struct experiment *experiment,
+			    const char *key);
+bool experiment_number(const struct experiment *experiment, const char *key,
+		       uint64_t *ret);
+
+// The target command as a shell would take it; a new string.
+char *experiment_command(const struct experiment *experiment);
+
+// Makes the experiment free `memory`, and returns it.
+void *experiment_own(struct experiment *experiment, void *memory);
+
+// Receives the samples of a batch, in order.
+struct sample_sink {
+	// `image` indexes the experiment's images. The `unchanged_words` of a
+	// sample refer to the one that was passed just before it.
+	void (*take)(struct sample_sink *sink, uint32_t image,
+		     const struct sample *sample);
+	uint64_t damaged_bytes; // The format adds what it had to skip.
+};
+
+// A kind of input. Each is a row of the table in experiment.c.
+struct experiment_format {
+	// `head` is the start of a file; for a directory its data is NULL.
+	bool (*recognizes)(struct bytes head);
+	// Fills in what `experiment` has above `format`, but for its path.
+	struct error *(*open)(struct experiment *experiment);
+	void (*close)(void *format_state); // Also after a failed open.
+
+	// Called from several threads at once, for each batch once, and never
+	// before all earlier batches are under way. `*scratch` belongs to the
+	// calling thread, is NULL at first, and serves every experiment of this
+	// format. A batch should hold some hundreds to thousands of samples.
+	void (*read_batch)(const struct experiment *experiment, size_t batch,
+			   void **scratch, struct sample_sink *sink);
+	void (*destroy_scratch)(void *scratch);
+};
+
+#endif

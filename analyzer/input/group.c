@@ -1,0 +1,130 @@
+#include "analyzer/input/group.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "analyzer/input/erprof/directory.h"
+#include "common/base/file.h"
+#include "common/safe/recording/manifest.h"
+
+enum {
+	MAX_GROUP_FILE_SIZE = 16 << 20
+};
+
+static bool is_group_file(const char *path)
+{
+	AUTO(file_unmap) struct bytes file = { 0 };
+	error_destroy(file_map(AT_FDCWD, path, &file));
+	return file.size >= strlen(GROUP_HEADING) &&
+	       memcmp(file.data, GROUP_HEADING, strlen(GROUP_HEADING)) == 0;
+}
+
+static int is_part(const struct dirent *entry)
+{
+	return strncmp(entry->d_name, PART_PREFIX, strlen(PART_PREFIX)) == 0;
+}
+
+// A part that cannot be read costs only itself.
+static void append_part(struct experiment *job, const char *name,
+			struct experiments *list)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", job->path, name);
+	struct experiment *part;
+	struct error *err = experiment_open(path, &part);
+	if (err)
+		notes_add(&job->notes, "%s.", error_message(err));
+	else
+		vector_push(list, part);
+	error_destroy(err);
+}
+
+static struct error *append_parts(struct experiment *job, uint64_t rank_count,
+				  struct experiments *list)
+{
+	struct dirent **entries;
+	int count = scandir(job->path, &entries, is_part, versionsort);
+	if (count < 0)
+		return error_from_errno(errno, "%s", job->path);
+	size_t first = list->count;
+	for (int i = 0; i < count; i++) {
+		append_part(job, entries[i]->d_name, list);
+		free(entries[i]);
+	}
+	free(entries);
+
+	size_t found = list->count - first;
+	if (!found)
+		return error_new("%s: none of its %" PRIu64 " ranks has a "
+				 "readable part; record the job again",
+				 job->path, rank_count);
+	if (found < rank_count)
+		notes_add(&job->notes,
+			  "Only %zu of the %" PRIu64 " ranks have a part; "
+			  "totals lack the others.",
+			  found, rank_count);
+	vector_for_each(note, &job->notes)
+		notes_add(&list->items[first]->notes, "%s", *note);
+	return NULL;
+}
+
+static struct error *append(const char *path, struct experiments *list)
+{
+	struct experiment *experiment;
+	struct error *err = experiment_open(path, &experiment);
+	if (err)
+		return err;
+	// A job whose manifest is damaged may have lost its count.
+	uint64_t rank_count = 1;
+	if ((!experiment_number(experiment, MANIFEST_RANK_COUNT, &rank_count) &&
+	     !directory_has_parts(path)) ||
+	    experiment->images.count) {
+		vector_push(list, experiment);
+		return NULL;
+	}
+	err = append_parts(experiment, rank_count, list);
+	experiment_destroy(experiment);
+	return err;
+}
+
+// A relative path starts at the group file, so that the two can move together;
+// gprofng's start at the current directory.
+static struct error *append_member(const char *group_path, const char *member,
+				   struct experiments *list)
+{
+	int folder_length = lbasename(group_path) - group_path;
+	AUTO_FREE char *beside =
+		xasprintf("%.*s%s", folder_length, group_path, member);
+	bool is_beside = member[0] != '/' && access(beside, F_OK) == 0;
+	return append(is_beside ? beside : member, list);
+}
+
+struct error *experiments_open(const char *path, struct experiments *list)
+{
+	if (!is_group_file(path))
+		return append(path, list);
+
+	AUTO_FREE char *text = NULL;
+	struct error *err =
+		file_read(AT_FDCWD, path, MAX_GROUP_FILE_SIZE, &text, NULL);
+	if (err)
+		return err;
+
+	size_t count_before = list->count;
+	for (char *rest = text, *line; (line = strsep(&rest, "\r\n"));) {
+		for (size_t end = strlen(line);
+		     end && strchr(" \t", line[end - 1]);)
+			line[--end] = '\0';
+		if (*line && *line != '#')
+			err = append_member(path, line, list);
+		if (err)
+			return error_wrap(err, "%s", path);
+	}
+	if (list->count == count_before)
+		return error_new("%s: the group lists no experiment; add one "
+				 "with 'collect -g'",
+				 path);
+	return NULL;
+}

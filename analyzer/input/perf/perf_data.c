@@ -1,0 +1,340 @@
+// Opening scans all records for what describes the samples. Compressed ones are
+// inflated then; if they are too many to keep, at 8 KB a sample, they are
+// inflated again for their batches.
+#include "analyzer/input/perf/perf_data.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "analyzer/input/perf/perf_facts.h"
+#include "analyzer/input/perf/perf_sample.h"
+#include "common/base/activity.h"
+#include "common/base/file.h"
+#include "common/safe/recording/manifest.h"
+
+enum {
+	MAX_KEPT_BLOCKS = 160,
+	USUAL_COMPRESSION = 8, // Of samples with stacks; seldom less.
+};
+
+struct perf_data {
+	struct bytes file, records;
+	struct bytes kept; // Room for inflated blocks.
+	struct perf_header header;
+	struct perf_tasks tasks;
+	enum arch arch;
+	// The first batches; those of compressed records follow.
+	VECTOR(struct bytes) plain_batches;
+	// perf reports a loss in both ways.
+	uint64_t lost_records, lost_samples;
+	bool is_compressed, was_throttled;
+
+	pthread_mutex_t lock; // For what follows.
+	pthread_cond_t turn_ended;
+	size_t inflated_batches;
+	struct perf_inflater inflater;
+};
+
+struct scratch {
+	struct perf_sample_buffer buffer;
+	_Alignas(8) uint8_t block[PERF_BLOCK_SIZE];
+};
+
+static void scan_sample(struct experiment *experiment, struct perf_event *event,
+			struct reader body)
+{
+	struct perf_data *data = experiment->format_state;
+	struct perf_sample_head head;
+	if (!perf_sample_read_head(&event->attr, &body, &head))
+		return;
+	event->has_samples = true;
+	perf_tasks_add_sampled(&data->tasks, head.pid);
+	experiment->start_ns = MIN(experiment->start_ns, head.time_ns);
+}
+
+static void scan_kernel_record(struct experiment *experiment,
+			       struct perf_record record)
+{
+	struct perf_data *data = experiment->format_state;
+	struct perf_event *event = perf_header_event(&data->header, &record);
+	uint64_t count = 0;
+	if (!event)
+		return;
+	switch (record.type) {
+	case PERF_RECORD_SAMPLE:
+		scan_sample(experiment, event, record.body);
+		break;
+	case PERF_RECORD_LOST:
+		if (reader_take(&record.body, sizeof(uint64_t)) &&
+		    reader_u64(&record.body, &count))
+			data->lost_records += count;
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		if (reader_u64(&record.body, &count))
+			data->lost_samples += count;
+		break;
+	case PERF_RECORD_THROTTLE:
+		data->was_throttled = true;
+		break;
+	default:
+		perf_tasks_add(&data->tasks, experiment, &event->attr, record);
+	}
+}
+
+static struct error *scan_plain(struct experiment *experiment)
+{
+	struct perf_data *data = experiment->format_state;
+	struct reader r = reader_of(data->records);
+	struct perf_record record;
+	for (size_t start = 0;;) {
+		bool more =
+			!activity_must_stop() && perf_record_next(&r, &record);
+		struct error *err = NULL;
+		if (more && record.type < TOOL_RECORD_FIRST)
+			scan_kernel_record(experiment, record);
+		else if (more)
+			err = perf_header_add(&data->header, record);
+		if (err)
+			return err;
+		data->is_compressed |=
+			more && (record.type == TOOL_RECORD_COMPRESSED ||
+				 record.type == TOOL_RECORD_COMPRESSED2);
+
+		if (!more || r.offset - start >= PERF_BLOCK_SIZE) {
+			struct bytes batch = { r.data + start,
+					       r.offset - start };
+			vector_push(&data->plain_batches, batch);
+			file_release(batch);
+			start = r.offset;
+		}
+		if (!more)
+			break;
+	}
+	experiment->damaged_bytes += reader_left(&r);
+	experiment->batch_count = data->plain_batches.count;
+	return NULL;
+}
+
+// Empty if there is none to be had.
+static struct bytes reserve_blocks(void)
+{
+	size_t size = (size_t)MAX_KEPT_BLOCKS * PERF_BLOCK_SIZE;
+	void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (room == MAP_FAILED)
+		return (struct bytes){ 0 };
+	madvise(room, size, MADV_HUGEPAGE); // Faults would cost half the gain.
+	return (struct bytes){ room, size };
+}
+
+// Inflating is for one thread, so another can have the kernel clear its room.
+static void *fault_in_blocks(void *context)
+{
+	enum {
+		POPULATE_WRITE = 23,
+		STEP = 2 * PERF_BLOCK_SIZE
+	}; // From Linux 5.14.
+	const struct bytes *room = context;
+	for (size_t at = STEP; at + STEP <= room->size; at += STEP)
+		madvise((void *)(room->data + at), STEP, POPULATE_WRITE);
+	return NULL;
+}
+
+static void scan_compressed(struct experiment *experiment)
+{
+	struct perf_data *data = experiment->format_state;
+	struct perf_inflater *inflater = &data->inflater;
+	AUTO_FREE uint8_t *spare = xmalloc(PERF_BLOCK_SIZE);
+	size_t plain_count = data->plain_batches.count;
+	data->kept = reserve_blocks();
+	struct bytes likely = { data->kept.data,
+				MIN(data->kept.size,
+				    data->records.size * USUAL_COMPRESSION) };
+	pthread_t helper;
+	bool is_helped =
+		pthread_create(&helper, NULL, fault_in_blocks, &likely) == 0;
+	inflater->records = reader_of(data->records);
+	for (size_t offset = 0;; offset += PERF_BLOCK_SIZE) {
+		if (offset == data->kept.size && offset) {
+			if (is_helped)
+				pthread_join(helper, NULL);
+			is_helped = false;
+			file_unmap(&data->kept);
+			data->kept = (struct bytes){ 0 };
+			data->plain_batches.count = plain_count;
+		}
+		struct bytes block = perf_inflate(
+			inflater, data->kept.size
+					  ? (uint8_t *)data->kept.data + offset
+					  : spare);
+		if (!block.size || activity_must_stop())
+			break;
+		if (data->kept.size)
+			vector_push(&data->plain_batches, block);
+		experiment->batch_count++;
+		struct reader r = reader_of(block);
+		for (struct perf_record record; perf_record_next(&r, &record);)
+			if (record.type < TOOL_RECORD_FIRST)
+				scan_kernel_record(experiment, record);
+	}
+	if (is_helped)
+		pthread_join(helper, NULL);
+	experiment->damaged_bytes += inflater->tail_size;
+	if (inflater->failed)
+		experiment->damaged_bytes +=
+			1 + reader_left(&inflater->records);
+	perf_inflater_deinit(inflater);
+	memset(inflater, 0, sizeof(*inflater));
+	inflater->records = reader_of(data->records);
+}
+
+static struct error *find_arch(struct perf_data *data)
+{
+	data->arch = ARCH_HOST;
+	vector_for_each(fact, &data->header.facts) {
+		if (strcmp(fact->key, MANIFEST_ARCH) != 0)
+			continue;
+		if (strcmp(fact->value, "x86_64") == 0)
+			data->arch = ARCH_X86_64;
+		else if (strcmp(fact->value, "aarch64") == 0)
+			data->arch = ARCH_AARCH64;
+		else
+			return error_new(
+				"it was recorded on %.20s; only x86_64 "
+				"and aarch64 can be read",
+				fact->value);
+	}
+	return NULL;
+}
+
+static void add_notes(struct experiment *experiment)
+{
+	const struct perf_data *data = experiment->format_state;
+	experiment->lost_samples = MAX(data->lost_records, data->lost_samples);
+	if (experiment->lost_samples)
+		notes_add(&experiment->notes,
+			  "The totals lack what perf lost; a larger buffer "
+			  "('perf record -m') or a lower rate loses less.");
+	if (data->header.is_unfinished)
+		notes_add(&experiment->notes,
+			  "perf had not finished this file; this is what it "
+			  "holds so far.");
+	if (data->header.is_cut)
+		notes_add(&experiment->notes,
+			  "The file is damaged: its end is missing.");
+	if (data->was_throttled)
+		notes_add(&experiment->notes,
+			  "The kernel throttled perf's sampling, so totals are "
+			  "too low.");
+}
+
+static struct error *open_perf_data(struct experiment *experiment)
+{
+	struct perf_data *data = xcalloc(1, sizeof(*data));
+	pthread_mutex_init(&data->lock, NULL);
+	pthread_cond_init(&data->turn_ended, NULL);
+	experiment->format_state = data;
+	experiment->start_ns = UINT64_MAX;
+
+	struct error *err = file_map(AT_FDCWD, experiment->path, &data->file);
+	if (!err)
+		err = perf_header_read(&data->header, data->file,
+				       &data->records);
+	if (!err)
+		err = scan_plain(experiment);
+	if (!err)
+		err = find_arch(data);
+	if (err)
+		return err;
+	if (data->is_compressed)
+		scan_compressed(experiment);
+	if (!data->tasks.sampled_pids.count)
+		return error_new("this perf.data has no samples; 'perf record' "
+				 "takes them, if the program runs long enough");
+
+	perf_tasks_finish(&data->tasks, experiment, data->arch);
+	perf_add_channels(&data->header, experiment);
+	perf_add_facts(&data->header, experiment);
+	perf_identify_binaries(&data->header, experiment);
+	perf_find_kernel_symbols(&data->tasks, experiment);
+	add_notes(experiment);
+	return NULL;
+}
+
+static void close_perf_data(void *state)
+{
+	struct perf_data *data = state;
+	perf_inflater_deinit(&data->inflater);
+	pthread_mutex_destroy(&data->lock);
+	pthread_cond_destroy(&data->turn_ended);
+	vector_deinit(&data->plain_batches);
+	perf_tasks_deinit(&data->tasks);
+	perf_header_deinit(&data->header);
+	file_unmap(&data->kept);
+	file_unmap(&data->file);
+	free(data);
+}
+
+static struct bytes inflate_in_turn(struct perf_data *data, size_t turn,
+				    uint8_t *block)
+{
+	pthread_mutex_lock(&data->lock);
+	while (data->inflated_batches < turn)
+		pthread_cond_wait(&data->turn_ended, &data->lock);
+	struct bytes records = perf_inflate(&data->inflater, block);
+	data->inflated_batches++;
+	pthread_cond_broadcast(&data->turn_ended);
+	pthread_mutex_unlock(&data->lock);
+	return records;
+}
+
+static bool read_sample(const struct experiment *experiment,
+			struct perf_record *record,
+			struct perf_sample_buffer *buffer,
+			struct sample_sink *sink)
+{
+	const struct perf_data *data = experiment->format_state;
+	const struct perf_event *event =
+		perf_header_event(&data->header, record);
+	struct perf_sample_head head;
+	if (!event || !event->has_samples ||
+	    !perf_sample_read_head(&event->attr, &record->body, &head) ||
+	    !perf_sample_read_rest(event, data->arch, record, &head, buffer))
+		return false;
+	uint32_t image = perf_tasks_image(&data->tasks, experiment, head.pid,
+					  head.time_ns);
+	if (image != INDEX_NONE)
+		sink->take(sink, image, &buffer->sample);
+	return image != INDEX_NONE;
+}
+
+static void read_batch(const struct experiment *experiment, size_t batch,
+		       void **state, struct sample_sink *sink)
+{
+	struct perf_data *data = experiment->format_state;
+	if (!*state)
+		*state = xcalloc(1, sizeof(struct scratch));
+	struct scratch *scratch = *state;
+
+	size_t plain_count = data->plain_batches.count;
+	struct bytes records =
+		batch < plain_count ? data->plain_batches.items[batch]
+				    : inflate_in_turn(data, batch - plain_count,
+						      scratch->block);
+	struct reader r = reader_of(records);
+	for (struct perf_record record; perf_record_next(&r, &record);)
+		if (record.type == PERF_RECORD_SAMPLE &&
+		    !read_sample(experiment, &record, &scratch->buffer, sink))
+			sink->damaged_bytes += record.body.size;
+	if (batch < plain_count)
+		file_release(records);
+}
+
+const struct experiment_format perf_data_format = {
+	.recognizes = perf_header_has_magic,
+	.open = open_perf_data,
+	.close = close_perf_data,
+	.read_batch = read_batch,
+	.destroy_scratch = free,
+};

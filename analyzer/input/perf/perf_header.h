@@ -1,0 +1,48 @@
+// analyzer/input/perf/perf_header.h: what perf.data says about its events, its
+// host and its binaries.
+//
+// A file has this around its records; in pipe mode it comes as records. Strings
+// are borrowed from the file.
+#ifndef ERPROF_PERF_HEADER_H
+#define ERPROF_PERF_HEADER_H
+
+#include "analyzer/input/experiment.h"
+#include "analyzer/input/perf/perf_record.h"
+#include "common/base/string_table.h"
+
+struct perf_event {
+	struct perf_event_attr attr;
+	const char *name; // NULL if the file has none.
+	bool has_samples;
+	bool is_cpu_time; // Whether it makes totalcpu.
+	uint32_t source; // Of its weights; for the clock, of its user time.
+};
+
+struct perf_header {
+	VECTOR(struct perf_event) events;
+	struct index_map event_by_id;
+	VECTOR(struct fact) facts;
+	VECTOR(const char *) command_line; // Of perf itself.
+	struct string_table binaries;
+	VECTOR(struct bytes) build_ids; // For each of those.
+	uint32_t cpu_count;
+	bool is_unfinished, is_cut;
+};
+
+void perf_header_deinit(struct perf_header *header);
+
+bool perf_header_has_magic(struct bytes file);
+
+// Gives the file's records.
+struct error *perf_header_read(struct perf_header *header, struct bytes file,
+			       struct bytes *records_ret);
+
+// Takes what a record of pipe mode has to add, if anything.
+struct error *perf_header_add(struct perf_header *header,
+			      struct perf_record record);
+
+// The event of a kernel's record; NULL if that cannot be told.
+struct perf_event *perf_header_event(const struct perf_header *header,
+				     const struct perf_record *record);
+
+#endif

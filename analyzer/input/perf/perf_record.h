@@ -1,0 +1,57 @@
+// analyzer/input/perf/perf_record.h: the records of perf.data, plain and
+// compressed.
+#ifndef ERPROF_PERF_RECORD_H
+#define ERPROF_PERF_RECORD_H
+
+#include <linux/perf_event.h>
+#include <zstd.h>
+
+#include "common/safe/reader.h"
+
+// The types that the perf tool adds to the kernel's.
+enum {
+	TOOL_RECORD_FIRST = 64,
+	TOOL_RECORD_ATTR = 64,
+	TOOL_RECORD_TRACING_DATA = 66,
+	TOOL_RECORD_BUILD_ID = 67,
+	TOOL_RECORD_AUXTRACE_INFO = 70,
+	TOOL_RECORD_AUXTRACE = 71,
+	TOOL_RECORD_FEATURE = 80,
+	TOOL_RECORD_COMPRESSED = 81,
+	TOOL_RECORD_COMPRESSED2 = 83,
+};
+
+struct perf_record {
+	uint32_t type;
+	uint16_t misc;
+	struct reader body;
+};
+
+// False, with nothing consumed, at the end or at damage.
+bool perf_record_next(struct reader *records, struct perf_record *ret);
+
+// A string that ends within the reader's bytes, or NULL. Consumes nothing.
+const char *perf_record_string(const struct reader *r);
+
+enum {
+	PERF_BLOCK_SIZE = 1 << 20
+};
+
+// The compressed records of a file are one zstd stream, which holds records.
+// Start with { .records = all of the file's }.
+struct perf_inflater {
+	struct reader records;
+	ZSTD_DCtx *context;
+	ZSTD_inBuffer input;
+	bool failed;
+	size_t tail_size; // The start of a record that the last block cut.
+	uint8_t tail[UINT16_MAX];
+};
+
+void perf_inflater_deinit(struct perf_inflater *inflater);
+
+// Puts the next whole records into `block`, of PERF_BLOCK_SIZE bytes, and
+// returns them; none at the end.
+struct bytes perf_inflate(struct perf_inflater *inflater, uint8_t *block);
+
+#endif

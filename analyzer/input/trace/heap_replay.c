@@ -1,0 +1,146 @@
+#include "analyzer/input/trace/heap_replay.h"
+
+void heap_replay_define(struct heap_replay *heap, uint64_t kind, uint32_t stack,
+			uint64_t size, uint64_t weight)
+{
+	if (index_map_intern(&heap->kind_indexes, kind, heap->kinds.count) !=
+	    heap->kinds.count)
+		return;
+	vector_push(&heap->kinds,
+		    (struct block_kind){
+			    .stack = stack,
+			    .size = size,
+			    .weight = weight,
+			    .bytes = weight && size ? weight : size,
+		    });
+}
+
+static struct heap_size *latest_size(struct heap_replay *heap)
+{
+	return &heap->history.sizes.items[heap->history.sizes.count - 1];
+}
+
+void heap_replay_advance(struct heap_replay *heap, uint64_t time_ns)
+{
+	if (!heap->history.sizes.count || time_ns > latest_size(heap)->time_ns)
+		vector_push(&heap->history.sizes,
+			    (struct heap_size){ time_ns, heap->live_bytes });
+}
+
+static void catch_up(const struct heap_replay *heap, struct cohort *cohort)
+{
+	if (cohort->peak_number != heap->peak_number) {
+		cohort->peak_number = heap->peak_number;
+		cohort->live_at_peak = cohort->live;
+	}
+}
+
+static struct block_kind *find_kind(struct heap_replay *heap, uint64_t kind)
+{
+	uint32_t index = index_map_find(&heap->kind_indexes, kind);
+	return index == INDEX_NONE ? NULL : &heap->kinds.items[index];
+}
+
+static struct cohort *find_cohort(struct block_kind *kind, uint32_t slice)
+{
+	struct cohort *cohorts = kind->cohorts.items;
+	size_t count = kind->cohorts.count;
+	if (!count || cohorts[count - 1].slice.number < slice)
+		return NULL;
+	if (cohorts[count - 1].slice.number == slice)
+		return &cohorts[count - 1];
+	size_t at =
+		PARTITION_POINT(i, 0, count, cohorts[i].slice.number < slice);
+	return cohorts[at].slice.number == slice ? &cohorts[at] : NULL;
+}
+
+bool heap_replay_allocate(struct heap_replay *heap, uint64_t number,
+			  struct heap_slice slice)
+{
+	struct block_kind *kind = find_kind(heap, number);
+	if (!kind || !heap->history.sizes.count)
+		return false;
+	struct cohort *cohort = find_cohort(kind, slice.number);
+	if (!cohort) {
+		vector_push(&kind->cohorts, (struct cohort){ .slice = slice });
+		cohort = &kind->cohorts.items[kind->cohorts.count - 1];
+	}
+	catch_up(heap, cohort);
+	cohort->count++;
+	cohort->live++;
+
+	heap->live_bytes += kind->bytes;
+	struct heap_size *now = latest_size(heap);
+	now->bytes = MAX(now->bytes, heap->live_bytes);
+	if (heap->live_bytes > heap->history.peak.bytes) {
+		heap->history.peak = *now;
+		heap->peak_number++;
+	}
+	return true;
+}
+
+void heap_replay_free(struct heap_replay *heap, uint64_t number, uint32_t slice,
+		      bool is_temporary)
+{
+	struct block_kind *kind = find_kind(heap, number);
+	struct cohort *cohort = kind ? find_cohort(kind, slice) : NULL;
+	if (!cohort || !cohort->live)
+		return;
+	catch_up(heap, cohort);
+	cohort->live--;
+	cohort->temporaries += is_temporary;
+	heap->live_bytes -= kind->bytes;
+}
+
+// How many blocks some sampled ones stand for. The fraction is carried on.
+static uint64_t estimate_count(const struct block_kind *kind, uint32_t count,
+			       uint64_t *remainder)
+{
+	if (!kind->weight)
+		return count;
+	uint64_t size = MAX(kind->size, 1);
+	uint64_t bytes = count * kind->weight + *remainder;
+	*remainder = bytes % size;
+	return bytes / size;
+}
+
+static void add_kind(struct heap_replay *heap, struct block_kind *kind,
+		     struct trace_log *log)
+{
+	uint64_t remainders[] = { kind->size / 2, kind->size / 2 };
+	vector_for_each(cohort, &kind->cohorts) {
+		catch_up(heap, cohort);
+		const uint64_t values[] = {
+			cohort->count * kind->bytes,
+			estimate_count(kind, cohort->count, &remainders[0]),
+			cohort->live * kind->bytes,
+			estimate_count(kind, cohort->live, &remainders[1]),
+			cohort->live_at_peak * kind->bytes,
+			cohort->temporaries,
+		};
+		struct traced_event event = {
+			.time_ns = cohort->slice.time_ns,
+			.detail = detail_make(DETAIL_BLOCK_SIZE, kind->size),
+			.image = heap->history.image,
+			.tid = cohort->slice.tid,
+			.stack = kind->stack,
+			.first_source = TRACED_ALLOCATED_BYTES,
+		};
+		trace_log_add(log, &event, values, ARRAY_SIZE(values));
+	}
+}
+
+void heap_replay_finish(struct heap_replay *heap, struct trace_log *log,
+			struct traced *traced)
+{
+	vector_for_each(kind, &heap->kinds) {
+		add_kind(heap, kind, log);
+		vector_deinit(&kind->cohorts);
+	}
+	if (heap->history.sizes.count) {
+		heap_replay_advance(heap, latest_size(heap)->time_ns + 1);
+		vector_push(&traced->heaps, heap->history);
+	}
+	vector_deinit(&heap->kinds);
+	index_map_deinit(&heap->kind_indexes);
+}

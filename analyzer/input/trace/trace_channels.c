@@ -1,0 +1,70 @@
+#include "analyzer/input/trace/trace_channels.h"
+
+#define CHANNEL(source_, name_, title_, unit_, is_shown)                      \
+	{                                                                     \
+		.source = (source_), .name = (name_), .title = (title_),      \
+		.unit = UNIT_##unit_, .traced = true, .inclusive_only = true, \
+		.hidden = !(is_shown)                                         \
+	}
+#define IO(type, measure) TRACED_IO(IO_##type, IO_##measure)
+
+// Those that gprofng has keep its names and titles, and its default columns.
+static const struct channel channels[] = {
+	CHANNEL(TRACED_ALLOCATED_BYTES, "heapallocbytes", "Bytes Allocated",
+		BYTES, true),
+	CHANNEL(TRACED_ALLOCATIONS, "heapalloccnt", "Allocations", EVENTS,
+		true),
+	CHANNEL(TRACED_LEAKED_BYTES, "heapleakbytes", "Bytes Leaked", BYTES,
+		true),
+	CHANNEL(TRACED_LEAKS, "heapleakcnt", "Leaks", EVENTS, true),
+	CHANNEL(TRACED_PEAK_BYTES, "heappeakbytes", "Bytes at Peak", BYTES,
+		false),
+	CHANNEL(TRACED_TEMPORARIES, "heaptempcnt", "Short-lived Allocations",
+		EVENTS, false),
+
+	CHANNEL(TRACED_WAIT_NS, "sync", "Sync Wait Time", NS, true),
+	CHANNEL(TRACED_WAITS, "syncn", "Sync Wait Count", EVENTS, true),
+	CHANNEL(TRACED_CAUSED_WAIT_NS, "synccaused", "Sync Wait Time Caused",
+		NS, false),
+
+	CHANNEL(IO(READ, TIME), "ioreadtime", "Read Time", NS, true),
+	CHANNEL(IO(WRITE, TIME), "iowritetime", "Write Time", NS, true),
+	CHANNEL(IO(OTHER, TIME), "ioothertime", "Other I/O Time", NS, true),
+	CHANNEL(IO(ERROR, TIME), "ioerrortime", "I/O Error Time", NS, true),
+	CHANNEL(IO(READ, BYTES), "ioreadbytes", "Read Bytes", BYTES, false),
+	CHANNEL(IO(WRITE, BYTES), "iowritebytes", "Write Bytes", BYTES, false),
+	CHANNEL(IO(READ, CALLS), "ioreadcnt", "Read Count", EVENTS, false),
+	CHANNEL(IO(WRITE, CALLS), "iowritecnt", "Write Count", EVENTS, false),
+	CHANNEL(IO(OTHER, CALLS), "ioothercnt", "Other I/O Count", EVENTS,
+		false),
+	CHANNEL(IO(ERROR, CALLS), "ioerrorcnt", "I/O Error Count", EVENTS,
+		false),
+};
+
+static bool was_traced(const struct descriptor *descriptor, uint32_t source)
+{
+	if (source >= TRACED_FIRST_IO)
+		return descriptor->trace_io;
+	if (source >= TRACED_WAIT_NS)
+		return descriptor->trace_locks;
+	return descriptor->trace_heap &&
+	       (source != TRACED_TEMPORARIES || !descriptor->heap_sample_bytes);
+}
+
+void trace_channels_add(struct experiment *experiment,
+			const struct descriptor *descriptor)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(channels); i++) {
+		struct channel channel = channels[i];
+		channel.estimated = channel.source < TRACED_WAIT_NS &&
+				    descriptor->heap_sample_bytes;
+		if (was_traced(descriptor, channel.source))
+			vector_push(&experiment->channels, channel);
+	}
+	if (descriptor->heap_sample_bytes)
+		notes_add(
+			&experiment->notes,
+			"Heap figures are estimates, from one sample in every "
+			"%u bytes allocated.",
+			descriptor->heap_sample_bytes);
+}

@@ -1,0 +1,431 @@
+#include "analyzer/input/trace/trace_decoder.h"
+
+#include <libiberty/fibheap.h>
+#include <libiberty/hashtab.h>
+#include <limits.h>
+
+#include "analyzer/input/trace/heap_replay.h"
+#include "analyzer/input/trace/lock_blame.h"
+#include "common/base/activity.h"
+#include "common/format/scan.h"
+
+struct stream_decoder {
+	const struct trace_chunk *chunk, *end; // Those not yet begun.
+	uint64_t chunks_read;
+	struct reader entries;
+	VECTOR(uint32_t) stacks; // Their indexes in the log.
+	VECTOR(uint32_t) files; // And in the experiment.
+	struct bytes name;
+	uint32_t tid;
+
+	uint64_t heap_position;
+	struct heap_slice slice;
+	uint64_t allocated_kind;
+	uint32_t allocated_slice, shown_slice;
+	uint64_t last_time_ns, last_kind, last_old_slice, last_lock;
+};
+
+struct image_decoder {
+	struct experiment *experiment;
+	struct trace_log *log;
+	uint32_t image;
+	struct heap_replay heap;
+	struct lock_blame blame;
+	struct index_map locks[LOCK_TYPE_COUNT]; // By address.
+	struct index_map files;
+	uint64_t heap_entries, heap_positions;
+};
+
+enum outcome {
+	GO_ON,
+	YIELD, // Other streams have the next heap entries.
+	DAMAGED,
+};
+
+bool trace_chunks_add(struct trace_chunks *chunks, uint32_t image,
+		      struct bytes contents)
+{
+	struct reader r = reader_of(contents);
+	struct trace_chunk chunk = { .image = image };
+	struct bytes record;
+	uint64_t type;
+	enum scan_status status = scan_record(&r, &type, &record);
+	if (status != SCAN_RECORD)
+		return status == SCAN_END;
+	r = reader_of(record);
+	if (type != RECORD_TRACE || !reader_varint(&r, &type) ||
+	    !reader_varint(&r, &chunk.stream) ||
+	    !reader_varint(&r, &chunk.number))
+		return false;
+	size_t size = reader_left(&r);
+	chunk.entries =
+		(struct bytes){ xmemdup(r.data + r.offset, size, size + 1),
+				size };
+	vector_push(chunks, chunk);
+	return true;
+}
+
+void trace_chunks_deinit(struct trace_chunks *chunks)
+{
+	vector_for_each(chunk, chunks)
+		free((void *)chunk->entries.data);
+	vector_deinit(chunks);
+}
+
+void traced_deinit(struct traced *traced)
+{
+	vector_for_each(heap, &traced->heaps)
+		vector_deinit(&heap->sizes);
+	vector_deinit(&traced->heaps);
+	vector_deinit(&traced->locks);
+	vector_deinit(&traced->files);
+}
+
+static bool add_frame(struct trace_log *log, struct stream_decoder *stream,
+		      uint64_t back, uint64_t pc_difference)
+{
+	if (!back || back > stream->stacks.count)
+		return false;
+	uint32_t parent = stream->stacks.items[stream->stacks.count - back];
+	struct traced_stack stack = log->stacks.items[parent];
+	if (stack.depth++ == MAX_TRACE_FRAMES)
+		return false;
+	stack.parent = parent;
+	trace_advance(&stack.pc, pc_difference);
+	vector_push(&stream->stacks, log->stacks.count);
+	vector_push(&log->stacks, stack);
+	return true;
+}
+
+static uint64_t lock_detail(struct image_decoder *decoder,
+			    struct stream_decoder *stream, enum lock_type type,
+			    uint64_t difference)
+{
+	struct traced *traced = &decoder->experiment->traced;
+	uint64_t address = trace_advance(&stream->last_lock, difference);
+	uint32_t index = index_map_intern(&decoder->locks[type], address,
+					  traced->locks.count);
+	if (index == traced->locks.count)
+		vector_push(
+			&traced->locks,
+			(struct traced_lock){ decoder->image, type, address });
+	return detail_make(DETAIL_LOCK, index);
+}
+
+static bool start_event(const struct image_decoder *decoder,
+			struct stream_decoder *stream, uint64_t time_difference,
+			uint64_t stack, struct traced_event *ret)
+{
+	if (stack >= stream->stacks.count)
+		return false;
+	*ret = (struct traced_event){
+		.time_ns =
+			trace_advance(&stream->last_time_ns, time_difference),
+		.image = decoder->image,
+		.tid = stream->tid,
+		.stack = stream->stacks.items[stack],
+	};
+	return true;
+}
+
+static bool add_wait(struct image_decoder *decoder,
+		     struct stream_decoder *stream, const uint64_t *fields)
+{
+	struct traced_event event;
+	uint64_t wait_ns = fields[1], type = fields[4];
+	if (!start_event(decoder, stream, fields[0], fields[2], &event) ||
+	    type >= LOCK_TYPE_COUNT || wait_ns > event.time_ns)
+		return false;
+	event.detail = lock_detail(decoder, stream, type, fields[3]);
+	event.first_source = TRACED_WAIT_NS;
+	trace_log_add(decoder->log, &event, (uint64_t[]){ wait_ns, 1 }, 2);
+	if (type == LOCK_MUTEX)
+		vector_push(&decoder->blame.waits,
+			    (struct mutex_wait){ event.detail,
+						 event.time_ns - wait_ns,
+						 event.time_ns });
+	return true;
+}
+
+static bool add_release(struct image_decoder *decoder,
+			struct stream_decoder *stream, const uint64_t *fields)
+{
+	struct traced_event event;
+	if (!start_event(decoder, stream, fields[0], fields[1], &event))
+		return false;
+	event.detail = lock_detail(decoder, stream, LOCK_MUTEX, fields[2]);
+	event.first_source = TRACED_CAUSED_WAIT_NS;
+	uint64_t time_ns = event.time_ns - MIN(fields[3], event.time_ns);
+	vector_push(&decoder->blame.releases,
+		    (struct mutex_release){ event, time_ns, 0 });
+	return true;
+}
+
+// Every thread that uses a file names it.
+static void add_file(struct image_decoder *decoder,
+		     struct stream_decoder *stream, uint64_t fd_and_one,
+		     uint64_t use)
+{
+	struct experiment *experiment = decoder->experiment;
+	AUTO_FREE char *name = xmemdup(stream->name.data, stream->name.size,
+				       stream->name.size + 1);
+	int fd = (int)(fd_and_one & INT_MAX) - 1;
+	uint64_t key =
+		(uint64_t)htab_hash_string(name) << 32 ^ use << 20 ^ fd_and_one;
+	for (;; key++) {
+		uint32_t index = index_map_intern(
+			&decoder->files, key, experiment->traced.files.count);
+		if (index == experiment->traced.files.count)
+			vector_push(&experiment->traced.files,
+				    (struct traced_file){
+					    decoder->image, fd,
+					    experiment_own(experiment,
+							   xstrdup(name)) });
+		const struct traced_file *file =
+			&experiment->traced.files.items[index];
+		if (file->fd == fd && strcmp(file->name, name) == 0) {
+			vector_push(&stream->files, index);
+			return;
+		}
+	}
+}
+
+static bool add_io(struct image_decoder *decoder, struct stream_decoder *stream,
+		   const uint64_t *fields)
+{
+	struct traced_event event;
+	uint64_t file = fields[3], type = fields[4];
+	if (!start_event(decoder, stream, fields[0], fields[2], &event) ||
+	    file >= stream->files.count || type >= IO_TYPE_COUNT)
+		return false;
+	event.detail = detail_make(DETAIL_FILE, stream->files.items[file]);
+	event.first_source = TRACED_IO(type, 0);
+	const uint64_t values[] = {
+		[IO_TIME] = fields[1], [IO_CALLS] = 1, [IO_BYTES] = fields[5]
+	};
+	trace_log_add(decoder->log, &event, values, ARRAY_SIZE(values));
+	return true;
+}
+
+static void count_heap_entry(struct image_decoder *decoder,
+			     struct stream_decoder *stream)
+{
+	decoder->heap_entries++;
+	stream->heap_position++;
+	decoder->heap_positions =
+		MAX(decoder->heap_positions, stream->heap_position);
+}
+
+static bool apply(struct image_decoder *decoder, struct stream_decoder *stream,
+		  uint64_t operation, const uint64_t *fields)
+{
+	switch (operation) {
+	case TRACE_FREE_LAST:
+		count_heap_entry(decoder, stream);
+		heap_replay_free(&decoder->heap, stream->allocated_kind,
+				 stream->allocated_slice, true);
+		return true;
+	case TRACE_SKIP:
+		stream->heap_position += fields[0];
+		return stream->heap_position <= LONG_MAX;
+	case TRACE_FRAME:
+		return add_frame(decoder->log, stream, fields[0], fields[1]);
+	case TRACE_KIND:
+		if (fields[1] >= stream->stacks.count)
+			return false;
+		heap_replay_define(&decoder->heap,
+				   trace_advance(&stream->last_kind, fields[0]),
+				   stream->stacks.items[stream->stacks.count -
+							1 - fields[1]],
+				   fields[2], fields[3]);
+		return true;
+	case TRACE_THREAD:
+		stream->tid = fields[0];
+		return true;
+	case TRACE_SLICE:
+		stream->slice = (struct heap_slice){
+			trace_advance(&stream->last_time_ns, fields[0]),
+			stream->slice.number + 1, stream->tid
+		};
+		return true;
+	case TRACE_WAIT:
+		return add_wait(decoder, stream, fields);
+	case TRACE_RELEASE:
+		return add_release(decoder, stream, fields);
+	case TRACE_FILE:
+		add_file(decoder, stream, fields[0], fields[1]);
+		return true;
+	case TRACE_IO:
+		return add_io(decoder, stream, fields);
+	default:
+		return true;
+	}
+}
+
+static enum outcome decode_general(struct image_decoder *decoder,
+				   struct stream_decoder *stream, uint64_t head)
+{
+	uint64_t operation = head >> TRACE_COUNT_BITS;
+	size_t count = head % (1 << TRACE_COUNT_BITS);
+	if (count == TRACE_COUNT_TEXT) {
+		uint64_t size;
+		const uint8_t *text =
+			reader_varint(&stream->entries, &size)
+				? reader_take(&stream->entries, size)
+				: NULL;
+		if (text && operation == TRACE_NAME)
+			stream->name =
+				(struct bytes){ text,
+						MIN(size, MAX_TRACE_TEXT) };
+		return text ? GO_ON : DAMAGED;
+	}
+	uint64_t fields[MAX_TRACE_FIELDS] = { 0 };
+	for (size_t i = 0; i < count; i++)
+		if (!reader_varint(&stream->entries, &fields[i]))
+			return DAMAGED;
+	if (!apply(decoder, stream, operation, fields))
+		return DAMAGED;
+	return operation == TRACE_SKIP ? YIELD : GO_ON;
+}
+
+static enum outcome decode_entry(struct image_decoder *decoder,
+				 struct stream_decoder *stream)
+{
+	uint64_t head, slice = stream->slice.number;
+	if (!reader_varint(&stream->entries, &head))
+		return DAMAGED;
+	enum trace_form form = head % (1 << TRACE_FORM_BITS);
+	head >>= TRACE_FORM_BITS;
+	// Only now: a slice is written before the skip that places its entry.
+	if (slice != stream->shown_slice &&
+	    (form != TRACE_FORM_GENERAL ||
+	     head >> TRACE_COUNT_BITS == TRACE_FREE_LAST)) {
+		stream->shown_slice = slice;
+		heap_replay_advance(&decoder->heap, stream->slice.time_ns);
+	}
+	if (form == TRACE_FORM_GENERAL)
+		return decode_general(decoder, stream, head);
+
+	count_heap_entry(decoder, stream);
+	if (form == TRACE_FORM_ALLOCATE) {
+		stream->allocated_kind = head;
+		stream->allocated_slice = slice;
+		return heap_replay_allocate(&decoder->heap, head, stream->slice)
+			       ? GO_ON
+			       : DAMAGED;
+	}
+	if (form == TRACE_FORM_FREE_OLD) {
+		if (!reader_varint(&stream->entries, &slice))
+			return DAMAGED;
+		slice = trace_advance(&stream->last_old_slice, slice);
+	}
+	heap_replay_free(&decoder->heap, head, slice, false);
+	return GO_ON;
+}
+
+// Returns whether the stream has more. It ends at damage or a missing chunk.
+static bool run_stream(struct image_decoder *decoder,
+		       struct stream_decoder *stream)
+{
+	for (;;) {
+		while (reader_left(&stream->entries)) {
+			enum outcome outcome = decode_entry(decoder, stream);
+			if (outcome != GO_ON)
+				return outcome == YIELD;
+		}
+		if (stream->chunk == stream->end ||
+		    stream->chunk->number != stream->chunks_read ||
+		    activity_must_stop())
+			return false;
+		stream->chunks_read++;
+		stream->entries = reader_of(stream->chunk++->entries);
+	}
+}
+
+// Returns the bytes that were left unread.
+static uint64_t destroy_stream(struct stream_decoder *stream)
+{
+	uint64_t left = reader_left(&stream->entries);
+	for (; stream->chunk < stream->end; stream->chunk++)
+		left += stream->chunk->entries.size;
+	vector_deinit(&stream->stacks);
+	vector_deinit(&stream->files);
+	free(stream);
+	return left;
+}
+
+static fibheap_t create_streams(const struct trace_chunk *chunk,
+				const struct trace_chunk *end)
+{
+	fibheap_t streams = fibheap_new();
+	while (chunk < end) {
+		struct stream_decoder *stream = XCNEW(struct stream_decoder);
+		stream->chunk = chunk;
+		while (chunk < end && chunk->stream == stream->chunk->stream)
+			chunk++;
+		stream->end = chunk;
+		stream->name.data = (const uint8_t *)"";
+		vector_push(&stream->stacks, TRACE_STACK_WHOLE);
+		vector_push(&stream->stacks, TRACE_STACK_CUT);
+		fibheap_insert(streams, 0, stream);
+	}
+	return streams;
+}
+
+static uint64_t decode_image(struct image_decoder *decoder, fibheap_t streams)
+{
+	uint64_t damaged_bytes = 0, stream_count = streams->nodes;
+	for (struct stream_decoder *stream;
+	     (stream = fibheap_extract_min(streams));) {
+		if (run_stream(decoder, stream))
+			fibheap_insert(streams, (long)stream->heap_position,
+				       stream);
+		else
+			damaged_bytes += destroy_stream(stream);
+	}
+	fibheap_delete(streams);
+
+	// The end of a process may catch each thread in the middle of one.
+	if (decoder->heap_positions > decoder->heap_entries + stream_count)
+		notes_add(
+			&decoder->experiment->notes,
+			"Some allocations and frees are missing, so leaks and "
+			"the peak of the heap may be wrong.");
+	heap_replay_finish(&decoder->heap, decoder->log,
+			   &decoder->experiment->traced);
+	lock_blame_finish(&decoder->blame, decoder->log);
+	for (size_t type = 0; type < LOCK_TYPE_COUNT; type++)
+		index_map_deinit(&decoder->locks[type]);
+	index_map_deinit(&decoder->files);
+	return damaged_bytes;
+}
+
+static int compare_chunks(const void *left, const void *right)
+{
+	const struct trace_chunk *a = left, *b = right;
+	if (a->image != b->image)
+		return COMPARE(a->image, b->image);
+	return a->stream != b->stream ? COMPARE(a->stream, b->stream)
+				      : COMPARE(a->number, b->number);
+}
+
+uint64_t trace_chunks_decode(struct trace_chunks *chunks,
+			     struct experiment *experiment,
+			     struct trace_log *log)
+{
+	vector_sort(chunks, compare_chunks);
+	vector_push(&log->stacks, (struct traced_stack){ .is_cut = false });
+	vector_push(&log->stacks, (struct traced_stack){ .is_cut = true });
+	uint64_t damaged_bytes = 0;
+	for (size_t first = 0, end = 0; first < chunks->count; first = end) {
+		uint32_t image = chunks->items[first].image;
+		while (end < chunks->count && chunks->items[end].image == image)
+			end++;
+		struct image_decoder decoder = { experiment, log, image,
+						 .heap.history.image = image };
+		damaged_bytes += decode_image(
+			&decoder, create_streams(&chunks->items[first],
+						 &chunks->items[end]));
+	}
+	return damaged_bytes;
+}

@@ -1,0 +1,319 @@
+#include "analyzer/query/call_tree.h"
+
+#include "analyzer/profile/internal.h"
+#include "analyzer/query/selection_state.h"
+#include "analyzer/query/sites.h"
+#include "analyzer/query/tree_walk.h"
+#include "common/base/activity.h"
+
+struct builder {
+	struct call_tree *tree;
+	struct index_map children; // By parent and site.
+};
+
+static struct builder start_tree(size_t slot_count)
+{
+	struct call_tree *tree = xcalloc(1, sizeof(*tree));
+	tree->slot_count = slot_count;
+	vector_push(&tree->nodes, (struct call_node){ 0, INDEX_NONE, INDEX_NONE,
+						      INDEX_NONE });
+	return (struct builder){ .tree = tree };
+}
+
+static uint32_t child_of(struct builder *builder, uint32_t parent,
+			 uint32_t site)
+{
+	struct call_tree *tree = builder->tree;
+	// Most nodes have one child, which then needs no place in the map.
+	uint32_t first = tree->nodes.items[parent].first_child;
+	if (first == INDEX_NONE) {
+		tree->nodes.items[parent].first_child = tree->nodes.count;
+		vector_push(&tree->nodes,
+			    (struct call_node){ site, parent, INDEX_NONE,
+						INDEX_NONE });
+		return tree->nodes.count - 1;
+	}
+	if (tree->nodes.items[first].site == site)
+		return first;
+
+	uint32_t node = index_map_intern(&builder->children,
+					 (uint64_t)parent << 32 | site,
+					 tree->nodes.count);
+	if (node == tree->nodes.count) {
+		uint32_t second = tree->nodes.items[first].next_sibling;
+		tree->nodes.items[first].next_sibling = node;
+		vector_push(
+			&tree->nodes,
+			(struct call_node){ site, parent, INDEX_NONE, second });
+	}
+	return node;
+}
+
+static struct amount *new_amounts(const struct call_tree *tree, size_t count)
+{
+	return xcalloc(count, tree->slot_count * sizeof(struct amount));
+}
+
+static void free_amounts(struct call_tree *tree)
+{
+	free(TAKE(tree->self));
+	free(TAKE(tree->total));
+	free(TAKE(tree->exclusive));
+	free(TAKE(tree->inclusive));
+}
+
+// With no `group_of_site`, each site is a group.
+struct amount *call_tree_inclusive_by_group(const struct call_tree *tree,
+					    const uint32_t *group_of_site,
+					    size_t group_count)
+{
+	struct amount *sums = new_amounts(tree, group_count);
+	AUTO_FREE uint32_t *times_on_path =
+		xcalloc(group_count, sizeof(*times_on_path));
+	struct tree_walk walk = { 0 };
+	do {
+		uint32_t site = tree->nodes.items[walk.node].site;
+		uint32_t group = group_of_site ? group_of_site[site] : site;
+		if (group == INDEX_NONE)
+			continue;
+		if (walk.leaving)
+			times_on_path[group]--;
+		else if (!times_on_path[group]++)
+			amounts_add(sums + group * tree->slot_count,
+				    node_total(tree, walk.node),
+				    tree->slot_count);
+	} while (tree_walk_next(tree, &walk));
+	return sums;
+}
+
+static void add_up(struct call_tree *tree)
+{
+	size_t slots = tree->slot_count;
+	tree->total = new_amounts(tree, tree->nodes.count);
+	tree->exclusive = new_amounts(tree, tree->sites.count);
+	for (size_t i = tree->nodes.count; i-- > 1;) {
+		const struct call_node *node = &tree->nodes.items[i];
+		const struct amount *self = node_self(tree, i);
+		amounts_add(tree->exclusive + node->site * slots, self, slots);
+		amounts_add(tree->total + i * slots, self, slots);
+		amounts_add(tree->total + node->parent * slots,
+			    node_total(tree, i), slots);
+	}
+	amounts_add(tree->exclusive, tree->total, slots);
+	tree->inclusive =
+		call_tree_inclusive_by_group(tree, NULL, tree->sites.count);
+}
+
+static void add_stacks(struct profile *profile, enum grain grain,
+		       struct builder *builder)
+{
+	const struct stacks *stacks = &profile->data->stacks;
+	struct site_table *table =
+		site_table_create(profile, grain, builder->tree);
+	uint32_t *node_of_stack = site_table_prepare(table, NULL, NULL);
+	builder->tree->node_of_stack = node_of_stack;
+
+	for (size_t i = 1; i < stacks->nodes.count; i++) {
+		if (node_of_stack[i] == INDEX_NONE || activity_must_stop()) {
+			node_of_stack[i] = INDEX_NONE;
+			continue;
+		}
+		uint32_t node = node_of_stack[stacks->nodes.items[i].parent];
+		struct site_chain chain = site_table_chain(table, i);
+		for (size_t at = 0; at < chain.count; at++)
+			node = child_of(builder, node, chain.sites[at]);
+		node_of_stack[i] = node;
+	}
+	site_table_destroy(table);
+}
+
+struct filling {
+	struct call_tree *tree;
+	uint32_t first_run, end_run;
+};
+
+static void add_event(void *context, const struct event *event)
+{
+	const struct filling *filling = context;
+	struct call_tree *tree = filling->tree;
+	size_t node = tree->node_of_stack[event->stack];
+	if (event->run >= filling->first_run && event->run < filling->end_run)
+		amounts_add(tree->self + node * tree->slot_count,
+			    event->amounts, tree->slot_count);
+}
+
+void call_tree_fill(struct call_tree *tree, struct profile *profile,
+		    uint32_t first, uint32_t end)
+{
+	free_amounts(tree);
+	tree->self = new_amounts(tree, tree->nodes.count);
+	profile_each_event(profile, add_event,
+			   &(struct filling){ tree, first, end });
+	add_up(tree);
+}
+
+// What naming the code has found out.
+static void add_notes(struct profile *profile)
+{
+	for (size_t i = 0; i < object_set_count(profile->objects); i++) {
+		const char *problem =
+			object_problem(object_set_at(profile->objects, i));
+		if (problem)
+			notes_add(&profile->notes, "%s", problem);
+	}
+	const char *copy;
+	for (size_t i = 0;
+	     (copy = object_set_damaged_copy(profile->objects, i)); i++)
+		notes_add(&profile->notes,
+			  "%s is damaged, and was skipped; to replace it, "
+			  "delete it and use -archive.",
+			  copy);
+	vector_for_each(run, &profile->runs) {
+		if (run->experiment->counts.counters.count &&
+		    !run->experiment->channels.count)
+			notes_add(&profile->notes,
+				  "%s holds counts, not samples; try -counts.",
+				  run->experiment->path);
+	}
+}
+
+const struct call_tree *profile_tree(struct profile *profile, enum grain grain)
+{
+	struct call_tree **cached = &profile->data->trees[grain];
+	if (*cached)
+		return *cached;
+
+	struct builder builder = start_tree(profile->slot_count);
+	add_stacks(profile, grain, &builder);
+	index_map_deinit(&builder.children);
+	call_tree_fill(builder.tree, profile, 0, profile->runs.count);
+	add_notes(profile);
+	return *cached = builder.tree;
+}
+
+const struct call_tree *profile_sites(struct profile *profile, enum grain grain)
+{
+	struct call_tree **cached = &profile->data->flat_costs[grain];
+	if (!*cached && !profile->data->trees[grain]) {
+		*cached = flat_costs_create(profile, grain);
+		add_notes(profile);
+	}
+	return *cached ?: profile->data->trees[grain];
+}
+
+struct call_tree *call_tree_regroup(const struct profile *profile,
+				    const struct call_tree *tree,
+				    const uint32_t *group_of_site,
+				    const struct site *sites, size_t count)
+{
+	struct builder builder = start_tree(tree->slot_count);
+	struct call_tree *merged = builder.tree;
+	for (size_t i = 0; i < count; i++)
+		vector_push(&merged->sites, sites[i]);
+
+	AUTO_FREE uint32_t *moved = xcalloc(tree->nodes.count, sizeof(*moved));
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		const struct call_node *node = &tree->nodes.items[i];
+		moved[i] = child_of(&builder, moved[node->parent],
+				    group_of_site[node->site]);
+	}
+	index_map_deinit(&builder.children);
+
+	size_t stack_count = profile->data->stacks.nodes.count;
+	merged->node_of_stack = xcalloc(stack_count, sizeof(uint32_t));
+	for (size_t i = 0; i < stack_count; i++) {
+		uint32_t node = tree->node_of_stack[i];
+		merged->node_of_stack[i] =
+			node == INDEX_NONE ? node : moved[node];
+	}
+	return merged;
+}
+
+static bool has_self(const struct call_tree *tree, uint32_t node)
+{
+	for (size_t slot = 0; slot < tree->slot_count; slot++)
+		if (node_self(tree, node)[slot].value)
+			return true;
+	return false;
+}
+
+struct stack_depths call_tree_depths(const struct call_tree *tree)
+{
+	struct stack_depths all = { 0 };
+	AUTO_FREE uint32_t *depths =
+		xcalloc(tree->nodes.count, sizeof(*depths));
+	for (uint32_t node = 1; node < tree->nodes.count; node++) {
+		depths[node] = depths[tree->nodes.items[node].parent] + 1;
+		if (has_self(tree, node)) {
+			all.sum += depths[node];
+			all.greatest = MAX(all.greatest, depths[node]);
+		}
+	}
+	return all;
+}
+
+struct call_tree *call_tree_invert(const struct call_tree *tree,
+				   size_t max_depth)
+{
+	struct builder builder = start_tree(tree->slot_count);
+	struct call_tree *inverted = builder.tree;
+	vector_for_each(site, &tree->sites)
+		vector_push(&inverted->sites, *site);
+
+	const struct call_node *nodes = tree->nodes.items;
+	AUTO_FREE uint32_t *ends = xcalloc(tree->nodes.count, sizeof(*ends));
+	for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++)
+		if (has_self(tree, leaf) && !activity_must_stop())
+			for (uint32_t at = leaf, depth = 0;
+			     at && depth < max_depth;
+			     at = nodes[at].parent, depth++)
+				ends[leaf] = child_of(&builder, ends[leaf],
+						      nodes[at].site);
+	index_map_deinit(&builder.children);
+	inverted->self = new_amounts(inverted, inverted->nodes.count);
+	for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++)
+		amounts_add(inverted->self + ends[leaf] * tree->slot_count,
+			    node_self(tree, leaf), tree->slot_count);
+	add_up(inverted);
+
+	// A site's own cost does not depend on which way its stacks are read.
+	memcpy(inverted->exclusive, tree->exclusive,
+	       tree->sites.count * tree->slot_count * sizeof(struct amount));
+	return inverted;
+}
+
+struct call_tree *call_tree_fold(const struct call_tree *tree, uint32_t *moved)
+{
+	struct builder builder = start_tree(tree->slot_count);
+	struct call_tree *folded = builder.tree;
+	vector_for_each(site, &tree->sites)
+		vector_push(&folded->sites, *site);
+
+	moved[0] = 0;
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		const struct call_node *node = &tree->nodes.items[i];
+		uint32_t parent = moved[node->parent];
+		uint32_t at = activity_must_stop() ? 0 : parent;
+		while (at && folded->nodes.items[at].site != node->site)
+			at = folded->nodes.items[at].parent;
+		moved[i] = at ? at : child_of(&builder, parent, node->site);
+	}
+	index_map_deinit(&builder.children);
+	folded->self = new_amounts(folded, folded->nodes.count);
+	for (size_t i = 1; i < tree->nodes.count; i++)
+		amounts_add(folded->self + moved[i] * tree->slot_count,
+			    node_self(tree, i), tree->slot_count);
+	add_up(folded);
+	return folded;
+}
+
+void call_tree_destroy(struct call_tree *tree)
+{
+	if (!tree)
+		return;
+	vector_deinit(&tree->sites);
+	vector_deinit(&tree->nodes);
+	free_amounts(tree);
+	free(tree->node_of_stack);
+	free(tree);
+}

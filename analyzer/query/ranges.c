@@ -1,0 +1,94 @@
+#include "analyzer/query/ranges.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+
+static bool read_integer(const char **text, int64_t *ret)
+{
+	if (!isdigit((unsigned char)**text))
+		return false;
+	char *end;
+	errno = 0;
+	*ret = strtoll(*text, &end, 10);
+	*text = end;
+	return !errno;
+}
+
+static bool read_integers(const char **text, struct range *ret)
+{
+	if (strncasecmp(*text, "all", 3) == 0) {
+		*text += 3;
+		*ret = (struct range){ 0, INT64_MAX };
+		return true;
+	}
+	if (!read_integer(text, &ret->low))
+		return false;
+	ret->high = ret->low;
+	if (**text != '-')
+		return true;
+	++*text;
+	return read_integer(text, &ret->high);
+}
+
+// Leaves `*ret` alone if there is no number.
+static void read_time(const char **text, int64_t *ret)
+{
+	if (!isdigit((unsigned char)**text) && **text != '.')
+		return;
+	char *end;
+	double ns = strtod(*text, &end) * 1e9;
+	*text = end;
+	*ret = ns < 9e18 ? llround(ns) : INT64_MAX;
+}
+
+static bool read_times(const char **text, struct range *ret)
+{
+	*ret = (struct range){ 0, INT64_MAX };
+	read_time(text, &ret->low);
+	if (**text != '-')
+		return false;
+	++*text;
+	read_time(text, &ret->high);
+	ret->high--;
+	return true;
+}
+
+static bool parse_list(const char *text,
+		       bool (*read)(const char **, struct range *),
+		       struct ranges *ranges)
+{
+	do {
+		struct range range;
+		if (!read(&text, &range) || range.low > range.high)
+			return false;
+		vector_push(ranges, range);
+	} while (*text++ == ',');
+	return !text[-1];
+}
+
+struct error *ranges_parse(const char *text, struct ranges *ranges)
+{
+	if (parse_list(text, read_integers, ranges))
+		return NULL;
+	return error_usage("'%s' is not 'all' or a list of numbers and rising "
+			   "ranges, such as 1,3-5",
+			   text);
+}
+
+struct error *ranges_parse_seconds(const char *text, struct ranges *ranges)
+{
+	if (parse_list(text, read_times, ranges))
+		return NULL;
+	return error_usage("'%s' is not 'all' or a list of rising ranges of "
+			   "seconds, such as 0.5-2,4-",
+			   text);
+}
+
+bool ranges_contain(const struct ranges *ranges, int64_t number)
+{
+	vector_for_each(range, ranges)
+		if (number >= range->low && number <= range->high)
+			return true;
+	return false;
+}

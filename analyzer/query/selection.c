@@ -1,0 +1,349 @@
+#include "analyzer/query/selection.h"
+
+#include <strings.h>
+
+#include "analyzer/profile/internal.h"
+#include "analyzer/query/expression.h"
+#include "analyzer/query/ranges.h"
+#include "analyzer/query/selection_state.h"
+#include "analyzer/query/stack_test.h"
+#include "common/safe/suggest.h"
+
+// Some values of a property, in some processes.
+struct clause {
+	struct ranges processes; // Empty for all.
+	struct ranges values;
+};
+
+// One selector's setting. It has clauses, an expression or a stack test.
+struct criterion {
+	char *text;
+	const struct property *property;
+	VECTOR(struct clause) clauses;
+	struct expression *expression;
+	struct stack_test *stack_test;
+};
+
+struct selection {
+	struct criterion criteria[SELECTOR_COUNT];
+	bool any_criteria;
+	bool inlines;
+	VECTOR(struct load_object) objects;
+	struct index_map object_places; // By the object's pointer.
+};
+
+static const struct {
+	const char *property, *noun;
+} subjects[SELECTOR_COUNT] = {
+	[SELECT_THREADS] = { "THRID", "thread" },
+	[SELECT_LWPS] = { "LWPID", "thread" },
+	[SELECT_CPUS] = { "CPUID", NULL },
+	[SELECT_SAMPLES] = { "SAMPLE", NULL },
+	[SELECT_PROCESSES] = { "PROCESS", "process" },
+	[SELECT_PIDS] = { "PID", "process" },
+	[SELECT_RANKS] = { "RANK", "rank" },
+	[SELECT_EXPERIMENTS] = { "EXPID", "experiment" },
+	[SELECT_TIME] = { "TSTAMP", NULL },
+	[SELECT_LABELS] = { "LABEL", NULL },
+};
+
+static void criterion_deinit(struct criterion *criterion)
+{
+	free(criterion->text);
+	vector_for_each(clause, &criterion->clauses) {
+		vector_deinit(&clause->processes);
+		vector_deinit(&clause->values);
+	}
+	vector_deinit(&criterion->clauses);
+	expression_destroy(criterion->expression);
+	stack_test_destroy(criterion->stack_test);
+}
+
+static void list_object(struct selection *selection, struct object *object)
+{
+	if (object &&
+	    index_map_intern(&selection->object_places, (uintptr_t)object,
+			     selection->objects.count) ==
+		    selection->objects.count)
+		vector_push(&selection->objects,
+			    (struct load_object){ .name = object_name(object),
+						  .path = object_path(object),
+						  .object = object });
+}
+
+struct selection *selection_create(const struct profile *profile)
+{
+	struct selection *selection = xcalloc(1, sizeof(*selection));
+	selection->inlines = true;
+	for (size_t run = 0; run < profile->runs.count; run++) {
+		const struct run_data *data = &profile->data->runs.items[run];
+		size_t count =
+			profile->runs.items[run].experiment->images.count;
+		for (struct code_map *map = data->maps;
+		     map < data->maps + count; map++)
+			for (size_t i = 0; i < map->image->mappings.count; i++)
+				list_object(selection, code_map_object(map, i));
+		list_object(selection, data->kernel);
+	}
+	vector_for_each(process, &profile->data->processes)
+		list_object(selection, process->jit);
+	return selection;
+}
+
+void selection_destroy(struct selection *selection)
+{
+	if (!selection)
+		return;
+	for (size_t i = 0; i < SELECTOR_COUNT; i++)
+		criterion_deinit(&selection->criteria[i]);
+	vector_deinit(&selection->objects);
+	index_map_deinit(&selection->object_places);
+	free(selection);
+}
+
+static bool meets(const struct criterion *criterion, struct profile *profile,
+		  const struct event *event)
+{
+	if (criterion->stack_test)
+		return stack_test_passes(criterion->stack_test, profile,
+					 event->stack);
+	if (criterion->expression)
+		return expression_evaluate(criterion->expression, profile,
+					   event)
+			.number;
+
+	struct value value = criterion->property
+				     ? criterion->property->of(profile, event)
+				     : UNKNOWN_VALUE;
+	vector_for_each(clause, &criterion->clauses)
+		if (value.known &&
+		    ranges_contain(&clause->values, value.number) &&
+		    (!clause->processes.count ||
+		     ranges_contain(&clause->processes, event->process + 1)))
+			return true;
+	return false;
+}
+
+bool selection_has_criteria(const struct selection *selection)
+{
+	return selection->any_criteria;
+}
+
+bool selection_accepts(struct profile *profile, const struct event *event)
+{
+	const struct selection *selection = profile->data->selection;
+	for (size_t i = 0; selection->any_criteria && i < SELECTOR_COUNT; i++)
+		if (selection->criteria[i].text &&
+		    meets(&selection->criteria[i], profile, event) ==
+			    (i == SELECT_IGNORE))
+			return false;
+	return true;
+}
+
+bool selection_accepts_run(struct profile *profile, uint32_t run)
+{
+	const struct criterion *criteria = profile->data->selection->criteria;
+	struct event event = {
+		.run = run,
+		.process = profile->data->runs.items[run].first_process
+	};
+	for (size_t i = SELECT_RANKS; i <= SELECT_EXPERIMENTS; i++)
+		if (criteria[i].text && !meets(&criteria[i], profile, &event))
+			return false;
+	return true;
+}
+
+static struct clause *add_clause(struct criterion *criterion)
+{
+	vector_push(&criterion->clauses, (struct clause){ 0 });
+	return &criterion->clauses.items[criterion->clauses.count - 1];
+}
+
+static struct error *parse_clauses(char *text, struct criterion *criterion)
+{
+	struct error *err = NULL;
+	for (char *values; !err && (values = strsep(&text, "+"));) {
+		struct clause *clause = add_clause(criterion);
+		if (strchr(values, ':'))
+			err = ranges_parse(strsep(&values, ":"),
+					   &clause->processes);
+		if (!err)
+			err = ranges_parse(values, &clause->values);
+	}
+	return err;
+}
+
+static struct error *unknown_name(const char *noun, const char *name,
+				  const char *nearest, const char *lister)
+{
+	if (nearest)
+		return error_new("there is no %s '%s'; did you mean '%s'?",
+				 noun, name, nearest);
+	return error_new("there is no %s '%s'; %s lists them", noun, name,
+			 lister);
+}
+
+static struct error *parse_labels(const struct profile *profile, char *text,
+				  struct ranges *ranges)
+{
+	const struct string_table *labels = &profile->data->labels;
+	for (const char *name; (name = strsep(&text, ","));) {
+		struct suggestion suggestion = { .typed = name };
+		size_t i = 0;
+		while (i < labels->strings.count &&
+		       strcmp(labels->strings.items[i], name) != 0)
+			suggestion_offer(&suggestion,
+					 labels->strings.items[i++]);
+		if (i == labels->strings.count)
+			return unknown_name("label", name, suggestion.best,
+					    "'-indxobj Labels'");
+		int64_t number = (int64_t)i + 1;
+		vector_push(ranges, (struct range){ number, number });
+	}
+	return NULL;
+}
+
+// A mistyped number would otherwise give an empty report that looks true.
+static struct error *check_exists(struct profile *profile,
+				  const struct criterion *criterion,
+				  const char *noun)
+{
+	vector_for_each(thread, &profile->threads) {
+		struct event event = {
+			.run = profile->processes.items[thread->process].run,
+			.process = thread->process,
+			.thread = thread - profile->threads.items,
+		};
+		if (meets(criterion, profile, &event))
+			return NULL;
+	}
+	return error_new("there is no %s '%s' in this profile", noun,
+			 criterion->text);
+}
+
+static struct error *parse_criterion(struct profile *profile,
+				     enum selector selector,
+				     struct criterion *criterion)
+{
+	AUTO_FREE char *text = xstrdup(criterion->text);
+	if (subjects[selector].property)
+		criterion->property =
+			property_find(subjects[selector].property);
+
+	switch (selector) {
+	case SELECT_FILTER:
+		return expression_parse(text, profile, &criterion->expression);
+	case SELECT_FOCUS:
+	case SELECT_IGNORE:
+		criterion->stack_test = stack_test_create();
+		return stack_test_add(criterion->stack_test,
+				      PATTERN_FUNCTION_PART, text);
+	case SELECT_TIME:
+		return ranges_parse_seconds(text,
+					    &add_clause(criterion)->values);
+	case SELECT_LABELS:
+		return parse_labels(profile, text,
+				    &add_clause(criterion)->values);
+	default:
+		break;
+	}
+	struct error *err = parse_clauses(text, criterion);
+	if (err || !subjects[selector].noun)
+		return err;
+	return check_exists(profile, criterion, subjects[selector].noun);
+}
+
+struct error *profile_select(struct profile *profile, enum selector selector,
+			     const char *text)
+{
+	struct criterion criterion = { 0 };
+	if (*text && strcasecmp(text, "all") != 0) {
+		criterion.text = xstrdup(text);
+		struct error *err =
+			parse_criterion(profile, selector, &criterion);
+		if (err) {
+			criterion_deinit(&criterion);
+			return err;
+		}
+	}
+
+	struct selection *selection = profile->data->selection;
+	criterion_deinit(&selection->criteria[selector]);
+	selection->criteria[selector] = criterion;
+	selection->any_criteria = false;
+	for (size_t i = 0; i < SELECTOR_COUNT; i++)
+		selection->any_criteria |= selection->criteria[i].text != NULL;
+	profile_forget_trees(profile);
+	return NULL;
+}
+
+const char *profile_selection(const struct profile *profile,
+			      enum selector selector)
+{
+	return profile->data->selection->criteria[selector].text;
+}
+
+void profile_set_inlines(struct profile *profile, bool shown)
+{
+	if (profile->data->selection->inlines != shown)
+		profile_forget_trees(profile);
+	profile->data->selection->inlines = shown;
+}
+
+bool selection_shows_inlines(const struct selection *selection)
+{
+	return selection->inlines;
+}
+
+// Rows show an object as "<name>", so that is a name too.
+static bool is_named(const struct load_object *object, const char *name)
+{
+	AUTO_FREE char *bracketed = xasprintf("<%s>", object->name);
+	return strcasecmp(name, "all") == 0 ||
+	       strcmp(name, object->name) == 0 ||
+	       strcmp(name, object->path) == 0 || strcmp(name, bracketed) == 0;
+}
+
+struct error *profile_display_objects(struct profile *profile,
+				      const char *names,
+				      enum object_display display)
+{
+	struct selection *selection = profile->data->selection;
+	AUTO_FREE bool *named = xcalloc(selection->objects.count, sizeof(bool));
+	AUTO_FREE char *copy = xstrdup(names);
+	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+		struct suggestion suggestion = { .typed = name };
+		bool found = strcasecmp(name, "all") == 0;
+		vector_for_each(object, &selection->objects) {
+			suggestion_offer(&suggestion, object->name);
+			if (is_named(object, name))
+				found = named[object -
+					      selection->objects.items] = true;
+		}
+		if (!found)
+			return unknown_name("load object", name,
+					    suggestion.best, "-object_list");
+	}
+	for (size_t i = 0; i < selection->objects.count; i++)
+		if (named[i])
+			selection->objects.items[i].display = display;
+	profile_forget_trees(profile);
+	return NULL;
+}
+
+enum object_display selection_display(const struct selection *selection,
+				      const struct object *object)
+{
+	uint32_t place =
+		index_map_find(&selection->object_places, (uintptr_t)object);
+	return selection->objects.items[place].display;
+}
+
+const struct load_object *profile_load_object(const struct profile *profile,
+					      size_t index)
+{
+	const struct selection *selection = profile->data->selection;
+	return index < selection->objects.count
+		       ? &selection->objects.items[index]
+		       : NULL;
+}

@@ -1,0 +1,40 @@
+// analyzer/query/sites.h: the sites that an address stands for.
+#ifndef ERPROF_SITES_H
+#define ERPROF_SITES_H
+
+#include "analyzer/profile/stacks.h"
+#include "analyzer/query/call_tree.h"
+#include "analyzer/query/events.h"
+
+// Numbers functions and files for as long as a profile lasts.
+struct site_names *site_names_create(void);
+void site_names_destroy(struct site_names *names); // Accepts NULL.
+
+// The function, named like "<libc.so.6>", that stands for all of an object.
+const struct function *whole_object_function(struct site_names *names,
+					     struct object *object);
+
+// Adds sites to one tree, as its addresses are met.
+struct site_table *site_table_create(struct profile *profile, enum grain grain,
+				     struct call_tree *tree);
+void site_table_destroy(struct site_table *table);
+
+// Call first. Finds the stacks that selected events pass through, and looks up
+// their names in parallel. Returns a new array with 0 for each of those stacks,
+// and INDEX_NONE for the others. The events go to `visit` too, if there is one,
+// perhaps on another thread.
+uint32_t *site_table_prepare(struct site_table *table,
+			     void (*visit)(void *, const struct event *),
+			     void *context);
+
+struct site_chain {
+	const uint32_t
+		*sites; // Outermost first; valid until a new address is met.
+	size_t count;
+};
+
+// What the innermost frame of a stack adds to its parent. That is nothing if
+// both lie in one folded object.
+struct site_chain site_table_chain(struct site_table *table, uint32_t stack);
+
+#endif

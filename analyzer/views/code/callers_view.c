@@ -1,0 +1,245 @@
+// Callers and callees: of every function, or of one call path, the fragment.
+#include "analyzer/query/callers.h"
+#include "analyzer/views/commands.h"
+#include "analyzer/views/site_table.h"
+
+static const char *const lists[] = { "callers", "callees", NULL };
+
+struct panels {
+	struct site_table table;
+	uint32_t block;
+	const char *subject; // The name of the block's function or path.
+	bool is_flat; // Without lists, a row must say what it is to whom.
+};
+
+static void panels_init(struct panels *panels, struct view *view,
+			const char *report_name)
+{
+	enum print_mode mode = view->printer.mode;
+	*panels = (struct panels){ .is_flat = mode == PRINT_CSV ||
+					      mode == PRINT_DELIMITED };
+	site_table_init(&panels->table, view, report_name, TABLE_PANELS,
+			profile_tree(view->profile, GRAIN_FUNCTION),
+			GRAIN_FUNCTION);
+	struct report *report = &panels->table.costs.report;
+	report->lists = lists;
+	if (panels->is_flat) {
+		report_add_column(report,
+				  (struct column){ .key = "relation",
+						   .heading = "Relation" });
+		report_add_column(report,
+				  (struct column){ .key = "function",
+						   .heading = "Function" });
+	}
+}
+
+static void panels_deinit(struct panels *panels)
+{
+	site_table_deinit(&panels->table);
+}
+
+static void add_row(struct panels *panels, struct row row, uint32_t site,
+		    struct costs costs)
+{
+	row.block = panels->block;
+	struct cell *cells =
+		site_table_add_row(&panels->table, row, site, costs);
+	if (!panels->is_flat)
+		return;
+	cells += panels->table.costs.report.columns.count - 2;
+	cells[0] = cell_text(!row.list		    ? "self"
+			     : row.list == lists[0] ? "caller"
+						    : "callee");
+	cells[1] = cell_text(panels->subject);
+}
+
+static void add_neighbours(struct panels *panels, const char *list,
+			   const struct neighbours *neighbours,
+			   const struct amount *whole)
+{
+	struct site_table *table = &panels->table;
+	AUTO(ranking_deinit) struct ranking ranking = { 0 };
+	for (uint32_t i = 0; i < neighbours->count; i++) {
+		const struct neighbour *each = &neighbours->items[i];
+		struct costs costs = attributed_costs(table, each->site,
+						      each->attributed, whole);
+		vector_push(&ranking,
+			    cost_table_rank(&table->costs, &costs, i));
+	}
+	cost_table_sort(&table->costs, &ranking);
+	vector_for_each(rank, &ranking) {
+		const struct neighbour *each = &neighbours->items[rank->index];
+		add_row(panels, (struct row){ .list = list }, each->site,
+			attributed_costs(table, each->site, each->attributed,
+					 whole));
+	}
+}
+
+static struct costs own_costs(const struct panels *panels, uint32_t site,
+			      const struct call_panel *panel)
+{
+	struct costs costs = attributed_costs(&panels->table, site, panel->self,
+					      panel->inclusive);
+	if (!site) // <Total> shows the total in every column.
+		costs.attributed = panel->inclusive;
+	costs.exclusive = costs.attributed;
+	costs.inclusive = panel->inclusive;
+	return costs;
+}
+
+static void add_block(struct panels *panels, uint32_t site,
+		      const struct call_panel *panel)
+{
+	struct costs costs = own_costs(panels, site, panel);
+	if (panels->block++)
+		report_add_row(&panels->table.costs.report,
+			       (struct row){ .kind = ROW_GAP });
+	panels->subject = costs.name;
+	add_neighbours(panels, lists[0], &panel->callers, panel->inclusive);
+	add_row(panels, (struct row){ .starred = true }, site, costs);
+	add_neighbours(panels, lists[1], &panel->callees, panel->inclusive);
+}
+
+struct error *command_callers_callees(struct view *view, char **args)
+{
+	(void)args;
+	AUTO(panels_deinit) struct panels panels;
+	panels_init(&panels, view, "callers-callees");
+	const struct call_tree *tree = panels.table.labeller.tree;
+	struct report *report = &panels.table.costs.report;
+
+	// Blocks come in the order of -functions.
+	AUTO(site_table_deinit) struct site_table flat;
+	site_table_init(&flat, view, NULL, TABLE_FLAT, tree, GRAIN_FUNCTION);
+	AUTO(ranking_deinit) struct ranking ranking = site_table_rank(&flat);
+	cost_table_add_title(&flat.costs, "Functions");
+	report_add_line(report, "%s", flat.costs.report.lines.items[0]);
+	cost_table_add_title(&panels.table.costs, "Callers and callees");
+
+	struct call_panel *of_site = call_panels_of_sites(tree);
+	add_block(&panels, 0, &of_site[0]);
+	for (size_t i = 0; i < view_limit(view, 1, ranking.count); i++) {
+		uint32_t site = ranking.items[i].index;
+		add_block(&panels, site, &of_site[site]);
+	}
+	call_panels_destroy(of_site, tree->sites.count);
+	return view_print(view, report);
+}
+
+static void add_rule(struct panels *panels, const char *caption)
+{
+	struct report *report = &panels->table.costs.report;
+	if (report->rows.count)
+		report_add_row(report, (struct row){ .kind = ROW_GAP });
+	report_add_row(report,
+		       (struct row){ .kind = ROW_RULE, .caption = caption });
+}
+
+static const char *fragment_name(const struct view *view, struct report *report)
+{
+	AUTO_FREE char *name = xstrdup("");
+	vector_for_each(function, &view->fragment)
+		name = reconcat(name, name, *name ? ";" : "",
+				view_function_name(view, *function), NULL);
+	return report_format(report, "%s", name);
+}
+
+static void add_fragment(struct panels *panels, const uint32_t *sites,
+			 size_t length)
+{
+	struct call_panel *panel =
+		call_panel_of_path(panels->table.labeller.tree, sites, length);
+	add_rule(panels, panel->callers.count ? "Callers" : "No Callers");
+	add_neighbours(panels, lists[0], &panel->callers, panel->inclusive);
+
+	add_rule(panels, "Stack Fragment");
+	for (size_t i = 0; i + 1 < length; i++)
+		add_row(panels, (struct row){ .audience = FOR_PEOPLE },
+			sites[i],
+			attributed_costs(&panels->table, sites[i], NULL, NULL));
+	struct costs costs = own_costs(panels, sites[length - 1], panel);
+	costs.name = panels->subject;
+	add_row(panels, (struct row){ 0 }, sites[length - 1], costs);
+
+	add_rule(panels, panel->callees.count ? "Callees" : "No Callees");
+	add_neighbours(panels, lists[1], &panel->callees, panel->inclusive);
+	call_panels_destroy(panel, 1);
+}
+
+static struct error *print_fragment(struct view *view)
+{
+	AUTO(panels_deinit) struct panels panels;
+	panels_init(&panels, view, "csingle");
+	const struct call_tree *tree = panels.table.labeller.tree;
+	AUTO_FREE uint32_t *sites = XCNEWVEC(uint32_t, view->fragment.count);
+	for (size_t i = 0; i < view->fragment.count; i++) {
+		const struct function *function = view->fragment.items[i];
+		while (tree->sites.items[sites[i]].function != function)
+			if (++sites[i] == tree->sites.count)
+				return error_new(
+					"no selected sample is in '%s' any "
+					"more; start again with csingle",
+					function->names[NAME_LONG]);
+	}
+	panels.subject = fragment_name(view, &panels.table.costs.report);
+	cost_table_add_title(&panels.table.costs, "Callers and callees");
+	add_fragment(&panels, sites, view->fragment.count);
+	return view_print(view, &panels.table.costs.report);
+}
+
+// Keeps `kept` of the fragment's functions, and puts the named one at `index`.
+static struct error *insert_function(struct view *view, char **args,
+				     size_t kept, size_t index)
+{
+	uint32_t site;
+	struct error *err = view_find_function(view, args[0], args[1], &site);
+	if (err)
+		return err;
+	const struct call_tree *tree =
+		profile_tree(view->profile, GRAIN_FUNCTION);
+	view->fragment.count = kept;
+	vector_push(&view->fragment, NULL);
+	for (size_t i = kept; i > index; i--)
+		view->fragment.items[i] = view->fragment.items[i - 1];
+	view->fragment.items[index] = tree->sites.items[site].function;
+	return print_fragment(view);
+}
+
+struct error *command_csingle(struct view *view, char **args)
+{
+	return insert_function(view, args, 0, 0);
+}
+
+struct error *command_cprepend(struct view *view, char **args)
+{
+	return insert_function(view, args, view->fragment.count, 0);
+}
+
+struct error *command_cappend(struct view *view, char **args)
+{
+	size_t count = view->fragment.count;
+	return insert_function(view, args, count, count);
+}
+
+static struct error *remove_function(struct view *view, size_t index)
+{
+	if (view->fragment.count < 2)
+		return error_new("the stack fragment cannot get shorter; "
+				 "csingle starts one, and cappend extends it");
+	view->fragment.count--;
+	for (size_t i = index; i < view->fragment.count; i++)
+		view->fragment.items[i] = view->fragment.items[i + 1];
+	return print_fragment(view);
+}
+
+struct error *command_crmfirst(struct view *view, char **args)
+{
+	(void)args;
+	return remove_function(view, 0);
+}
+
+struct error *command_crmlast(struct view *view, char **args)
+{
+	(void)args;
+	return remove_function(view, view->fragment.count - 1);
+}

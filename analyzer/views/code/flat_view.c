@@ -1,0 +1,81 @@
+// Flat profiles: a row, or a record, for each function, line, PC or object.
+#include "analyzer/views/commands.h"
+#include "analyzer/views/site_table.h"
+#include "common/base/activity.h"
+
+struct flat_view {
+	const char *name, *subject;
+	enum grain grain;
+	enum table_kind kind;
+};
+
+static void start_table(struct site_table *table, struct view *view,
+			struct flat_view flat)
+{
+	// A library's line is shown with the user's line that leads to it.
+	const struct call_tree *tree =
+		flat.grain == GRAIN_LINE
+			? profile_tree(view->profile, flat.grain)
+			: profile_sites(view->profile, flat.grain);
+	site_table_init(table, view, flat.name, flat.kind, tree, flat.grain);
+	if (flat.kind == TABLE_RECORDS)
+		report_add_column(&table->costs.report,
+				  (struct column){ .key = "mangled_name",
+						   .heading = "Mangled Name" });
+}
+
+static void add_site(struct site_table *table, uint32_t site)
+{
+	struct cell *cells = site_table_add_row(table, (struct row){ 0 }, site,
+						site_costs(table, site));
+	const struct report *report = &table->costs.report;
+	const struct function *function =
+		table->labeller.tree->sites.items[site].function;
+	if (report->layout == LAYOUT_RECORDS && function->object)
+		cells[report->columns.count - 1] =
+			cell_text(function->names[NAME_MANGLED]);
+}
+
+static struct error *print_flat(struct view *view, struct flat_view flat)
+{
+	AUTO(site_table_deinit) struct site_table table;
+	start_table(&table, view, flat);
+	cost_table_add_title(&table.costs, flat.subject);
+	AUTO(ranking_deinit) struct ranking ranking = site_table_rank(&table);
+	add_site(&table, 0);
+	for (size_t i = 0;
+	     i < view_limit(view, 1, ranking.count) && !activity_must_stop();
+	     i++)
+		add_site(&table, ranking.items[i].index);
+	return view_print(view, &table.costs.report);
+}
+
+#define FLAT_COMMAND(name, subject, grain, kind)                            \
+	struct error *command_##name(struct view *view, char **args)        \
+	{                                                                   \
+		(void)args;                                                 \
+		return print_flat(view, (struct flat_view){ #name, subject, \
+							    grain, kind }); \
+	}
+
+FLAT_COMMAND(functions, "Functions", GRAIN_FUNCTION, TABLE_FLAT)
+FLAT_COMMAND(lines, "Lines", GRAIN_LINE, TABLE_FLAT)
+FLAT_COMMAND(pcs, "PCs", GRAIN_PC, TABLE_FLAT)
+FLAT_COMMAND(objects, "Objects", GRAIN_OBJECT, TABLE_FLAT)
+FLAT_COMMAND(fsummary, "Functions", GRAIN_FUNCTION, TABLE_RECORDS)
+FLAT_COMMAND(lsummary, "Lines", GRAIN_LINE, TABLE_RECORDS)
+FLAT_COMMAND(psummary, "PCs", GRAIN_PC, TABLE_RECORDS)
+
+struct error *command_fsingle(struct view *view, char **args)
+{
+	uint32_t site;
+	struct error *err = view_find_function(view, args[0], args[1], &site);
+	if (err)
+		return err;
+	AUTO(site_table_deinit) struct site_table table;
+	start_table(&table, view,
+		    (struct flat_view){ "fsingle", NULL, GRAIN_FUNCTION,
+					TABLE_RECORDS });
+	add_site(&table, site);
+	return view_print(view, &table.costs.report);
+}

@@ -1,0 +1,107 @@
+// The call tree, from the callers down or from the leaves up.
+#include <inttypes.h>
+
+#include "analyzer/views/commands.h"
+#include "analyzer/views/metric_list.h"
+#include "analyzer/views/site_table.h"
+#include "common/base/activity.h"
+
+// Read from the leaf, deep stacks may share no rows at all.
+enum {
+	MAX_INVERTED_FRAMES = 200000, // Of all stacks together.
+	MAX_DEPTH_OF_MANY = 1000,
+};
+
+// A node whose row is still to come.
+struct visit {
+	uint32_t node, depth;
+	bool has_next_sibling;
+};
+
+DEFINE_VECTOR(visits, struct visit);
+
+static struct costs node_costs(const struct site_table *table, uint32_t node)
+{
+	const struct call_tree *tree = table->labeller.tree;
+	return attributed_costs(table, tree->nodes.items[node].site,
+				node_total(tree, node), node_total(tree, 0));
+}
+
+static void push_children(const struct site_table *table, struct visit parent,
+			  struct ranking *ranking, struct visits *pending)
+{
+	const struct call_node *nodes = table->labeller.tree->nodes.items;
+	ranking->count = 0;
+	for (uint32_t child = nodes[parent.node].first_child;
+	     child != INDEX_NONE; child = nodes[child].next_sibling) {
+		struct costs costs = node_costs(table, child);
+		vector_push(ranking,
+			    cost_table_rank(&table->costs, &costs, child));
+	}
+	cost_table_sort(&table->costs, ranking);
+	for (size_t i = ranking->count; i-- > 0;)
+		vector_push(pending, (struct visit){ ranking->items[i].index,
+						     parent.depth + 1,
+						     i + 1 < ranking->count });
+}
+
+static struct error *print_tree(struct view *view, const struct call_tree *tree,
+				const char *name, const char *subject)
+{
+	AUTO(site_table_deinit) struct site_table table;
+	site_table_init(&table, view, name, TABLE_ATTRIBUTED, tree,
+			GRAIN_FUNCTION);
+	struct report *report = &table.costs.report;
+	report->layout = LAYOUT_TREE;
+	AUTO_FREE char *title = metric_choice_title(table.costs.sort);
+	report_add_line(report, "%s. Metric: %s", subject, title);
+	struct column depth = { .key = "depth", .heading = "Depth" };
+	if (view->printer.mode == PRINT_TEXT) // It draws the branches.
+		depth.audience = FOR_PROGRAMS;
+	size_t depth_column = report_add_column(report, depth);
+
+	AUTO(ranking_deinit) struct ranking ranking = { 0 };
+	struct visits pending = { 0 };
+	vector_push(&pending, (struct visit){ 0 });
+	while (pending.count && view_limit(view, report->rows.count, 1) &&
+	       !activity_must_stop()) {
+		struct visit visit = pending.items[--pending.count];
+		struct row row = { .depth = visit.depth,
+				   .has_next_sibling = visit.has_next_sibling };
+		struct cell *cells = site_table_add_row(
+			&table, row, tree->nodes.items[visit.node].site,
+			node_costs(&table, visit.node));
+		cells[depth_column] = cell_integer(visit.depth);
+		push_children(&table, visit, &ranking, &pending);
+	}
+	vector_deinit(&pending);
+	return view_print(view, report);
+}
+
+struct error *command_calltree(struct view *view, char **args)
+{
+	(void)args;
+	return print_tree(view, profile_tree(view->profile, GRAIN_FUNCTION),
+			  "calltree", "Functions Call Tree");
+}
+
+struct error *command_bottomup(struct view *view, char **args)
+{
+	(void)args;
+	const struct call_tree *top_down =
+		profile_tree(view->profile, GRAIN_FUNCTION);
+	struct stack_depths depths = call_tree_depths(top_down);
+	bool is_cut = depths.sum > MAX_INVERTED_FRAMES &&
+		      depths.greatest > MAX_DEPTH_OF_MANY;
+	if (is_cut)
+		view_remark(
+			"the stacks are up to %" PRIu32 " frames deep; "
+			"bottomup follows each for %d, and calltree to the end",
+			depths.greatest, MAX_DEPTH_OF_MANY);
+	struct call_tree *tree = call_tree_invert(
+		top_down, is_cut ? MAX_DEPTH_OF_MANY : SIZE_MAX);
+	struct error *err = print_tree(view, tree, "bottomup",
+				       "Functions Bottom-up Call Tree");
+	call_tree_destroy(tree);
+	return err;
+}

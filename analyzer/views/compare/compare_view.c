@@ -1,0 +1,192 @@
+// The settings of comparisons, the flat tables, and the check for CI.
+#include <strings.h>
+
+#include "analyzer/views/compare/compare_commands.h"
+#include "analyzer/views/compare/compare_table.h"
+#include "analyzer/views/metric_list.h"
+
+enum {
+	MAX_BLAMED_FUNCTIONS = 10
+};
+
+struct error *command_compare(struct view *view, char **args)
+{
+	static const char *const modes[] = {
+		[COMPARE_OFF] = "off",
+		[COMPARE_ON] = "on",
+		[COMPARE_DELTA] = "delta",
+		[COMPARE_RATIO] = "ratio",
+	};
+	for (size_t mode = 0; mode < ARRAY_SIZE(modes); mode++) {
+		if (strcasecmp(args[0], modes[mode]) == 0) {
+			view->compare = mode;
+			return NULL;
+		}
+	}
+	return error_usage("'%s' is not on, off, delta or ratio", args[0]);
+}
+
+static struct error *parse_percent(const char *text, double *ret)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	if (end == text || (*end && strcmp(end, "%") != 0) ||
+	    !isfinite(percent) || percent < 0)
+		return error_usage("'%s' is not a percentage, such as 5 or 2.5",
+				   text);
+	*ret = percent;
+	return NULL;
+}
+
+struct error *command_noise(struct view *view, char **args)
+{
+	if (strcasecmp(args[0], "default") == 0) {
+		view->has_chosen_noise = false;
+		return NULL;
+	}
+	double percent = 0;
+	struct error *err = parse_percent(args[0], &percent);
+	if (err)
+		return err;
+	view->noise = percent / 100;
+	view->has_chosen_noise = true;
+	return NULL;
+}
+
+static struct compared whole_site(uint32_t site)
+{
+	return (struct compared){ site, INDEX_NONE };
+}
+
+static void add_site(struct compare_table *table, uint32_t site)
+{
+	compare_table_add_row(table, (struct row){ 0 }, whole_site(site), NULL);
+}
+
+static struct error *compare_flat(struct view *view, const char *name,
+				  const char *subject, enum grain grain)
+{
+	AUTO(compare_table_deinit) struct compare_table table = { 0 };
+	struct error *err =
+		compare_table_init(&table, view, name, TABLE_FLAT, grain);
+	if (err)
+		return err;
+	compare_table_add_heading(&table, subject);
+	AUTO(ranking_deinit)
+	struct ranking ranking = compare_table_rank_sites(&table);
+	add_site(&table, 0);
+	for (size_t i = 0; i < view_limit(view, 1, ranking.count); i++)
+		add_site(&table, ranking.items[i].index);
+	return view_print(view, &table.costs.report);
+}
+
+struct error *compare_functions(struct view *view, char **args)
+{
+	(void)args;
+	return compare_flat(view, "functions", "Functions", GRAIN_FUNCTION);
+}
+
+struct error *compare_lines(struct view *view, char **args)
+{
+	(void)args;
+	return compare_flat(view, "lines", "Lines", GRAIN_LINE);
+}
+
+struct error *compare_objects(struct view *view, char **args)
+{
+	(void)args;
+	return compare_flat(view, "objects", "Objects", GRAIN_OBJECT);
+}
+
+// Adds the rows of the functions that grew significantly or, if none did, of
+// those that grew most. Returns their names, as a new string.
+static char *blame(struct compare_table *table, size_t side)
+{
+	AUTO(ranking_deinit)
+	struct ranking ranking = compare_table_rank_sites(table);
+	const struct site *sites = table->comparison->tree->sites.items;
+	enum name_style style = view_prose_style(table->costs.view);
+	char *names = xstrdup("");
+	size_t count = 0;
+	for (int pass = 0; pass < 2 && !count; pass++) {
+		vector_for_each(rank, &ranking) {
+			struct verdict verdict = compare_table_judge(
+				table, whole_site(rank->index), side);
+			if (verdict.delta <= 0 ||
+			    (!pass && !verdict.significant) ||
+			    count == MAX_BLAMED_FUNCTIONS)
+				continue;
+			add_site(table, rank->index);
+			const char *name =
+				sites[rank->index].function->names[style];
+			names = reconcat(names, names, count++ ? ", " : "",
+					 name, NULL);
+		}
+	}
+	return names;
+}
+
+// Returns the failure to report, or NULL.
+static struct error *check_side(struct compare_table *table, size_t side,
+				double allowed_percent)
+{
+	const struct comparison *comparison = table->comparison;
+	char *const *inputs = comparison->profile->inputs.items;
+	const char *metric = comparison->options.metric->name;
+	struct verdict total = compare_table_judge(table, whole_site(0), side);
+	if (isnan(total.delta) || total.base == 0 || total.value == 0)
+		return error_new("%s has no %s to compare; profile both sides "
+				 "with the same options, and check any filter",
+				 inputs[total.base > 0 ? side : 0], metric);
+
+	double percent = 100 * total.delta / total.base;
+	if (percent <= allowed_percent)
+		return NULL;
+	if (!total.significant) {
+		view_remark(
+			"%s is %.1f%% slower, but noise could explain that; "
+			"compare groups of runs, or lower -noise",
+			inputs[side], percent);
+		return NULL;
+	}
+	AUTO_FREE char *names = blame(table, side);
+	return error_new("%s is %.1f%% slower than %s in %s, more than the "
+			 "%g%% allowed; the increase is in %s",
+			 inputs[side], percent, inputs[0], metric,
+			 allowed_percent, names);
+}
+
+struct error *command_fail_if_slower(struct view *view, char **args)
+{
+	double allowed_percent = 0;
+	struct error *err = parse_percent(args[0], &allowed_percent);
+	if (err)
+		return err;
+
+	// Blame goes by exclusive values, which add up to the total.
+	struct view blaming = *view;
+	blaming.has_chosen_sort = true;
+	blaming.sort_is_reversed = false;
+	blaming.chosen_sort =
+		(struct metric_choice){ ASPECT_EXCLUSIVE,
+					view_weight_metric(view), true, false };
+	AUTO(compare_table_deinit) struct compare_table table = { 0 };
+	err = compare_table_init(&table, &blaming, "fail_if_slower", TABLE_FLAT,
+				 GRAIN_FUNCTION);
+	if (err)
+		return err;
+	compare_table_add_heading(&table, "Functions");
+	add_site(&table, 0);
+
+	struct error *failure = NULL;
+	for (size_t side = 1; side < table.comparison->side_count && !failure;
+	     side++)
+		failure = check_side(&table, side, allowed_percent);
+	report_add_field(&table.costs.report, "failed",
+			 cell_boolean(failure != NULL));
+	err = view_print(view, &table.costs.report);
+	if (!err)
+		return failure;
+	error_destroy(failure);
+	return err;
+}

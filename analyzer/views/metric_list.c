@@ -1,0 +1,362 @@
+#include "analyzer/views/metric_list.h"
+
+#include <strings.h>
+
+#include "common/safe/suggest.h"
+
+static const struct aspect_words {
+	const char *spelling, *title;
+} aspects[] = {
+	[ASPECT_EXCLUSIVE] = { "e", "Exclusive" },
+	[ASPECT_INCLUSIVE] = { "i", "Inclusive" },
+	[ASPECT_ATTRIBUTED] = { "a", "Attributed" },
+	[ASPECT_NAME] = { "name", "Name" },
+	[ASPECT_SIZE] = { "size", "Size" },
+	[ASPECT_ADDRESS] = { "address", "PC Address" },
+};
+
+static const struct metric_choice name_choice = { .aspect = ASPECT_NAME,
+						  .shows_value = true };
+
+const char *aspect_flavor(enum aspect aspect)
+{
+	return aspect < ASPECT_NAME ? aspects[aspect].title : NULL;
+}
+
+char *metric_choice_title(struct metric_choice choice)
+{
+	const char *title = aspects[choice.aspect].title;
+	return choice.metric ? xasprintf("%s %s", title, choice.metric->title)
+			     : xstrdup(title);
+}
+
+// A new string, such as "e.%totalcpu".
+static char *metric_choice_spelling(struct metric_choice choice)
+{
+	const char *spelling = aspects[choice.aspect].spelling;
+	if (!choice.metric)
+		return xstrdup(spelling);
+	bool is_hidden = !choice.shows_value && !choice.shows_percent;
+	return xasprintf("%s%s%s%s%s", spelling, choice.shows_value ? "." : "",
+			 choice.shows_percent ? "%" : "", is_hidden ? "!" : "",
+			 choice.metric->name);
+}
+
+static struct metric_choice usual_choice(const struct metric *metric,
+					 enum aspect aspect)
+{
+	return (struct metric_choice){ aspect, metric, true, !metric->formula };
+}
+
+struct metric_choices view_metrics(const struct view *view, bool everything)
+{
+	struct metric_choices list = { 0 };
+	if (view->chosen_metrics.count && !everything) {
+		vector_for_each(choice, &view->chosen_metrics)
+			vector_push(&list, *choice);
+		return list;
+	}
+	everything |= printer_includes(&view->printer, FOR_PROGRAMS);
+	struct metric_choice sort = view_sort(view);
+	vector_for_each(each, &view->profile->metrics) {
+		const struct metric *metric = *each;
+		// A table that is sorted by what it does not show looks wrong.
+		bool is_sorted = sort.metric == metric;
+		bool by_inclusive = sort.aspect == ASPECT_INCLUSIVE;
+		if (everything || metric->shows_exclusive ||
+		    (is_sorted && !by_inclusive))
+			vector_push(&list,
+				    usual_choice(metric, ASPECT_EXCLUSIVE));
+		if (everything || metric->shows_inclusive ||
+		    (is_sorted && by_inclusive))
+			vector_push(&list,
+				    usual_choice(metric, ASPECT_INCLUSIVE));
+	}
+	vector_push(&list, name_choice);
+	return list;
+}
+
+struct metric_choice view_sort(const struct view *view)
+{
+	if (view->has_chosen_sort)
+		return view->chosen_sort;
+	vector_for_each(choice, &view->chosen_metrics)
+		if (choice->metric)
+			return *choice;
+	if (!view->profile->metrics.count)
+		return name_choice;
+	const struct metric *first = view->profile->metrics.items[0];
+	return usual_choice(first,
+			    first->shows_inclusive && !first->shows_exclusive
+				    ? ASPECT_INCLUSIVE
+				    : ASPECT_EXCLUSIVE);
+}
+
+const struct metric *view_weight_metric(const struct view *view)
+{
+	const struct metric *sorted = view_sort(view).metric;
+	if (sorted && !sorted->formula)
+		return sorted;
+	vector_for_each(metric, &view->profile->metrics)
+		if (!(*metric)->formula)
+			return *metric;
+	return NULL;
+}
+
+static const struct metric_choice *
+find_choice(const struct metric_choices *list, struct metric_choice wanted)
+{
+	vector_for_each(choice, list)
+		if (choice->aspect == wanted.aspect &&
+		    choice->metric == wanted.metric)
+			return choice;
+	return NULL;
+}
+
+static struct error *unknown_metric(const struct profile *profile,
+				    const char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+	AUTO_FREE char *known = xstrdup("");
+	vector_for_each(metric, &profile->metrics) {
+		suggestion_offer(&suggestion, (*metric)->name);
+		known = reconcat(known, known, *known ? ", " : "",
+				 (*metric)->name, NULL);
+	}
+	if (suggestion.best)
+		return error_new("no metric '%s'; did you mean '%s'?", name,
+				 suggestion.best);
+	return error_new(
+		"the metric '%s' was not measured; there is data for: %s", name,
+		*known ? known : "nothing");
+}
+
+static bool is_counter(const struct metric *metric)
+{
+	return !metric->formula && metric->unit == UNIT_EVENTS &&
+	       metric->shows_exclusive && strcmp(metric->name, "samples") != 0;
+}
+
+static bool name_covers(const char *name, const struct metric *metric)
+{
+	return !strcasecmp(name, "any") || !strcasecmp(name, "all") ||
+	       (!strcasecmp(name, "hwc") && is_counter(metric)) ||
+	       !strcasecmp(name, metric->name);
+}
+
+// The letters and signs before a metric's name.
+struct prefix {
+	char flavors[4];
+	bool shows_value, shows_percent, is_bare;
+};
+
+// Returns the name. One that stands alone is taken as exclusive.
+static const char *parse_prefix(const char *item, struct prefix *ret)
+{
+	size_t flavor_count = strspn(item, "eia");
+	const char *signs = item + flavor_count;
+	size_t sign_count = strspn(signs, ".+%!");
+	*ret = (struct prefix){ "e", true, true, true };
+	if (!flavor_count || flavor_count >= sizeof(ret->flavors) ||
+	    !sign_count)
+		return item;
+	*ret = (struct prefix){ 0 };
+	memcpy(ret->flavors, item, flavor_count);
+	for (size_t i = 0; i < sign_count; i++) {
+		ret->shows_value |= signs[i] == '.' || signs[i] == '+';
+		ret->shows_percent |= signs[i] == '%';
+	}
+	return signs + sign_count;
+}
+
+static struct metric_choice prefixed_choice(const struct prefix *prefix,
+					    char flavor,
+					    const struct metric *metric)
+{
+	struct metric_choice choice = {
+		.aspect = flavor == 'e'	  ? ASPECT_EXCLUSIVE
+			  : flavor == 'i' ? ASPECT_INCLUSIVE
+					  : ASPECT_ATTRIBUTED,
+		.metric = metric,
+		.shows_value = prefix->shows_value,
+		.shows_percent = prefix->shows_percent,
+	};
+	if (metric->formula) { // It has no percentage.
+		choice.shows_value |= choice.shows_percent;
+		choice.shows_percent = false;
+	}
+	return choice;
+}
+
+// Appends what one item stands for.
+static struct error *parse_item(const struct profile *profile, const char *item,
+				struct metric_choices *list)
+{
+	for (enum aspect aspect = ASPECT_NAME; aspect < ARRAY_SIZE(aspects);
+	     aspect++) {
+		if (strcasecmp(item, aspects[aspect].spelling) == 0) {
+			vector_push(list, (struct metric_choice){
+						  aspect, NULL, true, false });
+			return NULL;
+		}
+	}
+	struct prefix prefix;
+	const char *name = parse_prefix(item, &prefix);
+	size_t old_count = list->count;
+	vector_for_each(metric, &profile->metrics)
+		if (name_covers(name, *metric))
+			for (const char *at = prefix.flavors; *at; at++)
+				vector_push(list, prefixed_choice(&prefix, *at,
+								  *metric));
+	return list->count > old_count ? NULL : unknown_metric(profile, name);
+}
+
+// The length of the first item. A counter's own name may hold a colon.
+static size_t item_length(const struct profile *profile, const char *text)
+{
+	struct prefix prefix;
+	const char *name = parse_prefix(text, &prefix);
+	size_t length = strcspn(name, ":");
+	vector_for_each(metric, &profile->metrics) {
+		size_t known = strlen((*metric)->name);
+		if (known > length &&
+		    !strncasecmp(name, (*metric)->name, known) &&
+		    (!name[known] || name[known] == ':'))
+			length = known;
+	}
+	return name - text + length;
+}
+
+static struct error *parse_list(const struct profile *profile, const char *text,
+				struct metric_choices *list)
+{
+	do {
+		size_t length = item_length(profile, text);
+		AUTO_FREE char *item = xstrndup(text, length);
+		struct error *err = parse_item(profile, item, list);
+		if (err)
+			return err;
+		text += length + (text[length] == ':');
+	} while (*text);
+
+	vector_for_each(choice, list) {
+		if (find_choice(list, *choice) != choice) {
+			AUTO_FREE char *title = metric_choice_title(*choice);
+			return error_usage("%s is in the list twice", title);
+		}
+	}
+	if (!find_choice(list, name_choice))
+		vector_push(list, name_choice);
+	return NULL;
+}
+
+static char *describe_metrics(const struct view *view)
+{
+	struct metric_choices list = view_metrics(view, false);
+	char *text = xstrdup("Current metrics: ");
+	vector_for_each(choice, &list) {
+		AUTO_FREE char *spelling = metric_choice_spelling(*choice);
+		text = reconcat(text, text, choice == list.items ? "" : ":",
+				spelling, NULL);
+	}
+	vector_deinit(&list);
+	return text;
+}
+
+static char *describe_sort(const struct view *view)
+{
+	AUTO_FREE char *title = metric_choice_title(view_sort(view));
+	AUTO_FREE char *spelling = metric_choice_spelling(view_sort(view));
+	return xasprintf("Current Sort Metric: %s ( %s%s )", title,
+			 view->sort_is_reversed ? "-" : "", spelling);
+}
+
+struct error *command_metrics(struct view *view, char **args)
+{
+	struct metric_choices list = { 0 };
+	if (strcasecmp(args[0], "default") != 0) {
+		struct error *err = parse_list(view->profile, args[0], &list);
+		if (err) {
+			vector_deinit(&list);
+			return err;
+		}
+	}
+	vector_deinit(&view->chosen_metrics);
+	view->chosen_metrics = list;
+	if (list.count && !find_choice(&list, view->chosen_sort))
+		view->has_chosen_sort = view->sort_is_reversed = false;
+	vector_push(&view->pending_echoes, describe_metrics(view));
+	vector_push(&view->pending_echoes, describe_sort(view));
+	return NULL;
+}
+
+struct error *command_sort(struct view *view, char **args)
+{
+	bool is_reversed = args[0][0] == '-';
+	const char *text = args[0] + is_reversed;
+	bool is_default = strcasecmp(text, "default") == 0;
+	if (!is_default) {
+		struct metric_choices list = { 0 };
+		struct error *err = parse_list(view->profile, text, &list);
+		if (!err)
+			view->chosen_sort = list.items[0];
+		vector_deinit(&list);
+		if (err)
+			return err;
+	}
+	view->has_chosen_sort = !is_default;
+	view->sort_is_reversed = is_reversed;
+	vector_push(&view->pending_echoes, describe_sort(view));
+	return NULL;
+}
+
+static void list_choice(struct report *report, struct metric_choice choice,
+			int title_width)
+{
+	static const char *const units[] = { [UNIT_NS] = "seconds",
+					     [UNIT_EVENTS] = "events",
+					     [UNIT_BYTES] = "bytes",
+					     [UNIT_RATIO] = "ratio" };
+	AUTO_FREE char *title = metric_choice_title(choice);
+	AUTO_FREE char *spelling = metric_choice_spelling(choice);
+	report_add_line(report, "%*s: %s", title_width, title, spelling);
+	if (choice.aspect != ASPECT_EXCLUSIVE)
+		return;
+	struct cell *cells = report_add_row(report, (struct row){ 0 });
+	cells[0] = cell_text(choice.metric->name);
+	cells[1] = cell_text(choice.metric->title);
+	cells[2] = cell_text(units[choice.metric->unit]);
+}
+
+struct error *command_metric_list(struct view *view, char **args)
+{
+	(void)args;
+	AUTO(report_deinit) struct report report = { .name = "metric_list" };
+	static const char *const keys[] = { "name", "title", "unit" };
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		report_add_column(&report,
+				  (struct column){ .key = keys[i],
+						   .audience = FOR_PROGRAMS });
+	AUTO_FREE char *metrics = describe_metrics(view);
+	AUTO_FREE char *sort = describe_sort(view);
+	report_add_line(&report, "%s", metrics);
+	report_add_line(&report, "%s", sort);
+	report_add_line(&report, "Available metrics:");
+
+	size_t longest = 0;
+	vector_for_each(metric, &view->profile->metrics)
+		longest = MAX(longest, strlen((*metric)->title));
+	int width = (int)(longest + strlen("Exclusive "));
+	vector_for_each(metric, &view->profile->metrics) {
+		list_choice(&report, usual_choice(*metric, ASPECT_EXCLUSIVE),
+			    width);
+		list_choice(&report, usual_choice(*metric, ASPECT_INCLUSIVE),
+			    width);
+	}
+	list_choice(&report, (struct metric_choice){ .aspect = ASPECT_SIZE },
+		    width);
+	list_choice(&report, (struct metric_choice){ .aspect = ASPECT_ADDRESS },
+		    width);
+	list_choice(&report, name_choice, width);
+	return view_print(view, &report);
+}

@@ -1,0 +1,370 @@
+#include "analyzer/views/naming.h"
+
+#include <inttypes.h>
+#include <libiberty/hashtab.h>
+
+#include "analyzer/object/names.h"
+#include "analyzer/object/path_tail.h"
+#include "common/safe/suggest.h"
+
+enum {
+	MAX_LISTED_CHOICES = 40,
+};
+
+// The functions of one name.
+struct namesakes {
+	const char *name;
+	const struct function *first;
+	struct namesakes *next; // One for each further file.
+	struct clash clash;
+};
+
+static hashval_t hash_namesakes(const void *entry)
+{
+	return htab_hash_string(((const struct namesakes *)entry)->name);
+}
+
+static int equal_namesakes(const void *a, const void *b)
+{
+	return strcmp(((const struct namesakes *)a)->name,
+		      ((const struct namesakes *)b)->name) == 0;
+}
+
+static void add_namesake(struct namesakes *all, struct namesakes *added)
+{
+	const struct function *function = added->first;
+	all->clash.across_objects |= all->first->object != function->object;
+	for (struct namesakes *known = all; known; known = known->next) {
+		if (known->first->object != function->object)
+			continue;
+		const char *file = known->first->file;
+		size_t needed = path_tail_needed(file, function->file);
+		if (!needed && !file == !function->file)
+			return;
+		all->clash.components =
+			MAX(all->clash.components, MAX(needed, 1));
+	}
+	added->next = all->next;
+	all->next = added;
+}
+
+static void find_clashes(struct labeller *labeller)
+{
+	const struct call_tree *tree = labeller->tree;
+	size_t function_count = 0;
+	vector_for_each(site, &tree->sites)
+		function_count = MAX(function_count, site->function_index + 1);
+	AUTO_FREE struct namesakes *own =
+		XCNEWVEC(struct namesakes, function_count);
+	AUTO_FREE struct namesakes **shared =
+		XCNEWVEC(struct namesakes *, function_count);
+	htab_t names = htab_create(2 * function_count, hash_namesakes,
+				   equal_namesakes, NULL);
+	vector_for_each(site, &tree->sites) {
+		const struct function *function = site->function;
+		uint32_t index = site->function_index;
+		if (shared[index])
+			continue;
+		own[index].name = view_function_name(labeller->view, function);
+		own[index].first = function;
+		void **slot = htab_find_slot(names, &own[index], INSERT);
+		if (!*slot)
+			*slot = &own[index];
+		shared[index] = *slot;
+		add_namesake(shared[index], &own[index]);
+	}
+	htab_delete(names);
+	labeller->clashes = XCNEWVEC(struct clash, function_count);
+	for (size_t i = 0; i < function_count; i++)
+		if (shared[i])
+			labeller->clashes[i] = shared[i]->clash;
+}
+
+void labeller_init(struct labeller *labeller, const struct view *view,
+		   const struct call_tree *tree, enum grain grain,
+		   struct report *report)
+{
+	*labeller = (struct labeller){
+		.view = view,
+		.tree = tree,
+		.grain = grain,
+		.report = report,
+		.labels = XCNEWVEC(const char *, 2 * tree->sites.count),
+	};
+}
+
+void labeller_deinit(struct labeller *labeller)
+{
+	free(TAKE(labeller->clashes));
+	free(TAKE(labeller->labels));
+}
+
+static const char *function_label(struct labeller *labeller,
+				  const struct site *site, const char *name)
+{
+	const struct function *function = site->function;
+	if (!function->object || labeller->grain == GRAIN_OBJECT)
+		return name;
+	if (!labeller->clashes)
+		find_clashes(labeller);
+	struct clash clash = labeller->clashes[site->function_index];
+	// A line's label names its file anyway.
+	if (clash.components && function->file && !site->line)
+		name = report_format(
+			labeller->report, "%s [%s]", name,
+			path_tail(function->file, clash.components));
+	if (clash.across_objects || labeller->view->shows_soname)
+		name = report_format(labeller->report, "%s [<%s>]", name,
+				     object_name(function->object));
+	return name;
+}
+
+static const char *make_label(struct labeller *labeller,
+			      const struct site *site, const char *name,
+			      bool is_brief)
+{
+	struct report *report = labeller->report;
+	const struct function *function = site->function;
+	const char *label = function_label(labeller, site, name);
+	if (!function->object || labeller->grain < GRAIN_LINE)
+		return label;
+	uint64_t offset = site->elf_addr - function->elf_addr;
+	if (labeller->grain >= GRAIN_PC && offset < function->size)
+		label = report_format(report, "%s + 0x%08" PRIX64, label,
+				      offset);
+	else if (labeller->grain >= GRAIN_PC) // In a cold part or a clone.
+		label = report_format(report, "%s @ 0x%08" PRIX64, label,
+				      site->elf_addr);
+	size_t components = labeller->clashes[site->function_index].components;
+	if (site->file && site->line)
+		return report_format(report, "%s, line %u in \"%s\"", label,
+				     site->line,
+				     path_tail(site->file, MAX(components, 1)));
+	if (labeller->grain >= GRAIN_PC)
+		return label;
+	if (is_brief)
+		return report_format(report, "%s, no line numbers", label);
+	return report_format(
+		report, "<Function: %s, instructions without line numbers>",
+		label);
+}
+
+const char *site_label(struct labeller *labeller, uint32_t site)
+{
+	const struct site *at = &labeller->tree->sites.items[site];
+	const char **label = &labeller->labels[2 * (size_t)site];
+	if (!*label)
+		*label = make_label(
+			labeller, at,
+			view_function_name(labeller->view, at->function),
+			false);
+	return *label;
+}
+
+const char *site_brief_label(struct labeller *labeller, uint32_t site)
+{
+	const struct site *at = &labeller->tree->sites.items[site];
+	const char *name = at->function->names[NAME_SHORT];
+	const char **label = &labeller->labels[2 * (size_t)site + 1];
+	const char *usual = view_function_name(labeller->view, at->function);
+	bool lacks_line = labeller->grain == GRAIN_LINE && !at->line;
+	if (!*label && (lacks_line || strcmp(name, usual) != 0))
+		*label = make_label(labeller, at, name, true);
+	return *label;
+}
+
+enum match {
+	MATCH_NONE,
+	MATCH_PART, // "stack<int>::push" for "ns::stack<int>::push(int)".
+	MATCH_TAIL, // "push" for "ns::stack::push(int)".
+	MATCH_SHORT,
+	MATCH_WHOLE,
+};
+
+static bool is_qualified_tail(const char *name, const char *typed)
+{
+	size_t length = strlen(name), tail = strlen(typed);
+	if (length <= tail || strcmp(name + length - tail, typed) != 0)
+		return false;
+	return strchr(":. ", name[length - tail - 1]);
+}
+
+static enum match match_name(const struct function *function, const char *typed,
+			     const char *outline)
+{
+	const char *const *names = function->names;
+	if (!strcmp(names[NAME_LONG], typed) ||
+	    !strcmp(names[NAME_MANGLED], typed))
+		return MATCH_WHOLE;
+	if (!strcmp(names[NAME_SHORT], typed))
+		return MATCH_SHORT;
+	if (is_qualified_tail(names[NAME_SHORT], typed) ||
+	    is_qualified_tail(names[NAME_LONG], typed))
+		return MATCH_TAIL;
+	if ((!strcmp(names[NAME_SHORT], outline) ||
+	     is_qualified_tail(names[NAME_SHORT], outline)) &&
+	    name_has_part(names[NAME_LONG], typed))
+		return MATCH_PART;
+	return MATCH_NONE;
+}
+
+// A name as reports print it, as in "init [a/util.c] [<app>]".
+struct wanted {
+	char *name, *outline;
+	const char *file, *object; // NULL for any.
+};
+
+// Cuts an ending of the form `open`, text, `close` off a name; returns the
+// text.
+static const char *cut_ending(char *name, const char *open, const char *close)
+{
+	char *start = strstr(name, open);
+	char *end = start ? strstr(start, close) : NULL;
+	if (!end || end[strlen(close)] || end <= start + strlen(open) ||
+	    start == name)
+		return NULL;
+	*start = *end = '\0';
+	return start + strlen(open);
+}
+
+static struct wanted wanted_parse(const char *typed)
+{
+	struct wanted wanted = { .name = xstrdup(typed) };
+	wanted.object = cut_ending(wanted.name, " [<", ">]");
+	wanted.file = cut_ending(wanted.name, " [", "]");
+	wanted.outline = name_outline(wanted.name);
+	return wanted;
+}
+
+static void wanted_deinit(struct wanted *wanted)
+{
+	free(wanted->name);
+	free(wanted->outline);
+}
+
+DEFINE_VECTOR(candidates, const struct site *);
+
+static const char *file_or_empty(const struct function *function)
+{
+	return function->file ? function->file : "";
+}
+
+static const char *object_or_empty(const struct function *function)
+{
+	return function->object ? object_name(function->object) : "";
+}
+
+static enum match match_function(const struct function *function,
+				 const char *typed, const struct wanted *wanted)
+{
+	// Some names end in brackets of their own.
+	if (strcmp(function->names[NAME_LONG], typed) == 0)
+		return MATCH_WHOLE;
+	if (wanted->file &&
+	    !path_has_tail(file_or_empty(function), wanted->file))
+		return MATCH_NONE;
+	if (wanted->object &&
+	    strcmp(object_or_empty(function), wanted->object) != 0)
+		return MATCH_NONE;
+	return match_name(function, wanted->name, wanted->outline);
+}
+
+// An order that does not depend on costs, so that N means the same each run.
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct function *a =
+		(*(const struct site *const *)left)->function;
+	const struct function *b =
+		(*(const struct site *const *)right)->function;
+	int order = strcmp(a->names[NAME_LONG], b->names[NAME_LONG]);
+	if (!order)
+		order = strcmp(object_or_empty(a), object_or_empty(b));
+	if (!order)
+		order = strcmp(file_or_empty(a), file_or_empty(b));
+	if (!order)
+		order = COMPARE(a->line, b->line);
+	return order ? order : COMPARE(a->elf_addr, b->elf_addr);
+}
+
+static struct error *unknown_function(const struct call_tree *tree,
+				      const char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+	vector_for_each(site, &tree->sites)
+		suggestion_offer(&suggestion,
+				 site->function->names[NAME_SHORT]);
+	if (suggestion.best)
+		return error_new("no sample is in a function '%s'; "
+				 "did you mean '%s'?",
+				 name, suggestion.best);
+	return error_new("no sample is in a function '%s'; "
+			 "-functions lists those that were seen",
+			 name);
+}
+
+static struct error *list_candidates(const struct candidates *candidates,
+				     const char *name)
+{
+	AUTO_FREE char *list = xstrdup("");
+	size_t shown = MIN(candidates->count, MAX_LISTED_CHOICES);
+	for (size_t i = 0; i < shown; i++) {
+		const struct function *function =
+			candidates->items[i]->function;
+		size_t components = 1;
+		vector_for_each(other, candidates) {
+			size_t needed = path_tail_needed(
+				function->file, (*other)->function->file);
+			components = MAX(components, needed);
+		}
+		AUTO_FREE char *line = xasprintf(
+			"\n%3zu  %s (%s%s%s)", i + 1,
+			function->names[NAME_LONG],
+			path_tail(file_or_empty(function), components),
+			function->file ? " in " : "",
+			object_or_empty(function));
+		list = reconcat(list, list, line, NULL);
+	}
+	return error_new("'%s' matches %zu function%s; "
+			 "follow it with one of these numbers:%s%s",
+			 name, candidates->count,
+			 candidates->count == 1 ? "" : "s", list,
+			 shown < candidates->count ? "\n     ..." : "");
+}
+
+struct error *view_find_function(struct view *view, const char *name,
+				 const char *number, uint32_t *site_ret)
+{
+	return tree_find_function(profile_tree(view->profile, GRAIN_FUNCTION),
+				  name, number, site_ret);
+}
+
+struct error *tree_find_function(const struct call_tree *tree, const char *name,
+				 const char *number, uint32_t *site_ret)
+{
+	struct candidates candidates = { 0 };
+	AUTO(wanted_deinit) struct wanted wanted = wanted_parse(name);
+	enum match best = MATCH_PART;
+	vector_for_each(site, &tree->sites) {
+		enum match match =
+			match_function(site->function, name, &wanted);
+		if (match > best)
+			candidates.count = 0;
+		best = MAX(best, match);
+		if (match == best)
+			vector_push(&candidates, site);
+	}
+	if (!candidates.count)
+		return unknown_function(tree, name);
+	vector_sort(&candidates, compare_candidates);
+
+	size_t chosen = candidates.count == 1;
+	if (number && !parse_count(number, &chosen))
+		chosen = 0;
+	struct error *err = NULL;
+	if (chosen >= 1 && chosen <= candidates.count)
+		*site_ret = candidates.items[chosen - 1] - tree->sites.items;
+	else
+		err = list_candidates(&candidates, name);
+	vector_deinit(&candidates);
+	return err;
+}

@@ -1,0 +1,361 @@
+#include "collector/engine/count/counting.h"
+
+#include <unistd.h>
+
+#include "collector/engine/count/pmu_cpus.h"
+#include "common/proc/process.h"
+#include "common/safe/perf/cpu_id.h"
+#include "common/safe/perf/perf_refusal.h"
+
+enum {
+	ATTACH_ATTEMPTS = 5,
+	READ_ATTEMPTS = 1000,
+};
+
+struct tally {
+	uint64_t raw, running_ns;
+	uint64_t missed_ns; // Enabled, but not on the PMU.
+};
+
+// One group of the plan, open on one thread or CPU.
+struct site {
+	size_t planned; // Which group.
+	int cpu;
+	VECTOR(struct counter_group) parts; // One for each kind of core.
+	// A thread's event on one CPU is "enabled" on the others too, which
+	// would scale its count up. This clock runs only where it should.
+	struct counter_group clock;
+	struct tally tallies[MAX_COUNTERS]; // By tag, at the last reading.
+};
+
+struct counting {
+	const struct counter_plan *plan;
+	struct counts *counts;
+	struct counting_request request;
+	VECTOR(struct site) sites; // In order of CPU, then of group.
+	bool may_miss_threads;
+};
+
+static uint32_t flags_of(const struct counter_plan *plan, uint32_t tag)
+{
+	return counts_flags_of(counter_plan_entry(plan, tag)) |
+	       (plan->usable >> tag & 1 ? COUNTER_SUPPORTED : 0);
+}
+
+static size_t first_group_of(const struct counter_plan *plan, uint32_t tag)
+{
+	size_t group = 0;
+	while (group < plan->group_count && !(plan->groups[group] >> tag & 1))
+		group++;
+	return group;
+}
+
+void counting_describe(const struct counter_plan *plan, struct counts *counts)
+{
+	uint32_t tag_count = plan->entries[plan->entry_count - 1].tag + 1;
+	for (uint32_t tag = 0; tag < tag_count; tag++)
+		counts_add_counter(counts, counter_plan_entry(plan, tag)->name,
+				   flags_of(plan, tag),
+				   first_group_of(plan, tag));
+	for (size_t group = 0; group < plan->group_count; group++) {
+		for (uint32_t tag = 0; tag < tag_count; tag++) {
+			if (plan->groups[group] >> tag & 1 &&
+			    first_group_of(plan, tag) != group)
+				counts_add_counter(
+					counts,
+					counter_plan_entry(plan, tag)->name,
+					flags_of(plan, tag) | COUNTER_COPY,
+					group);
+		}
+	}
+}
+
+static uint32_t counter_index(const struct counting *counting, size_t group,
+			      uint32_t tag)
+{
+	const struct counts_counter *counters =
+		counting->counts->counters.items;
+	uint32_t index = tag;
+	while (counters[index].group != group ||
+	       strcmp(counters[index].name, counters[tag].name) != 0 ||
+	       (index != tag && !(counters[index].flags & COUNTER_COPY)))
+		index++;
+	return index;
+}
+
+static void close_site(struct site *site)
+{
+	vector_for_each(part, &site->parts)
+		counter_group_close(part);
+	vector_deinit(&site->parts);
+	counter_group_close(&site->clock);
+}
+
+static void close_sites(struct counting *counting)
+{
+	vector_for_each(site, &counting->sites)
+		close_site(site);
+	vector_deinit(&counting->sites);
+}
+
+static struct error *refusal(const struct counter_entry *entry, pid_t tid,
+			     int number)
+{
+	struct perf_event_attr attr;
+	counter_entry_to_attr(entry, &attr);
+	char cause[PERF_REFUSAL_SIZE];
+	return error_new("cannot count %s: %s", entry->name,
+			 perf_refusal_explain(&attr, tid, number, cause));
+}
+
+// The thread has ended, or the CPU is offline or of another kind.
+static bool is_absence(int number, int cpu)
+{
+	return number == ESRCH ||
+	       (cpu >= 0 && (number == ENODEV || number == ENOENT));
+}
+
+static struct error *open_parts(const struct counter_plan *plan,
+				const struct counter_target *target,
+				struct site *site)
+{
+	uint64_t members[MAX_COUNTER_ENTRIES];
+	size_t count = counter_plan_members(plan, plan->groups[site->planned],
+					    members);
+	for (size_t i = 0; i < count; i++) {
+		const struct counter_entry *leader =
+			&plan->entries[__builtin_ctzll(members[i])];
+		if (target->tid < 0 &&
+		    !pmu_is_read_on_cpu(PMU_DIRECTORY, leader->type,
+					target->cpu))
+			continue;
+		struct counter_group part;
+		int number = -counter_group_open(plan->entries, members[i],
+						 target, &part);
+		if (!number)
+			vector_push(&site->parts, part);
+		else if (!is_absence(number, target->cpu) &&
+			 !(number == EINVAL && count > 1 && target->cpu >= 0))
+			return refusal(leader, target->tid, number);
+	}
+	if (target->tid < 0 || target->cpu < 0)
+		return NULL;
+	static const struct counter_entry clock = {
+		.name = "task-clock",
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_TASK_CLOCK,
+		.count_user = true,
+	};
+	int number = -counter_group_open(&clock, 1, target, &site->clock);
+	return !number || is_absence(number, target->cpu)
+		       ? NULL
+		       : refusal(&clock, target->tid, number);
+}
+
+static struct error *open_site(struct counting *counting, size_t planned,
+			       pid_t tid, int cpu)
+{
+	const struct counting_request *request = &counting->request;
+	struct counter_target target = {
+		.tid = tid,
+		.cpu = cpu,
+		.start = request->starts_on_exec ? START_ON_EXEC
+						 : START_ON_ENABLE,
+		.new_threads = tid >= 0,
+		.new_processes = tid >= 0 && request->new_processes,
+	};
+	struct site site = { .planned = planned, .cpu = cpu };
+	struct error *err = open_parts(counting->plan, &target, &site);
+	if (err || !site.parts.count)
+		close_site(&site);
+	else
+		vector_push(&counting->sites, site);
+	return err;
+}
+
+static struct error *open_sites(struct counting *counting, const pid_t *tids,
+				size_t tid_count)
+{
+	bool by_cpu = counting->request.per_cpu || counting->request.pid < 0;
+	int end = by_cpu ? (int)sysconf(_SC_NPROCESSORS_CONF) : 0;
+	struct error *err = NULL;
+	for (int cpu = by_cpu ? 0 : -1; cpu < end; cpu++)
+		for (size_t i = 0; i < counting->plan->group_count; i++)
+			for (size_t t = 0; !err && t < tid_count; t++)
+				err = open_site(counting, i, tids[t], cpu);
+	return err;
+}
+
+static bool has_newcomer(const struct id_list *before,
+			 const struct id_list *after)
+{
+	// Both are in order of starting, so any newcomer is last.
+	if (!after->count)
+		return false;
+	vector_for_each(tid, before) {
+		if (*tid == after->items[after->count - 1])
+			return false;
+	}
+	return true;
+}
+
+// A thread that starts meanwhile may or may not have inherited the events, and
+// a set of its own could count it twice. So start again instead.
+static struct error *attach(struct counting *counting)
+{
+	AUTO_FREE char *directory =
+		xasprintf("/proc/%d/task", counting->request.pid);
+	for (int attempt = 1;; attempt++) {
+		struct id_list before = process_list_ids(directory);
+		struct error *err =
+			open_sites(counting, before.items, before.count);
+		struct id_list after = process_list_ids(directory);
+		counting->may_miss_threads = has_newcomer(&before, &after);
+		vector_deinit(&before);
+		vector_deinit(&after);
+		if (err || !counting->may_miss_threads ||
+		    attempt == ATTACH_ATTEMPTS)
+			return err;
+		close_sites(counting);
+	}
+}
+
+struct error *counting_open(const struct counter_plan *plan,
+			    struct counts *counts,
+			    const struct counting_request *request,
+			    struct counting **ret)
+{
+	struct counting *counting = XNEW(struct counting);
+	*counting = (struct counting){ .plan = plan,
+				       .counts = counts,
+				       .request = *request };
+	struct error *err = request->is_attached
+				    ? attach(counting)
+				    : open_sites(counting, &request->pid, 1);
+	if (!err && plan->group_count && !counting->sites.count)
+		err = error_new("the process ended before it could be counted");
+	if (err)
+		counting_close(counting);
+	else
+		*ret = counting;
+	return err;
+}
+
+void counting_close(struct counting *counting)
+{
+	if (counting)
+		close_sites(counting);
+	free(counting);
+}
+
+// A site's clock starts last and is read first, so that it is never ahead of a
+// group that has missed nothing.
+void counting_enable(struct counting *counting)
+{
+	vector_for_each(site, &counting->sites) {
+		vector_for_each(part, &site->parts)
+			counter_group_enable(part, true);
+		if (site->clock.count)
+			counter_group_enable(&site->clock, true);
+	}
+}
+
+bool counting_may_miss_threads(const struct counting *counting)
+{
+	return counting->may_miss_threads;
+}
+
+// The kernel refuses while an ending child has only part of its group.
+static struct error *read_group(const struct counter_group *group,
+				struct group_reading *ret)
+{
+	int result = counter_group_read(group, ret);
+	for (int i = 0; result == -ECHILD && i < READ_ATTEMPTS; i++) {
+		usleep(100);
+		result = counter_group_read(group, ret);
+	}
+	return result ? error_from_errno(-result, "cannot read the counters")
+		      : NULL;
+}
+
+// Adds what the site has gained to `gains`, which is by tag.
+static struct error *read_site(struct site *site, struct tally *gains,
+			       uint64_t *tags)
+{
+	struct group_reading reading = { .running_ns = UINT64_MAX };
+	struct error *err =
+		site->clock.count ? read_group(&site->clock, &reading) : NULL;
+	if (err)
+		return err;
+	uint64_t enabled_ns = reading.running_ns;
+	struct tally totals[MAX_COUNTERS] = { 0 };
+	uint64_t present = 0;
+	vector_for_each(part, &site->parts) {
+		if ((err = read_group(part, &reading)))
+			return err;
+		enabled_ns = MIN(enabled_ns, reading.enabled_ns);
+		for (size_t i = 0; i < part->count; i++) {
+			totals[part->tags[i]].raw += reading.values[i];
+			totals[part->tags[i]].running_ns += reading.running_ns;
+			present |= 1ULL << part->tags[i];
+		}
+	}
+	*tags |= present;
+	for (; present; present &= present - 1) {
+		int tag = __builtin_ctzll(present);
+		struct tally *now = &totals[tag], *last = &site->tallies[tag];
+		now->running_ns = MAX(now->running_ns, last->running_ns);
+		now->missed_ns = enabled_ns - MIN(enabled_ns, now->running_ns);
+		now->missed_ns = MAX(now->missed_ns, last->missed_ns);
+		now->raw = MAX(now->raw, last->raw);
+		gains[tag].raw += now->raw - last->raw;
+		gains[tag].running_ns += now->running_ns - last->running_ns;
+		gains[tag].missed_ns += now->missed_ns - last->missed_ns;
+		*last = *now;
+	}
+	return NULL;
+}
+
+// Reads the sites from `*at` on that differ only in their thread.
+static struct error *read_alike_sites(struct counting *counting, size_t *at)
+{
+	struct site *sites = counting->sites.items, *first = &sites[*at];
+	struct tally gains[MAX_COUNTERS] = { 0 };
+	uint64_t tags = 0;
+	for (; *at < counting->sites.count && sites[*at].cpu == first->cpu &&
+	       sites[*at].planned == first->planned;
+	     ++*at) {
+		struct error *err = read_site(&sites[*at], gains, &tags);
+		if (err)
+			return err;
+	}
+	for (; tags; tags &= tags - 1) {
+		uint32_t tag = __builtin_ctzll(tags);
+		struct counts_reading reading = {
+			.interval = counting->counts->intervals.count,
+			.counter = counter_index(counting, first->planned, tag),
+			.cpu = first->cpu < 0 ? COUNTS_ALL : first->cpu,
+			.raw = gains[tag].raw,
+			.enabled_ns =
+				gains[tag].running_ns + gains[tag].missed_ns,
+			.running_ns = gains[tag].running_ns,
+		};
+		vector_push(&counting->counts->readings, reading);
+	}
+	return NULL;
+}
+
+struct error *counting_read(struct counting *counting,
+			    struct counts_interval interval)
+{
+	struct counts *counts = counting->counts;
+	size_t reading_count = counts->readings.count;
+	struct error *err = NULL;
+	for (size_t at = 0; !err && at < counting->sites.count;)
+		err = read_alike_sites(counting, &at);
+	if (err)
+		counts->readings.count = reading_count;
+	else
+		vector_push(&counts->intervals, interval);
+	return err;
+}

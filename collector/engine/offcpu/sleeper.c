@@ -1,0 +1,145 @@
+#include "collector/engine/offcpu/sleeper.h"
+
+#include <sys/uio.h>
+
+#include "common/proc/process.h"
+#include "common/safe/recording/sample.h"
+#include "common/safe/safe_io.h"
+
+// A larger mapping is a heap with a coroutine in it, or nothing we could store.
+enum {
+	MAX_STACK_MAPPING = MAX_SEGMENT_WORDS * 8,
+	COROUTINE_BYTES = 256 << 10,
+};
+
+// How far chance may take blocked time beyond the scheduler's account: this
+// much, and one part in so many.
+enum {
+	SLACK_NS = 2 * NS_PER_MS,
+	SLACK_RATIO = 50,
+};
+
+// "running", or else the call's number and arguments, then SP and PC.
+static void parse_syscall(char *text, struct glimpse *glimpse)
+{
+	glimpse->state = STATE_RUNNABLE;
+	char *pc = strrchr(text, ' ');
+	if (!pc)
+		return;
+	*pc++ = '\0';
+	const char *sp = strrchr(text, ' ');
+	glimpse->sp = sp ? strtoull(sp, NULL, 16) : 0;
+	glimpse->pc = strtoull(pc, NULL, 16);
+	// A thread that has ended, but is not yet reaped, has neither.
+	glimpse->state = glimpse->pc ? STATE_BLOCKED : STATE_GONE;
+}
+
+// /proc gives the files of a thread that is exiting to root.
+static bool has_memory(pid_t tid)
+{
+	AUTO_FREE char *sizes = process_read(tid, "statm", NULL);
+	return sizes && strtoull(sizes, NULL, 10);
+}
+
+static struct glimpse read_schedule(pid_t tid)
+{
+	AUTO_FREE char *figures = process_read(tid, "schedstat", NULL);
+	struct glimpse glimpse = { .state = STATE_GONE,
+				   .time_ns = raw_clock_ns(CLOCK_MONOTONIC) };
+	char *rest = figures;
+	if (rest) {
+		glimpse.running_ns = strtoull(rest, &rest, 10);
+		glimpse.runnable_ns = strtoull(rest, &rest, 10);
+		glimpse.turns = strtoull(rest, NULL, 10);
+	}
+	return glimpse;
+}
+
+// The turns come first: while they stay the same, so does a blocked stack.
+struct glimpse sleeper_look(pid_t tid)
+{
+	struct glimpse glimpse = read_schedule(tid);
+	AUTO_FREE char *call = process_read(tid, "syscall", NULL);
+	if (call)
+		parse_syscall(call, &glimpse);
+	else if (has_memory(tid))
+		glimpse.state = STATE_HIDDEN;
+	return glimpse;
+}
+
+bool sleeper_has_not_moved(const struct glimpse *before,
+			   const struct glimpse *after)
+{
+	return before->state == STATE_BLOCKED &&
+	       after->state == STATE_BLOCKED && before->turns == after->turns &&
+	       before->sp == after->sp && before->pc == after->pc;
+}
+
+uint64_t sleeper_charge(struct blocked_account *account,
+			const struct glimpse *now, uint64_t ns)
+{
+	const struct glimpse *first = &account->first;
+	if (!first->turns || now->turns < first->turns) {
+		*account = (struct blocked_account){ .first = *now };
+		return ns;
+	}
+	int64_t most_ns = (int64_t)(now->time_ns - first->time_ns -
+				    (now->running_ns - first->running_ns) -
+				    (now->runnable_ns - first->runnable_ns));
+	most_ns += most_ns / SLACK_RATIO + SLACK_NS;
+	int64_t left_ns = most_ns - (int64_t)account->charged_ns;
+	ns = MIN(ns, (uint64_t)MAX(left_ns, 0));
+	account->charged_ns += ns;
+	return ns;
+}
+
+// It may have been woken since, as long as it has not run.
+static bool stack_is_intact(pid_t tid, const struct glimpse *blocked)
+{
+	if (blocked->turns)
+		return read_schedule(tid).turns == blocked->turns;
+	struct glimpse after = sleeper_look(tid);
+	return sleeper_has_not_moved(blocked, &after);
+}
+
+static void find_mapping(char *maps, uint64_t sp, struct stack_copy *copy)
+{
+	for (char *line = maps; line && *line; line += *line == '\n') {
+		copy->low = strtoull(line, &line, 16);
+		copy->top = strtoull(line + (*line == '-'), NULL, 16);
+		if (sp >= copy->low && sp < copy->top)
+			return;
+		line = strchrnul(line, '\n');
+	}
+	copy->low = copy->top = sp;
+}
+
+void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse, char **maps,
+			struct stack_copy *copy)
+{
+	uint64_t sp = glimpse->sp;
+	if (sp < copy->low || sp >= copy->top) {
+		if (!*maps)
+			*maps = process_read(tid, "maps", NULL);
+		find_mapping(*maps, sp, copy);
+	}
+	size_t whole = copy->top - sp;
+	size_t wanted = whole > MAX_STACK_MAPPING ? COROUTINE_BYTES : whole;
+	vector_reserve(&copy->bytes, wanted);
+	struct iovec to = { copy->bytes.items, wanted };
+	struct iovec from = { (void *)sp, wanted };
+	ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0);
+
+	// After an exec the same address may lie in a mapping that ends sooner.
+	if ((size_t)size != wanted)
+		copy->low = copy->top = 0;
+	if (size < 0 || !stack_is_intact(tid, glimpse))
+		size = 0;
+	copy->sample = (struct kernel_sample){
+		.is_native = true,
+		.stack = { copy->bytes.items, size },
+		.stack_is_cut = wanted < whole,
+	};
+	registers_set(&copy->sample.regs, arch_sp(ARCH_HOST), sp);
+	registers_set(&copy->sample.regs, arch_pc(ARCH_HOST), glimpse->pc);
+}

@@ -1,0 +1,75 @@
+#include "collector/engine/ring/address_space.h"
+
+void address_space_deinit(struct address_space *space)
+{
+	vector_for_each(region, &space->regions)
+		free(region->path);
+	vector_deinit(&space->regions);
+}
+
+struct address_space address_space_copy(const struct address_space *space)
+{
+	struct address_space copy = { 0 };
+	vector_for_each(region, &space->regions) {
+		struct code_region own = *region;
+		own.path = xstrdup(own.path);
+		own.unwritten = own.path[0];
+		vector_push(&copy.regions, own);
+	}
+	return copy;
+}
+
+static size_t first_ending_after(const struct address_space *space,
+				 uint64_t address)
+{
+	return PARTITION_POINT(i, 0, space->regions.count,
+			       space->regions.items[i].end <= address);
+}
+
+static struct code_region part_of(struct code_region region, uint64_t start,
+				  uint64_t end)
+{
+	region.file_offset += start - region.start;
+	region.start = start;
+	region.end = end;
+	region.path = xstrdup(region.path);
+	return region;
+}
+
+void address_space_add(struct address_space *space, struct code_region region)
+{
+	vector_reserve(&space->regions, space->regions.count + 2);
+	struct code_region *all = space->regions.items;
+	size_t count = space->regions.count;
+	size_t first = first_ending_after(space, region.start), end = first;
+	// Generated code needs a record only to end a file's claim.
+	region.unwritten = region.path[0];
+	for (; end < count && all[end].start < region.end; end++)
+		region.unwritten |= all[end].path[0] || all[end].unwritten;
+
+	struct code_region parts[3];
+	size_t part_count = 0;
+	if (first < end && all[first].start < region.start)
+		parts[part_count++] =
+			part_of(all[first], all[first].start, region.start);
+	parts[part_count++] = region;
+	if (first < end && all[end - 1].end > region.end)
+		parts[part_count++] =
+			part_of(all[end - 1], region.end, all[end - 1].end);
+
+	for (size_t i = first; i < end; i++)
+		free(all[i].path);
+	memmove(all + first + part_count, all + end,
+		(count - end) * sizeof(*all));
+	memcpy(all + first, parts, part_count * sizeof(*all));
+	space->regions.count = count - (end - first) + part_count;
+}
+
+const struct code_region *address_space_find(const struct address_space *space,
+					     uint64_t address)
+{
+	size_t at = first_ending_after(space, address);
+	bool found = at < space->regions.count &&
+		     space->regions.items[at].start <= address;
+	return found ? &space->regions.items[at] : NULL;
+}

@@ -1,0 +1,34 @@
+// collector/engine/ring/address_space.h: where one process has code.
+//
+// All zeros is an empty space.
+#ifndef ERPROF_ADDRESS_SPACE_H
+#define ERPROF_ADDRESS_SPACE_H
+
+#include "collector/engine/ring/binary.h"
+#include "common/base/vector.h"
+
+struct code_region {
+	uint64_t time_ns;
+	uint64_t start, end, file_offset;
+	char *path; // Empty for generated code.
+	struct binary_identity identity;
+	bool unwritten; // The recording needs a mapping record for it.
+};
+
+struct address_space {
+	VECTOR(struct code_region) regions; // By address; they do not overlap.
+};
+
+void address_space_deinit(struct address_space *space);
+
+// For a forked process, whose image has no mapping records yet.
+struct address_space address_space_copy(const struct address_space *space);
+
+// Replaces whatever the region covers, takes over its path, and decides whether
+// it is `unwritten`.
+void address_space_add(struct address_space *space, struct code_region region);
+
+const struct code_region *address_space_find(const struct address_space *space,
+					     uint64_t address);
+
+#endif

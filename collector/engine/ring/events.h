@@ -1,0 +1,65 @@
+// collector/engine/ring/events.h: the perf events of a target, and their rings.
+//
+// Each source is opened for each CPU and each thread that exists at the start.
+// Threads and processes that start later inherit them.
+#ifndef ERPROF_RING_EVENTS_H
+#define ERPROF_RING_EVENTS_H
+
+#include "collector/engine/ring/buffer.h"
+#include "common/base/error.h"
+#include "common/base/index_map.h"
+#include "common/base/vector.h"
+#include "common/safe/descriptor/descriptor.h"
+#include "common/safe/recording/meta.h"
+
+struct event_target {
+	pid_t pid;
+	bool is_running; // Otherwise it is held before an exec.
+	bool clock_sees_kernel; // System time is sampled too.
+	bool clock_has_kernel_frames;
+};
+
+struct event_source {
+	struct perf_event_attr attr;
+	const char *name;
+	const struct counter_entry *counter; // NULL unless it is one.
+};
+
+struct open_event {
+	int fd;
+	pid_t tid;
+	const struct event_source *source;
+};
+
+struct events {
+	// The first one samples nothing, and reports mappings and tasks.
+	struct event_source sources[2 + MAX_COUNTER_ENTRIES];
+	size_t source_count;
+	VECTOR(struct open_event) open;
+	struct index_map by_id; // Into `open`.
+	VECTOR(struct ring_buffer) buffers;
+	int poll_fd; // Readable when a ring is filling up.
+};
+
+// With `start_at_exec`, a held target needs no events_enable(). `descriptor`
+// must outlive the events. Call events_close() after a failure too.
+struct error *events_open(struct events *events,
+			  const struct descriptor *descriptor,
+			  const struct event_target *target,
+			  bool start_at_exec);
+void events_close(struct events *events);
+
+void events_enable(const struct events *events, bool enabled);
+
+const struct event_source *events_source(const struct events *events,
+					 uint64_t event_id);
+
+// The samples that found their ring full; 0 where the kernel cannot tell.
+uint64_t events_read_lost(const struct events *events);
+
+// Sets the count and the times of `record`, for its tag. False if that counter
+// is open nowhere.
+bool events_read_total(const struct events *events,
+		       struct counter_record *record);
+
+#endif

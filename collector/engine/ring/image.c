@@ -1,0 +1,373 @@
+#include "collector/engine/ring/image.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "collector/engine/ring/stack.h"
+#include "common/proc/process.h"
+#include "common/safe/program_kind.h"
+#include "common/safe/safe_io.h"
+
+#define VDSO_PATH "[vdso]"
+
+enum {
+	MOST_ARGUMENT_BYTES = 2048
+};
+
+void ring_output_configure(struct ring_output *output,
+			   const struct descriptor *descriptor,
+			   const char *follow_pattern,
+			   struct binary_keeper keeper)
+{
+	output->follow = descriptor->follow;
+	output->unfiltered = descriptor->unfiltered;
+	output->keeper = keeper;
+	if (output->follow == FOLLOW_MATCHING &&
+	    regcomp(&output->follow_pattern, follow_pattern,
+		    REG_EXTENDED | REG_NOSUB) != 0)
+		output->follow = FOLLOW_OFF;
+}
+
+void ring_output_deinit(struct ring_output *output)
+{
+	if (output->follow == FOLLOW_MATCHING)
+		regfree(&output->follow_pattern);
+}
+
+static void write_meta(struct ring_process *process, struct meta_record record)
+{
+	if (process->followed)
+		stream_write_meta(&process->meta, &record);
+}
+
+static void write_usage(struct ring_process *process, enum usage_reason reason,
+			uint64_t time_ns)
+{
+	if (process->output->is_second_view)
+		return;
+	process->usage.time_ns = time_ns;
+	process->usage.reason = reason;
+	process->usage.paused = process->output->paused;
+	write_meta(process, (struct meta_record){ .type = RECORD_USAGE,
+						  .usage = process->usage });
+	process->sampled_user_ns = process->sampled_system_ns = 0;
+	process->active = false;
+}
+
+static bool read_usage(struct ring_process *process, bool in_full)
+{
+	if (process->output->is_second_view ||
+	    !usage_read_times(process->pid, &process->usage))
+		return false;
+	if (!in_full)
+		return true;
+	usage_read_memory_and_io(process->pid, &process->usage);
+	for (struct ring_thread *thread = process->threads; thread;
+	     thread = thread->next)
+		usage_add_switches(process->pid, thread->tid, &thread->switches,
+				   &process->usage);
+	return true;
+}
+
+bool image_write_usage(struct ring_process *process, enum usage_reason reason,
+		       uint64_t time_ns)
+{
+	if (!read_usage(process, reason != USAGE_PROGRESS))
+		return false;
+	write_usage(process, reason, time_ns);
+	return true;
+}
+
+static bool is_followed(const struct ring_process *process)
+{
+	const struct ring_output *output = process->output;
+	return process->is_first || output->follow == FOLLOW_ON ||
+	       (output->follow == FOLLOW_MATCHING &&
+		regexec(&output->follow_pattern, lbasename(process->path), 0,
+			NULL, 0) == 0);
+}
+
+static void start_image(struct ring_process *process, enum image_origin origin,
+			uint64_t time_ns)
+{
+	process->followed = is_followed(process);
+	process->generation++;
+	if (!process->followed)
+		return;
+	struct recording *recording = &process->output->recording;
+	process->meta =
+		(struct stream){ .recording = recording,
+				 .image = recording_new_image(recording) };
+	struct image_record image = {
+		.time_ns = time_ns,
+		.pid = process->pid,
+		.parent_pid = process->parent_pid,
+		.origin = process->output->is_second_view ? IMAGE_WATCHED
+							  : origin,
+		.arch = ARCH_HOST,
+		.signature_mask = arch_host_signature_mask(),
+		.path = process->path,
+		.arguments = process->arguments,
+	};
+	write_meta(process, (struct meta_record){ .type = RECORD_IMAGE,
+						  .image = image });
+	write_usage(process, USAGE_START, time_ns);
+}
+
+static char *without_deleted_suffix(const char *path)
+{
+	char *copy = xstrdup(path);
+	path_cut_deleted_mark(copy);
+	return copy;
+}
+
+// NULL once the process has ended.
+static char *read_executable_path(const char *link)
+{
+	char path[PATH_MAX] = "";
+	return readlink(link, path, sizeof(path) - 1) > 0
+		       ? without_deleted_suffix(path)
+		       : NULL;
+}
+
+// With a `path`, /proc is believed only if the process still runs that.
+static void describe_program(struct ring_process *process, const char *path)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", process->pid);
+	AUTO_FREE char *current = read_executable_path(link);
+	bool is_current = current && (!path || strcmp(current, path) == 0);
+	process->path = xstrdup(path ? path : is_current ? current : "");
+	process->is_go = program_kind_of(is_current ? link : process->path) ==
+			 PROGRAM_GO;
+
+	size_t size = 0;
+	char *words = is_current ? process_read(process->pid, "cmdline", &size)
+				 : NULL;
+	if (!size) {
+		free(words);
+		words = xstrdup(process->path);
+		size = strlen(words) + 1;
+	}
+	size = MIN(size, MOST_ARGUMENT_BYTES);
+	words[size - 1] = '\0';
+	process->arguments = (struct bytes){ (uint8_t *)words, size };
+}
+
+bool image_runs_another_program(const struct ring_process *process)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", process->pid);
+	AUTO_FREE char *current = read_executable_path(link);
+	return current && strcmp(current, process->path) != 0;
+}
+
+void image_start_forked(struct ring_process *process,
+			const struct ring_process *parent, uint64_t time_ns)
+{
+	size_t size = parent->arguments.size;
+	process->path = xstrdup(parent->path);
+	process->arguments =
+		(struct bytes){ xmemdup(parent->arguments.data, size, size),
+				size };
+	process->is_go = parent->is_go;
+	process->space = address_space_copy(&parent->space);
+	start_image(process, IMAGE_FORKED, time_ns);
+}
+
+void image_start_attached(struct ring_process *process, uint64_t time_ns)
+{
+	describe_program(process, NULL);
+	read_usage(process, true);
+	start_image(process, IMAGE_ATTACHED, time_ns);
+	image_reread_mappings(process, time_ns);
+}
+
+// We hear of an exec late, when /proc has the next program's time too. So the
+// samples say where the two meet; the process's total is the kernel's anyway.
+static void estimate_usage_at_exec(struct ring_process *process)
+{
+	struct usage_record *usage = &process->usage, now = *usage;
+	if (!usage_read_times(process->pid, &now))
+		now.user_ns = now.system_ns = UINT64_MAX;
+	usage->user_ns =
+		MIN(usage->user_ns + process->sampled_user_ns, now.user_ns);
+	usage->system_ns = MIN(usage->system_ns + process->sampled_system_ns,
+			       now.system_ns);
+}
+
+void image_end(struct ring_process *process, uint64_t time_ns, bool at_exec)
+{
+	if (!process->path)
+		return;
+	if (at_exec)
+		estimate_usage_at_exec(process);
+	if (at_exec || read_usage(process, true))
+		write_usage(process, USAGE_END, time_ns);
+	stream_close(&process->meta);
+	address_space_deinit(&process->space);
+	free(TAKE(process->path));
+	free((void *)TAKE(process->arguments.data));
+	process->followed = false;
+}
+
+// The kernel has names of its own for anonymous memory.
+static bool names_a_file(const char *path)
+{
+	return path[0] == '/' && path[1] != '/' &&
+	       strcmp(path, "/dev/zero") != 0 &&
+	       strcmp(path, "/anon_hugepage") != 0;
+}
+
+void image_add_mapping(struct ring_process *process,
+		       const struct kernel_mapping *mapping, uint64_t time_ns)
+{
+	struct code_region region = {
+		.time_ns = time_ns,
+		.start = mapping->start,
+		.end = mapping->start + mapping->size,
+		.file_offset = mapping->file_offset,
+		.path = without_deleted_suffix(mapping->path),
+	};
+	if (names_a_file(region.path)) {
+		if (!process->path) {
+			describe_program(process, region.path);
+			start_image(process, IMAGE_EXECUTED, time_ns);
+		}
+		struct kernel_mapping named = *mapping;
+		named.path = region.path;
+		binary_find_mapped(process->pid, &named,
+				   &process->output->keeper, &region.identity);
+	} else if (!strcmp(region.path, VDSO_PATH) && region.end >> 32) {
+		// A 32-bit process has another one.
+		binary_vdso(&region.identity);
+		region.file_offset = 0;
+	} else {
+		region.path[0] = '\0';
+	}
+	address_space_add(&process->space, region);
+	process->generation++;
+}
+
+// "START-END rwxp OFFSET MAJOR:MINOR INODE PATH"; false unless it is code.
+static bool parse_maps_line(char *line, struct kernel_mapping *ret)
+{
+	*ret = (struct kernel_mapping){ .start = strtoull(line, &line, 16) };
+	if (*line != '-')
+		return false;
+	ret->size = strtoull(line + 1, &line, 16) - ret->start;
+	if (strlen(line) < sizeof(" rwxp") || line[3] != 'x')
+		return false;
+	ret->file_offset = strtoull(line + 5, &line, 16);
+	line = strchrnul(line + strspn(line, " "), ' ');
+	ret->inode = strtoull(line, &line, 10);
+	ret->path = line + strspn(line, " ");
+	return true;
+}
+
+void image_reread_mappings(struct ring_process *process, uint64_t time_ns)
+{
+	// A first thread that has ended shows no memory.
+	pid_t tid = process->threads ? process->threads->tid : process->pid;
+	AUTO_FREE char *maps = process_read(tid, "maps", NULL);
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+		struct kernel_mapping mapping;
+		if (!parse_maps_line(line, &mapping))
+			continue;
+		const struct code_region *known =
+			address_space_find(&process->space, mapping.start);
+		if (!known || known->end < mapping.start + mapping.size ||
+		    (mapping.inode && known->identity.inode != mapping.inode))
+			image_add_mapping(process, &mapping, time_ns);
+	}
+}
+
+// Only when a sample needs them: most short processes get none.
+static void write_new_mappings(struct ring_process *process)
+{
+	vector_for_each(region, &process->space.regions) {
+		if (!region->unwritten)
+			continue;
+		region->unwritten = false;
+		struct mapping_record mapping = {
+			.time_ns = region->time_ns,
+			.start = region->start,
+			.size = region->end - region->start,
+			.file_offset = region->file_offset,
+			.flags = strncmp(lbasename(region->path),
+					 COLLECTOR_PREFIX,
+					 strlen(COLLECTOR_PREFIX)) == 0
+					 ? MAPPING_COLLECTOR
+					 : 0,
+			.path = region->path,
+			.build_id = { region->identity.build_id,
+				      region->identity.build_id_size },
+			.file_size = region->identity.file_size,
+			.file_mtime_ns = region->identity.file_mtime_ns,
+		};
+		if (!process->output->has_vdso &&
+		    strcmp(region->path, VDSO_PATH) == 0) {
+			mapping.contents = binary_vdso(&region->identity);
+			process->output->has_vdso = true;
+		}
+		write_meta(process,
+			   (struct meta_record){ .type = RECORD_MAPPING,
+						 .mapping = mapping });
+	}
+	process->written_generation = process->generation;
+}
+
+static bool is_code(void *space, uint64_t address)
+{
+	return address_space_find(space, address);
+}
+
+void image_write_sample(struct ring_thread *thread, struct sample *sample,
+			const struct kernel_sample *taken)
+{
+	struct ring_process *process = thread->process;
+	struct word_filter filter = {
+		.is_code = is_code,
+		.context = &process->space,
+		.signature_mask = arch_host_signature_mask(),
+	};
+	if (taken && !stack_describe(taken, &filter, process->is_go, sample))
+		return;
+	if (process->written_generation != process->generation)
+		write_new_mappings(process);
+	if (!thread->sampled) {
+		thread->sampled = true;
+		thread->samples =
+			(struct stream){ .recording = process->meta.recording,
+					 .image = process->meta.image };
+		image_write_thread(thread, sample->time_ns, false);
+	}
+	if (thread->encoded_generation != process->generation)
+		sample_encoder_forget_stacks(&thread->encoder);
+	thread->encoded_generation = process->generation;
+	stream_write_sample(&thread->samples, &thread->encoder, sample,
+			    process->output->unfiltered ? NULL : &filter);
+
+	process->active = true;
+	if (sample->weights[0].source == WEIGHT_USER_NS)
+		process->sampled_user_ns += sample->weights[0].value;
+	else if (sample->weights[0].source == WEIGHT_SYSTEM_NS)
+		process->sampled_system_ns += sample->weights[0].value;
+}
+
+void image_write_thread(struct ring_thread *thread, uint64_t time_ns,
+			bool ended)
+{
+	if (!thread->sampled)
+		return;
+	struct thread_record record = { .time_ns = time_ns,
+					.tid = thread->tid,
+					.start_time_ns = thread->start_time_ns,
+					.flags = ended ? THREAD_ENDED : 0,
+					.name = thread->name };
+	write_meta(thread->process, (struct meta_record){ .type = RECORD_THREAD,
+							  .thread = record });
+	if (ended) {
+		stream_close(&thread->samples);
+		sample_encoder_deinit(&thread->encoder);
+		thread->sampled = false;
+	}
+}

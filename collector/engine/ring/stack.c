@@ -1,0 +1,85 @@
+#include "collector/engine/ring/stack.h"
+
+#include "common/safe/macros.h"
+
+enum {
+	// A copy that ends at one of these keeps its end from one sample to the
+	// next, as delta coding needs.
+	CUT_ALIGNMENT = 2048,
+	// The outermost frames of a goroutine lie within this of its last link.
+	GO_OUTERMOST_BYTES = 128,
+};
+
+// A goroutine's stack lies in the heap, so the copy runs on into its
+// neighbours. Go keeps frame pointers, and their chain ends where the stack
+// does. Returns that address, or 0 if the chain leaves the copy.
+static uint64_t goroutine_top(const struct stack_segment *segment,
+			      uint64_t link, const struct word_filter *filter)
+{
+	for (;;) {
+		uint64_t index = (link - segment->address) / 8;
+		if (link % 8 || index + 1 >= segment->word_count ||
+		    !filter->is_code(filter->context,
+				     segment->words[index + 1] &
+					     ~filter->signature_mask))
+			return 0;
+		uint64_t next = segment->words[index];
+		if (next <= link)
+			return next ? 0 : link + GO_OUTERMOST_BYTES;
+		link = next;
+	}
+}
+
+static void end_segment_at(struct stack_segment *segment, uint64_t top)
+{
+	segment->word_count =
+		MIN(segment->word_count, (top - segment->address) / 8);
+}
+
+bool stack_describe(const struct kernel_sample *taken,
+		    const struct word_filter *filter, bool is_go,
+		    struct sample *sample)
+{
+	const struct registers *regs = &taken->regs;
+	uint64_t sp = regs->values[arch_sp(ARCH_HOST)];
+	sample->pcs = taken->kernel_frames.pcs;
+	sample->pc_count = taken->kernel_frames.count;
+	sample->flags = sample->pc_count ? SAMPLE_KERNEL_PCS : 0;
+	sample->regs.known = 0;
+	sample->segment_count = 0;
+	// Early in an exec or late in an exit, the registers are of no program.
+	if (!regs->known ||
+	    (!taken->stack.size &&
+	     !filter->is_code(filter->context,
+			      regs->values[arch_pc(ARCH_HOST)]))) {
+		sample->flags |= SAMPLE_CUT;
+		return sample->pc_count;
+	}
+	if (!taken->is_native || !taken->stack.size || sp % 8) {
+		registers_set(&sample->regs, arch_pc(ARCH_HOST),
+			      regs->values[arch_pc(ARCH_HOST)]);
+		sample->flags |= SAMPLE_CUT;
+		return true;
+	}
+
+	sample->regs = *regs;
+	struct stack_segment *segment = &sample->segments[0];
+	*segment = (struct stack_segment){
+		.address = sp,
+		.words = (const uint64_t *)taken->stack.data,
+		.word_count = taken->stack.size / 8,
+	};
+	sample->segment_count = 1;
+	uint64_t top = 0;
+	if (is_go)
+		top = goroutine_top(segment, regs->values[arch_fp(ARCH_HOST)],
+				    filter);
+	if (top) {
+		end_segment_at(segment, top);
+	} else if (taken->stack_is_cut) {
+		end_segment_at(segment, ALIGN_DOWN(sp + taken->stack.size,
+						   CUT_ALIGNMENT));
+		sample->flags |= SAMPLE_CUT;
+	}
+	return true;
+}

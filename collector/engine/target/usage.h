@@ -1,0 +1,25 @@
+// collector/engine/target/usage.h: getrusage() of another process, pieced from
+// /proc.
+#ifndef ERPROF_RING_USAGE_H
+#define ERPROF_RING_USAGE_H
+
+#include <sys/types.h>
+
+#include "common/safe/recording/meta.h"
+
+// Updates the times and faults, which never go back. False, with nothing
+// changed, once the process has been reaped.
+bool usage_read_times(pid_t pid, struct usage_record *usage);
+
+// The peak memory, and the blocks in and out, where they can be read.
+void usage_read_memory_and_io(pid_t pid, struct usage_record *usage);
+
+struct switch_counts {
+	uint64_t voluntary, involuntary;
+};
+
+// Adds one thread's context switches since `*seen` to `usage`.
+void usage_add_switches(pid_t pid, pid_t tid, struct switch_counts *seen,
+			struct usage_record *usage);
+
+#endif

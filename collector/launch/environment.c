@@ -1,0 +1,141 @@
+#include "collector/launch/environment.h"
+
+#include <errno.h>
+#include <libiberty/hashtab.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collector/launch/installation.h"
+#include "common/safe/recording/layout.h"
+
+#define PRELOAD_SEPARATORS " :"
+
+// LD_PRELOAD has no quoting, so go through a link. It stays, for the programs
+// that outlive us, in a directory that only this user can change.
+static struct error *link_to(const char *library, char **ret)
+{
+	AUTO_FREE char *directory = xasprintf("/tmp/erprof-%u-%08x", geteuid(),
+					      htab_hash_string(library));
+	AUTO_FREE char *link = concat(directory, "/", lbasename(library), NULL);
+	if (mkdir(directory, 0755) == 0)
+		chmod(directory, 0755);
+	struct stat st;
+	bool ours = lstat(directory, &st) == 0 && S_ISDIR(st.st_mode) &&
+		    st.st_uid == geteuid() && !(st.st_mode & 022);
+	bool made = ours && (symlink(library, link) == 0 || errno == EEXIST);
+	AUTO_FREE char *target = made ? realpath(link, NULL) : NULL;
+	if (!target || strcmp(target, library) != 0)
+		return error_new("LD_PRELOAD cannot hold the path \"%s\", and "
+				 "%s cannot be made a link to it; install "
+				 "erprof under a path without spaces or colons",
+				 library, link);
+	*ret = TAKE(link);
+	return NULL;
+}
+
+static struct error *find_library(const char *name, char **ret)
+{
+	static const char *const places[] = { ".libs/",
+					      (PKGLIBDIR_FROM_BINDIR "/"),
+					      (PKGLIBDIR "/"), NULL };
+	AUTO_FREE char *library = installation_find(places, name);
+	if (!library)
+		return error_new("cannot find %s in " PKGLIBDIR_FROM_BINDIR
+				 " from collect's directory, or in " PKGLIBDIR
+				 "; install erprof again",
+				 name);
+	if (strpbrk(library, PRELOAD_SEPARATORS "$"))
+		return link_to(library, ret);
+	*ret = TAKE(library);
+	return NULL;
+}
+
+struct error *environment_find_libraries(const struct descriptor *descriptor,
+					 char **ret)
+{
+	const struct {
+		const char *name;
+		bool is_needed;
+	} libraries[] = {
+		{ COLLECTOR_PREFIX "collector.so", true },
+		{ COLLECTOR_PREFIX "heap.so", descriptor->trace_heap },
+		{ COLLECTOR_PREFIX "sync.so", descriptor->trace_locks },
+		{ COLLECTOR_PREFIX "io.so", descriptor->trace_io },
+	};
+	AUTO_FREE char *list = xstrdup("");
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+		if (!libraries[i].is_needed)
+			continue;
+		AUTO_FREE char *path = NULL;
+		struct error *err = find_library(libraries[i].name, &path);
+		if (err)
+			return err;
+		list = reconcat(list, list, i ? ":" : "", path, NULL);
+	}
+	*ret = TAKE(list);
+	return NULL;
+}
+
+// Ours goes first, so that it sees the calls that the others would take.
+static char *preload_setting(const char *library)
+{
+	char *setting = concat("LD_PRELOAD=", library, NULL);
+	const char *existing = getenv("LD_PRELOAD");
+	AUTO_FREE char *copy = xstrdup(existing ? existing : "");
+	for (char *rest = copy, *item;
+	     (item = strsep(&rest, PRELOAD_SEPARATORS));)
+		if (*item && strncmp(lbasename(item), COLLECTOR_PREFIX,
+				     strlen(COLLECTOR_PREFIX)) != 0)
+			setting = reconcat(setting, setting, ":", item, NULL);
+	return setting;
+}
+
+struct settings environment_settings(const char *library,
+				     const char *descriptor,
+				     const char *experiment_path,
+				     const char *follow_pattern)
+{
+	struct settings all = { 0 };
+	vector_push(&all, preload_setting(library));
+	vector_push(&all, concat(ENV_DESCRIPTOR "=", descriptor, NULL));
+	vector_push(&all, concat(ENV_EXPERIMENT "=", experiment_path, NULL));
+	if (follow_pattern)
+		vector_push(&all, concat(ENV_FOLLOW_PATTERN "=", follow_pattern,
+					 NULL));
+	return all;
+}
+
+void environment_allow_sanitizers(struct settings *settings)
+{
+	const char *existing = getenv("ASAN_OPTIONS");
+	vector_push(settings, concat("ASAN_OPTIONS=verify_asan_link_order=0",
+				     existing ? ":" : NULL, existing, NULL));
+}
+
+static bool is_replaced(const char *variable, const struct settings *settings)
+{
+	vector_for_each(setting, settings)
+		if (!strncmp(variable, *setting, strcspn(*setting, "=") + 1))
+			return true;
+	return false;
+}
+
+char **environment_with(const struct settings *settings)
+{
+	struct settings all = { 0 };
+	for (char **variable = environ; *variable; variable++)
+		if (!is_replaced(*variable, settings))
+			vector_push(&all, *variable);
+	vector_for_each(setting, settings)
+		vector_push(&all, *setting);
+	vector_push(&all, NULL);
+	return all.items;
+}
+
+void settings_deinit(struct settings *settings)
+{
+	vector_for_each(setting, settings)
+		free(*setting);
+	vector_deinit(settings);
+}

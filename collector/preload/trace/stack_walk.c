@@ -1,0 +1,223 @@
+// Unwinds the calling thread by cached rules, and gives its stack a number.
+#include <ucontext.h>
+
+#include "collector/preload/next.h"
+#include "collector/preload/own_memory.h"
+#include "collector/preload/sampler.h"
+#include "collector/preload/thread.h"
+#include "collector/preload/trace/tracer.h"
+
+enum {
+	// The loader's entry point has no CFI, and lies this close to the top.
+	OUTERMOST_FRAME_SIZE = 64
+};
+
+struct walk {
+	uint64_t pc, sp, fp;
+	uint64_t link; // AArch64's register, known only above a signal frame.
+	// Words may be read at `low` and up to `span` bytes above it.
+	uint64_t low, span;
+};
+
+struct rule_request {
+	uint64_t pc, time_ns;
+	struct step_rule rule;
+};
+
+// AArch64's trampoline has no CFI that leads to the interrupted frame.
+static bool is_signal_return(UNUSED uint64_t pc)
+{
+#ifdef __aarch64__
+	uint64_t code = 0;
+	memory_read(pc, &code, sizeof(code));
+	return code == 0xd4000001d2801168; // mov x8, #139; svc #0
+#else
+	return false;
+#endif
+}
+
+static void find_rule(struct thread *thread, void *context)
+{
+	struct rule_request *request = context;
+	// A mapping record takes its time from the sample.
+	uint64_t *time_ns = &thread->sample.time_ns, earlier_ns = *time_ns;
+	struct stream before = thread->meta;
+	*time_ns = request->time_ns ? request->time_ns : monotonic_ns();
+	const struct known_object *object =
+		code_map_object(thread, request->pc - 1);
+	bool recorded = before.used != thread->meta.used ||
+			before.chunk != thread->meta.chunk;
+	*time_ns = recorded ? MAX(*time_ns, earlier_ns) : earlier_ns;
+	thread->tracer->state.mapped_ns = *time_ns;
+
+	request->rule = (struct step_rule){ .kind = STEP_NO_CFI };
+	if (is_signal_return(request->pc)) {
+		request->rule.kind = STEP_SIGNAL;
+	} else if (object) {
+		request->rule = step_rule_find(object->eh_frame_header,
+					       object->end, request->pc - 1);
+		request->rule.is_collector = object->is_collector;
+	}
+}
+
+__attribute__((noinline)) static uint32_t
+add_rule(struct tracer *tracer, uint64_t pc, uint64_t time_ns)
+{
+	struct rule_request request = { .pc = pc, .time_ns = time_ns };
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	sampler_call_on_work_stack(tracer->thread, find_rule, &request);
+
+	if (tracer->rule_numbers.count == MAX_RULES - 1)
+		table_clear(&tracer->rule_numbers);
+	uint32_t number = tracer->rule_numbers.count + 1;
+	tracer->rules[number] = request.rule;
+	table_add(&tracer->rule_numbers, (struct table_entry){ pc, 0, number });
+	return number;
+}
+
+// Off the thread's own stack, the kernel is asked about each page.
+static inline bool load(struct walk *walk, uint64_t address, uint64_t *ret)
+{
+	if (__builtin_expect(address - walk->low > walk->span, 0)) {
+		if (address % 8 || !memory_is_readable(address))
+			return false;
+		walk->low = ALIGN_DOWN(address, SMALLEST_PAGE);
+		walk->span = SMALLEST_PAGE - sizeof(*ret);
+	}
+	__builtin_memcpy(ret, (const void *)address, sizeof(*ret));
+	return true;
+}
+
+static inline bool step_over_signal(struct walk *walk)
+{
+#ifdef __x86_64__
+#define SAVED(name) offsetof(ucontext_t, uc_mcontext.gregs[name])
+	uint64_t context = walk->sp;
+	bool loaded = load(walk, context + SAVED(REG_RIP), &walk->pc) &&
+		      load(walk, context + SAVED(REG_RBP), &walk->fp) &&
+		      load(walk, context + SAVED(REG_RSP), &walk->sp);
+#else
+#define SAVED(name) offsetof(ucontext_t, uc_mcontext.name)
+	uint64_t context = walk->sp + sizeof(siginfo_t);
+	bool loaded = load(walk, context + SAVED(pc), &walk->pc) &&
+		      load(walk, context + SAVED(regs[29]), &walk->fp) &&
+		      load(walk, context + SAVED(regs[30]), &walk->link) &&
+		      load(walk, context + SAVED(sp), &walk->sp);
+#endif
+	walk->pc++; // Like a return address, which is looked up one earlier.
+	return loaded;
+}
+
+static inline bool step_by_frame_pointer(struct walk *walk)
+{
+	uint64_t record = walk->fp;
+	if (record < walk->sp)
+		return false;
+	walk->sp = record + 16;
+	return load(walk, record + 8, &walk->pc) &&
+	       load(walk, record, &walk->fp) && walk->pc >= SMALLEST_PAGE;
+}
+
+static inline bool step(struct walk *walk, const struct step_rule *rule)
+{
+	uint64_t cfa, fp_address;
+	if (__builtin_expect(rule->kind <= STEP_FROM_FP, 1)) {
+		cfa = (rule->kind == STEP_FROM_SP ? walk->sp : walk->fp) +
+		      rule->cfa_offset;
+		fp_address = cfa + rule->fp_offset;
+	} else if (rule->kind == STEP_THROUGH_FP) {
+		fp_address = walk->fp;
+		if (!load(walk, walk->fp + rule->cfa_offset, &cfa))
+			return false;
+	} else if (rule->kind == STEP_SIGNAL) {
+		return step_over_signal(walk);
+	} else {
+		return rule->kind == STEP_NO_CFI && step_by_frame_pointer(walk);
+	}
+
+	walk->sp = cfa;
+	if (rule->fp_offset && !load(walk, fp_address, &walk->fp))
+		return false;
+	if (rule->return_offset)
+		return load(walk, cfa + rule->return_offset, &walk->pc);
+	walk->pc = walk->link;
+	walk->link = 0;
+	return walk->pc;
+}
+
+// Fills `tracer->pcs`, and returns how many there are.
+static size_t unwind(struct tracer *tracer, uint64_t time_ns, bool *whole_ret)
+{
+	struct walk walk = { 0 };
+#ifdef __x86_64__
+	__asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0"
+			 : "=a"(walk.pc), "=c"(walk.sp), "=d"(walk.fp));
+#else
+	__asm__ volatile("mov %2, x29; mov %1, sp; adr %0, . + 4"
+			 : "=r"(walk.pc), "=r"(walk.sp), "=r"(walk.fp)
+			 :
+			 : "x30");
+#endif
+	const struct thread_stack *own = &tracer->thread->stack;
+	walk.low = walk.sp;
+	if (!tracer->is_borrowed && own->low <= walk.sp &&
+	    walk.sp + 8 <= own->top)
+		walk.span = own->top - 8 - walk.sp;
+
+	size_t count = 0;
+	for (size_t steps = 0; steps < MAX_TRACE_FRAMES; steps++) {
+		walk.pc &= ~tracer->signature_mask;
+		uint32_t number = table_find(&tracer->rule_numbers, walk.pc, 0);
+		if (__builtin_expect(!number, 0))
+			number = add_rule(tracer, walk.pc, time_ns);
+		const struct step_rule *rule = &tracer->rules[number];
+		tracer->pcs[count] = walk.pc;
+		count += !rule->is_collector;
+
+		uint64_t sp = walk.sp;
+		if (!step(&walk, rule)) {
+			*whole_ret = rule->kind == STEP_OUTERMOST ||
+				     own->top - sp <= OUTERMOST_FRAME_SIZE;
+			break;
+		}
+	}
+	return count;
+}
+
+static uint32_t extend(struct tracer *tracer, struct traced_frame parent,
+		       uint64_t pc)
+{
+	uint32_t stack = table_find(&tracer->stacks, pc, parent.stack);
+	if (stack)
+		return stack;
+	stack = tracer->state.stack_count++;
+	// Without the memory for that, it will be written again.
+	table_add(&tracer->stacks,
+		  (struct table_entry){ pc, parent.stack, stack });
+	TRACE(tracer, TRACE_FRAME, stack - parent.stack,
+	      trace_difference(&parent.pc, pc));
+	return stack;
+}
+
+uint32_t tracer_take_stack(struct tracer *tracer, uint64_t time_ns)
+{
+	bool whole = false;
+	size_t count = unwind(tracer, time_ns, &whole);
+	struct traced_frame *frames = tracer->frames;
+	uint32_t root = whole ? TRACE_STACK_WHOLE : TRACE_STACK_CUT;
+	size_t known =
+		frames[0].stack == root ? MIN(tracer->state.depth, count) : 0;
+	frames[0].stack = root;
+
+	size_t depth = 1;
+	while (depth <= known && frames[depth].pc == tracer->pcs[count - depth])
+		depth++;
+	for (; depth <= count; depth++) {
+		uint64_t pc = tracer->pcs[count - depth];
+		frames[depth] = (struct traced_frame){
+			pc, extend(tracer, frames[depth - 1], pc)
+		};
+	}
+	tracer->state.depth = count;
+	return frames[count].stack;
+}

@@ -1,0 +1,237 @@
+#include "collector/preload/wrap/sandbox.h"
+
+#include <errno.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
+
+#include "collector/preload/next.h"
+#include "collector/preload/own_memory.h"
+#include "collector/preload/process.h"
+#include "collector/preload/settings.h"
+#include "collector/preload/thread.h"
+#include "common/safe/macros.h"
+#include "common/safe/perf/perf_event.h"
+#include "common/safe/raw_syscall.h"
+
+#ifdef __x86_64__
+#define HOST_AUDIT_ARCH AUDIT_ARCH_X86_64
+#else
+#define HOST_AUDIT_ARCH AUDIT_ARCH_AARCH64
+#endif
+
+// A signal cannot be taken without these.
+static const int vital_calls[] = { SYS_rt_sigreturn, SYS_rt_sigprocmask };
+
+// These may fail.
+static const int other_calls[] = {
+	SYS_clock_gettime, SYS_close,
+	SYS_faccessat,	   SYS_fcntl,
+	SYS_futex,	   SYS_getgid,
+	SYS_getpid,	   SYS_getppid,
+	SYS_getrusage,	   SYS_gettid,
+	SYS_getuid,	   SYS_ioctl,
+	SYS_madvise,	   SYS_mmap,
+	SYS_mprotect,	   SYS_munlock,
+	SYS_munmap,	   SYS_newfstatat,
+	SYS_openat,	   SYS_perf_event_open,
+	SYS_prctl,	   SYS_pread64,
+	SYS_prlimit64,	   SYS_process_vm_readv,
+	SYS_fallocate,	   SYS_pwrite64,
+	SYS_read,	   SYS_readlinkat,
+	SYS_rt_sigaction,  SYS_rt_sigtimedwait,
+	SYS_sigaltstack,   SYS_timer_create,
+	SYS_timer_delete,  SYS_timer_settime,
+	SYS_write,
+};
+
+static bool jump_is_taken(struct sock_filter step, uint32_t value)
+{
+	switch (BPF_OP(step.code)) {
+	case BPF_JEQ:
+		return value == step.k;
+	case BPF_JGT:
+		return value > step.k;
+	case BPF_JGE:
+		return value >= step.k;
+	default:
+		return value & step.k;
+	}
+}
+
+// The filter's action for a call whose arguments are 0. It knows the
+// instructions that libseccomp and hand-written filters use, and assumes the
+// worst of any other.
+static uint32_t action_for(const struct sock_fprog *filter, int call)
+{
+	uint32_t value = 0;
+	for (size_t at = 0; at < filter->len; at++) {
+		struct sock_filter step = filter->filter[at];
+		switch (step.code) {
+		case BPF_LD | BPF_W | BPF_ABS:
+			value = step.k == offsetof(struct seccomp_data, nr)
+					? (uint32_t)call
+					: 0;
+			if (step.k == offsetof(struct seccomp_data, arch))
+				value = HOST_AUDIT_ARCH;
+			break;
+		case BPF_ALU | BPF_AND:
+			value &= step.k;
+			break;
+		case BPF_JMP:
+			at += step.k;
+			break;
+		case BPF_JMP | BPF_JEQ:
+		case BPF_JMP | BPF_JGT:
+		case BPF_JMP | BPF_JGE:
+		case BPF_JMP | BPF_JSET:
+			at += jump_is_taken(step, value) ? step.jt : step.jf;
+			break;
+		case BPF_RET:
+			return step.k & SECCOMP_RET_ACTION_FULL;
+		default:
+			return SECCOMP_RET_KILL_PROCESS;
+		}
+	}
+	return SECCOMP_RET_KILL_PROCESS;
+}
+
+static bool lets_through(uint32_t action)
+{
+	return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+}
+
+static bool is_harmful(const struct sock_fprog *filter)
+{
+	// libseccomp probes the kernel with filters that are not there.
+	if (!memory_is_readable((uint64_t)filter) || !filter->len ||
+	    !memory_is_readable((uint64_t)filter->filter) ||
+	    !memory_is_readable((uint64_t)(filter->filter + filter->len - 1)))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(vital_calls); i++) {
+		if (!lets_through(action_for(filter, vital_calls[i])))
+			return true;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(other_calls); i++) {
+		uint32_t action = action_for(filter, other_calls[i]);
+		if (!lets_through(action) && action != SECCOMP_RET_ERRNO)
+			return true;
+	}
+	return false;
+}
+
+static void before_seccomp(bool strict, long filter)
+{
+	if (!settings.loaded || process_has_withdrawn() ||
+	    !(strict || is_harmful((const struct sock_fprog *)filter)))
+		return;
+	process_note((const char *[]){
+		process_executable(),
+		" and what it started were not profiled "
+		"from when it installed a "
+		"seccomp filter that forbids sampling; "
+		"--engine ring can profile them",
+		settings.descriptor.trace_heap
+			? "; what it freed afterwards is shown as leaks"
+			: NULL,
+		NULL });
+	process_withdraw();
+}
+
+static void before_prctl(long option, long mode, long filter)
+{
+	if ((int)option == PR_SET_SECCOMP)
+		before_seccomp(mode == SECCOMP_MODE_STRICT, filter);
+}
+
+enum perf_verdict {
+	PERF_UNTRIED,
+	PERF_HARMLESS,
+	PERF_FATAL
+};
+
+void sandbox_try_inherited_filter(void)
+{
+	if (!seccomp_is_filtering())
+		return;
+	uint64_t own = PERF_UNTRIED, *verdict = &own;
+	recording_map_shared_word(settings.experiment, SECCOMP_NAME, &verdict);
+	if (*verdict == PERF_UNTRIED)
+		*verdict =
+			perf_event_open_is_fatal() ? PERF_FATAL : PERF_HARMLESS;
+	if (*verdict == PERF_FATAL)
+		perf_event_forbid();
+}
+
+// libc declares both as variadic, which is the same to the caller. So declared
+// they end in a jump, and leave the stack as a raw clone expects it.
+EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e,
+			 long f) __asm__("syscall");
+EXPORT int wrap_prctl(long option, long a, long b, long c,
+		      long d) __asm__("prctl");
+
+static __typeof__(&wrap_syscall) next_syscall;
+static __typeof__(&wrap_prctl) next_prctl;
+
+void sandbox_init(void)
+{
+	next_syscall = dlsym(RTLD_NEXT, "syscall");
+	next_prctl = dlsym(RTLD_NEXT, "prctl");
+}
+
+static long libc_result(long result)
+{
+	enum {
+		MAX_ERRNO = 4095
+	};
+	if (result >= 0 || result < -MAX_ERRNO)
+		return result;
+	errno = (int)-result;
+	return -1;
+}
+
+// The call stops every event that the thread opened, and means the program's.
+static int disable_perf_events_but_ours(void)
+{
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	long result = raw_syscall(SYS_prctl, PR_TASK_PERF_EVENTS_DISABLE);
+	if (process_is_ours())
+		threads_enable_all_events();
+	return (int)libc_result(result);
+}
+
+static bool disables_our_events(long option)
+{
+	return (int)option == PR_TASK_PERF_EVENTS_DISABLE &&
+	       process_is_active();
+}
+
+long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	// Allocators call it as they start, when dlsym() could come back to
+	// them.
+	if (!next_syscall)
+		return libc_result(raw_syscall6(number, a, b, c, d, e, f));
+	if (number == SYS_prctl && disables_our_events(a))
+		return disable_perf_events_but_ours();
+	if (number == SYS_prctl)
+		before_prctl(a, b, c);
+	else if (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_FILTER)
+		before_seccomp(false, c);
+	else if (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_STRICT &&
+		 !(int)b)
+		before_seccomp(true, 0);
+	return next_syscall(number, a, b, c, d, e, f);
+}
+
+int wrap_prctl(long option, long a, long b, long c, long d)
+{
+	if (!next_prctl)
+		return (int)libc_result(
+			raw_syscall(SYS_prctl, option, a, b, c, d));
+	if (disables_our_events(option))
+		return disable_perf_events_but_ours();
+	before_prctl(option, a, b);
+	return next_prctl(option, a, b, c, d);
+}

@@ -1,0 +1,237 @@
+// The functions by which a program sets its signal actions and masks, and waits
+// for signals.
+#include <errno.h>
+
+#include "collector/preload/next.h"
+#include "collector/preload/process.h"
+#include "collector/preload/thread.h"
+#include "collector/preload/wrap/guarded_fds.h"
+
+EXPORT int sigaction(int number, const struct sigaction *restrict action,
+		     struct sigaction *restrict old)
+{
+	return signals_exchange_action(number, action, old);
+}
+
+static sighandler_t exchange_handler(int number, sighandler_t handler,
+				     int flags)
+{
+	struct sigaction action = { .sa_handler = handler, .sa_flags = flags };
+	struct sigaction old;
+	if (handler == SIG_ERR) {
+		errno = EINVAL;
+		return SIG_ERR;
+	}
+	if (!(flags & SA_NODEFER))
+		sigaddset(&action.sa_mask, number);
+	return signals_exchange_action(number, &action, &old) < 0
+		       ? SIG_ERR
+		       : old.sa_handler;
+}
+
+// Signals whose handlers, when signal() sets them, restart no system call.
+static uint64_t interrupting;
+
+EXPORT int siginterrupt(int number, int interrupts)
+{
+	struct sigaction action;
+	if (signals_exchange_action(number, NULL, &action) < 0)
+		return -1;
+	if (interrupts) {
+		interrupting |= signal_bit(number);
+		action.sa_flags &= ~SA_RESTART;
+	} else {
+		interrupting &= ~signal_bit(number);
+		action.sa_flags |= SA_RESTART;
+	}
+	return signals_exchange_action(number, &action, NULL);
+}
+
+EXPORT sighandler_t signal(int number, sighandler_t handler)
+{
+	if (number > 0 && number < NSIG && (interrupting & signal_bit(number)))
+		return exchange_handler(number, handler, 0);
+	if (!signals_is_fronted(number))
+		return NEXT(signal)(number, handler);
+	return exchange_handler(number, handler, SA_RESTART);
+}
+
+EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+	if (!signals_is_fronted(number))
+		return NEXT(sysv_signal)(number, handler);
+	return exchange_handler(number, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+// What signal() means in strict ISO C.
+EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+	return sysv_signal(number, handler);
+}
+
+EXPORT sighandler_t ssignal(int number, sighandler_t handler)
+{
+	return signal(number, handler);
+}
+
+EXPORT sighandler_t bsd_signal(int number, sighandler_t handler);
+EXPORT sighandler_t bsd_signal(int number, sighandler_t handler)
+{
+	return signal(number, handler);
+}
+
+EXPORT int sigignore(int number)
+{
+	return exchange_handler(number, SIG_IGN, SA_NODEFER) == SIG_ERR ? -1
+									: 0;
+}
+
+EXPORT sighandler_t sigset(int number, sighandler_t handler)
+{
+	struct sigaction action = { .sa_handler = handler }, old;
+	sigset_t just_this, before;
+	sigemptyset(&just_this);
+	bool hold = handler == SIG_HOLD;
+	if (sigaddset(&just_this, number) < 0 ||
+	    sigaction(number, hold ? NULL : &action, &old) < 0 ||
+	    sigprocmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &just_this, &before) <
+		    0)
+		return SIG_ERR;
+	return sigismember(&before, number) ? SIG_HOLD : old.sa_handler;
+}
+
+static int change_one(int how, int number)
+{
+	sigset_t just_this;
+	sigemptyset(&just_this);
+	return sigaddset(&just_this, number) < 0
+		       ? -1
+		       : sigprocmask(how, &just_this, NULL);
+}
+
+EXPORT int sighold(int number)
+{
+	return change_one(SIG_BLOCK, number);
+}
+
+EXPORT int sigrelse(int number)
+{
+	return change_one(SIG_UNBLOCK, number);
+}
+
+static int change_bsd_mask(int how, int mask)
+{
+	sigset_t set, before = { 0 };
+	sigemptyset(&set);
+	*mask_of(&set) = (unsigned)mask;
+	return sigprocmask(how, &set, &before) < 0 ? -1
+						   : (int)*mask_of(&before);
+}
+
+EXPORT int sigblock(int mask)
+{
+	return change_bsd_mask(SIG_BLOCK, mask);
+}
+
+EXPORT int sigsetmask(int mask)
+{
+	return change_bsd_mask(SIG_SETMASK, mask);
+}
+
+EXPORT int siggetmask(void)
+{
+	return change_bsd_mask(SIG_BLOCK, 0);
+}
+
+static uint64_t mask_after(int how, uint64_t before, uint64_t given)
+{
+	// Neither can be blocked, nor can the two that libc keeps for itself.
+	uint64_t never = signal_bit(SIGKILL) | signal_bit(SIGSTOP) |
+			 signal_bit(SIGSYS + 1) | signal_bit(SIGSYS + 2);
+	if (how == SIG_UNBLOCK)
+		return before & ~given;
+	return ((how == SIG_BLOCK ? before : 0) | given) & ~never;
+}
+
+static int change_mask(__typeof__(&sigprocmask) change, int how,
+		       const sigset_t *set, sigset_t *old)
+{
+	struct thread *thread = thread_current();
+	if (!thread)
+		return change(how, set, old);
+
+	struct thread_signals *signals = &thread->signals;
+	uint64_t ours = signal_bit(signals->number);
+	sigset_t given, before;
+	sigemptyset(&before);
+	uint64_t asked = set ? set->__val[0] : 0;
+	// A child of vfork() shares `signals`, and has no events.
+	bool track = set && ((asked & ours) || signals->blocked_with) &&
+		     process_is_ours();
+	if (track && how != SIG_UNBLOCK) {
+		given = *set;
+		*mask_of(&given) &= ~ours;
+		set = &given;
+	}
+	int failure = change(how, set, &before);
+	if (failure)
+		return failure;
+
+	uint64_t shown = signals_shown_mask(signals, *mask_of(&before));
+	if (track) {
+		uint64_t after = mask_after(how, shown, asked);
+		signals_attach(signals, &after);
+	}
+	if (old)
+		*mask_of(old) = shown;
+	return 0;
+}
+
+EXPORT int sigprocmask(int how, const sigset_t *restrict set,
+		       sigset_t *restrict old)
+{
+	return change_mask(NEXT(sigprocmask), how, set, old);
+}
+
+EXPORT int pthread_sigmask(int how, const sigset_t *restrict set,
+			   sigset_t *restrict old)
+{
+	return change_mask(NEXT(pthread_sigmask), how, set, old);
+}
+
+static bool was_sent_for_us(const siginfo_t *info)
+{
+	return cpu_clock_is_tick(info) ||
+	       (info->si_code == POLL_IN && guarded_fd_is_ours(info->si_fd));
+}
+
+// A mask that was set behind our back keeps our signals pending. None is sent
+// to a thread that sleeps, so they all come at once and cost no waiting time.
+EXPORT int sigtimedwait(const sigset_t *restrict set, siginfo_t *restrict info,
+			const struct timespec *restrict timeout)
+{
+	for (;;) {
+		siginfo_t own;
+		siginfo_t *taken = info ? info : &own;
+		int number = NEXT(sigtimedwait)(set, taken, timeout);
+		if (!signals_is_fronted(number) || !was_sent_for_us(taken))
+			return number;
+	}
+}
+
+EXPORT int sigwaitinfo(const sigset_t *restrict set, siginfo_t *restrict info)
+{
+	return sigtimedwait(set, info, NULL);
+}
+
+EXPORT int sigwait(const sigset_t *restrict set, int *restrict ret)
+{
+	int number;
+	do
+		number = sigtimedwait(set, NULL, NULL);
+	while (number < 0 && errno == EINTR);
+	if (number < 0)
+		return errno;
+	*ret = number;
+	return 0;
+}

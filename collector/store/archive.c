@@ -1,0 +1,290 @@
+#include "collector/store/archive.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libiberty/hashtab.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "collector/store/debug_files.h"
+#include "collector/store/notes.h"
+#include "common/base/file.h"
+#include "common/format/archive_name.h"
+#include "common/format/checksums.h"
+#include "common/proc/process.h"
+#include "common/safe/safe_io.h"
+
+// A binary under one of its paths.
+struct wanted {
+	char *key; // Its name in the archive, a line feed, and the path.
+	struct mapping_record mapping; // Owns the build-id.
+};
+
+struct kept_file {
+	int fd;
+	struct binary_identity identity;
+};
+
+struct archive {
+	enum archive_mode mode;
+	uint64_t start_date_ns;
+	htab_t wanted;
+	VECTOR(struct kept_file) kept;
+	struct id_list pids;
+	pid_t attached_pid, attached_own_pid; // In our namespace, and in its.
+	int attached_tmp_fd;
+
+	char *path;
+	bool needs_debug_files;
+	struct error *failure; // The first.
+};
+
+static hashval_t hash_wanted(const void *wanted)
+{
+	return htab_hash_string(((const struct wanted *)wanted)->key);
+}
+
+static int same_wanted(const void *a, const void *b)
+{
+	return strcmp(((const struct wanted *)a)->key,
+		      ((const struct wanted *)b)->key) == 0;
+}
+
+static void free_wanted(void *entry)
+{
+	struct wanted *wanted = entry;
+	free(wanted->key);
+	free((void *)wanted->mapping.build_id.data);
+	free(wanted);
+}
+
+struct archive *archive_create(enum archive_mode mode)
+{
+	struct archive *archive = xmalloc(sizeof(*archive));
+	*archive = (struct archive){
+		.mode = mode,
+		// The clock that files get their times from.
+		.start_date_ns = raw_clock_ns(CLOCK_REALTIME_COARSE),
+		.wanted =
+			htab_create(31, hash_wanted, same_wanted, free_wanted),
+		.attached_tmp_fd = -1,
+	};
+	return archive;
+}
+
+void archive_destroy(struct archive *archive)
+{
+	if (!archive)
+		return;
+	htab_delete(archive->wanted);
+	vector_for_each(file, &archive->kept)
+		close(file->fd);
+	vector_deinit(&archive->kept);
+	vector_deinit(&archive->pids);
+	close_fd(&archive->attached_tmp_fd);
+	free(archive->path);
+	free(archive);
+}
+
+static void keep(void *context, int fd, const struct binary_identity *identity)
+{
+	struct archive *archive = context;
+	bool needed = archive->mode != ARCHIVE_NOTHING;
+	vector_for_each(file, &archive->kept)
+		needed &= file->identity.device != identity->device ||
+			  file->identity.inode != identity->inode;
+	if (needed)
+		vector_push(&archive->kept,
+			    (struct kept_file){ fd, *identity });
+	else
+		close(fd);
+}
+
+struct binary_keeper archive_keeper(struct archive *archive)
+{
+	return (struct binary_keeper){ keep, archive };
+}
+
+void archive_keep_file(struct archive *archive, const char *path)
+{
+	struct binary_identity identity;
+	int fd = binary_open(path, &identity);
+	if (fd >= 0)
+		keep(archive, fd, &identity);
+}
+
+void archive_attach(struct archive *archive, pid_t pid)
+{
+	archive->attached_pid = archive->attached_own_pid = pid;
+	AUTO_FREE char *status = process_read(pid, "status", NULL);
+	char *numbers = status ? strstr(status, "\nNSpid:") : NULL;
+	// One for each namespace, the innermost last.
+	for (char *at = numbers ? strchr(numbers, ':') + 1 : NULL;
+	     at && *at == '\t';)
+		archive->attached_own_pid = (pid_t)strtol(at, &at, 10);
+	AUTO_FREE char *tmp = xasprintf("/proc/%d/root/tmp", pid);
+	archive->attached_tmp_fd = open(tmp, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+void archive_add(struct archive *archive, const struct meta_record *record)
+{
+	if (record->type == RECORD_IMAGE)
+		vector_push(&archive->pids, (pid_t)record->image.pid);
+	const struct mapping_record *mapping = &record->mapping;
+	if (record->type != RECORD_MAPPING || mapping->path[0] != '/')
+		return;
+	AUTO_FREE char *name = archive_name_of(mapping);
+	struct wanted wanted = { concat(name, "\n", mapping->path, NULL),
+				 *mapping };
+	void **slot = htab_find_slot(archive->wanted, &wanted, INSERT);
+	if (*slot) {
+		free(wanted.key);
+		return;
+	}
+	struct bytes id = mapping->build_id;
+	wanted.mapping.build_id.data =
+		id.size ? xmemdup(id.data, id.size, id.size) : NULL;
+	wanted.mapping.path = wanted.key + strlen(name) + 1;
+	*slot = xmemdup(&wanted, sizeof(wanted), sizeof(wanted));
+}
+
+// copy_file_range() shares blocks where the file system can, but does not cross
+// from one to another.
+static bool copy_file(int in_fd, int out_fd)
+{
+	off_t offset = 0;
+	ssize_t count;
+	while (copy_file_range(in_fd, &offset, out_fd, NULL, 1 << 30, 0) > 0)
+		;
+	while ((count = sendfile(out_fd, in_fd, &offset, 1 << 30)) > 0)
+		;
+	return count == 0;
+}
+
+// For our own library, whose frames are unwound but never shown: its symbols
+// and debug data would be most of a small experiment.
+static bool copy_segments(int in_fd, int out_fd)
+{
+	Elf64_Ehdr header;
+	if (pread(in_fd, &header, sizeof(header), 0) != sizeof(header))
+		return false;
+	size_t size = 0;
+	Elf64_Phdr segment;
+	for (size_t i = 0; i < header.e_phnum; i++)
+		if (pread(in_fd, &segment, sizeof(segment),
+			  (off_t)(header.e_phoff + i * sizeof(segment))) > 0)
+			size = MAX(size, segment.p_offset + segment.p_filesz);
+	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+	return sendfile(out_fd, in_fd, &(off_t){ 0 }, size) == (ssize_t)size &&
+	       pwrite(out_fd, &header, sizeof(header), 0) == sizeof(header);
+}
+
+// The temporary name is also the claim. False unless it was we who stored it.
+static bool store(struct archive *archive, int fd, const char *name,
+		  bool (*copy)(int in_fd, int out_fd))
+{
+	AUTO_FREE char *path = concat(archive->path, "/", name, NULL);
+	AUTO_FREE char *temporary = concat(path, ".tmp", NULL);
+	if (access(path, F_OK) == 0)
+		return false;
+	mkdir(archive->path, 0700);
+	int out_fd =
+		open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (out_fd < 0 && errno == EEXIST)
+		return false;
+	bool stored = out_fd >= 0 && copy(fd, out_fd);
+	if (out_fd >= 0)
+		stored &= close(out_fd) == 0;
+	if (stored && rename(temporary, path) == 0) {
+		checksums_add_archived(path);
+		return true;
+	}
+	if (!archive->failure)
+		archive->failure =
+			error_from_errno(errno, "cannot write %s", path);
+	unlink(temporary);
+	return false;
+}
+
+// Holding a file open does not stop anyone from writing over it.
+static bool is_unchanged(const struct kept_file *file)
+{
+	struct stat st;
+	return fstat(file->fd, &st) == 0 &&
+	       timespec_to_ns(st.st_mtim) == file->identity.file_mtime_ns;
+}
+
+static int store_binary(void **slot, void *context)
+{
+	struct archive *archive = context;
+	const struct mapping_record *mapping =
+		&((struct wanted *)*slot)->mapping;
+	int fd = -1;
+	vector_for_each(file, &archive->kept)
+		if (binary_matches(&file->identity, mapping) &&
+		    is_unchanged(file))
+			fd = file->fd;
+	bool may_stay = archive->mode == ARCHIVE_OWN &&
+			archive_is_system_path(mapping->path);
+	if (may_stay && fd < 0)
+		return 1;
+
+	struct binary_identity identity;
+	AUTO(close_fd) int own_fd = binary_open(mapping->path, &identity);
+	if (own_fd >= 0 && binary_matches(&identity, mapping))
+		fd = may_stay ? -1 : own_fd;
+	// Reports say so of a binary that is gone, if it has samples.
+	if (fd < 0)
+		return 1;
+	AUTO_FREE char *name = archive_name_of(mapping);
+	if (mapping->flags & MAPPING_COLLECTOR)
+		store(archive, fd, name, copy_segments);
+	else if (store(archive, fd, name, copy_file))
+		archive->needs_debug_files |=
+			archive->mode == ARCHIVE_SOURCES ||
+			debug_files_are_separate(fd);
+	return 1;
+}
+
+// Anyone can leave a file in /tmp.
+static void store_jit_symbols(struct archive *archive, int tmp_fd, pid_t pid)
+{
+	bool attached = pid == archive->attached_pid;
+	AUTO_FREE char *source = xasprintf(
+		"perf-%d.map", attached ? archive->attached_own_pid : pid);
+	AUTO(close_fd)
+	int fd = openat(attached ? archive->attached_tmp_fd : tmp_fd, source,
+			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat st;
+	if (fd < 0 || fstat(fd, &st) < 0 || !S_ISREG(st.st_mode) ||
+	    (geteuid() && st.st_uid != geteuid()) ||
+	    (!attached && timespec_to_ns(st.st_mtim) < archive->start_date_ns))
+		return;
+	AUTO_FREE char *name = xasprintf("perf-%d.map", pid);
+	store(archive, fd, name, copy_file);
+}
+
+void archive_write(struct archive *archive, const char *whole_path,
+		   const char *part_path)
+{
+	if (archive->mode == ARCHIVE_NOTHING)
+		return;
+	archive->path = concat(whole_path, "/" ARCHIVE_NAME, NULL);
+	htab_traverse(archive->wanted, store_binary, archive);
+	archive->path =
+		reconcat(archive->path, part_path, "/" ARCHIVE_NAME, NULL);
+	AUTO(close_fd) int tmp_fd = open("/tmp", O_PATH | O_CLOEXEC);
+	vector_for_each(pid, &archive->pids)
+		store_jit_symbols(archive, tmp_fd, *pid);
+
+	static const char *const words[] = { [ARCHIVE_OWN] = "on",
+					     [ARCHIVE_ALL] = "ldobjects",
+					     [ARCHIVE_SOURCES] = "src" };
+	if (!archive->failure && archive->needs_debug_files)
+		archive->failure =
+			debug_files_archive(whole_path, words[archive->mode]);
+	note_error(TAKE(archive->failure),
+		   "the archive is incomplete, so keep the files as they are");
+}

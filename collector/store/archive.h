@@ -1,0 +1,37 @@
+// collector/store/archive.h: copies of the binaries, kept in the experiment.
+#ifndef ERPROF_ARCHIVE_H
+#define ERPROF_ARCHIVE_H
+
+#include "collector/engine/ring/binary.h"
+
+enum archive_mode {
+	ARCHIVE_NOTHING,
+	ARCHIVE_OWN, // The binaries that are not the system's.
+	ARCHIVE_ALL,
+	ARCHIVE_SOURCES, // All binaries, and the sources too.
+};
+
+struct archive;
+
+// Call before the program starts: older JIT symbols are another process's.
+struct archive *archive_create(enum archive_mode mode);
+void archive_destroy(struct archive *archive); // Accepts NULL.
+
+// For binaries that their paths may not lead to in the end: one that is
+// rebuilt while it runs, or one in a container.
+struct binary_keeper archive_keeper(struct archive *archive);
+void archive_keep_file(struct archive *archive, const char *path);
+
+// Takes this process's JIT symbols from its own /tmp, whatever their age.
+void archive_attach(struct archive *archive, pid_t pid);
+
+// Notes what an image or mapping record needs archived; ignores others.
+void archive_add(struct archive *archive, const struct meta_record *record);
+
+// Copies each file once, however many ranks try. Binaries go to the whole
+// experiment, and JIT symbols to our part, which may be the same. Failures
+// become notes.
+void archive_write(struct archive *archive, const char *whole_path,
+		   const char *part_path);
+
+#endif

@@ -1,0 +1,2 @@
+libcommon_a_SOURCES += \
+	common/proc/process.c common/proc/process.h

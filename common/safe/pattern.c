@@ -1,0 +1,68 @@
+#include "common/safe/pattern.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/safe/macros.h"
+
+// The messages below repeat these.
+enum {
+	MAX_GROUP_DEPTH = 50,
+	MAX_OPERATORS = 1000,
+};
+
+// The last byte of the bracket expression that starts `text`.
+static const char *end_of_brackets(const char *text)
+{
+	text += 1 + (text[1] == '^');
+	for (text += *text == ']'; *text && *text != ']'; text++) {
+		if (*text == '[' && text[1] && strchr(":=.", text[1])) {
+			const char closing[] = { text[1], ']', '\0' };
+			const char *end = strstr(text + 2, closing);
+			text = end ? end + 1 : text;
+		}
+	}
+	return *text ? text : text - 1;
+}
+
+// Moves `*at` to the last byte of a repetition.
+static size_t copies_made(const char **at)
+{
+	if (**at != '{')
+		return **at == '+' ? 2 : 1;
+	char *end;
+	size_t least = strtoul(*at + 1, &end, 10);
+	size_t most = *end == ',' ? strtoul(end + 1, &end, 10) : 0;
+	*at = *end == '}' ? end : end - 1;
+	return MIN(MAX(least, most), MAX_OPERATORS) + 1;
+}
+
+const char *pattern_excess(const char *pattern)
+{
+	// Plain characters cost little, unless they are copied.
+	size_t size = 0, plain = 0, last_start = 0, depth = 0;
+	size_t group_starts[MAX_GROUP_DEPTH];
+	for (const char *at = pattern; *at; at++) {
+		if (*at == '(') {
+			if (depth == MAX_GROUP_DEPTH)
+				return "groups may nest 50 deep";
+			group_starts[depth++] = last_start = size++;
+		} else if (*at == ')' && depth) {
+			last_start = group_starts[--depth];
+		} else if (strchr("*+?{", *at)) {
+			size += (size - last_start) * (copies_made(&at) - 1) +
+				1;
+		} else if (*at == '\\' && isdigit((unsigned char)at[1])) {
+			return "there are no back-references";
+		} else {
+			plain += !strchr("|^$", *at);
+			last_start = size++;
+			at = *at == '[' ? end_of_brackets(at)
+					: at + (*at == '\\' && at[1]);
+		}
+		if (size - plain > MAX_OPERATORS)
+			return "it may have 1000 operators and repetitions";
+	}
+	return NULL;
+}

@@ -1,0 +1,49 @@
+// common/safe/tracer_interface.h: what the preload library offers the tracers.
+//
+// The wrappers are libraries of their own, loaded only when asked for. Every
+// call keeps errno; all but start() are async-signal-safe, take the calling
+// stack, and do nothing while recording is paused.
+#ifndef ERPROF_TRACERS_INTERFACE_H
+#define ERPROF_TRACERS_INTERFACE_H
+
+#include "common/safe/descriptor/descriptor.h"
+#include "common/safe/recording/trace.h"
+
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+struct io_call {
+	enum io_type type;
+	uint64_t start_ns, end_ns;
+	uint64_t bytes;
+	int fd; // -1 for an open that failed,
+	const char *path; // which alone has this.
+	uint32_t fd_use; // Changes when the descriptor is opened or closed.
+	bool fd_use_is_sure; // So the kernel need not be asked what it is.
+};
+
+struct tracing {
+	// What is asked for; NULL while the preload library cannot say yet.
+	const struct descriptor *(*start)(void);
+	uint64_t (*now_ns)(void);
+	void (*note_once)(bool *done, const char *text);
+
+	// Returns a tag to free the block by, or 0 if it was not recorded.
+	// `weight` is the bytes that a sampled block stands for.
+	uint64_t (*allocated)(uint64_t size, uint64_t weight);
+	// Works while paused too. `is_last`: of the thread's allocations.
+	void (*freed)(uint64_t tag, bool is_last);
+
+	void (*waited)(enum lock_type type, uint64_t lock, uint64_t start_ns,
+		       uint64_t end_ns);
+	void (*released)(uint64_t lock, uint64_t time_ns);
+
+	// Learns the name of a file while it still has one.
+	void (*io_closing)(const struct io_call *call);
+	void (*io_done)(const struct io_call *call);
+};
+
+// Weak, since a tracer may find itself loaded without the preload library.
+extern const struct tracing erprof_tracing
+	__attribute__((weak, visibility("default")));
+
+#endif
