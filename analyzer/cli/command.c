@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "common/safe/number.h"
 #include "common/safe/suggest.h"
 
 #define for_each_command(command)                                              \
@@ -82,7 +83,7 @@ bool command_takes_optional(const struct command *command, const char *word)
 	size_t number;
 	if (!choice || !strchr(choice, '|'))
 		return choice &&
-		       (parse_count(word, &number) || is_named("all", word));
+		       (number_parse(word, &number) || is_named("all", word));
 	for (; choice; choice = strchr(choice, '|')) {
 		size_t length = strcspn(++choice, "|]");
 		if (strlen(word) == length &&

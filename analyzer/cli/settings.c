@@ -5,6 +5,7 @@
 
 #include "analyzer/query/selection.h"
 #include "analyzer/views/commands.h"
+#include "common/safe/number.h"
 #include "common/safe/pattern.h"
 
 // The index of `word` among the `count` words, or -1.
@@ -19,7 +20,7 @@ static int find_word(const char *word, const char *const *words, size_t count)
 struct error *command_limit(struct view *view, char **args)
 {
 	size_t limit;
-	if (!parse_count(args[0], &limit))
+	if (!number_parse(args[0], &limit))
 		return error_usage("'%s' is not a number of rows; 0 means all",
 				   args[0]);
 	view->limit = limit;
@@ -105,14 +106,11 @@ struct error *command_en_desc(struct view *view, char **args)
 		return error_usage("expected on, off or =REGEX, not '%s'",
 				   args[0]);
 	AUTO_FREE char *anchored = xasprintf("^(%s)$", args[0] + 1);
-	const char *excess = pattern_excess(anchored);
-	if (excess)
-		return error_usage("bad regular expression '%.200s': %s",
-				   args[0] + 1, excess);
 	regex_t names;
-	if (regcomp(&names, anchored, REG_EXTENDED | REG_NOSUB) != 0)
-		return error_usage("'%s' is not a regular expression",
-				   args[0] + 1);
+	struct pattern_fault fault;
+	if (!pattern_compile(anchored, REG_NOSUB, &names, &fault))
+		return error_usage("bad regular expression '%.200s': %s",
+				   args[0] + 1, fault.reason);
 	struct error *err = select_founders(view->profile, &names);
 	regfree(&names);
 	return err;

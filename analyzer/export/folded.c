@@ -3,6 +3,7 @@
 #include "analyzer/export/export.h"
 #include "analyzer/views/naming.h"
 #include "common/base/activity.h"
+#include "common/base/buffer.h"
 #include "common/base/text.h"
 
 // A name with the semicolon that follows it, and no other.
@@ -18,14 +19,11 @@ static void write_stacks(const struct call_tree *tree, size_t slot,
 			 char *const *frames, FILE *out)
 {
 	const struct call_node *nodes = tree->nodes.items;
-	VECTOR(char) path = { 0 };
+	struct buffer path = { 0 };
 	uint32_t node = nodes[0].first_child;
 	while (node != INDEX_NONE && !activity_must_stop()) {
-		size_t length = strlen(frames[nodes[node].site]);
-		vector_reserve(&path, path.count + length);
-		memcpy(path.items + path.count, frames[nodes[node].site],
-		       length);
-		path.count += length;
+		const char *frame = frames[nodes[node].site];
+		buffer_append(&path, frame, strlen(frame));
 		uint64_t weight = node_self(tree, node)[slot].value;
 		if (weight) {
 			fwrite(path.items, 1, path.count - 1, out);

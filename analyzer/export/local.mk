@@ -1,6 +1,6 @@
 libanalyzer_a_SOURCES += \
 	analyzer/export/assets.h \
-	analyzer/export/buffer.c analyzer/export/buffer.h \
+	analyzer/export/gzip.c analyzer/export/gzip.h \
 	analyzer/export/callgrind.c \
 	analyzer/export/export.c analyzer/export/export.h \
 	analyzer/export/firefox.c \

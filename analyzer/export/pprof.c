@@ -1,6 +1,6 @@
 // pprof's profile.proto, gzipped: a sample for each stack and thread.
-#include "analyzer/export/buffer.h"
 #include "analyzer/export/export.h"
+#include "analyzer/export/gzip.h"
 #include "analyzer/export/subject.h"
 #include "analyzer/query/events.h"
 #include "common/base/activity.h"

@@ -9,6 +9,7 @@
 #include "analyzer/input/perf/perf_data.h"
 #include "analyzer/input/pmcstat/pmcstat.h"
 #include "common/base/file.h"
+#include "common/safe/number.h"
 #include "common/safe/recording/manifest.h"
 
 static const struct experiment_format *const formats[] = {
@@ -147,15 +148,7 @@ bool experiment_number(const struct experiment *experiment, const char *key,
 		       uint64_t *ret)
 {
 	const char *text = experiment_fact(experiment, key);
-	if (!text || *text < '0' || *text > '9')
-		return false;
-	char *end;
-	errno = 0;
-	uint64_t value = strtoull(text, &end, 10);
-	if (*end || errno)
-		return false;
-	*ret = value;
-	return true;
+	return text && number_parse(text, ret);
 }
 
 static void print_shell_word(FILE *out, const char *word)

@@ -9,6 +9,7 @@
 
 #include "analyzer/cli/arguments.h"
 #include "analyzer/profile/team.h"
+#include "common/base/buffer.h"
 #include "common/base/terminal.h"
 #include "common/base/text.h"
 
@@ -65,20 +66,15 @@ __attribute__((noreturn)) static void give_up(struct error *err)
 
 // An order is words with their NULs: the working directory, then a command
 // line that only loads. An empty one dismisses the ranks.
-DEFINE_VECTOR(order, char);
-
-static void add_word(struct order *order, const char *word)
+static void add_word(struct buffer *order, const char *word)
 {
-	do
-		vector_push(order, *word);
-	while (*word++);
+	buffer_append(order, word, strlen(word) + 1);
 }
 
-static void send_order(const struct order *order)
+static void send_order(const struct buffer *order)
 {
 	for (unsigned to = 1; to < team.size; to++)
-		send_message(to, (struct bytes){ (const uint8_t *)order->items,
-						 order->count });
+		send_message(to, buffer_contents(order));
 }
 
 // A pipe or a descriptor of ours is no use to another process.
@@ -100,7 +96,7 @@ static bool recruit(void *context)
 	if (!shared)
 		return false;
 
-	struct order order = { 0 };
+	struct buffer order = { 0 };
 	add_word(&order, directory);
 	vector_for_each(call, &session->path_settings) {
 		AUTO_FREE char *name = concat("-", call->command->name, NULL);
@@ -157,7 +153,7 @@ static int lead(char **words)
 	// Open MPI passes our output through one, wherever it is bound for.
 	terminal_ignore_unsized();
 	int status = run_arguments(&session, words);
-	send_order(&(struct order){ 0 });
+	send_order(&(struct buffer){ 0 });
 	return status;
 }
 

@@ -41,9 +41,7 @@ void event_log_append(struct event_log *log, const struct logged_sample *sample)
 			   (sample->detail != last->detail ? NEW_DETAIL : 0) |
 			   (same_weights(sample, last) ? 0 : NEW_WEIGHTS);
 
-	vector_reserve(&log->bytes, log->bytes.count + MAX_ENTRY_SIZE);
-	struct writer w =
-		writer_of(log->bytes.items + log->bytes.count, MAX_ENTRY_SIZE);
+	struct writer w = buffer_writer(&log->bytes, MAX_ENTRY_SIZE);
 	writer_u8(&w, changes);
 	writer_difference(&w, last->time_ns, sample->time_ns);
 	if (changes & NEW_THREAD)
@@ -61,7 +59,7 @@ void event_log_append(struct event_log *log, const struct logged_sample *sample)
 			writer_varint(&w, sample->weights[i].value);
 		}
 	}
-	log->bytes.count += w.offset;
+	buffer_commit(&log->bytes, &w);
 	memcpy(last, sample, offsetof(struct logged_sample, weights));
 	if (changes & NEW_WEIGHTS)
 		memcpy(last->weights, sample->weights,

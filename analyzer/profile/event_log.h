@@ -4,7 +4,7 @@
 #ifndef ERPROF_EVENT_LOG_H
 #define ERPROF_EVENT_LOG_H
 
-#include "common/base/vector.h"
+#include "common/base/buffer.h"
 #include "common/safe/reader.h"
 #include "common/safe/recording/sample.h"
 
@@ -18,7 +18,7 @@ struct logged_sample {
 
 // All zeros is an empty log.
 struct event_log {
-	VECTOR(uint8_t) bytes;
+	struct buffer bytes;
 	struct logged_sample last;
 };
 

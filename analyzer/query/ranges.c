@@ -1,18 +1,16 @@
 #include "analyzer/query/ranges.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <math.h>
+
+#include "common/safe/number.h"
 
 static bool read_integer(const char **text, int64_t *ret)
 {
-	if (!isdigit((unsigned char)**text))
+	uint64_t value;
+	if (!number_take(text, 10, &value) || value > INT64_MAX)
 		return false;
-	char *end;
-	errno = 0;
-	*ret = strtoll(*text, &end, 10);
-	*text = end;
-	return !errno;
+	*ret = (int64_t)value;
+	return true;
 }
 
 static bool read_integers(const char **text, struct range *ret)
@@ -34,11 +32,10 @@ static bool read_integers(const char **text, struct range *ret)
 // Leaves `*ret` alone if there is no number.
 static void read_time(const char **text, int64_t *ret)
 {
-	if (!isdigit((unsigned char)**text) && **text != '.')
+	double seconds;
+	if (!number_take_real(text, &seconds))
 		return;
-	char *end;
-	double ns = strtod(*text, &end) * 1e9;
-	*text = end;
+	double ns = seconds * 1e9;
 	*ret = ns < 9e18 ? llround(ns) : INT64_MAX;
 }
 

@@ -50,18 +50,11 @@ struct error *stack_test_add(struct stack_test *test, enum pattern_kind kind,
 	if (test->pattern_count == MAX_FRAME_PATTERNS)
 		return error_usage("a list may hold at most %d patterns",
 				   MAX_FRAME_PATTERNS);
-	const char *excess = pattern_excess(regex);
-	if (excess)
-		return error_usage("bad regular expression '%.200s': %s", regex,
-				   excess);
 	struct pattern *pattern = &test->patterns[test->pattern_count];
-	int code = regcomp(&pattern->regex, regex, REG_EXTENDED);
-	if (code) {
-		char reason[128];
-		regerror(code, &pattern->regex, reason, sizeof(reason));
-		return error_usage("bad regular expression '%s': %s", regex,
-				   reason);
-	}
+	struct pattern_fault fault;
+	if (!pattern_compile(regex, 0, &pattern->regex, &fault))
+		return error_usage("bad regular expression '%.200s': %s", regex,
+				   fault.reason);
 	pattern->kind = kind;
 	test->pattern_count++;
 	return NULL;

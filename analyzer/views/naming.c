@@ -5,6 +5,7 @@
 
 #include "analyzer/object/names.h"
 #include "analyzer/object/path_tail.h"
+#include "common/safe/number.h"
 #include "common/safe/suggest.h"
 
 enum {
@@ -358,7 +359,7 @@ struct error *tree_find_function(const struct call_tree *tree, const char *name,
 	vector_sort(&candidates, compare_candidates);
 
 	size_t chosen = candidates.count == 1;
-	if (number && !parse_count(number, &chosen))
+	if (number && !number_parse(number, &chosen))
 		chosen = 0;
 	struct error *err = NULL;
 	if (chosen >= 1 && chosen <= candidates.count)

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <time.h>
 
+#include "common/safe/number.h"
 #include "common/safe/recording/manifest.h"
 
 struct error *parse_run_range(const struct profile *profile, const char *id,
@@ -13,7 +14,7 @@ struct error *parse_run_range(const struct profile *profile, const char *id,
 	if (!id || strcasecmp(id, "all") == 0)
 		return NULL;
 	size_t number;
-	if (!parse_count(id, &number) || !number || number > ret->end)
+	if (!number_parse(id, &number) || !number || number > ret->end)
 		return error_new("there is no experiment %s; "
 				 "experiment_list gives their numbers",
 				 id);

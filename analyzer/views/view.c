@@ -1,6 +1,5 @@
 #include "analyzer/views/view.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <sys/stat.h>
@@ -12,14 +11,6 @@
 #include "common/base/activity.h"
 #include "common/base/progress_line.h"
 #include "common/base/terminal.h"
-
-bool parse_count(const char *text, size_t *ret)
-{
-	char *end;
-	errno = 0;
-	*ret = strtoul(text, &end, 10);
-	return isdigit((unsigned char)*text) && !*end && !errno;
-}
 
 void view_remark(const char *format, ...)
 {

@@ -103,9 +103,6 @@ static inline size_t view_limit(const struct view *view, size_t before,
 			   : count;
 }
 
-// A decimal number with nothing around it.
-bool parse_count(const char *text, size_t *ret);
-
 // Whether any selecting command is in force.
 bool view_has_selection(const struct view *view);
 

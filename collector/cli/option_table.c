@@ -5,6 +5,7 @@
 
 #include "collector/cli/option_values.h"
 #include "common/base/text.h"
+#include "common/safe/pattern.h"
 
 static struct error *set_clock(struct options *options, const char *value)
 {
@@ -145,12 +146,10 @@ static struct error *set_follow(struct options *options, const char *value)
 		return err;
 	}
 	regex_t regex;
-	int fault = regcomp(&regex, value + 1, REG_EXTENDED | REG_NOSUB);
-	if (fault) {
-		char reason[128];
-		regerror(fault, &regex, reason, sizeof(reason));
-		return error_usage("not a regular expression: %s", reason);
-	}
+	struct pattern_fault fault;
+	if (!pattern_compile(value + 1, REG_NOSUB, &regex, &fault))
+		return error_usage("not a regular expression: %s",
+				   fault.reason);
 	regfree(&regex);
 	options->descriptor.follow = FOLLOW_MATCHING;
 	options->follow_pattern = value + 1;

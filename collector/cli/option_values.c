@@ -8,6 +8,7 @@
 #include "collector/cli/options.h"
 #include "collector/store/notes.h"
 #include "common/base/alloc.h"
+#include "common/safe/number.h"
 
 enum {
 	SHORTEST_PERIOD_US = 100,
@@ -41,11 +42,8 @@ struct error *parse_choice(const char *text, const struct choice *choices,
 struct error *parse_integer(const char *text, uint64_t least, uint64_t most,
 			    const char *expected, uint64_t *ret)
 {
-	char *end;
-	errno = 0;
-	uint64_t value = strtoull(text, &end, 10);
-	if (!isdigit((unsigned char)*text) || *end || errno || value < least ||
-	    value > most)
+	uint64_t value;
+	if (!number_parse(text, &value) || value < least || value > most)
 		return error_usage("expected %s", expected);
 	*ret = value;
 	return NULL;
@@ -54,13 +52,8 @@ struct error *parse_integer(const char *text, uint64_t least, uint64_t most,
 // Plain digits with an optional point, under a billion; moves past them.
 static bool take_decimal(const char **text, double *ret)
 {
-	char *end;
-	*ret = strtod(*text, &end);
-	size_t length = end - *text;
-	if (!length || length != strspn(*text, "0123456789.") || *ret >= 1e9)
-		return false;
-	*text = end;
-	return true;
+	const char *plain_end = *text + strspn(*text, "0123456789.");
+	return number_take_real(text, ret) && *text == plain_end && *ret < 1e9;
 }
 
 struct error *parse_clock_period(const char *text, uint32_t *period_us_ret)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/safe/pattern.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/recording/layout.h"
 
@@ -145,8 +146,8 @@ bool settings_follow(const char *path)
 		return settings.descriptor.follow != FOLLOW_OFF;
 
 	regex_t pattern;
-	if (regcomp(&pattern, settings.follow_pattern,
-		    REG_EXTENDED | REG_NOSUB) != 0)
+	if (!pattern_compile(settings.follow_pattern, REG_NOSUB, &pattern,
+			     NULL))
 		return false;
 	bool matches = regexec(&pattern, basename(path), 0, NULL, 0) == 0;
 	regfree(&pattern);

@@ -2,7 +2,7 @@
 
 #include <zstd.h>
 
-#include "common/base/vector.h"
+#include "common/base/buffer.h"
 #include "common/format/sample_columns.h"
 
 enum {
@@ -20,7 +20,7 @@ struct frame_writer {
 	struct sample_columns *columns;
 	VECTOR(struct chunk) chunks; // Of the next frame.
 	size_t chunks_size; // With their headers.
-	VECTOR(uint8_t) plain, packed;
+	struct buffer plain, packed;
 };
 
 struct frame_writer *frame_writer_create(void)

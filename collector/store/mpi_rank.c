@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "collector/cli/option_values.h"
 #include "common/base/alloc.h"
+#include "common/safe/number.h"
 
 // An MPI launcher inside a Slurm job leaves Slurm's variables with other
 // meanings, so it comes first.
@@ -37,12 +37,12 @@ static bool read_number(const char *variable, uint64_t least, uint64_t most,
 			uint64_t *ret)
 {
 	const char *text = getenv(variable);
-	if (!text)
+	uint64_t value;
+	if (!text || !number_parse(text, &value) || value < least ||
+	    value > most)
 		return false;
-	struct error *err = parse_integer(text, least, most, "a number", ret);
-	bool valid = !err;
-	error_destroy(err);
-	return valid;
+	*ret = value;
+	return true;
 }
 
 static void name_job(const struct launcher *launcher, struct mpi_rank *rank)

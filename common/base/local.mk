@@ -1,6 +1,7 @@
 libcommon_a_SOURCES += \
 	common/base/activity.c common/base/activity.h \
 	common/base/alloc.h \
+	common/base/buffer.h \
 	common/base/error.c common/base/error.h \
 	common/base/file.c common/base/file.h \
 	common/base/huge_heap.c common/base/huge_heap.h \

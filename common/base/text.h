@@ -1,4 +1,4 @@
-// common/base/text.h: tests on text, and making other people's safe to show.
+// common/base/text.h: UTF-8, and making other people's text safe to show.
 #ifndef ERPROF_TEXT_H
 #define ERPROF_TEXT_H
 
@@ -6,10 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 
-static inline bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+#include "common/safe/affix.h"
 
 // The length of the valid UTF-8 character that starts `text`, or 0.
 size_t text_utf8_length(const char *text);

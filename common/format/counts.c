@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <zlib.h>
 
+#include "common/safe/number.h"
 #include "common/safe/perf/counter_plan.h"
 #include "common/safe/recording/manifest.h"
 
@@ -288,12 +289,11 @@ void counts_write_interval(const struct counts *counts, uint32_t interval,
 static size_t take_numbers(const char **text, uint64_t *numbers, size_t max)
 {
 	size_t count = 0;
-	while (count < max && **text >= '0' && **text <= '9') {
-		char *end;
-		numbers[count] = strtoull(*text, &end, 10);
-		if (numbers[count++] > INT64_MAX || (*end && *end != ' '))
+	while (count < max && digit_value(**text) < 10) {
+		if (!number_take(text, 10, &numbers[count]) ||
+		    numbers[count++] > INT64_MAX || (**text && **text != ' '))
 			return 0;
-		*text = *end ? end + 1 : end;
+		*text += **text == ' ';
 	}
 	return count;
 }

@@ -1,19 +1,16 @@
 #include "common/format/sample_columns.h"
 
+#include "common/base/buffer.h"
 #include "common/base/index_map.h"
-#include "common/base/vector.h"
 #include "common/safe/recording/stack_ops.h"
-#include "common/safe/writer.h"
 
 struct numbered_edit {
 	struct stack_edit edit;
 	uint32_t number; // In the order of first use.
 };
 
-DEFINE_VECTOR(column, uint8_t);
-
 struct sample_columns {
-	struct column columns[COLUMN_COUNT]; // But for COLUMN_EDITS.
+	struct buffer columns[COLUMN_COUNT]; // But for COLUMN_EDITS.
 	VECTOR(uint16_t) edits;
 	VECTOR(struct numbered_edit) dictionary;
 	struct index_map numbers;
@@ -37,34 +34,15 @@ void sample_columns_destroy(struct sample_columns *all)
 	free(all);
 }
 
-static inline void append_difference(struct column *column, uint64_t base,
-				     uint64_t value)
-{
-	vector_reserve(column, column->count + VARINT_MAX_SIZE);
-	struct writer out =
-		writer_of(column->items + column->count, VARINT_MAX_SIZE);
-	writer_difference(&out, base, value);
-	column->count += out.offset;
-}
-
-static inline void append(struct column *column, uint64_t value)
-{
-	vector_reserve(column, column->count + VARINT_MAX_SIZE);
-	struct writer out =
-		writer_of(column->items + column->count, VARINT_MAX_SIZE);
-	writer_varint(&out, value);
-	column->count += out.offset;
-}
-
-static bool move_one(struct reader *in, struct column *column, uint64_t *ret)
+static bool move_one(struct reader *in, struct buffer *column, uint64_t *ret)
 {
 	if (!reader_varint(in, ret))
 		return false;
-	append(column, *ret);
+	buffer_varint(column, *ret);
 	return true;
 }
 
-static bool move(struct reader *in, struct column *column, uint64_t count)
+static bool move(struct reader *in, struct buffer *column, uint64_t count)
 {
 	for (uint64_t value; count; count--) {
 		if (!move_one(in, column, &value))
@@ -91,7 +69,7 @@ static inline uint32_t number_of(struct sample_columns *all,
 
 static bool move_segment(struct sample_columns *all, struct reader *in)
 {
-	struct column *segments = &all->columns[COLUMN_SEGMENTS];
+	struct buffer *segments = &all->columns[COLUMN_SEGMENTS];
 	uint64_t head, last_value = 0;
 	if (!move_one(in, segments, &head) || !move(in, segments, head & 1))
 		return false;
@@ -105,7 +83,7 @@ static bool move_segment(struct sample_columns *all, struct reader *in)
 	return false;
 }
 
-static bool move_registers(struct column *columns, struct reader *in)
+static bool move_registers(struct buffer *columns, struct reader *in)
 {
 	uint64_t known;
 	if (!move_one(in, &columns[COLUMN_REGISTER_MASKS], &known) ||
@@ -120,7 +98,7 @@ static bool move_registers(struct column *columns, struct reader *in)
 static bool move_sample(struct sample_columns *all, struct bytes record)
 {
 	struct reader in = reader_of(record);
-	struct column *heads = &all->columns[COLUMN_HEADS];
+	struct buffer *heads = &all->columns[COLUMN_HEADS];
 	uint64_t type, weights, pcs, segments;
 	if (!reader_varint(&in, &type) || type != RECORD_SAMPLE ||
 	    !move(&in, &all->columns[COLUMN_TIMES], 1) ||
@@ -148,8 +126,8 @@ static bool move_chunk(struct sample_columns *all, const struct chunk *chunk)
 			return false;
 		count++;
 	}
-	append(&all->columns[COLUMN_CHUNKS], chunk->image);
-	append(&all->columns[COLUMN_CHUNKS], count);
+	buffer_varint(&all->columns[COLUMN_CHUNKS], chunk->image);
+	buffer_varint(&all->columns[COLUMN_CHUNKS], count);
 	return status == SCAN_END;
 }
 
@@ -190,9 +168,10 @@ static void write_dictionary(struct sample_columns *all)
 	for (size_t i = 0; i < count; i++) {
 		const struct stack_edit *edit = &all->dictionary.items[i].edit;
 		stored_numbers[all->dictionary.items[i].number] = i + 1;
-		append(&all->columns[COLUMN_EDIT_OPS],
-		       (uint64_t)edit->skipped << STACK_OP_BITS | edit->op);
-		append_difference(&all->columns[COLUMN_EDIT_OPERANDS], previous,
+		buffer_varint(&all->columns[COLUMN_EDIT_OPS],
+			      (uint64_t)edit->skipped << STACK_OP_BITS |
+				      edit->op);
+		buffer_difference(&all->columns[COLUMN_EDIT_OPERANDS], previous,
 				  edit->operand);
 		previous = edit->operand;
 	}

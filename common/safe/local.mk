@@ -1,6 +1,8 @@
 libsafe_la_SOURCES += \
+	common/safe/affix.h \
 	common/safe/elf_note.h \
 	common/safe/macros.h \
+	common/safe/number.c common/safe/number.h \
 	common/safe/pattern.c common/safe/pattern.h \
 	common/safe/program_kind.c common/safe/program_kind.h \
 	common/safe/random.h \

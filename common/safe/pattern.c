@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/safe/macros.h"
+#include "common/safe/writer.h"
 
 // The messages below repeat these.
 enum {
@@ -38,7 +39,8 @@ static size_t copies_made(const char **at)
 	return MIN(MAX(least, most), MAX_OPERATORS) + 1;
 }
 
-const char *pattern_excess(const char *pattern)
+// Says which limit the pattern exceeds, or returns NULL. Does not check syntax.
+static const char *exceeded_limit(const char *pattern)
 {
 	// Plain characters cost little, unless they are copied.
 	size_t size = 0, plain = 0, last_start = 0, depth = 0;
@@ -65,4 +67,20 @@ const char *pattern_excess(const char *pattern)
 			return "it may have 1000 operators and repetitions";
 	}
 	return NULL;
+}
+
+bool pattern_compile(const char *pattern, int flags, regex_t *ret,
+		     struct pattern_fault *fault)
+{
+	const char *limit = exceeded_limit(pattern);
+	int code = limit ? 0 : regcomp(ret, pattern, REG_EXTENDED | flags);
+	if (fault && limit) {
+		struct writer w =
+			writer_of(fault->reason, sizeof(fault->reason));
+		writer_text(&w, limit);
+		writer_string(&w);
+	} else if (fault && code) {
+		regerror(code, ret, fault->reason, sizeof(fault->reason));
+	}
+	return !limit && !code;
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "common/safe/number.h"
+
 void draft_deinit(struct draft *draft)
 {
 	vector_for_each(string, &draft->strings)
@@ -97,7 +99,7 @@ void draft_add(struct draft *draft, struct item event)
 char *model_of_id(const char *id)
 {
 	uint64_t midr;
-	if (parse_number(id, &midr))
+	if (number_parse_prefixed(id, &midr))
 		return xasprintf(MIDR_FORMAT,
 				 midr & ~(unsigned long long)MIDR_VERSION_BITS);
 	const char *end = id;

@@ -6,6 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/safe/number.h"
 
 enum {
 	MAX_VENDOR_FILE = 256 << 20,
@@ -27,8 +28,8 @@ struct error *vendor_read_text(const char *path, char **ret, size_t *size_ret)
 {
 	struct error *err =
 		file_read(AT_FDCWD, path, MAX_VENDOR_FILE, ret, size_ret);
-	size_t mark = strlen(BYTE_ORDER_MARK);
-	if (!err && strncmp(*ret, BYTE_ORDER_MARK, mark) == 0) {
+	size_t mark = err ? 0 : byte_order_mark_length(*ret);
+	if (mark) {
 		*size_ret -= mark;
 		memmove(*ret, *ret + mark, *size_ret + 1);
 	}
@@ -80,7 +81,7 @@ static uint64_t entry_number(struct entry *entry, const char *key)
 	if (json_is_string(value) &&
 	    sscanf(json_string_value(value), " %31[^, ] %c", word, &after) >
 		    0 &&
-	    after == ',' && parse_number(word, &number))
+	    after == ',' && number_parse_prefixed(word, &number))
 		return number;
 	if (!entry->bad_key)
 		entry->bad_key = key;

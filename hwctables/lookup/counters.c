@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/safe/number.h"
 #include "hwctables/lookup/resolve.h"
 
 #define BLANKS " \t\n"
@@ -75,8 +76,8 @@ static bool take_rate(const struct counter_list *list, const char **text,
 		    strpbrk(piece, "~:"))
 			return true;
 		*rate = (struct rate){ 0 };
-		if (!parse_number(piece, &rate->period) || !rate->period ||
-		    rate->period > INT32_MAX)
+		if (!number_parse_prefixed(piece, &rate->period) ||
+		    !rate->period || rate->period > INT32_MAX)
 			return problem_set(problem,
 					   "'%s' is not a rate; use on, hi, "
 					   "lo, or a period from 1 to %d",

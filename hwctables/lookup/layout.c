@@ -1,11 +1,10 @@
 #include "hwctables/lookup/layout.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/safe/number.h"
 #include "common/safe/suggest.h"
 
 static const struct event_field words[] = {
@@ -123,16 +122,6 @@ uint64_t field_get(const struct event_field *field,
 	return value;
 }
 
-bool parse_number(const char *text, uint64_t *ret)
-{
-	if (!isdigit((unsigned char)text[0]))
-		return false;
-	char *end;
-	errno = 0;
-	*ret = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-	return !errno && !*end;
-}
-
 bool parse_term(char *term, uint64_t *value_ret, struct problem *problem)
 {
 	char *value = strchr(term, '=');
@@ -140,7 +129,7 @@ bool parse_term(char *term, uint64_t *value_ret, struct problem *problem)
 	if (!value)
 		return true;
 	*value++ = '\0';
-	return parse_number(value, value_ret) ||
+	return number_parse_prefixed(value, value_ret) ||
 	       problem_set(problem,
 			   "%s: '%s' is not a number (decimal, or hex with 0x)",
 			   term, value);

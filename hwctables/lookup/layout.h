@@ -41,9 +41,6 @@ bool field_set(const struct event_field *field, uint64_t value,
 uint64_t field_get(const struct event_field *field,
 		   const uint64_t config[CONFIG_WORDS]);
 
-// The whole of `text`, in decimal or with "0x".
-bool parse_number(const char *text, uint64_t *ret);
-
 // Cuts "name=value" at the sign. A bare name has the value 1.
 bool parse_term(char *term, uint64_t *value_ret, struct problem *problem);
 

@@ -8,6 +8,7 @@
 
 #include "common/safe/descriptor/counter_item.h"
 #include "common/safe/descriptor/generic_event.h"
+#include "common/safe/number.h"
 #include "common/safe/suggest.h"
 #include "hwctables/lookup/pfm.h"
 #include "hwctables/lookup/sysfs_pmu.h"
@@ -89,7 +90,7 @@ static void add_generic(struct resolver *r, size_t kind,
 static bool parse_raw(const char *name, uint64_t *ret)
 {
 	if (name[0] != 'r' && name[0] != 'R')
-		return parse_number(name, ret);
+		return number_parse_prefixed(name, ret);
 	name += strncasecmp(name + 1, "0x", 2) == 0 ? 3 : 1;
 	size_t digits = strspn(name, "0123456789abcdefABCDEF");
 	*ret = strtoull(name, NULL, 16);
@@ -431,7 +432,8 @@ static int32_t cut_register(char *text)
 {
 	char *slash = strrchr(text, '/');
 	uint64_t number;
-	if (!slash || !parse_number(slash + 1, &number) || number > INT32_MAX)
+	if (!slash || !number_parse_prefixed(slash + 1, &number) ||
+	    number > INT32_MAX)
 		return -1;
 	*slash = '\0';
 	return (int32_t)number;

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/text.h"
+#include "common/safe/affix.h"
+#include "common/safe/number.h"
 #include "common/safe/perf/cpu_id.h"
 
 enum {
@@ -22,11 +23,11 @@ static bool parse_format(char *text, struct event_field *ret)
 	ret->word = word->word;
 	for (char *range; (range = strsep(&text, ","));) {
 		uint64_t low, high;
-		if (!parse_number(strsep(&range, "-"), &low))
+		if (!number_parse_prefixed(strsep(&range, "-"), &low))
 			return false;
 		high = low;
-		if ((range && !parse_number(range, &high)) || high > 63 ||
-		    low > high)
+		if ((range && !number_parse_prefixed(range, &high)) ||
+		    high > 63 || low > high)
 			return false;
 		ret->mask |= UINT64_MAX >> (63 - high + low) << low;
 	}
@@ -96,7 +97,8 @@ uint64_t sysfs_pmu_unlisted_codes(const char *pmu)
 		if (read_short_file(text, sizeof(text), "%s/%s", path,
 				    entry->d_name) &&
 		    starts_with(text, prefix) &&
-		    parse_number(text + strlen(prefix), &code) && code < 64)
+		    number_parse_prefixed(text + strlen(prefix), &code) &&
+		    code < 64)
 			listed |= 1ULL << code;
 	}
 	closedir(events);

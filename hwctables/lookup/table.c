@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/safe/number.h"
 #include "common/safe/pattern.h"
 #include "common/safe/perf/cpu_id.h"
 
@@ -69,7 +70,7 @@ bool cpu_pattern_matches(const char *pattern, const char *id)
 	char model[MAX_CPU_ID];
 	uint64_t midr;
 	snprintf(model, sizeof(model), "%s", id);
-	if (parse_number(id, &midr))
+	if (number_parse_prefixed(id, &midr))
 		snprintf(model, sizeof(model), MIDR_FORMAT,
 			 midr & ~(unsigned long long)MIDR_VERSION_BITS);
 	else if (count_dashes(model) == 3)
@@ -83,8 +84,7 @@ bool cpu_pattern_matches(const char *pattern, const char *id)
 		return false;
 
 	regex_t regex;
-	if (pattern_excess(pattern) ||
-	    regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE) != 0)
+	if (!pattern_compile(pattern, REG_ICASE, &regex, NULL))
 		return false;
 	bool matches =
 		matches_whole(&regex, id) || matches_whole(&regex, model);
@@ -95,7 +95,8 @@ bool cpu_pattern_matches(const char *pattern, const char *id)
 bool cpu_id_normalize(const char *typed, char *ret, size_t size)
 {
 	uint64_t midr;
-	if (strncasecmp(typed, "0x", 2) == 0 && parse_number(typed, &midr)) {
+	if (strncasecmp(typed, "0x", 2) == 0 &&
+	    number_parse_prefixed(typed, &midr)) {
 		snprintf(ret, size, MIDR_FORMAT, (unsigned long long)midr);
 		return true;
 	}

@@ -8,7 +8,6 @@
 #include "hwctables/lookup/layout.h"
 
 #define TABLE_SUFFIX ".table"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
 	DEFAULT_EVENT_PERIOD = 100003,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/safe/affix.h"
 #include "common/safe/pattern.h"
 #include "common/safe/suggest.h"
 #include "hwctables/lookup/table.h"
@@ -314,15 +315,12 @@ static bool parse_cpu(struct parser *p)
 	p->table->cpu_pattern = p->words[1];
 	if (p->heading_only)
 		return true;
-	const char *excess = pattern_excess(p->words[1]);
-	if (excess)
-		return problem_set(p->problem, "bad regular expression: %s",
-				   excess);
 	regex_t regex;
-	if (regcomp(&regex, p->words[1], REG_EXTENDED | REG_NOSUB) != 0)
+	struct pattern_fault fault;
+	if (!pattern_compile(p->words[1], REG_NOSUB, &regex, &fault))
 		return problem_set(p->problem,
-				   "'%s' is not a regular expression",
-				   p->words[1]);
+				   "bad regular expression '%.200s': %s",
+				   p->words[1], fault.reason);
 	regfree(&regex);
 	if (p->table->layout == &layout_raw)
 		p->table->layout = layout_of_cpu(p->words[1]);
@@ -449,8 +447,7 @@ static bool parse_text(struct parser *p, const char *file, const char *text,
 	p->table->texts = copy;
 	char *start = mempcpy(copy->bytes, file, name_size);
 	*(char *)mempcpy(start, text, size) = '\0';
-	if (strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		start += strlen(BYTE_ORDER_MARK);
+	start += byte_order_mark_length(start);
 
 	for (char *at = start; (at = strstr(at, NO_BREAK_SPACE));)
 		memset(at, ' ', strlen(NO_BREAK_SPACE));

@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-#include "analyzer/export/buffer.h"
+#include "analyzer/export/gzip.h"
 #include "analyzer/export/subject.h"
 
 // Consumes `section`.

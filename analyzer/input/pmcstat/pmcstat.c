@@ -6,7 +6,7 @@
 #include <fcntl.h>
 
 #include "common/base/file.h"
-#include "hwctables/lookup/table.h"
+#include "common/safe/affix.h"
 
 #define BLANKS " \t"
 
@@ -37,9 +37,7 @@ static const char *heading_of(const char *line)
 
 static char *skip_mark(char *text)
 {
-	size_t length = strlen(BYTE_ORDER_MARK);
-	return strncmp(text, BYTE_ORDER_MARK, length) == 0 ? text + length
-							   : text;
+	return text + byte_order_mark_length(text);
 }
 
 static bool recognizes(struct bytes head)

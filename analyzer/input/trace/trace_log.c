@@ -23,9 +23,7 @@ void trace_log_add(struct trace_log *log, const struct traced_event *event,
 	}
 	while (value_count && !values[value_count - 1])
 		value_count--;
-	vector_reserve(&log->bytes, log->bytes.count + MAX_EVENT_SIZE);
-	struct writer w =
-		writer_of(log->bytes.items + log->bytes.count, MAX_EVENT_SIZE);
+	struct writer w = buffer_writer(&log->bytes, MAX_EVENT_SIZE);
 	const uint64_t fields[] = {
 		event->image,
 		trace_difference(&log->last_time_ns, event->time_ns),
@@ -39,7 +37,7 @@ void trace_log_add(struct trace_log *log, const struct traced_event *event,
 		writer_varint(&w, fields[i]);
 	for (size_t i = 0; i < value_count; i++)
 		writer_varint(&w, values[i]);
-	log->bytes.count += w.offset;
+	buffer_commit(&log->bytes, &w);
 }
 
 static uint64_t next_field(struct reader *r)

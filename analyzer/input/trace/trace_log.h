@@ -3,6 +3,7 @@
 #define ERPROF_TRACE_LOG_H
 
 #include "analyzer/input/experiment.h"
+#include "common/base/buffer.h"
 
 // The first are TRACE_STACK_WHOLE and TRACE_STACK_CUT, and have no frame.
 struct traced_stack {
@@ -21,7 +22,7 @@ struct traced_event {
 // All zeros is an empty one, once it has the first stacks.
 struct trace_log {
 	VECTOR(struct traced_stack) stacks;
-	VECTOR(uint8_t) bytes;
+	struct buffer bytes;
 	VECTOR(size_t) batch_starts;
 	size_t event_count;
 	uint64_t last_time_ns;

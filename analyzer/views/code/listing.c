@@ -3,6 +3,7 @@
 #include "analyzer/object/path_tail.h"
 #include "analyzer/views/metric_list.h"
 #include "analyzer/views/naming.h"
+#include "common/safe/number.h"
 
 enum {
 	TAB_WIDTH = 8,
@@ -44,7 +45,7 @@ static struct error *choose_file(struct listing *listing,
 				 const struct site_list *files, char **args)
 {
 	size_t choice = files->count == 1;
-	if (args[1] && !parse_count(args[1], &choice))
+	if (args[1] && !number_parse(args[1], &choice))
 		choice = 0;
 	if (choice >= 1 && choice <= files->count) {
 		listing->file = files->items[choice - 1]->file;
@@ -253,9 +254,8 @@ size_t listing_add_key(struct listing *listing, const char *key)
 
 static struct error *parse_threshold(const char *text, struct threshold *ret)
 {
-	char *end;
-	double percent = strtod(text, &end);
-	if (end == text || *end || !(percent >= 0 && percent <= 100))
+	double percent;
+	if (!number_parse_percent(text, &percent) || percent > 100)
 		return error_usage("'%s' is no percentage from 0 to 100", text);
 	*ret = (struct threshold){ .is_set = true, .percent = percent };
 	return NULL;

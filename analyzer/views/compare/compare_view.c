@@ -4,6 +4,7 @@
 #include "analyzer/views/compare/compare_commands.h"
 #include "analyzer/views/compare/compare_table.h"
 #include "analyzer/views/metric_list.h"
+#include "common/safe/number.h"
 
 enum {
 	MAX_BLAMED_FUNCTIONS = 10
@@ -28,13 +29,9 @@ struct error *command_compare(struct view *view, char **args)
 
 static struct error *parse_percent(const char *text, double *ret)
 {
-	char *end;
-	double percent = strtod(text, &end);
-	if (end == text || (*end && strcmp(end, "%") != 0) ||
-	    !isfinite(percent) || percent < 0)
+	if (!number_parse_percent(text, ret))
 		return error_usage("'%s' is not a percentage, such as 5 or 2.5",
 				   text);
-	*ret = percent;
 	return NULL;
 }
 

@@ -3,7 +3,7 @@
 #define ERPROF_SLEEPER_H
 
 #include "collector/engine/ring/kernel_record.h"
-#include "common/base/vector.h"
+#include "common/base/buffer.h"
 
 enum thread_state {
 	STATE_GONE,
@@ -45,7 +45,7 @@ uint64_t sleeper_charge(struct blocked_account *account,
 struct stack_copy {
 	uint64_t low, top; // The mapping that the stack was in.
 	uint64_t time_ns; // For the caller.
-	VECTOR(uint8_t) bytes;
+	struct buffer bytes;
 	struct kernel_sample sample;
 };
 

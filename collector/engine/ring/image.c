@@ -5,6 +5,7 @@
 
 #include "collector/engine/ring/stack.h"
 #include "common/proc/process.h"
+#include "common/safe/pattern.h"
 #include "common/safe/program_kind.h"
 #include "common/safe/safe_io.h"
 
@@ -23,8 +24,8 @@ void ring_output_configure(struct ring_output *output,
 	output->unfiltered = descriptor->unfiltered;
 	output->keeper = keeper;
 	if (output->follow == FOLLOW_MATCHING &&
-	    regcomp(&output->follow_pattern, follow_pattern,
-		    REG_EXTENDED | REG_NOSUB) != 0)
+	    !pattern_compile(follow_pattern, REG_NOSUB, &output->follow_pattern,
+			     NULL))
 		output->follow = FOLLOW_OFF;
 }
 

@@ -23,26 +23,15 @@ bool cursor_expect(struct cursor *c, char wanted)
 	return cursor_fail(c, wanted == ':' ? "expected ':'" : "expected ';'");
 }
 
-unsigned digit_value(char digit)
-{
-	if (digit >= '0' && digit <= '9')
-		return digit - '0';
-	char lower = (char)(digit | 0x20);
-	return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : 16;
-}
-
 bool cursor_digits(struct cursor *c, unsigned base, uint64_t max, uint64_t *ret)
 {
-	uint64_t value = 0;
-	size_t at = c->at;
-	for (unsigned digit; (digit = digit_value(c->text[at])) < base; at++) {
-		if (__builtin_mul_overflow(value, base, &value) ||
-		    __builtin_add_overflow(value, digit, &value) || value > max)
-			return cursor_fail(c, "number out of range");
-	}
-	if (at == c->at)
+	const char *at = c->text + c->at;
+	if (digit_value(*at) >= base)
 		return cursor_fail(c, "expected a number");
-	c->at = at;
+	uint64_t value;
+	if (!number_take(&at, base, &value) || value > max)
+		return cursor_fail(c, "number out of range");
+	c->at = at - c->text;
 	*ret = value;
 	return true;
 }

@@ -3,6 +3,7 @@
 #define ERPROF_CURSOR_H
 
 #include "common/safe/descriptor/descriptor.h"
+#include "common/safe/number.h"
 
 struct cursor {
 	const char *text;
@@ -32,9 +33,6 @@ bool cursor_digits(struct cursor *c, unsigned base, uint64_t max,
 bool cursor_u64(struct cursor *c, uint64_t max, uint64_t *ret);
 bool cursor_u32(struct cursor *c, uint32_t max, uint32_t *ret);
 bool cursor_i32(struct cursor *c, int32_t min, int32_t *ret);
-
-// A digit's value, or 16 for what is not even a hexadecimal one.
-unsigned digit_value(char digit);
 
 void writer_signed(struct writer *w, int32_t value);
 

@@ -1,44 +1,10 @@
-#include "analyzer/export/buffer.h"
+#include "analyzer/export/gzip.h"
 
 #include <zlib.h>
 
 enum {
 	GZIP_WINDOW_BITS = MAX_WBITS + 16,
 };
-
-void buffer_deinit(struct buffer *buffer)
-{
-	vector_deinit(buffer);
-}
-
-static struct writer room_for(struct buffer *buffer, size_t size)
-{
-	vector_reserve(buffer, buffer->count + size);
-	return writer_of(buffer->items + buffer->count, size);
-}
-
-void buffer_varint(struct buffer *buffer, uint64_t value)
-{
-	struct writer writer = room_for(buffer, VARINT_MAX_SIZE);
-	writer_varint(&writer, value);
-	buffer->count += writer.offset;
-}
-
-void buffer_difference(struct buffer *buffer, uint64_t base, uint64_t value)
-{
-	struct writer writer = room_for(buffer, VARINT_MAX_SIZE);
-	writer_difference(&writer, base, value);
-	buffer->count += writer.offset;
-}
-
-void buffer_sized(struct buffer *buffer, const void *bytes, size_t size)
-{
-	struct writer writer = room_for(buffer, VARINT_MAX_SIZE + size);
-	writer_varint(&writer, size);
-	if (size)
-		writer_bytes(&writer, bytes, size);
-	buffer->count += writer.offset;
-}
 
 struct error *buffer_compress(struct buffer *buffer)
 {
