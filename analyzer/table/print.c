@@ -15,14 +15,6 @@ void print_report(const struct printer *printer, const struct report *report)
 	printers[printer->mode](printer, report);
 }
 
-size_t display_width(const char *text)
-{
-	size_t width = 0;
-	for (; *text; text++)
-		width += (*text & 0xc0) != 0x80;
-	return width;
-}
-
 void print_paragraph(FILE *out, const char *prefix, const char *text,
 		     size_t width)
 {

@@ -54,7 +54,4 @@ char *format_value(const struct column *column, const struct cell *cell,
 		   bool aligned);
 char *format_percent(const struct cell *cell, bool aligned);
 
-// The columns that printable text takes on a terminal.
-size_t display_width(const char *text);
-
 #endif

@@ -34,15 +34,17 @@ struct page {
 
 static void put_bytes(struct page *page, const char *text, size_t size)
 {
-	for (size_t i = 0; i < size; i++) {
+	for (size_t i = 0, length; i < size; i += length) {
+		size_t width = text_character_width(text + i, &length);
 		if (text[i] == ' ') {
 			page->column++;
 			continue;
 		}
 		for (; page->written < page->column; page->written++)
 			putc_unlocked(' ', page->printer->out);
-		putc_unlocked(text[i], page->printer->out);
-		page->column += (text[i] & 0xc0) != 0x80;
+		for (size_t j = i; j < i + length; j++)
+			putc_unlocked(text[j], page->printer->out);
+		page->column += width;
 		page->written = page->column;
 	}
 }
@@ -54,7 +56,7 @@ static void put(struct page *page, const char *text)
 
 static void put_right(struct page *page, const char *text, size_t width)
 {
-	page->column += width - MIN(width, display_width(text));
+	page->column += width - MIN(width, text_width(text));
 	put(page, text);
 }
 
@@ -104,7 +106,7 @@ static void measure_cells(const struct page *page, struct lane *lane,
 		lane->has_flags |= cell->flagged;
 		if (!column->hides_value) {
 			AUTO_FREE char *text = format_value(column, cell, true);
-			size_t width = display_width(text);
+			size_t width = text_width(text);
 			lane->value_width = MAX(lane->value_width, width);
 		}
 		if (cell->has_percent && fabs(cell->percent) >= 10 &&
@@ -162,7 +164,7 @@ static void add_lane(struct page *page, size_t index, bool is_last)
 	if (page->report->layout != LAYOUT_RECORDS)
 		measure_cells(page, &lane, is_last);
 	lane.group = text_printable(column->group ? column->group : "");
-	lane.width = MAX(content_width(&lane), display_width(lane.group));
+	lane.width = MAX(content_width(&lane), text_width(lane.group));
 	if (page->report->layout == LAYOUT_TABLE ||
 	    page->report->layout == LAYOUT_TREE) {
 		lay_out_heading(&lane);
@@ -171,7 +173,7 @@ static void add_lane(struct page *page, size_t index, bool is_last)
 			"%s%s%s", column->flavor ? column->flavor : "",
 			column->flavor ? " " : "", column->heading);
 		lane.heading[0] = text_printable(raw);
-		lane.width = MAX(lane.width, display_width(lane.heading[0]));
+		lane.width = MAX(lane.width, text_width(lane.heading[0]));
 		if (!lane.is_text && !column->shows_percent)
 			lane.value_width = lane.width - lane.has_flags;
 	}
@@ -264,11 +266,15 @@ static void put_branches(struct page *page, const struct row *row)
 	}
 }
 
-// Where the character `count` of printable text starts.
-static const char *skip_characters(const char *text, size_t count)
+// The end of the longest start of `text` that fits in `columns`.
+static const char *skip_columns(const char *text, size_t columns)
 {
-	while (count--)
-		text += text_utf8_length(text);
+	for (size_t length; *text; text += length) {
+		size_t width = text_character_width(text, &length);
+		if (width > columns)
+			break;
+		columns -= width;
+	}
 	return text;
 }
 
@@ -277,19 +283,23 @@ static void put_fitted(struct page *page, const char *text, const char *brief)
 {
 	size_t room = room_left(page);
 	AUTO_FREE char *shown = text_printable(text);
-	if (brief && display_width(shown) > room) {
+	if (brief && text_width(shown) > room) {
 		free(shown);
 		shown = text_printable(brief);
 	}
-	size_t width = display_width(shown);
+	size_t width = text_width(shown);
 	if (width <= room) {
 		put(page, shown);
 		return;
 	}
 	size_t kept = room - strlen("..."), head = kept / 3;
-	put_bytes(page, shown, skip_characters(shown, head) - shown);
+	put_bytes(page, shown, skip_columns(shown, head) - shown);
 	put(page, "...");
-	put(page, skip_characters(shown, width - (kept - head)));
+	const char *tail = skip_columns(shown, width - (kept - head));
+	// A wide character that straddles the cut is left out too.
+	if (text_width(tail) > kept - head)
+		tail = skip_columns(tail, 2);
+	put(page, tail);
 }
 
 static void put_cell(struct page *page, const struct lane *lane,

@@ -1,11 +1,13 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/base/index_map.h"
 #include "common/base/text.h"
 #include "common/base/vector.h"
+#include "common/safe/number.h"
 #include "common/safe/suggest.h"
 #include "common/safe/writer.h"
 #include "testsuite/unit/unit.h"
@@ -121,8 +123,53 @@ START_TEST(a_formatted_string_may_follow_a_size)
 }
 END_TEST
 
+START_TEST(wide_characters_fill_two_columns_and_accents_none)
+{
+	ck_assert_uint_eq(text_width("main"), 4);
+	ck_assert_uint_eq(text_width("\u8a08\u7b97"), 4);
+	ck_assert_uint_eq(text_width("e\u0301"), 1);
+	ck_assert_uint_eq(text_width("a\xff"), 2);
+}
+END_TEST
+
+START_TEST(a_printed_number_reads_back)
+{
+	unsigned short seed[] = { 1, 2, 3 };
+	for (int i = 0; i < 1000; i++) {
+		uint64_t bits = (uint64_t)jrand48(seed) << 32 ^ nrand48(seed);
+		uint64_t value = bits >> i % 64, got;
+		AUTO_FREE char *decimal = xasprintf("%" PRIu64, value);
+		AUTO_FREE char *hex = xasprintf("0x%" PRIX64, value);
+		ck_assert(number_parse(decimal, &got) && got == value);
+		ck_assert(number_parse_prefixed(hex, &got) && got == value);
+		ck_assert(!number_parse(hex, &got));
+	}
+}
+END_TEST
+
+static const char *const not_numbers[] = {
+	"", " 1", "-1", "+1", "1 ", "0x", "1f", "nan", "inf", "1e999",
+};
+
+START_TEST(what_is_no_number_is_refused_and_changes_nothing)
+{
+	uint64_t value = 7;
+	double percent = 7;
+	ck_assert(!number_parse_prefixed(not_numbers[_i], &value));
+	ck_assert(!number_parse_percent(not_numbers[_i], &percent));
+	ck_assert(!number_parse("18446744073709551616", &value));
+	ck_assert(value == 7 && percent == 7);
+}
+END_TEST
+
 SUITE(base)
 {
+	tcase_add_test(tests,
+		       wide_characters_fill_two_columns_and_accents_none);
+	tcase_add_test(tests, a_printed_number_reads_back);
+	tcase_add_loop_test(tests,
+			    what_is_no_number_is_refused_and_changes_nothing, 0,
+			    ARRAY_SIZE(not_numbers));
 	tcase_add_test(tests, a_formatted_string_may_follow_a_size);
 	tcase_add_test(tests,
 		       numbers_round_trip_and_short_input_consumes_nothing);

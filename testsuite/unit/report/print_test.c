@@ -152,7 +152,7 @@ static void check_lines(char *text, size_t width)
 	for (char *line; (line = strsep(&text, "\n"));) {
 		AUTO_FREE char *printable = text_printable(line);
 		ck_assert_str_eq(line, printable);
-		ck_assert_uint_le(display_width(line), width);
+		ck_assert_uint_le(text_width(line), width);
 	}
 }
 
