@@ -9,7 +9,7 @@
 #include "common/base/progress_line.h"
 
 // Parses the command at `**words`, and moves to its last argument.
-static struct error *parse_call(char ***words, struct call *ret)
+static struct error *parse_call(char ***words, struct invocation *ret)
 {
 	const char *word = **words;
 	const char *name = !strcmp(word, "-h")	 ? "help"
@@ -26,7 +26,8 @@ static struct error *parse_call(char ***words, struct call *ret)
 				   command->arguments);
 	if (args[count] && command_takes_optional(command, args[count]))
 		count++;
-	*ret = (struct call){ command, XCNEWVEC(char *, count + 1), false };
+	*ret = (struct invocation){ command, XCNEWVEC(char *, count + 1),
+				    false };
 	for (size_t i = 0; i < count; i++)
 		ret->args[i] = xstrdup(args[i]);
 	*words += count;
@@ -35,10 +36,10 @@ static struct error *parse_call(char ***words, struct call *ret)
 
 // A call without a command stands for those of standard input.
 static struct error *parse_arguments(struct session *session, char **words,
-				     struct calls *calls)
+				     struct invocations *calls)
 {
 	for (bool only_inputs = false; *words; words++) {
-		struct call call = { 0 };
+		struct invocation call = { 0 };
 		if (only_inputs || **words != '-') {
 			vector_push(&session->inputs, xstrdup(*words));
 		} else if (strcmp(*words, "--") == 0) {
@@ -55,7 +56,7 @@ static struct error *parse_arguments(struct session *session, char **words,
 		return error_usage("no experiment is named; try "
 				   "'analyze test.1.er -summary' or --help");
 	if (!calls->count)
-		vector_push(calls, (struct call){ 0 });
+		vector_push(calls, (struct invocation){ 0 });
 	return NULL;
 }
 
@@ -71,7 +72,7 @@ static struct error *run_standard_input(struct session *session)
 	return NULL;
 }
 
-static bool is_help(const struct call *call)
+static bool is_help(const struct invocation *call)
 {
 	return call->command && (call->command->control == control_help ||
 				 call->command->control == control_version);
@@ -79,7 +80,7 @@ static bool is_help(const struct call *call)
 
 static struct error *run(struct session *session, char **words)
 {
-	AUTO(calls_deinit) struct calls calls = { 0 };
+	AUTO(invocations_deinit) struct invocations calls = { 0 };
 	struct error *err = parse_arguments(session, words, &calls);
 	if (err)
 		return err;
@@ -111,7 +112,7 @@ int run_arguments(struct session *session, char **words)
 
 struct error *load_arguments(struct session *session, char **words)
 {
-	AUTO(calls_deinit) struct calls calls = { 0 };
+	AUTO(invocations_deinit) struct invocations calls = { 0 };
 	struct error *err = parse_arguments(session, words, &calls);
 	vector_for_each(call, &calls)
 		if (!err && call->command)

@@ -37,7 +37,7 @@ static void offer_commands(void)
 
 static void offer_functions(struct profile *profile)
 {
-	vector_for_each(site, &profile_sites(profile, GRAIN_FUNCTION)->sites)
+	vector_for_each(site, &profile_sites(profile, PER_FUNCTION)->sites)
 		offer(site->function->names[NAME_SHORT]);
 }
 

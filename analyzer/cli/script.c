@@ -55,9 +55,9 @@ static char *take_long_argument(const struct command *command,
 	return xstrndup(start, end - start);
 }
 
-struct error *parse_line(const char *line, struct call *ret)
+struct error *parse_line(const char *line, struct invocation *ret)
 {
-	*ret = (struct call){ 0 };
+	*ret = (struct invocation){ 0 };
 	AUTO_FREE char *word = take_word(&line);
 	if (!word || *word == '#')
 		return NULL;
@@ -66,7 +66,8 @@ struct error *parse_line(const char *line, struct call *ret)
 	if (err)
 		return err;
 	size_t count = command_required_count(command);
-	*ret = (struct call){ command, XCNEWVEC(char *, count + 2), false };
+	*ret = (struct invocation){ command, XCNEWVEC(char *, count + 2),
+				    false };
 	for (size_t i = 0; i < count; i++) {
 		bool is_long = command->flags & COMMAND_LONG_ARGUMENT &&
 			       i + 1 == count;
@@ -85,7 +86,7 @@ struct error *parse_line(const char *line, struct call *ret)
 bool run_line(struct session *session, const char *line, const char *name,
 	      size_t number)
 {
-	struct call call;
+	struct invocation call;
 	struct error *err = parse_line(line, &call);
 	if (!err && call.command)
 		err = session_run(session, call.command, call.args);
@@ -171,7 +172,7 @@ struct error *control_script(struct session *session,
 }
 
 static struct error *run_default(struct session *session,
-				 const struct call *call)
+				 const struct invocation *call)
 {
 	const struct command *command = call->command;
 	if (!command || command->flags & COMMAND_OBSOLETE)
@@ -195,7 +196,7 @@ void read_defaults(struct session *session)
 		return;
 	size_t number = 0;
 	for (char *line; (line = read_line(in, &number)); free(line)) {
-		struct call call;
+		struct invocation call;
 		struct error *err = parse_line(line, &call);
 		if (!err)
 			err = run_default(session, &call);

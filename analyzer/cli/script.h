@@ -6,7 +6,7 @@
 
 // An empty line or a comment gives no command. The caller frees `ret->args`,
 // also on failure, when `ret->command` is set if it was recognised.
-struct error *parse_line(const char *line, struct call *ret);
+struct error *parse_line(const char *line, struct invocation *ret);
 
 // Runs a line. Where `name` (optional) is given, errors say where they are.
 // Returns false if what follows must not run unattended.

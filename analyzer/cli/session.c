@@ -6,7 +6,7 @@
 #include "common/base/activity.h"
 #include "common/base/progress_line.h"
 
-void calls_deinit(struct calls *calls)
+void invocations_deinit(struct invocations *calls)
 {
 	vector_for_each(call, calls)
 		freeargv(call->args);
@@ -38,8 +38,8 @@ void session_deinit(struct session *session)
 	vector_for_each(input, &session->inputs)
 		free(*input);
 	vector_deinit(&session->inputs);
-	calls_deinit(&session->settings);
-	calls_deinit(&session->path_settings);
+	invocations_deinit(&session->settings);
+	invocations_deinit(&session->path_settings);
 }
 
 static struct error *create_profile(struct session *session)
@@ -84,7 +84,8 @@ static void replay_settings(struct session *session)
 	view_drop_echoes(&session->view);
 }
 
-static void apply_paths(struct object_set *objects, const struct call *call)
+static void apply_paths(struct object_set *objects,
+			const struct invocation *call)
 {
 	if (call->command->variant == PATHS_MAP) {
 		object_set_map_path(objects, call->args[0], call->args[1]);
@@ -151,8 +152,9 @@ struct error *session_run(struct session *session,
 	    !error_errno(err))
 		view_repeat_notes(&session->view);
 	if (!err && command->flags & COMMAND_REPLAYED)
-		vector_push(&session->settings,
-			    (struct call){ command, dupargv(args), false });
+		vector_push(
+			&session->settings,
+			(struct invocation){ command, dupargv(args), false });
 	return err;
 }
 
@@ -160,13 +162,13 @@ void session_add_default(struct session *session, const struct command *command,
 			 char **args)
 {
 	vector_push(&session->settings,
-		    (struct call){ command, dupargv(args), true });
+		    (struct invocation){ command, dupargv(args), true });
 }
 
 struct error *control_paths(struct session *session,
 			    const struct command *command, char **args)
 {
-	struct call call = { command, dupargv(args), false };
+	struct invocation call = { command, dupargv(args), false };
 	vector_push(&session->path_settings, call);
 	struct object_set *objects = session->view.objects;
 	if (!objects)

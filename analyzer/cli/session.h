@@ -5,22 +5,22 @@
 #include "analyzer/cli/command.h"
 
 // A command with its arguments.
-struct call {
+struct invocation {
 	const struct command *command;
 	char **args; // Owned, as freeargv() wants them.
 	bool is_default; // From ~/.er.rc, so it may not suit this profile.
 };
 
-DEFINE_VECTOR(calls, struct call);
+DEFINE_VECTOR(invocations, struct invocation);
 
-void calls_deinit(struct calls *calls);
+void invocations_deinit(struct invocations *calls);
 
 struct session {
 	struct view view;
 	VECTOR(char *) inputs;
 	// What to run on the next profile that is loaded.
-	struct calls settings;
-	struct calls path_settings; // The same for the set of objects.
+	struct invocations settings;
+	struct invocations path_settings; // The same for the set of objects.
 	const struct team *team; // Optional: who shares the loading.
 	unsigned script_depth;
 	bool has_quit;

@@ -67,8 +67,8 @@ static void add_trial_value(struct comparison *comparison,
 }
 
 // A thread enters or leaves a call only as it does one of the two functions.
-static void refine_call(const struct comparison *comparison, struct call call,
-			struct amount *attributed)
+static void refine_call(const struct comparison *comparison,
+			struct call_edge call, struct amount *attributed)
 {
 	size_t slot = comparison->options.metric->slot;
 	const struct call_tree *tree = comparison->tree;
@@ -79,7 +79,7 @@ static void refine_call(const struct comparison *comparison, struct call call,
 }
 
 static void add_calls(struct comparison *comparison, struct index_map *indexes,
-		      size_t side, struct call call,
+		      size_t side, struct call_edge call,
 		      const struct neighbours *neighbours)
 {
 	vector_for_each(neighbour, neighbours) {
@@ -123,10 +123,11 @@ static void add_trial(struct comparison *comparison,
 	struct call_panel *panels = call_panels_of_sites(tree);
 	for (uint32_t site = 0; site < tree->sites.count; site++) {
 		add_calls(comparison, call_indexes, side,
-			  (struct call){ .site = site, .is_caller = true },
+			  (struct call_edge){ .site = site, .is_caller = true },
 			  &panels[site].callers);
 		add_calls(comparison, call_indexes, side,
-			  (struct call){ .site = site }, &panels[site].callees);
+			  (struct call_edge){ .site = site },
+			  &panels[site].callees);
 	}
 	call_panels_destroy(panels, tree->sites.count);
 }
@@ -267,7 +268,7 @@ struct error *comparison_create(struct profile *profile,
 	*comparison = (struct comparison){
 		.profile = profile,
 		.options = options,
-		.tree = match_sites(profile, options.grain),
+		.tree = match_sites(profile, options.granularity),
 		.side_count = sides,
 		.drifts = xcalloc(sides, sizeof(struct drift)),
 		.trial_counts = xcalloc(sides, sizeof(size_t)),

@@ -18,13 +18,13 @@ enum quantity {
 };
 
 // A line of a site's panel (callers.h).
-struct call {
+struct call_edge {
 	uint32_t site, neighbour;
 	bool is_caller; // The neighbour calls the site.
 };
 
 struct comparison_options {
-	enum grain grain; // Up to GRAIN_LINE.
+	enum granularity granularity; // Up to PER_LINE.
 	const struct metric *metric; // The one that is judged.
 	bool with_calls;
 	// By what share two identical runs may differ; negative for the
@@ -49,7 +49,7 @@ struct comparison {
 	struct profile *profile;
 	struct comparison_options options;
 	struct call_tree *tree; // Read only its sites and nodes.
-	VECTOR(struct call) calls;
+	VECTOR(struct call_edge) calls;
 	size_t side_count;
 	size_t *trial_counts; // By side.
 	struct drift *drifts; // By side.

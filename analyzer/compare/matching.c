@@ -253,9 +253,10 @@ static struct call_tree *group_sites(struct matcher *matcher)
 	return merged;
 }
 
-struct call_tree *match_sites(struct profile *profile, enum grain grain)
+struct call_tree *match_sites(struct profile *profile,
+			      enum granularity granularity)
 {
-	const struct call_tree *tree = profile_tree(profile, grain);
+	const struct call_tree *tree = profile_tree(profile, granularity);
 	struct matcher matcher = {
 		.profile = profile,
 		.tree = tree,

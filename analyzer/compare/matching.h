@@ -15,7 +15,8 @@ enum {
 // A new tree without amounts, in which matching sites are one: they take the
 // function and line of the last input that has that function. A
 // `function_index` is the same in each such tree, but not the profile's.
-// For grains up to GRAIN_LINE, and up to MAX_SIDES inputs.
-struct call_tree *match_sites(struct profile *profile, enum grain grain);
+// For granularities up to PER_LINE, and up to MAX_SIDES inputs.
+struct call_tree *match_sites(struct profile *profile,
+			      enum granularity granularity);
 
 #endif

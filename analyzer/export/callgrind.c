@@ -185,7 +185,7 @@ static void put_header(struct callgrind *callgrind)
 struct error *export_callgrind(struct view *view, FILE *out)
 {
 	AUTO(callgrind_deinit) struct callgrind callgrind = { .out = out };
-	struct error *err = subject_init(&callgrind.subject, view, GRAIN_LINE);
+	struct error *err = subject_init(&callgrind.subject, view, PER_LINE);
 	if (err)
 		return err;
 	add_costs(&callgrind);

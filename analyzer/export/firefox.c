@@ -389,7 +389,7 @@ static json_t *libraries(struct subject *subject)
 struct error *export_firefox(struct view *view, FILE *out)
 {
 	AUTO(firefox_deinit) struct firefox firefox = { 0 };
-	struct error *err = subject_init(&firefox.subject, view, GRAIN_FRAME);
+	struct error *err = subject_init(&firefox.subject, view, PER_FRAME);
 	if (err)
 		return err;
 	firefox.cpu_time = profile_find_metric(view->profile, "totalcpu");

@@ -292,7 +292,7 @@ struct error *export_pprof(struct view *view, FILE *out)
 {
 	AUTO(pprof_deinit) struct pprof pprof = { 0 };
 	struct subject *subject = &pprof.subject;
-	struct error *err = subject_init(subject, view, GRAIN_FRAME);
+	struct error *err = subject_init(subject, view, PER_FRAME);
 	if (err)
 		return err;
 	pprof.has_location = XCNEWVEC(bool, subject->tree->sites.count);

@@ -44,7 +44,7 @@ static void name_functions(struct subject *subject, const struct view *view,
 			   const struct call_tree *each)
 {
 	AUTO(labeller_deinit) struct labeller labeller;
-	labeller_init(&labeller, view, each, GRAIN_FUNCTION, &subject->strings);
+	labeller_init(&labeller, view, each, PER_FUNCTION, &subject->strings);
 	AUTO(index_map_deinit) struct index_map objects = { 0 };
 	vector_for_each(site, &each->sites)
 		if (is_first_program(view->profile, site->function->object))
@@ -125,13 +125,13 @@ static void add_selection_notes(struct subject *subject)
 }
 
 struct error *subject_init(struct subject *subject, struct view *view,
-			   enum grain grain)
+			   enum granularity granularity)
 {
 	struct error *err = view_export_metric(view, &subject->weight);
 	if (err)
 		return err;
 	struct profile *profile = view->profile;
-	subject_name_tree(subject, view, profile_tree(profile, grain));
+	subject_name_tree(subject, view, profile_tree(profile, granularity));
 	vector_for_each(metric, &profile->metrics)
 		if (!(*metric)->formula)
 			vector_push(&subject->metrics, *metric);

@@ -30,7 +30,7 @@ struct subject {
 
 // Fails if nothing was measured. `subject` starts as all zeros.
 struct error *subject_init(struct subject *subject, struct view *view,
-			   enum grain grain);
+			   enum granularity granularity);
 
 // The same for a tree that is not the profile's own.
 void subject_name_tree(struct subject *subject, const struct view *view,

@@ -96,7 +96,8 @@ struct profile_data {
 	struct selection *selection;
 	VECTOR(struct index_object) index_objects; // The user's.
 	struct site_names *site_names;
-	struct call_tree *trees[GRAIN_COUNT], *flat_costs[GRAIN_COUNT];
+	struct call_tree *trees[GRANULARITY_COUNT],
+		*flat_costs[GRANULARITY_COUNT];
 };
 
 static inline uint64_t time_in_run(const struct run *run, uint64_t time_ns)
@@ -168,6 +169,7 @@ void call_tree_fill(struct call_tree *tree, struct profile *profile,
 		    uint32_t first, uint32_t end);
 
 // For profile_sites().
-struct call_tree *flat_costs_create(struct profile *profile, enum grain grain);
+struct call_tree *flat_costs_create(struct profile *profile,
+				    enum granularity granularity);
 
 #endif

@@ -94,9 +94,10 @@ struct error *profile_create(const char *const *paths, size_t path_count,
 
 void profile_forget_trees(struct profile *profile)
 {
-	for (size_t grain = 0; grain < GRAIN_COUNT; grain++) {
-		call_tree_destroy(TAKE(profile->data->trees[grain]));
-		call_tree_destroy(TAKE(profile->data->flat_costs[grain]));
+	for (size_t granularity = 0; granularity < GRANULARITY_COUNT;
+	     granularity++) {
+		call_tree_destroy(TAKE(profile->data->trees[granularity]));
+		call_tree_destroy(TAKE(profile->data->flat_costs[granularity]));
 	}
 }
 

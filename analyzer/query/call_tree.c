@@ -104,13 +104,13 @@ static void add_up(struct call_tree *tree)
 		call_tree_inclusive_by_group(tree, NULL, tree->sites.count);
 }
 
-static void add_stacks(struct profile *profile, enum grain grain,
+static void add_stacks(struct profile *profile, enum granularity granularity,
 		       struct builder *builder)
 {
 	const struct stacks *stacks = &profile->data->stacks;
-	struct site_table *table =
-		site_table_create(profile, grain, builder->tree);
-	uint32_t *node_of_stack = site_table_prepare(table, NULL, NULL);
+	struct site_resolver *table =
+		site_resolver_create(profile, granularity, builder->tree);
+	uint32_t *node_of_stack = site_resolver_prepare(table, NULL, NULL);
 	builder->tree->node_of_stack = node_of_stack;
 
 	for (size_t i = 1; i < stacks->nodes.count; i++) {
@@ -119,12 +119,12 @@ static void add_stacks(struct profile *profile, enum grain grain,
 			continue;
 		}
 		uint32_t node = node_of_stack[stacks->nodes.items[i].parent];
-		struct site_chain chain = site_table_chain(table, i);
+		struct site_chain chain = site_resolver_chain(table, i);
 		for (size_t at = 0; at < chain.count; at++)
 			node = child_of(builder, node, chain.sites[at]);
 		node_of_stack[i] = node;
 	}
-	site_table_destroy(table);
+	site_resolver_destroy(table);
 }
 
 struct filling {
@@ -177,28 +177,30 @@ static void add_notes(struct profile *profile)
 	}
 }
 
-const struct call_tree *profile_tree(struct profile *profile, enum grain grain)
+const struct call_tree *profile_tree(struct profile *profile,
+				     enum granularity granularity)
 {
-	struct call_tree **cached = &profile->data->trees[grain];
+	struct call_tree **cached = &profile->data->trees[granularity];
 	if (*cached)
 		return *cached;
 
 	struct builder builder = start_tree(profile->slot_count);
-	add_stacks(profile, grain, &builder);
+	add_stacks(profile, granularity, &builder);
 	index_map_deinit(&builder.children);
 	call_tree_fill(builder.tree, profile, 0, profile->runs.count);
 	add_notes(profile);
 	return *cached = builder.tree;
 }
 
-const struct call_tree *profile_sites(struct profile *profile, enum grain grain)
+const struct call_tree *profile_sites(struct profile *profile,
+				      enum granularity granularity)
 {
-	struct call_tree **cached = &profile->data->flat_costs[grain];
-	if (!*cached && !profile->data->trees[grain]) {
-		*cached = flat_costs_create(profile, grain);
+	struct call_tree **cached = &profile->data->flat_costs[granularity];
+	if (!*cached && !profile->data->trees[granularity]) {
+		*cached = flat_costs_create(profile, granularity);
 		add_notes(profile);
 	}
-	return *cached ?: profile->data->trees[grain];
+	return *cached ?: profile->data->trees[granularity];
 }
 
 struct call_tree *call_tree_regroup(const struct profile *profile,

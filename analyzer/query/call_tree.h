@@ -5,32 +5,33 @@
 #include "analyzer/object/object.h"
 #include "analyzer/profile/profile.h"
 
-// What makes two frames the same. Finer grains read more debug information.
-enum grain {
-	GRAIN_OBJECT, // Frames of one object in a row become one.
-	GRAIN_FUNCTION,
-	GRAIN_LINE, // A function, file and line.
-	GRAIN_PC, // An address, in the function that it was compiled into.
+// What makes two frames the same. Finer granularities read more debug
+// information.
+enum granularity {
+	PER_OBJECT, // Frames of one object in a row become one.
+	PER_FUNCTION,
+	PER_LINE, // A function, file and line.
+	PER_PC, // An address, in the function that it was compiled into.
 	// An address, function, file and line: with inlining, several an
 	// address. For exports that keep everything.
-	GRAIN_FRAME,
-	GRAIN_COUNT
+	PER_FRAME,
+	GRANULARITY_COUNT
 };
 
 // A row of a flat profile.
 struct site {
 	// Lasts as long as the profile. <Total>, <truncated> and <unsampled>
-	// have no object. At GRAIN_OBJECT, and for a hidden object, it is named
+	// have no object. At PER_OBJECT, and for a hidden object, it is named
 	// like "<libc.so.6>".
 	const struct function *function;
 	uint32_t function_index; // Small, and the same in every tree.
-	const char *file; // From GRAIN_LINE on; NULL if unknown.
+	const char *file; // From PER_LINE on; NULL if unknown.
 	uint32_t line; // 0 if unknown.
-	// From GRAIN_PC on. In a caller it lies within the call instruction:
+	// From PER_PC on. In a caller it lies within the call instruction:
 	// it is the return address less one.
 	uint64_t elf_addr;
-	bool is_return; // From GRAIN_PC on: whether it is such an address.
-	bool inlined; // At GRAIN_FRAME: into the frame that is its parent.
+	bool is_return; // From PER_PC on: whether it is such an address.
+	bool inlined; // At PER_FRAME: into the frame that is its parent.
 };
 
 // A call path. A parent's index is below its children's.
@@ -52,12 +53,13 @@ struct call_tree {
 };
 
 // Cached; valid until the selection next changes.
-const struct call_tree *profile_tree(struct profile *profile, enum grain grain);
+const struct call_tree *profile_tree(struct profile *profile,
+				     enum granularity granularity);
 
 // The sites of that tree, in the same order, with their exclusive and inclusive
 // amounts. It may have no nodes, and is then quicker and much smaller.
 const struct call_tree *profile_sites(struct profile *profile,
-				      enum grain grain);
+				      enum granularity granularity);
 
 // Drops both. Call it after a job that was cut short (activity.h).
 void profile_forget_trees(struct profile *profile);

@@ -24,7 +24,7 @@ struct step {
 
 struct walk {
 	struct call_tree *costs;
-	struct site_table *table;
+	struct site_resolver *table;
 	const struct stacks *stacks;
 	const struct leaves *leaves;
 	uint32_t *times_on_path; // By site.
@@ -49,14 +49,15 @@ static void add_to_leaf(void *context, const struct event *event)
 
 // Meets the sites in the order that a call tree would.
 static struct link *link_stacks(const struct stacks *stacks,
-				const uint32_t *marks, struct site_table *table)
+				const uint32_t *marks,
+				struct site_resolver *table)
 {
 	struct link *links = XCNEWVEC(struct link, stacks->nodes.count);
 	for (size_t i = 1; i < stacks->nodes.count && !activity_must_stop();
 	     i++) {
 		if (marks[i] == INDEX_NONE)
 			continue;
-		site_table_chain(table, i);
+		site_resolver_chain(table, i);
 		struct link *parent = &links[stacks->nodes.items[i].parent];
 		links[i].next_sibling = parent->first_child;
 		parent->first_child = i;
@@ -67,7 +68,8 @@ static struct link *link_stacks(const struct stacks *stacks,
 static void enter(struct walk *walk, uint32_t stack)
 {
 	size_t depth = walk->path.count, slots = walk->costs->slot_count;
-	struct step step = { stack, 0, site_table_chain(walk->table, stack) };
+	struct step step = { stack, 0,
+			     site_resolver_chain(walk->table, stack) };
 	if (depth)
 		step.innermost_site =
 			walk->path.items[depth - 1].innermost_site;
@@ -137,7 +139,8 @@ static void add_up(struct walk *walk, const struct link *links)
 	vector_deinit(&walk->totals);
 }
 
-struct call_tree *flat_costs_create(struct profile *profile, enum grain grain)
+struct call_tree *flat_costs_create(struct profile *profile,
+				    enum granularity granularity)
 {
 	const struct stacks *stacks = &profile->data->stacks;
 	struct call_tree *costs = XCNEW(struct call_tree);
@@ -146,8 +149,9 @@ struct call_tree *flat_costs_create(struct profile *profile, enum grain grain)
 	struct leaves leaves = { .slot_count = profile->slot_count,
 				 .of_stack =
 					 memset(xmalloc(size), 0xff, size) };
-	struct site_table *table = site_table_create(profile, grain, costs);
-	uint32_t *marks = site_table_prepare(table, add_to_leaf, &leaves);
+	struct site_resolver *table =
+		site_resolver_create(profile, granularity, costs);
+	uint32_t *marks = site_resolver_prepare(table, add_to_leaf, &leaves);
 	AUTO_FREE struct link *links = link_stacks(stacks, marks, table);
 	free(marks);
 
@@ -156,7 +160,7 @@ struct call_tree *flat_costs_create(struct profile *profile, enum grain grain)
 			       .stacks = stacks,
 			       .leaves = &leaves },
 	       links);
-	site_table_destroy(table);
+	site_resolver_destroy(table);
 	free(leaves.of_stack);
 	vector_deinit(&leaves.amounts);
 	return costs;

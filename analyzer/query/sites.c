@@ -18,13 +18,13 @@ struct span {
 	enum object_display display;
 };
 
-struct site_table {
+struct site_resolver {
 	struct profile *profile;
-	enum grain grain;
+	enum granularity granularity;
 	struct call_tree *tree;
 	struct span *spans;
 	VECTOR(uint32_t) chains;
-	struct index_map sites; // By what the grain tells apart.
+	struct index_map sites; // By what the granularity tells apart.
 	struct index_map lines; // Numbers each pair of file and line.
 	struct locations frames;
 };
@@ -86,7 +86,7 @@ static uint32_t number_file(struct site_names *names, const char *file)
 }
 
 // `detail` tells sites of one function apart.
-static void add_site(struct site_table *table, struct site site,
+static void add_site(struct site_resolver *table, struct site site,
 		     uint32_t detail)
 {
 	struct site_names *names = table->profile->data->site_names;
@@ -99,7 +99,7 @@ static void add_site(struct site_table *table, struct site site,
 	vector_push(&table->chains, index);
 }
 
-static void add_line_site(struct site_table *table,
+static void add_line_site(struct site_resolver *table,
 			  const struct location *frame)
 {
 	struct site_names *names = table->profile->data->site_names;
@@ -113,7 +113,7 @@ static void add_line_site(struct site_table *table,
 		 number(&table->lines, (uint64_t)file << 32 | frame->line));
 }
 
-static void add_address_sites(struct site_table *table, uint32_t address,
+static void add_address_sites(struct site_resolver *table, uint32_t address,
 			      size_t count)
 {
 	const struct code_address *code =
@@ -121,7 +121,7 @@ static void add_address_sites(struct site_table *table, uint32_t address,
 	const struct location **frames = table->frames.items;
 	for (size_t i = 0; i < count; i++) {
 		const struct location *line =
-			table->grain == GRAIN_PC
+			table->granularity == PER_PC
 				? frames[table->frames.count - 1]
 				: frames[i];
 		struct site site = { .function = frames[i]->function,
@@ -135,7 +135,7 @@ static void add_address_sites(struct site_table *table, uint32_t address,
 	}
 }
 
-static void add_chain(struct site_table *table, uint32_t address,
+static void add_chain(struct site_resolver *table, uint32_t address,
 		      enum object_display display)
 {
 	struct profile_data *data = table->profile->data;
@@ -151,16 +151,16 @@ static void add_chain(struct site_table *table, uint32_t address,
 	stacks_frames_at(&data->stacks, address,
 			 selection_shows_inlines(data->selection),
 			 &table->frames);
-	size_t count = display == OBJECT_API || table->grain == GRAIN_PC
+	size_t count = display == OBJECT_API || table->granularity == PER_PC
 			       ? 1
 			       : table->frames.count;
-	if (table->grain >= GRAIN_PC) {
+	if (table->granularity >= PER_PC) {
 		add_address_sites(table, address, count);
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct location *frame = table->frames.items[i];
-		if (table->grain == GRAIN_LINE)
+		if (table->granularity == PER_LINE)
 			add_line_site(table, frame);
 		else
 			add_site(table,
@@ -169,7 +169,7 @@ static void add_chain(struct site_table *table, uint32_t address,
 	}
 }
 
-static enum object_display display_of(const struct site_table *table,
+static enum object_display display_of(const struct site_resolver *table,
 				      uint32_t address)
 {
 	const struct profile_data *data = table->profile->data;
@@ -177,13 +177,13 @@ static enum object_display display_of(const struct site_table *table,
 		data->stacks.addresses.items[address].object;
 	if (!object)
 		return OBJECT_SHOW;
-	return table->grain == GRAIN_OBJECT
+	return table->granularity == PER_OBJECT
 		       ? OBJECT_HIDE
 		       : selection_display(data->selection, object);
 }
 
 // With `marks`, only for those stacks.
-static void look_up_names(struct site_table *table, const uint32_t *marks)
+static void look_up_names(struct site_resolver *table, const uint32_t *marks)
 {
 	struct profile_data *data = table->profile->data;
 	struct stacks *stacks = &data->stacks;
@@ -200,7 +200,7 @@ static void look_up_names(struct site_table *table, const uint32_t *marks)
 }
 
 struct preparation {
-	struct site_table *table;
+	struct site_resolver *table;
 	uint32_t *marks;
 	void (*visit)(void *context, const struct event *event);
 	void *context;
@@ -234,9 +234,9 @@ static void prepare_half(void *context, size_t half)
 		look_up_names(job->table, NULL);
 }
 
-uint32_t *site_table_prepare(struct site_table *table,
-			     void (*visit)(void *, const struct event *),
-			     void *context)
+uint32_t *site_resolver_prepare(struct site_resolver *table,
+				void (*visit)(void *, const struct event *),
+				void *context)
 {
 	const struct profile_data *data = table->profile->data;
 	struct preparation job = { table,
@@ -248,11 +248,12 @@ uint32_t *site_table_prepare(struct site_table *table,
 	} else { // Every name is needed, so neither has to wait for the other.
 		parallel_for(data->thread_count, 2, prepare_half, &job);
 	}
-	site_table_chain(table, STACK_ROOT);
+	site_resolver_chain(table, STACK_ROOT);
 	return job.marks;
 }
 
-struct site_chain site_table_chain(struct site_table *table, uint32_t stack)
+struct site_chain site_resolver_chain(struct site_resolver *table,
+				      uint32_t stack)
 {
 	const struct stacks *stacks = &table->profile->data->stacks;
 	const struct code_address *addresses = stacks->addresses.items;
@@ -272,19 +273,20 @@ struct site_chain site_table_chain(struct site_table *table, uint32_t stack)
 				    span->count };
 }
 
-struct site_table *site_table_create(struct profile *profile, enum grain grain,
-				     struct call_tree *tree)
+struct site_resolver *site_resolver_create(struct profile *profile,
+					   enum granularity granularity,
+					   struct call_tree *tree)
 {
-	struct site_table *table = xcalloc(1, sizeof(*table));
+	struct site_resolver *table = xcalloc(1, sizeof(*table));
 	table->profile = profile;
-	table->grain = grain;
+	table->granularity = granularity;
 	table->tree = tree;
 	table->spans = xcalloc(profile->data->stacks.addresses.count,
 			       sizeof(*table->spans));
 	return table;
 }
 
-void site_table_destroy(struct site_table *table)
+void site_resolver_destroy(struct site_resolver *table)
 {
 	free(table->spans);
 	vector_deinit(&table->chains);

@@ -118,8 +118,8 @@ static struct error *bind_term(struct profile *profile,
 				"%s was not counted in %s", event,
 				profile->runs.items[run].experiment->path);
 	}
-	struct amount total = site_exclusive(
-		profile_sites(profile, GRAIN_OBJECT), 0)[metric->slot];
+	struct amount total = site_exclusive(profile_sites(profile, PER_OBJECT),
+					     0)[metric->slot];
 	if (activity_was_cut())
 		return error_new("interrupted");
 	// The kernel's clocks stay in nanoseconds, as they are when counted.

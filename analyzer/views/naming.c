@@ -82,13 +82,13 @@ static void find_clashes(struct labeller *labeller)
 }
 
 void labeller_init(struct labeller *labeller, const struct view *view,
-		   const struct call_tree *tree, enum grain grain,
+		   const struct call_tree *tree, enum granularity granularity,
 		   struct report *report)
 {
 	*labeller = (struct labeller){
 		.view = view,
 		.tree = tree,
-		.grain = grain,
+		.granularity = granularity,
 		.report = report,
 		.labels = XCNEWVEC(const char *, 2 * tree->sites.count),
 	};
@@ -104,7 +104,7 @@ static const char *function_label(struct labeller *labeller,
 				  const struct site *site, const char *name)
 {
 	const struct function *function = site->function;
-	if (!function->object || labeller->grain == GRAIN_OBJECT)
+	if (!function->object || labeller->granularity == PER_OBJECT)
 		return name;
 	if (!labeller->clashes)
 		find_clashes(labeller);
@@ -127,13 +127,13 @@ static const char *make_label(struct labeller *labeller,
 	struct report *report = labeller->report;
 	const struct function *function = site->function;
 	const char *label = function_label(labeller, site, name);
-	if (!function->object || labeller->grain < GRAIN_LINE)
+	if (!function->object || labeller->granularity < PER_LINE)
 		return label;
 	uint64_t offset = site->elf_addr - function->elf_addr;
-	if (labeller->grain >= GRAIN_PC && offset < function->size)
+	if (labeller->granularity >= PER_PC && offset < function->size)
 		label = report_format(report, "%s + 0x%08" PRIX64, label,
 				      offset);
-	else if (labeller->grain >= GRAIN_PC) // In a cold part or a clone.
+	else if (labeller->granularity >= PER_PC) // In a cold part or a clone.
 		label = report_format(report, "%s @ 0x%08" PRIX64, label,
 				      site->elf_addr);
 	size_t components = labeller->clashes[site->function_index].components;
@@ -141,7 +141,7 @@ static const char *make_label(struct labeller *labeller,
 		return report_format(report, "%s, line %u in \"%s\"", label,
 				     site->line,
 				     path_tail(site->file, MAX(components, 1)));
-	if (labeller->grain >= GRAIN_PC)
+	if (labeller->granularity >= PER_PC)
 		return label;
 	if (is_brief)
 		return report_format(report, "%s, no line numbers", label);
@@ -168,7 +168,7 @@ const char *site_brief_label(struct labeller *labeller, uint32_t site)
 	const char *name = at->function->names[NAME_SHORT];
 	const char **label = &labeller->labels[2 * (size_t)site + 1];
 	const char *usual = view_function_name(labeller->view, at->function);
-	bool lacks_line = labeller->grain == GRAIN_LINE && !at->line;
+	bool lacks_line = labeller->granularity == PER_LINE && !at->line;
 	if (!*label && (lacks_line || strcmp(name, usual) != 0))
 		*label = make_label(labeller, at, name, true);
 	return *label;
@@ -335,7 +335,7 @@ static struct error *list_candidates(const struct candidates *candidates,
 struct error *view_find_function(struct view *view, const char *name,
 				 const char *number, uint32_t *site_ret)
 {
-	return tree_find_function(profile_tree(view->profile, GRAIN_FUNCTION),
+	return tree_find_function(profile_tree(view->profile, PER_FUNCTION),
 				  name, number, site_ret);
 }
 

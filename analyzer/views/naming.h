@@ -27,14 +27,14 @@ struct clash {
 struct labeller {
 	const struct view *view;
 	const struct call_tree *tree;
-	enum grain grain;
+	enum granularity granularity;
 	struct report *report; // Owns the labels.
 	struct clash *clashes; // By function_index.
 	const char **labels; // By site; made when first needed.
 };
 
 void labeller_init(struct labeller *labeller, const struct view *view,
-		   const struct call_tree *tree, enum grain grain,
+		   const struct call_tree *tree, enum granularity granularity,
 		   struct report *report);
 void labeller_deinit(struct labeller *labeller);
 
@@ -45,7 +45,7 @@ const char *site_label(struct labeller *labeller, uint32_t site);
 // The same with the short name, or NULL if that is no different.
 const char *site_brief_label(struct labeller *labeller, uint32_t site);
 
-// Finds a site of the tree at GRAIN_FUNCTION by any of its names, or by the end
+// Finds a site of the tree at PER_FUNCTION by any of its names, or by the end
 // of a qualified one. Where several match, the error lists them, and `number`
 // (optional) picks one.
 struct error *view_find_function(struct view *view, const char *name,

@@ -6,7 +6,7 @@
 
 // For each site in a library's source, the nearest site in the user's own
 // source through which most of its cost comes; else INDEX_NONE. A new array.
-// The tree's grain is GRAIN_LINE or finer.
+// The tree's granularity is PER_LINE or finer.
 uint32_t *own_lines_of_sites(const struct call_tree *tree,
 			     const struct metric *metric);
 

@@ -18,20 +18,20 @@ static void add_place_column(struct site_table *table, const char *key,
 
 void site_table_init(struct site_table *table, const struct view *view,
 		     const char *report_name, enum table_kind kind,
-		     const struct call_tree *tree, enum grain grain)
+		     const struct call_tree *tree, enum granularity granularity)
 {
 	struct report *report = &table->costs.report;
 	cost_table_init(&table->costs, view, report_name, kind);
-	labeller_init(&table->labeller, view, tree, grain, report);
+	labeller_init(&table->labeller, view, tree, granularity, report);
 	table->first_place_column = report->columns.count;
 	add_place_column(table, "file", "Source File");
 	add_place_column(table, "object", "Load Object");
-	if (grain >= GRAIN_LINE) {
+	if (granularity >= PER_LINE) {
 		add_place_column(table, "function", NULL);
 		add_place_column(table, "line", NULL);
 	}
 	table->own_sites = NULL;
-	if (grain == GRAIN_LINE) {
+	if (granularity == PER_LINE) {
 		table->own_sites =
 			own_lines_of_sites(tree, view_weight_metric(view));
 		add_place_column(table, "own_file", NULL);
@@ -51,7 +51,7 @@ struct costs attributed_costs(const struct site_table *table, uint32_t site,
 			      const struct amount *whole)
 {
 	const struct site *at = &table->labeller.tree->sites.items[site];
-	bool is_part = table->labeller.grain >= GRAIN_LINE;
+	bool is_part = table->labeller.granularity >= PER_LINE;
 	return (struct costs){
 		.attributed = attributed,
 		.whole = whole,
@@ -87,10 +87,10 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 	struct labeller *labeller = &table->labeller;
 	const struct site *at = &labeller->tree->sites.items[site];
 	const struct function *function = at->function;
-	bool has_line = labeller->grain >= GRAIN_LINE;
+	bool has_line = labeller->granularity >= PER_LINE;
 	// A summary's labeller moves between trees.
 	const struct site *own =
-		labeller->grain == GRAIN_LINE &&
+		labeller->granularity == PER_LINE &&
 				table->own_sites[site] != INDEX_NONE
 			? &labeller->tree->sites.items[table->own_sites[site]]
 			: NULL;

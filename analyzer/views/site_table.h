@@ -7,14 +7,15 @@
 
 struct site_table {
 	struct cost_table costs;
-	struct labeller labeller; // Holds the tree and its grain.
+	struct labeller labeller; // Holds the tree and its granularity.
 	size_t first_place_column; // The function, object, file and line.
 	uint32_t *own_sites; // For lines: see own_line.h.
 };
 
 void site_table_init(struct site_table *table, const struct view *view,
 		     const char *report_name, enum table_kind kind,
-		     const struct call_tree *tree, enum grain grain);
+		     const struct call_tree *tree,
+		     enum granularity granularity);
 void site_table_deinit(struct site_table *table);
 
 // A site's name, and its exclusive and inclusive shares of the total.

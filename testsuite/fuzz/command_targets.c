@@ -12,7 +12,7 @@ static uint64_t total_under(struct profile *profile, enum selector selector,
 	if (!fuzz_succeeded(profile_select(profile, selector, text)))
 		return UINT64_MAX;
 	size_t slot = profile_find_metric(profile, "totalcpu")->slot;
-	return node_total(profile_tree(profile, GRAIN_FUNCTION), 0)[slot].value;
+	return node_total(profile_tree(profile, PER_FUNCTION), 0)[slot].value;
 }
 
 // An expression; or a byte below SELECTOR_COUNT, and that selector's text.
@@ -45,7 +45,7 @@ FUZZ_TARGET(filter)
 }
 
 // The fuzzer must not choose which files are read or written.
-static void confine(struct call *call)
+static void confine(struct invocation *call)
 {
 	const struct command *command = call->command;
 	char **path = NULL;
@@ -71,7 +71,7 @@ static void confine(struct call *call)
 
 static void run_confined(struct session *session, const char *line)
 {
-	struct call call;
+	struct invocation call;
 	if (fuzz_succeeded(parse_line(line, &call)) && call.command &&
 	    call.command->run != command_archive) {
 		confine(&call);

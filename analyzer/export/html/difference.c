@@ -72,7 +72,7 @@ struct error *payload_add_comparison(struct buffer *columns, json_t *head,
 		struct error *err = comparison_create(
 			subject->profile,
 			(struct comparison_options){
-				.grain = GRAIN_FUNCTION,
+				.granularity = PER_FUNCTION,
 				.metric = *metric,
 				.noise = view->has_chosen_noise ? view->noise
 								: -1 },

@@ -134,7 +134,7 @@ static json_t *describe(struct subject *subject)
 static struct error *make_payload(struct view *view, struct buffer *payload)
 {
 	AUTO(subject_deinit) struct subject subject = { 0 };
-	struct error *err = subject_init(&subject, view, GRAIN_LINE);
+	struct error *err = subject_init(&subject, view, PER_LINE);
 	if (err)
 		return err;
 	json_auto_t *head = describe(&subject);

@@ -19,8 +19,8 @@ static void panels_init(struct panels *panels, struct view *view,
 	*panels = (struct panels){ .is_flat = mode == PRINT_CSV ||
 					      mode == PRINT_DELIMITED };
 	site_table_init(&panels->table, view, report_name, TABLE_PANELS,
-			profile_tree(view->profile, GRAIN_FUNCTION),
-			GRAIN_FUNCTION);
+			profile_tree(view->profile, PER_FUNCTION),
+			PER_FUNCTION);
 	struct report *report = &panels->table.costs.report;
 	report->lists = lists;
 	if (panels->is_flat) {
@@ -110,7 +110,7 @@ struct error *command_callers_callees(struct view *view, char **args)
 
 	// Blocks come in the order of -functions.
 	AUTO(site_table_deinit) struct site_table flat;
-	site_table_init(&flat, view, NULL, TABLE_FLAT, tree, GRAIN_FUNCTION);
+	site_table_init(&flat, view, NULL, TABLE_FLAT, tree, PER_FUNCTION);
 	AUTO(ranking_deinit) struct ranking ranking = site_table_rank(&flat);
 	cost_table_add_title(&flat.costs, "Functions");
 	report_add_line(report, "%s", flat.costs.report.lines.items[0]);
@@ -196,7 +196,7 @@ static struct error *insert_function(struct view *view, char **args,
 	if (err)
 		return err;
 	const struct call_tree *tree =
-		profile_tree(view->profile, GRAIN_FUNCTION);
+		profile_tree(view->profile, PER_FUNCTION);
 	view->fragment.count = kept;
 	vector_push(&view->fragment, NULL);
 	for (size_t i = kept; i > index; i--)

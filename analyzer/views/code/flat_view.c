@@ -5,7 +5,7 @@
 
 struct flat_view {
 	const char *name, *subject;
-	enum grain grain;
+	enum granularity granularity;
 	enum table_kind kind;
 };
 
@@ -14,10 +14,11 @@ static void start_table(struct site_table *table, struct view *view,
 {
 	// A library's line is shown with the user's line that leads to it.
 	const struct call_tree *tree =
-		flat.grain == GRAIN_LINE
-			? profile_tree(view->profile, flat.grain)
-			: profile_sites(view->profile, flat.grain);
-	site_table_init(table, view, flat.name, flat.kind, tree, flat.grain);
+		flat.granularity == PER_LINE
+			? profile_tree(view->profile, flat.granularity)
+			: profile_sites(view->profile, flat.granularity);
+	site_table_init(table, view, flat.name, flat.kind, tree,
+			flat.granularity);
 	if (flat.kind == TABLE_RECORDS)
 		report_add_column(&table->costs.report,
 				  (struct column){ .key = "mangled_name",
@@ -50,21 +51,22 @@ static struct error *print_flat(struct view *view, struct flat_view flat)
 	return view_print(view, &table.costs.report);
 }
 
-#define FLAT_COMMAND(name, subject, grain, kind)                            \
+#define FLAT_COMMAND(name, subject, granularity, kind)                      \
 	struct error *command_##name(struct view *view, char **args)        \
 	{                                                                   \
 		(void)args;                                                 \
-		return print_flat(view, (struct flat_view){ #name, subject, \
-							    grain, kind }); \
+		return print_flat(view,                                     \
+				  (struct flat_view){ #name, subject,       \
+						      granularity, kind }); \
 	}
 
-FLAT_COMMAND(functions, "Functions", GRAIN_FUNCTION, TABLE_FLAT)
-FLAT_COMMAND(lines, "Lines", GRAIN_LINE, TABLE_FLAT)
-FLAT_COMMAND(pcs, "PCs", GRAIN_PC, TABLE_FLAT)
-FLAT_COMMAND(objects, "Objects", GRAIN_OBJECT, TABLE_FLAT)
-FLAT_COMMAND(fsummary, "Functions", GRAIN_FUNCTION, TABLE_RECORDS)
-FLAT_COMMAND(lsummary, "Lines", GRAIN_LINE, TABLE_RECORDS)
-FLAT_COMMAND(psummary, "PCs", GRAIN_PC, TABLE_RECORDS)
+FLAT_COMMAND(functions, "Functions", PER_FUNCTION, TABLE_FLAT)
+FLAT_COMMAND(lines, "Lines", PER_LINE, TABLE_FLAT)
+FLAT_COMMAND(pcs, "PCs", PER_PC, TABLE_FLAT)
+FLAT_COMMAND(objects, "Objects", PER_OBJECT, TABLE_FLAT)
+FLAT_COMMAND(fsummary, "Functions", PER_FUNCTION, TABLE_RECORDS)
+FLAT_COMMAND(lsummary, "Lines", PER_LINE, TABLE_RECORDS)
+FLAT_COMMAND(psummary, "PCs", PER_PC, TABLE_RECORDS)
 
 struct error *command_fsingle(struct view *view, char **args)
 {
@@ -74,7 +76,7 @@ struct error *command_fsingle(struct view *view, char **args)
 		return err;
 	AUTO(site_table_deinit) struct site_table table;
 	start_table(&table, view,
-		    (struct flat_view){ "fsingle", NULL, GRAIN_FUNCTION,
+		    (struct flat_view){ "fsingle", NULL, PER_FUNCTION,
 					TABLE_RECORDS });
 	add_site(&table, site);
 	return view_print(view, &table.costs.report);

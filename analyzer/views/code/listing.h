@@ -20,7 +20,7 @@ struct listing_costs {
 
 struct listing {
 	struct view *view;
-	const struct call_tree *tree; // At GRAIN_FRAME.
+	const struct call_tree *tree; // At PER_FRAME.
 	const struct metric *metric; // Decides what is hot; may be NULL.
 	// What was asked for.
 	const struct function *function; // NULL if a file was.

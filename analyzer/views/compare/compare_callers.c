@@ -17,7 +17,7 @@ static struct error *panels_init(struct compared_panels *panels,
 {
 	struct error *err =
 		compare_table_init(&panels->table, view, report_name,
-				   TABLE_ATTRIBUTED, GRAIN_FUNCTION);
+				   TABLE_ATTRIBUTED, PER_FUNCTION);
 	if (err)
 		return err;
 	compare_table_add_heading(&panels->table, "Callers and callees");
@@ -67,7 +67,7 @@ static void add_row(struct compared_panels *panels, uint32_t owner,
 static void add_neighbours(struct compared_panels *panels, uint32_t site,
 			   bool callers)
 {
-	const struct call *calls = panels->table.comparison->calls.items;
+	const struct call_edge *calls = panels->table.comparison->calls.items;
 	AUTO(ranking_deinit) struct ranking ranking = { 0 };
 	for (uint32_t i = panels->first_call[site]; i != INDEX_NONE;
 	     i = panels->next_call[i])

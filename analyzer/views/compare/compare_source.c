@@ -21,8 +21,7 @@ static struct error *find_file(struct view *view, const struct call_tree *lines,
 	if (ret->file)
 		return NULL;
 
-	struct call_tree *functions =
-		match_sites(view->profile, GRAIN_FUNCTION);
+	struct call_tree *functions = match_sites(view->profile, PER_FUNCTION);
 	uint32_t site;
 	struct error *err =
 		tree_find_function(functions, args[0], args[1], &site);
@@ -90,7 +89,7 @@ struct error *compare_source(struct view *view, char **args)
 	AUTO(source_file_deinit) struct source_file source = { 0 };
 	struct site found = { 0 };
 	struct error *err = compare_table_init(&table, view, "source",
-					       TABLE_FLAT, GRAIN_LINE);
+					       TABLE_FLAT, PER_LINE);
 	if (!err)
 		err = find_file(view, table.comparison->tree, args, &found);
 	if (!err)

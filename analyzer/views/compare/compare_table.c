@@ -98,12 +98,12 @@ static void add_columns(struct compare_table *table)
 struct error *compare_table_init(struct compare_table *table,
 				 const struct view *view,
 				 const char *report_name, enum table_kind kind,
-				 enum grain grain)
+				 enum granularity granularity)
 {
 	cost_table_init(&table->costs, view, report_name, kind);
 	const struct metric *metric = table->costs.sort.metric;
 	struct comparison_options options = {
-		.grain = grain,
+		.granularity = granularity,
 		.metric = metric ? metric : view_weight_metric(view),
 		.with_calls = kind == TABLE_ATTRIBUTED,
 		.noise = view->has_chosen_noise ? view->noise : -1,
@@ -113,8 +113,8 @@ struct error *compare_table_init(struct compare_table *table,
 	if (err)
 		return err;
 	table->mode = view->compare ? view->compare : COMPARE_DELTA;
-	labeller_init(&table->labeller, view, table->comparison->tree, grain,
-		      &table->costs.report);
+	labeller_init(&table->labeller, view, table->comparison->tree,
+		      granularity, &table->costs.report);
 	add_columns(table);
 	return NULL;
 }
@@ -200,7 +200,7 @@ static void add_place(struct compare_table *table, uint32_t index,
 	const struct site *site = &table->comparison->tree->sites.items[index];
 	const struct function *function = site->function;
 	const char *name = view_function_name(table->costs.view, function);
-	bool has_line = table->labeller.grain == GRAIN_LINE;
+	bool has_line = table->labeller.granularity == PER_LINE;
 	cells[COMPARE_COLUMN_NAME] = cell_text(
 		has_line ? site_label(&table->labeller, index) : name);
 	if (function->object)
@@ -342,7 +342,7 @@ static void add_summary(struct compare_table *table, size_t side)
 				100 * total.delta / total.base,
 				total.significant ? "a significant change"
 						  : "within the noise");
-	if (comparison->options.grain == GRAIN_FUNCTION)
+	if (comparison->options.granularity == PER_FUNCTION)
 		add_explanation(table, side, total.significant);
 }
 

@@ -35,7 +35,7 @@ struct compared {
 struct error *compare_table_init(struct compare_table *table,
 				 const struct view *view,
 				 const char *report_name, enum table_kind kind,
-				 enum grain grain);
+				 enum granularity granularity);
 void compare_table_deinit(struct compare_table *table);
 
 // The title, how each total changed and where, and what the marks mean.

@@ -61,11 +61,12 @@ static void add_site(struct compare_table *table, uint32_t site)
 }
 
 static struct error *compare_flat(struct view *view, const char *name,
-				  const char *subject, enum grain grain)
+				  const char *subject,
+				  enum granularity granularity)
 {
 	AUTO(compare_table_deinit) struct compare_table table = { 0 };
 	struct error *err =
-		compare_table_init(&table, view, name, TABLE_FLAT, grain);
+		compare_table_init(&table, view, name, TABLE_FLAT, granularity);
 	if (err)
 		return err;
 	compare_table_add_heading(&table, subject);
@@ -80,19 +81,19 @@ static struct error *compare_flat(struct view *view, const char *name,
 struct error *compare_functions(struct view *view, char **args)
 {
 	(void)args;
-	return compare_flat(view, "functions", "Functions", GRAIN_FUNCTION);
+	return compare_flat(view, "functions", "Functions", PER_FUNCTION);
 }
 
 struct error *compare_lines(struct view *view, char **args)
 {
 	(void)args;
-	return compare_flat(view, "lines", "Lines", GRAIN_LINE);
+	return compare_flat(view, "lines", "Lines", PER_LINE);
 }
 
 struct error *compare_objects(struct view *view, char **args)
 {
 	(void)args;
-	return compare_flat(view, "objects", "Objects", GRAIN_OBJECT);
+	return compare_flat(view, "objects", "Objects", PER_OBJECT);
 }
 
 // Adds the rows of the functions that grew significantly or, if none did, of
@@ -169,7 +170,7 @@ struct error *command_fail_if_slower(struct view *view, char **args)
 					view_weight_metric(view), true, false };
 	AUTO(compare_table_deinit) struct compare_table table = { 0 };
 	err = compare_table_init(&table, &blaming, "fail_if_slower", TABLE_FLAT,
-				 GRAIN_FUNCTION);
+				 PER_FUNCTION);
 	if (err)
 		return err;
 	compare_table_add_heading(&table, "Functions");

@@ -240,7 +240,7 @@ struct error *command_advice(struct view *view, char **args UNUSED)
 						   .heading = keys[i],
 						   .audience = FOR_PROGRAMS });
 	if (!view_has_only_counts(view)) {
-		a.tree = profile_tree(view->profile, GRAIN_FUNCTION);
+		a.tree = profile_tree(view->profile, PER_FUNCTION);
 		a.weight = view_weight_metric(view);
 		advise_on_time(&a);
 	}

@@ -304,12 +304,11 @@ static struct error *print_over_samples(struct request *request,
 	const struct metric *metric =
 		cause ? NULL : profile_find_metric(view->profile, study->name);
 	const struct call_tree *tree =
-		profile_tree(view->profile, GRAIN_FUNCTION);
+		profile_tree(view->profile, PER_FUNCTION);
 	const struct amount *total = site_exclusive(tree, 0);
 
 	AUTO(site_table_deinit) struct site_table table;
-	site_table_init(&table, view, "study", TABLE_FLAT, tree,
-			GRAIN_FUNCTION);
+	site_table_init(&table, view, "study", TABLE_FLAT, tree, PER_FUNCTION);
 	struct report *report = &table.costs.report;
 	add_summary(report, study, metric ? metric_value(metric, total) : NAN,
 		    metric ? study_metric_reason(metric, total) : cause);

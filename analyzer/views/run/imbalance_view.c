@@ -89,9 +89,9 @@ struct error *command_imbalance(struct view *view, char **args)
 	AUTO(imbalance_view_deinit) struct imbalance_view iv = { 0 };
 	struct report *report = &iv.table.report;
 	const struct call_tree *tree =
-		profile_tree(view->profile, GRAIN_FUNCTION);
+		profile_tree(view->profile, PER_FUNCTION);
 	cost_table_init(&iv.table, view, "imbalance", TABLE_FLAT);
-	labeller_init(&iv.labeller, view, tree, GRAIN_FUNCTION, report);
+	labeller_init(&iv.labeller, view, tree, PER_FUNCTION, report);
 	bool inclusive = iv.table.sort.aspect == ASPECT_INCLUSIVE;
 	iv.metric = view_weight_metric(view);
 	iv.imbalance = profile_imbalance(view->profile, tree, iv.metric->slot,

@@ -60,7 +60,7 @@ struct error *command_overview(struct view *view, char **args)
 {
 	(void)args;
 	struct profile *profile = view->profile;
-	const struct call_tree *tree = profile_tree(profile, GRAIN_FUNCTION);
+	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
 	AUTO(report_deinit) struct report report = { .name = "overview" };
 	report_add_column(&report,
 			  (struct column){ "name", .audience = FOR_PROGRAMS });
@@ -87,7 +87,8 @@ struct error *command_overview(struct view *view, char **args)
 	return view_print(view, &report);
 }
 
-// One table with several sections, whose rows come from trees of two grains.
+// One table with several sections, whose rows come from trees of two
+// granularities.
 struct summary {
 	struct site_table table;
 	size_t section_column;
@@ -99,14 +100,14 @@ static void summary_deinit(struct summary *summary)
 	site_table_deinit(&summary->table);
 }
 
-static void start_section(struct summary *summary, enum grain grain,
+static void start_section(struct summary *summary, enum granularity granularity,
 			  const char *key, const char *caption)
 {
 	struct site_table *table = &summary->table;
 	const struct view *view = table->costs.view;
 	labeller_deinit(&table->labeller);
 	labeller_init(&table->labeller, view,
-		      profile_tree(view->profile, grain), grain,
+		      profile_tree(view->profile, granularity), granularity,
 		      &table->costs.report);
 	summary->section = key;
 	if (caption)
@@ -197,19 +198,19 @@ struct error *command_summary(struct view *view, char **args)
 
 	AUTO(summary_deinit) struct summary summary;
 	site_table_init(&summary.table, &by_cost, "summary", TABLE_FLAT,
-			profile_tree(view->profile, GRAIN_LINE), GRAIN_LINE);
+			profile_tree(view->profile, PER_LINE), PER_LINE);
 	struct report *report = &summary.table.costs.report;
 	report->always_fits = true;
 	summary.section_column = report_add_column(
 		report, (struct column){ "section", .audience = FOR_PROGRAMS });
 
-	start_section(&summary, GRAIN_FUNCTION, "total", NULL);
+	start_section(&summary, PER_FUNCTION, "total", NULL);
 	add_row(&summary, 0, site_costs(&summary.table, 0), FOR_ALL);
-	start_section(&summary, GRAIN_FUNCTION, "functions", "Hot functions");
+	start_section(&summary, PER_FUNCTION, "functions", "Hot functions");
 	add_hot_sites(&summary, metric->slot);
-	start_section(&summary, GRAIN_LINE, "lines", "Hot lines");
+	start_section(&summary, PER_LINE, "lines", "Hot lines");
 	add_hot_sites(&summary, metric->slot);
-	start_section(&summary, GRAIN_FUNCTION, "path", NULL);
+	start_section(&summary, PER_FUNCTION, "path", NULL);
 	add_hottest_path(&summary, metric->slot);
 	add_introduction(report, view);
 	return view_print(view, report);

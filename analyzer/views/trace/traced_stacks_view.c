@@ -205,10 +205,10 @@ static struct error *print_stacks(struct view *view,
 		view_need_metric(view, kind->lines[0][0].metric, &first);
 	if (err)
 		return err;
-	const struct call_tree *tree = profile_tree(view->profile, GRAIN_LINE);
+	const struct call_tree *tree = profile_tree(view->profile, PER_LINE);
 	AUTO(stack_list_deinit)
 	struct stack_list list = { kind, .report.name = kind->name };
-	labeller_init(&list.labeller, view, tree, GRAIN_LINE, &list.report);
+	labeller_init(&list.labeller, view, tree, PER_LINE, &list.report);
 	for_each_figure(line, place)
 		if (kind->lines[line][place].metric)
 			list.metrics[line][place] = profile_find_metric(

@@ -18,7 +18,7 @@ struct tally {
 };
 
 // One group of the plan, open on one thread or CPU.
-struct site {
+struct open_group {
 	size_t planned; // Which group.
 	int cpu;
 	VECTOR(struct counter_group) parts; // One for each kind of core.
@@ -32,7 +32,7 @@ struct counting {
 	const struct counter_plan *plan;
 	struct counts *counts;
 	struct counting_request request;
-	VECTOR(struct site) sites; // In order of CPU, then of group.
+	VECTOR(struct open_group) sites; // In order of CPU, then of group.
 	bool may_miss_threads;
 };
 
@@ -83,7 +83,7 @@ static uint32_t counter_index(const struct counting *counting, size_t group,
 	return index;
 }
 
-static void close_site(struct site *site)
+static void close_site(struct open_group *site)
 {
 	vector_for_each(part, &site->parts)
 		counter_group_close(part);
@@ -117,7 +117,7 @@ static bool is_absence(int number, int cpu)
 
 static struct error *open_parts(const struct counter_plan *plan,
 				const struct counter_target *target,
-				struct site *site)
+				struct open_group *site)
 {
 	uint64_t members[MAX_COUNTER_ENTRIES];
 	size_t count = counter_plan_members(plan, plan->groups[site->planned],
@@ -164,7 +164,7 @@ static struct error *open_site(struct counting *counting, size_t planned,
 		.new_threads = tid >= 0,
 		.new_processes = tid >= 0 && request->new_processes,
 	};
-	struct site site = { .planned = planned, .cpu = cpu };
+	struct open_group site = { .planned = planned, .cpu = cpu };
 	struct error *err = open_parts(counting->plan, &target, &site);
 	if (err || !site.parts.count)
 		close_site(&site);
@@ -279,7 +279,7 @@ static struct error *read_group(const struct counter_group *group,
 }
 
 // Adds what the site has gained to `gains`, which is by tag.
-static struct error *read_site(struct site *site, struct tally *gains,
+static struct error *read_site(struct open_group *site, struct tally *gains,
 			       uint64_t *tags)
 {
 	struct group_reading reading = { .running_ns = UINT64_MAX };
@@ -319,7 +319,7 @@ static struct error *read_site(struct site *site, struct tally *gains,
 // Reads the sites from `*at` on that differ only in their thread.
 static struct error *read_alike_sites(struct counting *counting, size_t *at)
 {
-	struct site *sites = counting->sites.items, *first = &sites[*at];
+	struct open_group *sites = counting->sites.items, *first = &sites[*at];
 	struct tally gains[MAX_COUNTERS] = { 0 };
 	uint64_t tags = 0;
 	for (; *at < counting->sites.count && sites[*at].cpu == first->cpu &&

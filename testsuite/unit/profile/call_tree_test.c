@@ -38,7 +38,7 @@ static const struct call_tree *random_tree(uint64_t seed)
 	record_random_stacks(seed, 1);
 	struct profile *profile = load_profile("a.er");
 	slot = profile_find_metric(profile, "totalcpu")->slot;
-	return profile_tree(profile, GRAIN_FUNCTION);
+	return profile_tree(profile, PER_FUNCTION);
 }
 
 // '<' for <Total>.
@@ -158,7 +158,7 @@ START_TEST(the_tree_does_not_depend_on_the_number_of_threads)
 	record_random_stacks(3, 60);
 	struct profile *profile = load_on_threads("a.er", 1);
 	ck_assert_uint_gt(profile->runs.items[0].experiment->batch_count, 3);
-	const struct call_tree *tree = profile_tree(profile, GRAIN_PC);
+	const struct call_tree *tree = profile_tree(profile, PER_PC);
 	size_t count = tree->nodes.count;
 	size_t node_bytes = count * sizeof(struct call_node);
 	size_t amount_bytes = count * tree->slot_count * sizeof(struct amount);
@@ -167,7 +167,7 @@ START_TEST(the_tree_does_not_depend_on_the_number_of_threads)
 	AUTO_FREE void *amounts =
 		xmemdup(tree->self, amount_bytes, amount_bytes);
 
-	tree = profile_tree(load_on_threads("a.er", 4), GRAIN_PC);
+	tree = profile_tree(load_on_threads("a.er", 4), PER_PC);
 	ck_assert_uint_eq(tree->nodes.count, count);
 	ck_assert(memcmp(tree->nodes.items, nodes, node_bytes) == 0);
 	ck_assert(memcmp(tree->self, amounts, amount_bytes) == 0);
@@ -184,7 +184,7 @@ START_TEST(a_very_deep_stack_counts_once)
 	begin_image(100, IMAGE_EXECUTED, 0);
 	add_samples(0, 2, frames);
 	struct profile *profile = load_profile("a.er");
-	const struct call_tree *tree = profile_tree(profile, GRAIN_FUNCTION);
+	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
 	slot = profile_find_metric(profile, "samples")->slot;
 	ck_assert_uint_eq(tree->nodes.count, 1 + DEPTH);
 	ck_assert_uint_eq(site_inclusive(tree, 1)[slot].value, 2);

@@ -51,7 +51,7 @@ static struct comparison *compare(const char *paths)
 {
 	struct profile *profile = load_profile(paths);
 	struct comparison_options options = {
-		.grain = GRAIN_FUNCTION,
+		.granularity = PER_FUNCTION,
 		.metric = profile_find_metric(profile, "totalcpu"),
 		.noise = -1,
 	};

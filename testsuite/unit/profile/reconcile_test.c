@@ -167,7 +167,7 @@ START_TEST(a_shared_counter_is_scaled_by_its_time)
 	ck_assert(has_note(profile, "cycles ran for 50%"));
 	ck_assert_ptr_null(profile_find_metric(profile, "totalcpu"));
 
-	const struct call_tree *tree = profile_tree(profile, GRAIN_FUNCTION);
+	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
 	const struct metric *ipc = profile_find_metric(profile, "ipc");
 	ck_assert_double_eq(
 		metric_value(ipc, site_exclusive(tree, site_named(tree, "a"))),

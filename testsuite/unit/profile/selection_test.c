@@ -163,7 +163,7 @@ START_TEST(imbalance_counts_idle_ranks_but_not_deselected_ones)
 	add_rank("2.er", 2, "mb", 6);
 	struct profile *profile = load_profile("0.er 1.er 2.er");
 	size_t slot = profile_find_metric(profile, "samples")->slot;
-	const struct call_tree *tree = profile_tree(profile, GRAIN_FUNCTION);
+	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
 	struct imbalance all = profile_imbalance(profile, tree, slot, true);
 	struct spread total = all.spreads[0];
 	struct spread a = all.spreads[site_named(tree, "a")];
@@ -174,7 +174,7 @@ START_TEST(imbalance_counts_idle_ranks_but_not_deselected_ones)
 	free(all.spreads);
 
 	ck_assert_ok(profile_select(profile, SELECT_RANKS, "1-2"));
-	tree = profile_tree(profile, GRAIN_FUNCTION);
+	tree = profile_tree(profile, PER_FUNCTION);
 	struct imbalance some = profile_imbalance(profile, tree, slot, false);
 	ck_assert_uint_eq(some.rank_count, 2);
 	ck_assert_uint_eq(some.spreads[0].min, 2);

@@ -189,7 +189,7 @@ uint32_t site_named(const struct call_tree *tree, const char *name)
 uint64_t exclusive_of(struct profile *profile, const char *metric,
 		      const char *function)
 {
-	const struct call_tree *tree = profile_tree(profile, GRAIN_FUNCTION);
+	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
 	size_t slot = profile_find_metric(profile, metric)->slot;
 	uint64_t sum = 0;
 	// Each process has functions of its own.

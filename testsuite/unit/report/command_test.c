@@ -27,7 +27,7 @@ static const char *const lines[][2] = {
 
 START_TEST(a_line_gives_its_command_or_a_usage_error)
 {
-	struct call call;
+	struct invocation call;
 	struct error *err = parse_line(lines[_i][0], &call);
 	if (err) {
 		ck_assert_msg(strstr(error_message(err), lines[_i][1]), "%s",
@@ -58,7 +58,7 @@ START_TEST(random_lines_give_a_whole_command_or_an_error)
 				line, line,
 				pieces[unit_random(&seed) % ARRAY_SIZE(pieces)],
 				NULL);
-		struct call call;
+		struct invocation call;
 		struct error *err = parse_line(line, &call);
 		if (!err && call.command)
 			ck_assert_uint_ge(countargv(call.args),
