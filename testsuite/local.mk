@@ -37,9 +37,7 @@ lint.flags: Makefile $(BUILT_SOURCES)
 
 include testsuite/fuzz/local.mk
 include testsuite/oracle/local.mk
+include testsuite/unit/analyzer/local.mk
 include testsuite/unit/collector/local.mk
 include testsuite/unit/common/local.mk
 include testsuite/unit/hwctables/local.mk
-include testsuite/unit/object/local.mk
-include testsuite/unit/profile/local.mk
-include testsuite/unit/report/local.mk

@@ -14,7 +14,7 @@ PERF_LIMIT_S = 20
 def build() -> Path:
     """Links copies of one C++ unit, each with symbols and DWARF of its own."""
     measure("c++", "-O2", "-g", "-fno-weak", "-Dmain=unit_main", f"-I{PROGRAMS}", "-c",
-            PROGRAMS / "inlined.cc", "-o", "unit.o")
+            PROGRAMS / "stacks/inlined.cc", "-o", "unit.o")
     symbol = "_Z9unit_mainiPPc"
     for unit in range(UNITS):
         measure("objcopy", f"--redefine-sym={symbol}=unit{unit}",

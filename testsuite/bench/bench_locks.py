@@ -10,7 +10,7 @@ def loop_ms(*command: Word) -> Callable[[], float]:
 
 
 def run() -> Iterator[Figure]:
-    program = compile_program(PROGRAMS / "lock_loop.c", "-pthread")
+    program = compile_program(PROGRAMS / "tracing/lock_loop.c", "-pthread")
     for name, arguments in (("one thread", ()), ("threads", ("threads",))):
         yield paired(f"uncontended locks, {name}: collect -s on / plain",
                      loop_ms(COLLECT, "-O", "locks.er", "-s", "on", program, *arguments),

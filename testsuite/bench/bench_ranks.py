@@ -29,7 +29,7 @@ def multiply(job: Path, count: int) -> Path:
 
 def run() -> Iterator[Figure]:
     need("mpicc.openmpi", "mpirun.openmpi", "prlimit")
-    measure("mpicc.openmpi", "-O2", "-g", PROGRAMS / "mpi_imbalance.c", "-o", "app")
+    measure("mpicc.openmpi", "-O2", "-g", PROGRAMS / "reports/mpi_imbalance.c", "-o", "app")
     measure("mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", str(REAL_RANKS),
             COLLECT, "-o", "job.er", "-p", "0.1", "./app")
     half, whole = (multiply(Path("job.er"), count) for count in (500, 1000))

@@ -87,7 +87,7 @@ def rust_program(tmp_path_factory):
     """Built before a test changes its home, where rustup keeps the compiler."""
     harness.need("rustc")
     output = tmp_path_factory.mktemp("program") / "inlined"
-    harness.run("rustc", "-O", "-g", harness.PROGRAMS / "inlined.rs", "-o", output)
+    harness.run("rustc", "-O", "-g", harness.program_source("inlined.rs"), "-o", output)
     return output
 
 

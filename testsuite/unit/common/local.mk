@@ -1,4 +1,4 @@
-unit_tests_SOURCES += testsuite/unit/common/base_test.c
-unit_tests_SOURCES += testsuite/unit/common/descriptor_test.c
-unit_tests_SOURCES += testsuite/unit/common/format_test.c
-unit_tests_SOURCES += testsuite/unit/common/counts_test.c
+unit_tests_SOURCES += testsuite/unit/common/base/base_test.c
+unit_tests_SOURCES += testsuite/unit/common/safe/descriptor_test.c
+unit_tests_SOURCES += testsuite/unit/common/format/format_test.c
+unit_tests_SOURCES += testsuite/unit/common/format/counts_test.c

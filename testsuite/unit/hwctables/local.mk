@@ -1,4 +1,4 @@
 unit_tests_SOURCES += \
-	testsuite/unit/hwctables/counters_test.c \
-	testsuite/unit/hwctables/cpu_id_test.c \
-	testsuite/unit/hwctables/formula_test.c
+	testsuite/unit/hwctables/lookup/counters_test.c \
+	testsuite/unit/hwctables/lookup/cpu_id_test.c \
+	testsuite/unit/hwctables/study/formula_test.c

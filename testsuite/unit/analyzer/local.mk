@@ -1,0 +1,14 @@
+unit_tests_SOURCES += testsuite/unit/analyzer/cli/command_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/compare/comparison_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/object/names_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/object/symtab_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/profile/code_map_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/profile/reconcile_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/query/call_tree_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/query/hot_path_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/query/selection_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/synthetic.c
+unit_tests_SOURCES += testsuite/unit/analyzer/synthetic.h
+unit_tests_SOURCES += testsuite/unit/analyzer/table/print_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/unwind/expression_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/unwind/unwinder_test.c
