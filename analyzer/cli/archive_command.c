@@ -84,7 +84,7 @@ struct error *command_archive(struct view *view, char **args)
 	struct archiving job = {
 		.view = view,
 		// Naming every frame shows which files are needed.
-		.tree = profile_tree(view->profile, PER_LINE),
+		.tree = query_tree(view->query, PER_LINE),
 		.takes_system_files = strcmp(what, "ldobjects") == 0,
 		.takes_sources = strcmp(what, "src") == 0,
 	};

@@ -9,7 +9,7 @@
 struct error *control_select(struct session *session,
 			     const struct command *command, char **args)
 {
-	return profile_select(session->view.profile, command->variant, args[0]);
+	return query_select(session->view.query, command->variant, args[0]);
 }
 
 struct error *control_breakdown(struct session *session,

@@ -35,9 +35,9 @@ static void offer_commands(void)
 			offer(each->name);
 }
 
-static void offer_functions(struct profile *profile)
+static void offer_functions(struct query *query)
 {
-	vector_for_each(site, &profile_sites(profile, PER_FUNCTION)->sites)
+	vector_for_each(site, &query_sites(query, PER_FUNCTION)->sites)
 		offer(site->function->names[NAME_SHORT]);
 }
 
@@ -67,7 +67,7 @@ static bool offer_arguments(const char *word)
 		return false;
 	if (strstr(command->arguments, "FUNCTION") ||
 	    strstr(command->arguments, "REGEX"))
-		offer_functions(profile);
+		offer_functions(completion.session->view.query);
 	else if (strstr(command->arguments, "METRIC"))
 		offer_metrics(profile);
 	else
@@ -131,7 +131,7 @@ static char *read_command(struct session *session)
 			putchar('\n');
 		if (activity_was_cut() &&
 		    session->view.profile) // A completion.
-			profile_forget_trees(session->view.profile);
+			query_forget_trees(session->view.query);
 	} while (!line && activity_is_interrupted);
 	activity_reset();
 	return line;

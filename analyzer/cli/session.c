@@ -27,6 +27,7 @@ static void unload(struct session *session)
 	view_unload_studies(view);
 	view->has_chosen_sort = view->sort_is_reversed = false;
 	view->chosen_sort = (struct metric_choice){ 0 };
+	query_destroy(TAKE(view->query));
 	profile_destroy(TAKE(view->profile));
 	object_set_destroy(TAKE(view->objects));
 }
@@ -113,6 +114,7 @@ struct error *session_load(struct session *session)
 	progress_line_show("the input");
 	struct error *err = create_profile(session);
 	if (!err) {
+		session->view.query = query_create(session->view.profile);
 		view_load_studies(&session->view);
 		replay_settings(session);
 	}
@@ -143,7 +145,7 @@ struct error *session_run(struct session *session,
 		clearerr(stdout);
 		clearerr(session->view.printer.out);
 		if (session->view.profile)
-			profile_forget_trees(session->view.profile);
+			query_forget_trees(session->view.query);
 		error_destroy(err); // Any other complaint is about void data.
 		return error_new("%s: interrupted", command->name);
 	}

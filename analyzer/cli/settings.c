@@ -75,14 +75,14 @@ struct error *command_inlines(struct view *view, char **args)
 	int shown = find_word(args[0], words, ARRAY_SIZE(words));
 	if (shown < 0)
 		return error_usage("expected on or off, not '%s'", args[0]);
-	profile_set_inlines(view->profile, shown);
+	query_set_inlines(view->query, shown);
 	return NULL;
 }
 
 // Selects each run's first process, and those whose name matches `names`.
-static struct error *select_founders(struct profile *profile,
-				     const regex_t *names)
+static struct error *select_founders(struct query *query, const regex_t *names)
 {
+	const struct profile *profile = query->profile;
 	AUTO_FREE char *list = xstrdup("");
 	const struct process *processes = profile->processes.items;
 	for (size_t i = 0; i < profile->processes.count; i++) {
@@ -93,15 +93,15 @@ static struct error *select_founders(struct profile *profile,
 			xasprintf("%s%zu", i ? "," : "", i + 1);
 		list = reconcat(list, list, number, NULL);
 	}
-	return profile_select(profile, SELECT_PROCESSES, list);
+	return query_select(query, SELECT_PROCESSES, list);
 }
 
 struct error *command_en_desc(struct view *view, char **args)
 {
 	if (strcasecmp(args[0], "on") == 0)
-		return profile_select(view->profile, SELECT_PROCESSES, "all");
+		return query_select(view->query, SELECT_PROCESSES, "all");
 	if (strcasecmp(args[0], "off") == 0)
-		return select_founders(view->profile, NULL);
+		return select_founders(view->query, NULL);
 	if (args[0][0] != '=')
 		return error_usage("expected on, off or =REGEX, not '%s'",
 				   args[0]);
@@ -111,7 +111,7 @@ struct error *command_en_desc(struct view *view, char **args)
 	if (!pattern_compile(anchored, REG_NOSUB, &names, &fault))
 		return error_usage("bad regular expression '%.200s': %s",
 				   args[0] + 1, fault.reason);
-	struct error *err = select_founders(view->profile, &names);
+	struct error *err = select_founders(view->query, &names);
 	regfree(&names);
 	return err;
 }
@@ -151,17 +151,17 @@ struct error *command_appendfile(struct view *view, char **args)
 
 struct error *command_object_show(struct view *view, char **args)
 {
-	return profile_display_objects(view->profile, args[0], OBJECT_SHOW);
+	return query_display_objects(view->query, args[0], OBJECT_SHOW);
 }
 
 struct error *command_object_hide(struct view *view, char **args)
 {
-	return profile_display_objects(view->profile, args[0], OBJECT_HIDE);
+	return query_display_objects(view->query, args[0], OBJECT_HIDE);
 }
 
 struct error *command_object_api(struct view *view, char **args)
 {
-	return profile_display_objects(view->profile, args[0], OBJECT_API);
+	return query_display_objects(view->query, args[0], OBJECT_API);
 }
 
 struct error *command_object_select(struct view *view, char **args)
@@ -169,13 +169,12 @@ struct error *command_object_select(struct view *view, char **args)
 	// The first call checks the names before anything is hidden.
 	struct error *err = command_object_show(view, args);
 	if (!err)
-		err = profile_display_objects(view->profile, "all",
-					      OBJECT_HIDE);
+		err = query_display_objects(view->query, "all", OBJECT_HIDE);
 	return err ? err : command_object_show(view, args);
 }
 
 struct error *command_objects_default(struct view *view, char **args)
 {
 	(void)args;
-	return profile_display_objects(view->profile, "all", OBJECT_SHOW);
+	return query_display_objects(view->query, "all", OBJECT_SHOW);
 }

@@ -23,7 +23,7 @@
 
 static size_t slots_of(const struct comparison *comparison)
 {
-	return comparison->profile->slot_count;
+	return comparison->query->profile->slot_count;
 }
 
 static struct amount *amounts_at(const struct comparison *comparison,
@@ -100,12 +100,12 @@ static void add_trial(struct comparison *comparison,
 		      struct index_map *call_indexes, uint32_t first,
 		      uint32_t end)
 {
-	struct profile *profile = comparison->profile;
+	struct query *query = comparison->query;
 	struct call_tree *tree = comparison->tree;
-	size_t side = profile->runs.items[first].input;
+	size_t side = query->profile->runs.items[first].input;
 	comparison->trial_counts[side]++;
-	call_tree_fill(tree, profile, first, end);
-	refine_sampling_errors(tree, profile, comparison->options.metric->slot,
+	call_tree_fill(tree, query, first, end);
+	refine_sampling_errors(tree, query, comparison->options.metric->slot,
 			       first, end);
 
 	for (uint32_t site = 0; site < tree->sites.count; site++) {
@@ -252,10 +252,11 @@ static double default_noise(const struct profile *profile,
 	return is_work ? DEFAULT_NOISE_OF_WORK : DEFAULT_NOISE;
 }
 
-struct error *comparison_create(struct profile *profile,
+struct error *comparison_create(struct query *query,
 				struct comparison_options options,
 				struct comparison **ret)
 {
+	const struct profile *profile = query->profile;
 	size_t sides = profile->inputs.count;
 	if (sides < 2 || sides > MAX_SIDES)
 		return error_usage("a comparison takes 2 to %d experiments or "
@@ -266,9 +267,9 @@ struct error *comparison_create(struct profile *profile,
 
 	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
 	*comparison = (struct comparison){
-		.profile = profile,
+		.query = query,
 		.options = options,
-		.tree = match_sites(profile, options.granularity),
+		.tree = match_sites(query, options.granularity),
 		.side_count = sides,
 		.drifts = xcalloc(sides, sizeof(struct drift)),
 		.trial_counts = xcalloc(sides, sizeof(size_t)),
@@ -307,7 +308,7 @@ double comparison_value(const struct comparison *comparison,
 			const struct metric *metric, enum quantity quantity,
 			size_t index, size_t side)
 {
-	const struct profile *profile = comparison->profile;
+	const struct profile *profile = comparison->query->profile;
 	for (uint32_t run = 0; run < profile->runs.count; run++)
 		if (profile->runs.items[run].input == side &&
 		    !profile_run_measured(profile, run, metric))

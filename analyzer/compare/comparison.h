@@ -46,7 +46,7 @@ struct drift {
 };
 
 struct comparison {
-	struct profile *profile;
+	struct query *query;
 	struct comparison_options options;
 	struct call_tree *tree; // Read only its sites and nodes.
 	VECTOR(struct call_edge) calls;
@@ -56,7 +56,7 @@ struct comparison {
 	struct series series[QUANTITY_COUNT];
 };
 
-struct error *comparison_create(struct profile *profile,
+struct error *comparison_create(struct query *query,
 				struct comparison_options options,
 				struct comparison **ret);
 void comparison_destroy(struct comparison *comparison); // Accepts NULL.

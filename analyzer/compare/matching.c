@@ -13,7 +13,8 @@ struct matched_function {
 };
 
 struct matcher {
-	struct profile *profile;
+	struct query *query;
+	const struct profile *profile;
 	const struct call_tree *tree;
 	uint64_t *sides_of_node, *sides_of_site;
 	uint64_t *sides_of_object; // By object_index().
@@ -31,7 +32,7 @@ static void mark_node(void *context, const struct event *event)
 static void find_sides(struct matcher *matcher)
 {
 	const struct call_tree *tree = matcher->tree;
-	profile_each_event(matcher->profile, mark_node, matcher);
+	query_each_event(matcher->query, mark_node, matcher);
 	for (size_t i = tree->nodes.count; i-- > 1;) {
 		const struct call_node *node = &tree->nodes.items[i];
 		uint64_t sides = matcher->sides_of_node[i];
@@ -115,8 +116,8 @@ static void name_function(struct matcher *matcher, struct string_table *names,
 {
 	struct object *object = entry->function->object;
 	const struct function *whole =
-		object ? whole_object_function(
-				 matcher->profile->data->site_names, object)
+		object ? whole_object_function(matcher->query->site_names,
+					       object)
 		       : NULL;
 	if (is_unmatchable(matcher, entry->function))
 		entry->function = whole;
@@ -247,17 +248,18 @@ static struct call_tree *group_sites(struct matcher *matcher)
 		sites[group_of_site[i]] = site;
 	}
 	struct call_tree *merged =
-		call_tree_regroup(matcher->profile, tree, group_of_site, sites,
+		call_tree_regroup(matcher->query, tree, group_of_site, sites,
 				  groups.strings.count);
 	string_table_deinit(&groups);
 	return merged;
 }
 
-struct call_tree *match_sites(struct profile *profile,
-			      enum granularity granularity)
+struct call_tree *match_sites(struct query *query, enum granularity granularity)
 {
-	const struct call_tree *tree = profile_tree(profile, granularity);
+	const struct profile *profile = query->profile;
+	const struct call_tree *tree = query_tree(query, granularity);
 	struct matcher matcher = {
+		.query = query,
 		.profile = profile,
 		.tree = tree,
 		.sides_of_node = xcalloc(tree->nodes.count, sizeof(uint64_t)),

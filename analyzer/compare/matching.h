@@ -16,7 +16,7 @@ enum {
 // function and line of the last input that has that function. A
 // `function_index` is the same in each such tree, but not the profile's.
 // For granularities up to PER_LINE, and up to MAX_SIDES inputs.
-struct call_tree *match_sites(struct profile *profile,
+struct call_tree *match_sites(struct query *query,
 			      enum granularity granularity);
 
 #endif

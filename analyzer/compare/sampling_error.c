@@ -89,9 +89,10 @@ static void refine(struct amount *amount, double estimate)
 				estimate + IRREGULAR_SHARE * amount->variance);
 }
 
-void refine_sampling_errors(struct call_tree *tree, struct profile *profile,
+void refine_sampling_errors(struct call_tree *tree, struct query *query,
 			    size_t slot, uint32_t first, uint32_t end)
 {
+	const struct profile *profile = query->profile;
 	size_t count = tree->sites.count;
 	AUTO_FREE struct position *positions =
 		xcalloc(profile->threads.count, sizeof(*positions));
@@ -108,7 +109,7 @@ void refine_sampling_errors(struct call_tree *tree, struct profile *profile,
 		.inclusive = inclusive,
 		.times_on_path = times,
 	};
-	profile_each_event(profile, add_event, &estimator);
+	query_each_event(query, add_event, &estimator);
 	for (size_t i = 0; i < profile->threads.count; i++)
 		step(&estimator, positions[i], (struct position){ 0 });
 

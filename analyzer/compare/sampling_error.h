@@ -11,7 +11,7 @@
 
 // Replaces the variances of one slot in the exclusive and inclusive amounts of
 // a tree that was filled from the runs `first` up to `end`.
-void refine_sampling_errors(struct call_tree *tree, struct profile *profile,
+void refine_sampling_errors(struct call_tree *tree, struct query *query,
 			    size_t slot, uint32_t first, uint32_t end);
 
 #endif

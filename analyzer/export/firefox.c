@@ -393,7 +393,7 @@ struct error *export_firefox(struct view *view, FILE *out)
 	if (err)
 		return err;
 	firefox.cpu_time = profile_find_metric(view->profile, "totalcpu");
-	profile_each_event(view->profile, add_event, &firefox);
+	query_each_event(view->query, add_event, &firefox);
 	if (!firefox.samples.count)
 		return error_new("nothing selected has any %s, and the Firefox "
 				 "Profiler refuses an empty profile; choose "

@@ -47,8 +47,7 @@ struct error *export_folded(struct view *view, FILE *out)
 	if (err)
 		return err;
 
-	const struct call_tree *tree =
-		profile_tree(view->profile, PER_FUNCTION);
+	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
 	AUTO_FREE char **frames = XNEWVEC(char *, tree->sites.count);
 	for (size_t i = 0; i < tree->sites.count; i++)
 		frames[i] = frame_text(view_function_name(

@@ -271,7 +271,7 @@ static void add_event(void *context, const struct event *event)
 
 static void put_samples(struct pprof *pprof)
 {
-	profile_each_event(pprof->subject.profile, add_event, pprof);
+	query_each_event(pprof->subject.query, add_event, pprof);
 	const uint64_t *value = pprof->values.items;
 	vector_for_each(key, &pprof->samples) {
 		if (activity_must_stop())

@@ -76,6 +76,7 @@ void subject_name_tree(struct subject *subject, const struct view *view,
 		       const struct call_tree *tree)
 {
 	subject->profile = view->profile;
+	subject->query = view->query;
 	subject->tree = tree;
 	subject->function_of_site = XNEWVEC(uint32_t, tree->sites.count);
 	AUTO(index_map_deinit) struct index_map numbers = { 0 };
@@ -113,7 +114,7 @@ static void add_selection_notes(struct subject *subject)
 		[SELECT_IGNORE] = "stacks without",
 	};
 	for (size_t i = 0; i < SELECTOR_COUNT; i++) {
-		const char *text = profile_selection(subject->profile, i);
+		const char *text = query_selection(subject->query, i);
 		if (text)
 			vector_push(&subject->notes,
 				    report_format(&subject->strings,
@@ -131,7 +132,7 @@ struct error *subject_init(struct subject *subject, struct view *view,
 	if (err)
 		return err;
 	struct profile *profile = view->profile;
-	subject_name_tree(subject, view, profile_tree(profile, granularity));
+	subject_name_tree(subject, view, query_tree(view->query, granularity));
 	vector_for_each(metric, &profile->metrics)
 		if (!(*metric)->formula)
 			vector_push(&subject->metrics, *metric);

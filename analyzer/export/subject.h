@@ -16,6 +16,7 @@ struct named_function {
 // All of its strings are printable (text.h).
 struct subject {
 	struct profile *profile;
+	struct query *query;
 	const struct call_tree *tree;
 	const struct metric *weight; // See view_export_metric().
 	VECTOR(const struct metric *) metrics; // Those that add up.

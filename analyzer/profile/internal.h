@@ -4,11 +4,8 @@
 
 #include "analyzer/profile/code_map.h"
 #include "analyzer/profile/event_log.h"
+#include "analyzer/profile/profile.h"
 #include "analyzer/profile/stacks.h"
-#include "analyzer/query/breakdown.h"
-#include "analyzer/query/call_tree.h"
-#include "analyzer/query/events.h"
-#include "analyzer/query/selection.h"
 #include "common/base/string_table.h"
 
 // Every profile has these slots, measured or not.
@@ -92,12 +89,6 @@ struct profile_data {
 	struct event_log log;
 	VECTOR(struct scale) scales;
 	VECTOR(struct shortfall) shortfalls;
-
-	struct selection *selection;
-	VECTOR(struct index_object) index_objects; // The user's.
-	struct site_names *site_names;
-	struct call_tree *trees[GRANULARITY_COUNT],
-		*flat_costs[GRANULARITY_COUNT];
 };
 
 static inline uint64_t time_in_run(const struct run *run, uint64_t time_ns)
@@ -148,28 +139,15 @@ uint32_t processes_thread(struct profile *profile, uint32_t process,
 // Whether recording was paused in the process at that time.
 bool process_was_paused(const struct process *process, uint64_t time_ns);
 
-// The number of the event's interval, or 0; and its label, or INDEX_NONE.
-uint32_t event_interval(const struct profile *profile,
-			const struct event *event);
-uint32_t event_label(const struct profile *profile, const struct event *event);
+// Both take a time from the start of the run. The first returns the number of
+// the interval that holds it, or 0; the second its label, or INDEX_NONE.
+uint32_t interval_at(const struct profile *profile, uint32_t run,
+		     uint64_t time_ns);
+uint32_t label_at(const struct profile *profile, uint32_t process,
+		  uint64_t time_ns);
 
 // A note about one run. With several inputs, it starts with that one's name.
 void run_note(struct profile *profile, uint32_t run, const char *format, ...)
 	PRINTF_LIKE(3, 4);
-
-// A tree in which the sites of each group are one, and which has no amounts
-// yet. Groups are numbered in the order of `sites`; the root's is 0.
-struct call_tree *call_tree_regroup(const struct profile *profile,
-				    const struct call_tree *tree,
-				    const uint32_t *group_of_site,
-				    const struct site *sites, size_t count);
-
-// Replaces a tree's amounts with those of the runs from `first` up to `end`.
-void call_tree_fill(struct call_tree *tree, struct profile *profile,
-		    uint32_t first, uint32_t end);
-
-// For profile_sites().
-struct call_tree *flat_costs_create(struct profile *profile,
-				    enum granularity granularity);
 
 #endif

@@ -71,32 +71,30 @@ void intervals_add_run(struct profile *profile, uint32_t run)
 		add_interval(profile, run, start, last);
 }
 
-uint32_t event_interval(const struct profile *profile,
-			const struct event *event)
+uint32_t interval_at(const struct profile *profile, uint32_t run_index,
+		     uint64_t time_ns)
 {
-	const struct run_data *run = &profile->data->runs.items[event->run];
-	if (!run->interval_count || event->time_ns == TIME_NONE)
+	const struct run_data *run = &profile->data->runs.items[run_index];
+	if (!run->interval_count)
 		return 0;
 	// The last one also takes what follows it.
 	const struct interval *intervals =
 		&profile->intervals.items[run->first_interval];
 	return 1 + PARTITION_POINT(i, 0, run->interval_count - 1,
-				   intervals[i].end_ns < event->time_ns);
+				   intervals[i].end_ns < time_ns);
 }
 
-uint32_t event_label(const struct profile *profile, const struct event *event)
+uint32_t label_at(const struct profile *profile, uint32_t process,
+		  uint64_t time_ns)
 {
-	if (event->time_ns == TIME_NONE)
-		return INDEX_NONE;
 	const struct profile_data *data = profile->data;
-	const struct process_data *owner =
-		&data->processes.items[event->process];
+	const struct process_data *owner = &data->processes.items[process];
+	uint32_t run = profile->processes.items[process].run;
 	if (!owner->marks.count)
-		owner = &data->processes.items[data->runs.items[event->run]
-						       .first_process];
-	size_t next =
-		PARTITION_POINT(i, 0, owner->marks.count,
-				owner->marks.items[i].time_ns < event->time_ns);
+		owner = &data->processes
+				 .items[data->runs.items[run].first_process];
+	size_t next = PARTITION_POINT(i, 0, owner->marks.count,
+				      owner->marks.items[i].time_ns < time_ns);
 	return next < owner->marks.count ? owner->marks.items[next].label
 					 : INDEX_NONE;
 }

@@ -4,8 +4,6 @@
 
 #include "analyzer/input/group.h"
 #include "analyzer/profile/internal.h"
-#include "analyzer/query/selection_state.h"
-#include "analyzer/query/sites.h"
 #include "common/base/activity.h"
 #include "common/base/parallel.h"
 
@@ -58,8 +56,6 @@ static struct error *load(struct profile *profile,
 		reconcile_run(profile, run);
 	}
 	metrics_create(profile);
-	profile->data->selection = selection_create(profile);
-	profile->data->site_names = site_names_create();
 	return NULL;
 }
 
@@ -92,21 +88,9 @@ struct error *profile_create(const char *const *paths, size_t path_count,
 	return NULL;
 }
 
-void profile_forget_trees(struct profile *profile)
-{
-	for (size_t granularity = 0; granularity < GRANULARITY_COUNT;
-	     granularity++) {
-		call_tree_destroy(TAKE(profile->data->trees[granularity]));
-		call_tree_destroy(TAKE(profile->data->flat_costs[granularity]));
-	}
-}
-
 static void destroy_data(struct profile *profile)
 {
 	struct profile_data *data = profile->data;
-	profile_forget_trees(profile);
-	site_names_destroy(data->site_names);
-	selection_destroy(data->selection);
 	for (size_t i = 0; i < data->runs.count; i++) {
 		struct run_data *run = &data->runs.items[i];
 		size_t images = profile->runs.items[i].experiment->images.count;
@@ -120,11 +104,6 @@ static void destroy_data(struct profile *profile)
 		free(process->accounts);
 		vector_deinit(&process->marks);
 	}
-	vector_for_each(object, &data->index_objects) {
-		free((char *)object->name);
-		free((char *)object->expression);
-	}
-	vector_deinit(&data->index_objects);
 	vector_deinit(&data->runs);
 	vector_deinit(&data->processes);
 	vector_deinit(&data->thread_counted_until_ns);

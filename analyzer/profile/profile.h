@@ -1,8 +1,7 @@
 // analyzer/profile/profile.h: experiments, unwound once and added up.
 //
-// Views read a profile through call_tree.h (by code), breakdown.h (by thread,
-// time and the like) and events.h (sample by sample). All of them see only
-// what selection.h lets through. For one thread at a time.
+// A profile holds what was recorded, and nothing that a user chooses. Reports
+// read its samples through a query (analyzer/query/query.h).
 #ifndef ERPROF_PROFILE_H
 #define ERPROF_PROFILE_H
 

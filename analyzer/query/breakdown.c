@@ -44,7 +44,7 @@ static const struct built_in {
 };
 
 struct tally {
-	struct profile *profile;
+	struct query *query;
 	const struct index_object *object;
 	const struct built_in *built_in; // NULL for one of the user's.
 	struct expression *expression;
@@ -54,32 +54,31 @@ struct tally {
 	uint32_t keyless_rows[2];
 };
 
-const struct index_object *profile_index_object(const struct profile *profile,
-						size_t index)
+const struct index_object *query_index_object(const struct query *query,
+					      size_t index)
 {
 	if (index < ARRAY_SIZE(built_ins))
 		return &built_ins[index].object;
 	index -= ARRAY_SIZE(built_ins);
-	return index < profile->data->index_objects.count
-		       ? &profile->data->index_objects.items[index]
+	return index < query->index_objects.count
+		       ? &query->index_objects.items[index]
 		       : NULL;
 }
 
-static size_t find_index_object(const struct profile *profile, const char *name,
+static size_t find_index_object(const struct query *query, const char *name,
 				struct suggestion *suggestion)
 {
 	size_t i = 0;
 	for (const struct index_object *object;
-	     (object = profile_index_object(profile, i)) &&
+	     (object = query_index_object(query, i)) &&
 	     strcasecmp(object->name, name) != 0;
 	     i++)
 		suggestion_offer(suggestion, object->name);
 	return i;
 }
 
-struct error *profile_define_index_object(struct profile *profile,
-					  const char *name,
-					  const char *expression)
+struct error *query_define_index_object(struct query *query, const char *name,
+					const char *expression)
 {
 	bool is_word = isalpha((unsigned char)name[0]);
 	for (const char *at = name; *at; at++)
@@ -90,18 +89,17 @@ struct error *profile_define_index_object(struct profile *profile,
 				   name);
 	struct suggestion unused = { .typed = name };
 	if (property_find(name) ||
-	    profile_index_object(profile,
-				 find_index_object(profile, name, &unused)))
+	    query_index_object(query, find_index_object(query, name, &unused)))
 		return error_usage("the name '%s' is taken; choose another",
 				   name);
 
 	struct expression *parsed;
-	struct error *err = expression_parse(expression, profile, &parsed);
+	struct error *err = expression_parse(expression, query, &parsed);
 	if (err)
 		return err;
 	expression_destroy(parsed);
 	vector_push(
-		&profile->data->index_objects,
+		&query->index_objects,
 		(struct index_object){ xstrdup(name), xstrdup(expression) });
 	return NULL;
 }
@@ -113,7 +111,7 @@ static enum key_kind kind_of(const struct tally *tally)
 
 static char *label_of(const struct tally *tally, int64_t key)
 {
-	const struct profile *profile = tally->profile;
+	const struct profile *profile = tally->query->profile;
 	switch (kind_of(tally)) {
 	case KEY_THREAD:
 		return xasprintf("Process %u, Thread %u",
@@ -139,7 +137,7 @@ static struct value key_of(const struct tally *tally, const struct event *event)
 {
 	enum key_kind kind = kind_of(tally);
 	if (kind != KEY_THREAD && kind != KEY_PROCESS)
-		return expression_evaluate(tally->expression, tally->profile,
+		return expression_evaluate(tally->expression, tally->query,
 					   event);
 	uint32_t index = kind == KEY_THREAD ? event->thread : event->process;
 	return index == INDEX_NONE ? UNKNOWN_VALUE : known_value(index);
@@ -149,7 +147,7 @@ static void add_event(void *context, const struct event *event)
 {
 	struct tally *tally = context;
 	struct breakdown *breakdown = tally->breakdown;
-	size_t slots = tally->profile->slot_count;
+	size_t slots = tally->query->profile->slot_count;
 	struct value key = key_of(tally, event);
 	bool is_sample = event->stack != STACK_UNSAMPLED;
 
@@ -187,14 +185,14 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return COMPARE(a->key, b->key);
 }
 
-struct error *profile_breakdown(struct profile *profile, const char *name,
-				struct breakdown *ret)
+struct error *query_breakdown(struct query *query, const char *name,
+			      struct breakdown *ret)
 {
 	struct suggestion suggestion = { .typed = name };
-	size_t index = find_index_object(profile, name, &suggestion);
+	size_t index = find_index_object(query, name, &suggestion);
 	struct tally tally = {
-		.profile = profile,
-		.object = profile_index_object(profile, index),
+		.query = query,
+		.object = query_index_object(query, index),
 		.built_in = index < ARRAY_SIZE(built_ins) ? &built_ins[index]
 							  : NULL,
 		.breakdown = ret,
@@ -208,14 +206,14 @@ struct error *profile_breakdown(struct profile *profile, const char *name,
 		return error_usage("there is no index object '%s'; "
 				   "-indxobj_list lists them",
 				   name);
-	struct error *err = expression_parse(tally.object->expression, profile,
+	struct error *err = expression_parse(tally.object->expression, query,
 					     &tally.expression);
 	if (err)
 		return err;
 
-	*ret = (struct breakdown){ .total = xcalloc(profile->slot_count,
+	*ret = (struct breakdown){ .total = xcalloc(query->profile->slot_count,
 						    sizeof(struct amount)) };
-	profile_each_event(profile, add_event, &tally);
+	query_each_event(query, add_event, &tally);
 	if (ret->rows.count)
 		qsort_r(ret->rows.items, ret->rows.count,
 			sizeof(*ret->rows.items), compare_rows, &tally);

@@ -3,20 +3,14 @@
 #ifndef ERPROF_BREAKDOWN_H
 #define ERPROF_BREAKDOWN_H
 
-#include "analyzer/profile/profile.h"
-
-struct index_object {
-	const char *name;
-	const char *expression; // Gives an event's key.
-};
+#include "analyzer/query/query.h"
 
 // Threads, CPUs, Samples, Seconds, Processes, Experiment_IDs, Ranks, Labels and
 // more, then the user's. NULL past the last.
-const struct index_object *profile_index_object(const struct profile *profile,
-						size_t index);
-struct error *profile_define_index_object(struct profile *profile,
-					  const char *name,
-					  const char *expression);
+const struct index_object *query_index_object(const struct query *query,
+					      size_t index);
+struct error *query_define_index_object(struct query *query, const char *name,
+					const char *expression);
 
 struct breakdown_row {
 	char *label; // "Process 1, Thread 2"; "<unsampled>" if it has no key.
@@ -32,8 +26,8 @@ struct breakdown {
 };
 
 // `name` is that of an index object, in any letter case.
-struct error *profile_breakdown(struct profile *profile, const char *name,
-				struct breakdown *ret);
+struct error *query_breakdown(struct query *query, const char *name,
+			      struct breakdown *ret);
 void breakdown_deinit(struct breakdown *breakdown);
 
 #endif

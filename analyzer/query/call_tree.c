@@ -3,6 +3,7 @@
 #include "analyzer/profile/internal.h"
 #include "analyzer/query/selection_state.h"
 #include "analyzer/query/sites.h"
+#include "analyzer/query/tree_cache.h"
 #include "analyzer/query/tree_walk.h"
 #include "common/base/activity.h"
 
@@ -104,12 +105,12 @@ static void add_up(struct call_tree *tree)
 		call_tree_inclusive_by_group(tree, NULL, tree->sites.count);
 }
 
-static void add_stacks(struct profile *profile, enum granularity granularity,
+static void add_stacks(struct query *query, enum granularity granularity,
 		       struct builder *builder)
 {
-	const struct stacks *stacks = &profile->data->stacks;
+	const struct stacks *stacks = &query->profile->data->stacks;
 	struct site_resolver *table =
-		site_resolver_create(profile, granularity, builder->tree);
+		site_resolver_create(query, granularity, builder->tree);
 	uint32_t *node_of_stack = site_resolver_prepare(table, NULL, NULL);
 	builder->tree->node_of_stack = node_of_stack;
 
@@ -142,13 +143,13 @@ static void add_event(void *context, const struct event *event)
 			    event->amounts, tree->slot_count);
 }
 
-void call_tree_fill(struct call_tree *tree, struct profile *profile,
-		    uint32_t first, uint32_t end)
+void call_tree_fill(struct call_tree *tree, struct query *query, uint32_t first,
+		    uint32_t end)
 {
 	free_amounts(tree);
 	tree->self = new_amounts(tree, tree->nodes.count);
-	profile_each_event(profile, add_event,
-			   &(struct filling){ tree, first, end });
+	query_each_event(query, add_event,
+			 &(struct filling){ tree, first, end });
 	add_up(tree);
 }
 
@@ -177,33 +178,33 @@ static void add_notes(struct profile *profile)
 	}
 }
 
-const struct call_tree *profile_tree(struct profile *profile,
-				     enum granularity granularity)
+const struct call_tree *query_tree(struct query *query,
+				   enum granularity granularity)
 {
-	struct call_tree **cached = &profile->data->trees[granularity];
+	struct call_tree **cached = &query->trees->whole[granularity];
 	if (*cached)
 		return *cached;
 
-	struct builder builder = start_tree(profile->slot_count);
-	add_stacks(profile, granularity, &builder);
+	struct builder builder = start_tree(query->profile->slot_count);
+	add_stacks(query, granularity, &builder);
 	index_map_deinit(&builder.children);
-	call_tree_fill(builder.tree, profile, 0, profile->runs.count);
-	add_notes(profile);
+	call_tree_fill(builder.tree, query, 0, query->profile->runs.count);
+	add_notes(query->profile);
 	return *cached = builder.tree;
 }
 
-const struct call_tree *profile_sites(struct profile *profile,
-				      enum granularity granularity)
+const struct call_tree *query_sites(struct query *query,
+				    enum granularity granularity)
 {
-	struct call_tree **cached = &profile->data->flat_costs[granularity];
-	if (!*cached && !profile->data->trees[granularity]) {
-		*cached = flat_costs_create(profile, granularity);
-		add_notes(profile);
+	struct call_tree **cached = &query->trees->flat[granularity];
+	if (!*cached && !query->trees->whole[granularity]) {
+		*cached = flat_costs_create(query, granularity);
+		add_notes(query->profile);
 	}
-	return *cached ?: profile->data->trees[granularity];
+	return *cached ?: query->trees->whole[granularity];
 }
 
-struct call_tree *call_tree_regroup(const struct profile *profile,
+struct call_tree *call_tree_regroup(const struct query *query,
 				    const struct call_tree *tree,
 				    const uint32_t *group_of_site,
 				    const struct site *sites, size_t count)
@@ -221,7 +222,7 @@ struct call_tree *call_tree_regroup(const struct profile *profile,
 	}
 	index_map_deinit(&builder.children);
 
-	size_t stack_count = profile->data->stacks.nodes.count;
+	size_t stack_count = query->profile->data->stacks.nodes.count;
 	merged->node_of_stack = xcalloc(stack_count, sizeof(uint32_t));
 	for (size_t i = 0; i < stack_count; i++) {
 		uint32_t node = tree->node_of_stack[i];

@@ -3,7 +3,7 @@
 #define ERPROF_CALL_TREE_H
 
 #include "analyzer/object/object.h"
-#include "analyzer/profile/profile.h"
+#include "analyzer/query/query.h"
 
 // What makes two frames the same. Finer granularities read more debug
 // information.
@@ -53,16 +53,16 @@ struct call_tree {
 };
 
 // Cached; valid until the selection next changes.
-const struct call_tree *profile_tree(struct profile *profile,
-				     enum granularity granularity);
+const struct call_tree *query_tree(struct query *query,
+				   enum granularity granularity);
 
 // The sites of that tree, in the same order, with their exclusive and inclusive
 // amounts. It may have no nodes, and is then quicker and much smaller.
-const struct call_tree *profile_sites(struct profile *profile,
-				      enum granularity granularity);
+const struct call_tree *query_sites(struct query *query,
+				    enum granularity granularity);
 
 // Drops both. Call it after a job that was cut short (activity.h).
-void profile_forget_trees(struct profile *profile);
+void query_forget_trees(struct query *query);
 
 // The same stacks read from the leaf, for a bottom-up view: the root's
 // children are the leaves. It has no `node_of_stack`. Each stack is followed
@@ -82,6 +82,17 @@ struct stack_depths call_tree_depths(const struct call_tree *tree);
 // already leads back to it, so "a b a c" reads "a c". `moved` receives the new
 // index of each node. It has no `node_of_stack`.
 struct call_tree *call_tree_fold(const struct call_tree *tree, uint32_t *moved);
+
+// A tree in which the sites of each group are one, and which has no amounts
+// yet. Groups are numbered in the order of `sites`; the root's is 0.
+struct call_tree *call_tree_regroup(const struct query *query,
+				    const struct call_tree *tree,
+				    const uint32_t *group_of_site,
+				    const struct site *sites, size_t count);
+
+// Replaces a tree's amounts with those of the runs from `first` up to `end`.
+void call_tree_fill(struct call_tree *tree, struct query *query, uint32_t first,
+		    uint32_t end);
 
 void call_tree_destroy(struct call_tree *tree); // Accepts NULL.
 

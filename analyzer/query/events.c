@@ -13,7 +13,8 @@ struct booking {
 };
 
 struct replay {
-	struct profile *profile;
+	struct query *query;
+	const struct profile *profile;
 	void (*visit)(void *context, const struct event *event);
 	void *context;
 	bool has_criteria;
@@ -46,7 +47,7 @@ static inline void offer(struct replay *replay)
 {
 	// An interruption may have spoilt the selection's answer.
 	if ((!replay->has_criteria ||
-	     selection_accepts(replay->profile, &replay->event)) &&
+	     selection_accepts(replay->query, &replay->event)) &&
 	    !activity_must_stop())
 		replay->visit(replay->context, &replay->event);
 	memset(replay->amounts, 0,
@@ -157,20 +158,22 @@ static void replay_shortfall(struct replay *replay,
 	offer(replay);
 }
 
-void profile_each_event(struct profile *profile,
-			void (*visit)(void *context, const struct event *event),
-			void *context)
+void query_each_event(struct query *query,
+		      void (*visit)(void *context, const struct event *event),
+		      void *context)
 {
+	const struct profile *profile = query->profile;
 	const struct profile_data *data = profile->data;
 	AUTO_FREE struct amount *amounts =
 		xcalloc(profile->slot_count, sizeof(*amounts));
 	AUTO_FREE uint64_t *remainders =
 		xcalloc(data->scales.count, sizeof(*remainders));
 	struct replay replay = {
+		.query = query,
 		.profile = profile,
 		.visit = visit,
 		.context = context,
-		.has_criteria = selection_has_criteria(data->selection),
+		.has_criteria = selection_has_criteria(query->selection),
 		.event.amounts = amounts,
 		.amounts = amounts,
 		.remainders = remainders,

@@ -2,7 +2,7 @@
 #ifndef ERPROF_EVENTS_H
 #define ERPROF_EVENTS_H
 
-#include "analyzer/profile/profile.h"
+#include "analyzer/query/query.h"
 
 #define TIME_NONE UINT64_MAX
 
@@ -42,8 +42,8 @@ event_file(const struct profile *profile, const struct event *event)
 
 // The order is the same each time, but not that of time. An event is valid
 // during the call.
-void profile_each_event(struct profile *profile,
-			void (*visit)(void *context, const struct event *event),
-			void *context);
+void query_each_event(struct query *query,
+		      void (*visit)(void *context, const struct event *event),
+		      void *context);
 
 #endif

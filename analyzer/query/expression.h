@@ -59,13 +59,13 @@ struct expression {
 
 // Names may be properties, or the profile's index objects. An error gives the
 // column.
-struct error *expression_parse(const char *text, const struct profile *profile,
+struct error *expression_parse(const char *text, const struct query *query,
 			       struct expression **ret);
 void expression_destroy(struct expression *expression); // Accepts NULL.
 
 // Unknown where it rests on a property that the event lacks, or divides by 0.
 struct value expression_evaluate(const struct expression *expression,
-				 struct profile *profile,
+				 struct query *query,
 				 const struct event *event);
 
 #endif

@@ -2,7 +2,7 @@
 #include "analyzer/query/stack_test.h"
 
 struct scope {
-	struct profile *profile;
+	struct query *query;
 	const struct event *event;
 };
 
@@ -142,10 +142,11 @@ static struct value evaluate(const struct expression *expression,
 	case OP_NUMBER:
 		return known_value(expression->number);
 	case OP_PROPERTY:
-		return expression->property->of(scope.profile, scope.event);
+		return expression->property->of(scope.query->profile,
+						scope.event);
 	case OP_STACK_TEST:
 		return known_value(stack_test_passes(expression->stack_test,
-						     scope.profile,
+						     scope.query,
 						     scope.event->stack));
 	case OP_IS_KNOWN:
 		return known_value(operand(expression, 0, scope).known);
@@ -165,8 +166,7 @@ static struct value evaluate(const struct expression *expression,
 }
 
 struct value expression_evaluate(const struct expression *expression,
-				 struct profile *profile,
-				 const struct event *event)
+				 struct query *query, const struct event *event)
 {
-	return evaluate(expression, (struct scope){ profile, event });
+	return evaluate(expression, (struct scope){ query, event });
 }

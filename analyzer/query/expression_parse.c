@@ -16,7 +16,7 @@ enum {
 };
 
 struct parser {
-	const struct profile *profile;
+	const struct query *query;
 	const char *text, *at;
 	size_t depth, node_count;
 	struct error *err;
@@ -214,7 +214,7 @@ static struct expression *parse_name(struct parser *parser)
 
 	struct suggestion suggestion = { .typed = name };
 	const struct index_object *object;
-	for (size_t i = 0; (object = profile_index_object(parser->profile, i));
+	for (size_t i = 0; (object = query_index_object(parser->query, i));
 	     i++) {
 		if (accept(parser, object->name))
 			return parse_index_object(parser, object);
@@ -421,10 +421,10 @@ static struct expression *parse_choice(struct parser *parser)
 	return adopt_number(parser, node, nested(parser, parse_choice));
 }
 
-struct error *expression_parse(const char *text, const struct profile *profile,
+struct error *expression_parse(const char *text, const struct query *query,
 			       struct expression **ret)
 {
-	struct parser parser = { .profile = profile, .text = text, .at = text };
+	struct parser parser = { .query = query, .text = text, .at = text };
 	struct expression *expression =
 		as_number(&parser, parse_choice(&parser));
 	skip_blanks(&parser);

@@ -2,6 +2,7 @@
 // amounts for every node, which is most of a large profile's memory.
 #include "analyzer/profile/internal.h"
 #include "analyzer/query/sites.h"
+#include "analyzer/query/tree_cache.h"
 #include "common/base/activity.h"
 
 struct leaves {
@@ -139,9 +140,10 @@ static void add_up(struct walk *walk, const struct link *links)
 	vector_deinit(&walk->totals);
 }
 
-struct call_tree *flat_costs_create(struct profile *profile,
+struct call_tree *flat_costs_create(struct query *query,
 				    enum granularity granularity)
 {
+	const struct profile *profile = query->profile;
 	const struct stacks *stacks = &profile->data->stacks;
 	struct call_tree *costs = XCNEW(struct call_tree);
 	costs->slot_count = profile->slot_count;
@@ -150,7 +152,7 @@ struct call_tree *flat_costs_create(struct profile *profile,
 				 .of_stack =
 					 memset(xmalloc(size), 0xff, size) };
 	struct site_resolver *table =
-		site_resolver_create(profile, granularity, costs);
+		site_resolver_create(query, granularity, costs);
 	uint32_t *marks = site_resolver_prepare(table, add_to_leaf, &leaves);
 	AUTO_FREE struct link *links = link_stacks(stacks, marks, table);
 	free(marks);

@@ -80,31 +80,33 @@ static void end_rank(struct site_sums *sums, int64_t rank,
 	sums->touched.count = 0;
 }
 
-static size_t count_ranks(struct profile *profile)
+static size_t count_ranks(struct query *query)
 {
+	const struct profile *profile = query->profile;
 	AUTO(index_map_deinit) struct index_map ranks = { 0 };
 	for (uint32_t run = 0; run < profile->runs.count; run++) {
 		int64_t rank = profile->runs.items[run].experiment->rank;
-		if (rank >= 0 && selection_accepts_run(profile, run))
+		if (rank >= 0 && selection_accepts_run(query, run))
 			index_map_intern(&ranks, rank, 0);
 	}
 	return ranks.count;
 }
 
-struct imbalance profile_imbalance(struct profile *profile,
-				   const struct call_tree *tree, size_t slot,
-				   bool inclusive)
+struct imbalance query_imbalance(struct query *query,
+				 const struct call_tree *tree, size_t slot,
+				 bool inclusive)
 {
 	AUTO_FREE uint32_t *latest =
 		xcalloc(tree->nodes.count, sizeof(*latest));
-	struct survey survey = {
-		.profile = profile, .tree = tree, .slot = slot, .latest = latest
-	};
-	profile_each_event(profile, add_event, &survey);
+	struct survey survey = { .profile = query->profile,
+				 .tree = tree,
+				 .slot = slot,
+				 .latest = latest };
+	query_each_event(query, add_event, &survey);
 	vector_sort(&survey.shares, compare_ranks);
 
 	size_t count = tree->sites.count;
-	struct imbalance result = { count_ranks(profile),
+	struct imbalance result = { count_ranks(query),
 				    xcalloc(count, sizeof(struct spread)) };
 	AUTO_FREE uint64_t *values = xcalloc(count, sizeof(*values));
 	AUTO_FREE size_t *last_share = xcalloc(count, sizeof(*last_share));

@@ -16,9 +16,9 @@ struct imbalance {
 	struct spread *spreads; // By site; the caller frees it.
 };
 
-// `tree` is one that profile_tree() gave.
-struct imbalance profile_imbalance(struct profile *profile,
-				   const struct call_tree *tree, size_t slot,
-				   bool inclusive);
+// `tree` is one that query_tree() gave.
+struct imbalance query_imbalance(struct query *query,
+				 const struct call_tree *tree, size_t slot,
+				 bool inclusive);
 
 #endif

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "analyzer/profile/internal.h"
+#include "analyzer/query/call_tree.h"
 #include "analyzer/query/expression.h"
 #include "analyzer/query/ranges.h"
 #include "analyzer/query/selection_state.h"
@@ -101,20 +102,20 @@ void selection_destroy(struct selection *selection)
 	free(selection);
 }
 
-static bool meets(const struct criterion *criterion, struct profile *profile,
+static bool meets(const struct criterion *criterion, struct query *query,
 		  const struct event *event)
 {
 	if (criterion->stack_test)
-		return stack_test_passes(criterion->stack_test, profile,
+		return stack_test_passes(criterion->stack_test, query,
 					 event->stack);
 	if (criterion->expression)
-		return expression_evaluate(criterion->expression, profile,
-					   event)
+		return expression_evaluate(criterion->expression, query, event)
 			.number;
 
-	struct value value = criterion->property
-				     ? criterion->property->of(profile, event)
-				     : UNKNOWN_VALUE;
+	struct value value =
+		criterion->property
+			? criterion->property->of(query->profile, event)
+			: UNKNOWN_VALUE;
 	vector_for_each(clause, &criterion->clauses)
 		if (value.known &&
 		    ranges_contain(&clause->values, value.number) &&
@@ -129,26 +130,26 @@ bool selection_has_criteria(const struct selection *selection)
 	return selection->any_criteria;
 }
 
-bool selection_accepts(struct profile *profile, const struct event *event)
+bool selection_accepts(struct query *query, const struct event *event)
 {
-	const struct selection *selection = profile->data->selection;
+	const struct selection *selection = query->selection;
 	for (size_t i = 0; selection->any_criteria && i < SELECTOR_COUNT; i++)
 		if (selection->criteria[i].text &&
-		    meets(&selection->criteria[i], profile, event) ==
+		    meets(&selection->criteria[i], query, event) ==
 			    (i == SELECT_IGNORE))
 			return false;
 	return true;
 }
 
-bool selection_accepts_run(struct profile *profile, uint32_t run)
+bool selection_accepts_run(struct query *query, uint32_t run)
 {
-	const struct criterion *criteria = profile->data->selection->criteria;
+	const struct criterion *criteria = query->selection->criteria;
 	struct event event = {
 		.run = run,
-		.process = profile->data->runs.items[run].first_process
+		.process = query->profile->data->runs.items[run].first_process
 	};
 	for (size_t i = SELECT_RANKS; i <= SELECT_EXPERIMENTS; i++)
-		if (criteria[i].text && !meets(&criteria[i], profile, &event))
+		if (criteria[i].text && !meets(&criteria[i], query, &event))
 			return false;
 	return true;
 }
@@ -204,24 +205,25 @@ static struct error *parse_labels(const struct profile *profile, char *text,
 }
 
 // A mistyped number would otherwise give an empty report that looks true.
-static struct error *check_exists(struct profile *profile,
+static struct error *check_exists(struct query *query,
 				  const struct criterion *criterion,
 				  const char *noun)
 {
+	const struct profile *profile = query->profile;
 	vector_for_each(thread, &profile->threads) {
 		struct event event = {
 			.run = profile->processes.items[thread->process].run,
 			.process = thread->process,
 			.thread = thread - profile->threads.items,
 		};
-		if (meets(criterion, profile, &event))
+		if (meets(criterion, query, &event))
 			return NULL;
 	}
 	return error_new("there is no %s '%s' in this profile", noun,
 			 criterion->text);
 }
 
-static struct error *parse_criterion(struct profile *profile,
+static struct error *parse_criterion(struct query *query,
 				     enum selector selector,
 				     struct criterion *criterion)
 {
@@ -232,7 +234,7 @@ static struct error *parse_criterion(struct profile *profile,
 
 	switch (selector) {
 	case SELECT_FILTER:
-		return expression_parse(text, profile, &criterion->expression);
+		return expression_parse(text, query, &criterion->expression);
 	case SELECT_FOCUS:
 	case SELECT_IGNORE:
 		criterion->stack_test = stack_test_create();
@@ -242,7 +244,7 @@ static struct error *parse_criterion(struct profile *profile,
 		return ranges_parse_seconds(text,
 					    &add_clause(criterion)->values);
 	case SELECT_LABELS:
-		return parse_labels(profile, text,
+		return parse_labels(query->profile, text,
 				    &add_clause(criterion)->values);
 	default:
 		break;
@@ -250,44 +252,43 @@ static struct error *parse_criterion(struct profile *profile,
 	struct error *err = parse_clauses(text, criterion);
 	if (err || !subjects[selector].noun)
 		return err;
-	return check_exists(profile, criterion, subjects[selector].noun);
+	return check_exists(query, criterion, subjects[selector].noun);
 }
 
-struct error *profile_select(struct profile *profile, enum selector selector,
-			     const char *text)
+struct error *query_select(struct query *query, enum selector selector,
+			   const char *text)
 {
 	struct criterion criterion = { 0 };
 	if (*text && strcasecmp(text, "all") != 0) {
 		criterion.text = xstrdup(text);
 		struct error *err =
-			parse_criterion(profile, selector, &criterion);
+			parse_criterion(query, selector, &criterion);
 		if (err) {
 			criterion_deinit(&criterion);
 			return err;
 		}
 	}
 
-	struct selection *selection = profile->data->selection;
+	struct selection *selection = query->selection;
 	criterion_deinit(&selection->criteria[selector]);
 	selection->criteria[selector] = criterion;
 	selection->any_criteria = false;
 	for (size_t i = 0; i < SELECTOR_COUNT; i++)
 		selection->any_criteria |= selection->criteria[i].text != NULL;
-	profile_forget_trees(profile);
+	query_forget_trees(query);
 	return NULL;
 }
 
-const char *profile_selection(const struct profile *profile,
-			      enum selector selector)
+const char *query_selection(const struct query *query, enum selector selector)
 {
-	return profile->data->selection->criteria[selector].text;
+	return query->selection->criteria[selector].text;
 }
 
-void profile_set_inlines(struct profile *profile, bool shown)
+void query_set_inlines(struct query *query, bool shown)
 {
-	if (profile->data->selection->inlines != shown)
-		profile_forget_trees(profile);
-	profile->data->selection->inlines = shown;
+	if (query->selection->inlines != shown)
+		query_forget_trees(query);
+	query->selection->inlines = shown;
 }
 
 bool selection_shows_inlines(const struct selection *selection)
@@ -304,11 +305,10 @@ static bool is_named(const struct load_object *object, const char *name)
 	       strcmp(name, object->path) == 0 || strcmp(name, bracketed) == 0;
 }
 
-struct error *profile_display_objects(struct profile *profile,
-				      const char *names,
-				      enum object_display display)
+struct error *query_display_objects(struct query *query, const char *names,
+				    enum object_display display)
 {
-	struct selection *selection = profile->data->selection;
+	struct selection *selection = query->selection;
 	AUTO_FREE bool *named = xcalloc(selection->objects.count, sizeof(bool));
 	AUTO_FREE char *copy = xstrdup(names);
 	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
@@ -327,7 +327,7 @@ struct error *profile_display_objects(struct profile *profile,
 	for (size_t i = 0; i < selection->objects.count; i++)
 		if (named[i])
 			selection->objects.items[i].display = display;
-	profile_forget_trees(profile);
+	query_forget_trees(query);
 	return NULL;
 }
 
@@ -339,10 +339,10 @@ enum object_display selection_display(const struct selection *selection,
 	return selection->objects.items[place].display;
 }
 
-const struct load_object *profile_load_object(const struct profile *profile,
-					      size_t index)
+const struct load_object *query_load_object(const struct query *query,
+					    size_t index)
 {
-	const struct selection *selection = profile->data->selection;
+	const struct selection *selection = query->selection;
 	return index < selection->objects.count
 		       ? &selection->objects.items[index]
 		       : NULL;

@@ -5,7 +5,7 @@
 #ifndef ERPROF_SELECTION_H
 #define ERPROF_SELECTION_H
 
-#include "analyzer/profile/profile.h"
+#include "analyzer/query/query.h"
 
 // For each of these the text "all" selects everything.
 enum selector {
@@ -29,15 +29,14 @@ enum selector {
 	SELECTOR_COUNT
 };
 
-struct error *profile_select(struct profile *profile, enum selector selector,
-			     const char *text);
+struct error *query_select(struct query *query, enum selector selector,
+			   const char *text);
 
 // The text in force; NULL if everything is selected.
-const char *profile_selection(const struct profile *profile,
-			      enum selector selector);
+const char *query_selection(const struct query *query, enum selector selector);
 
 // Whether inlined functions are frames. They are at first.
-void profile_set_inlines(struct profile *profile, bool shown);
+void query_set_inlines(struct query *query, bool shown);
 
 enum object_display {
 	OBJECT_SHOW,
@@ -46,9 +45,8 @@ enum object_display {
 };
 
 // `names` is "all", or base names or paths with commas between.
-struct error *profile_display_objects(struct profile *profile,
-				      const char *names,
-				      enum object_display display);
+struct error *query_display_objects(struct query *query, const char *names,
+				    enum object_display display);
 
 struct load_object {
 	const char *name, *path;
@@ -57,8 +55,8 @@ struct load_object {
 };
 
 // The objects that were mapped. NULL past the last.
-const struct load_object *profile_load_object(const struct profile *profile,
-					      size_t index);
+const struct load_object *query_load_object(const struct query *query,
+					    size_t index);
 
 // The names that filter expressions know. NULL past the last.
 struct filter_name {

@@ -19,7 +19,7 @@ struct span {
 };
 
 struct site_resolver {
-	struct profile *profile;
+	struct query *query;
 	enum granularity granularity;
 	struct call_tree *tree;
 	struct span *spans;
@@ -89,7 +89,7 @@ static uint32_t number_file(struct site_names *names, const char *file)
 static void add_site(struct site_resolver *table, struct site site,
 		     uint32_t detail)
 {
-	struct site_names *names = table->profile->data->site_names;
+	struct site_names *names = table->query->site_names;
 	site.function_index =
 		number(&names->function_indexes, (uintptr_t)site.function);
 	uint32_t index = number(&table->sites,
@@ -102,7 +102,7 @@ static void add_site(struct site_resolver *table, struct site site,
 static void add_line_site(struct site_resolver *table,
 			  const struct location *frame)
 {
-	struct site_names *names = table->profile->data->site_names;
+	struct site_names *names = table->query->site_names;
 	uint32_t file = number_file(names, frame->file);
 	struct site site = {
 		.function = frame->function,
@@ -117,7 +117,7 @@ static void add_address_sites(struct site_resolver *table, uint32_t address,
 			      size_t count)
 {
 	const struct code_address *code =
-		&table->profile->data->stacks.addresses.items[address];
+		&table->query->profile->data->stacks.addresses.items[address];
 	const struct location **frames = table->frames.items;
 	for (size_t i = 0; i < count; i++) {
 		const struct location *line =
@@ -138,18 +138,19 @@ static void add_address_sites(struct site_resolver *table, uint32_t address,
 static void add_chain(struct site_resolver *table, uint32_t address,
 		      enum object_display display)
 {
-	struct profile_data *data = table->profile->data;
+	struct profile_data *data = table->query->profile->data;
 	struct object *object = data->stacks.addresses.items[address].object;
 	if (display == OBJECT_HIDE) {
 		add_site(table,
-			 (struct site){ .function = whole_object_function(
-						data->site_names, object) },
+			 (struct site){
+				 .function = whole_object_function(
+					 table->query->site_names, object) },
 			 0);
 		return;
 	}
 
 	stacks_frames_at(&data->stacks, address,
-			 selection_shows_inlines(data->selection),
+			 selection_shows_inlines(table->query->selection),
 			 &table->frames);
 	size_t count = display == OBJECT_API || table->granularity == PER_PC
 			       ? 1
@@ -172,20 +173,20 @@ static void add_chain(struct site_resolver *table, uint32_t address,
 static enum object_display display_of(const struct site_resolver *table,
 				      uint32_t address)
 {
-	const struct profile_data *data = table->profile->data;
+	const struct profile_data *data = table->query->profile->data;
 	const struct object *object =
 		data->stacks.addresses.items[address].object;
 	if (!object)
 		return OBJECT_SHOW;
 	return table->granularity == PER_OBJECT
 		       ? OBJECT_HIDE
-		       : selection_display(data->selection, object);
+		       : selection_display(table->query->selection, object);
 }
 
 // With `marks`, only for those stacks.
 static void look_up_names(struct site_resolver *table, const uint32_t *marks)
 {
-	struct profile_data *data = table->profile->data;
+	struct profile_data *data = table->query->profile->data;
 	struct stacks *stacks = &data->stacks;
 	AUTO_FREE bool *wanted = xcalloc(stacks->addresses.count, sizeof(bool));
 	for (size_t i = 0; marks && i < stacks->nodes.count; i++)
@@ -216,9 +217,9 @@ static void mark_event(void *context, const struct event *event)
 
 static void mark_stacks(struct preparation *job)
 {
-	const struct stacks *stacks = &job->table->profile->data->stacks;
+	const struct stacks *stacks = &job->table->query->profile->data->stacks;
 	memset(job->marks, 0xff, stacks->nodes.count * sizeof(*job->marks));
-	profile_each_event(job->table->profile, mark_event, job);
+	query_each_event(job->table->query, mark_event, job);
 	for (size_t i = stacks->nodes.count; i-- > 1;)
 		if (job->marks[i] != INDEX_NONE)
 			job->marks[stacks->nodes.items[i].parent] = 0;
@@ -238,11 +239,11 @@ uint32_t *site_resolver_prepare(struct site_resolver *table,
 				void (*visit)(void *, const struct event *),
 				void *context)
 {
-	const struct profile_data *data = table->profile->data;
+	const struct profile_data *data = table->query->profile->data;
 	struct preparation job = { table,
 				   XNEWVEC(uint32_t, data->stacks.nodes.count),
 				   visit, context };
-	if (selection_has_criteria(data->selection)) {
+	if (selection_has_criteria(table->query->selection)) {
 		mark_stacks(&job);
 		look_up_names(table, job.marks);
 	} else { // Every name is needed, so neither has to wait for the other.
@@ -255,7 +256,7 @@ uint32_t *site_resolver_prepare(struct site_resolver *table,
 struct site_chain site_resolver_chain(struct site_resolver *table,
 				      uint32_t stack)
 {
-	const struct stacks *stacks = &table->profile->data->stacks;
+	const struct stacks *stacks = &table->query->profile->data->stacks;
 	const struct code_address *addresses = stacks->addresses.items;
 	struct stack_node node = stacks->nodes.items[stack];
 	uint32_t address = node.address;
@@ -273,15 +274,15 @@ struct site_chain site_resolver_chain(struct site_resolver *table,
 				    span->count };
 }
 
-struct site_resolver *site_resolver_create(struct profile *profile,
+struct site_resolver *site_resolver_create(struct query *query,
 					   enum granularity granularity,
 					   struct call_tree *tree)
 {
 	struct site_resolver *table = xcalloc(1, sizeof(*table));
-	table->profile = profile;
+	table->query = query;
 	table->granularity = granularity;
 	table->tree = tree;
-	table->spans = xcalloc(profile->data->stacks.addresses.count,
+	table->spans = xcalloc(query->profile->data->stacks.addresses.count,
 			       sizeof(*table->spans));
 	return table;
 }

@@ -15,7 +15,7 @@ const struct function *whole_object_function(struct site_names *names,
 					     struct object *object);
 
 // Adds sites to one tree, as its addresses are met.
-struct site_resolver *site_resolver_create(struct profile *profile,
+struct site_resolver *site_resolver_create(struct query *query,
 					   enum granularity granularity,
 					   struct call_tree *tree);
 void site_resolver_destroy(struct site_resolver *table);

@@ -146,10 +146,11 @@ static void find_states(struct stack_test *test, struct stacks *stacks,
 	index_map_deinit(&matcher.by_function);
 }
 
-bool stack_test_passes(struct stack_test *test, struct profile *profile,
+bool stack_test_passes(struct stack_test *test, struct query *query,
 		       uint32_t stack)
 {
-	bool inlines = selection_shows_inlines(profile->data->selection);
+	struct profile *profile = query->profile;
+	bool inlines = selection_shows_inlines(query->selection);
 	if (activity_was_cut())
 		return false;
 	if (!test->states || test->states_have_inlines != inlines) {

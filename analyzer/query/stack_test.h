@@ -4,7 +4,7 @@
 #ifndef ERPROF_STACK_TEST_H
 #define ERPROF_STACK_TEST_H
 
-#include "analyzer/profile/profile.h"
+#include "analyzer/query/query.h"
 
 enum {
 	MAX_FRAME_PATTERNS = 32
@@ -34,7 +34,7 @@ struct error *stack_test_add(struct stack_test *test, enum pattern_kind kind,
 void stack_test_ask(struct stack_test *test, enum stack_question question,
 		    bool leaf_only);
 
-bool stack_test_passes(struct stack_test *test, struct profile *profile,
+bool stack_test_passes(struct stack_test *test, struct query *query,
 		       uint32_t stack);
 
 #endif

@@ -102,10 +102,11 @@ static bool metric_flags(const struct metric *metric, double value)
 	return study_flags(binding->own.items, value);
 }
 
-static struct error *bind_term(struct profile *profile,
+static struct error *bind_term(struct query *query,
 			       const struct measured_names *measured,
 			       struct binding *binding, size_t index)
 {
+	const struct profile *profile = query->profile;
 	const char *event = formula_event(binding->own.items->formula, index);
 	int found = measured_names_find(measured, event);
 	if (found < 0)
@@ -118,8 +119,8 @@ static struct error *bind_term(struct profile *profile,
 				"%s was not counted in %s", event,
 				profile->runs.items[run].experiment->path);
 	}
-	struct amount total = site_exclusive(profile_sites(profile, PER_OBJECT),
-					     0)[metric->slot];
+	struct amount total =
+		site_exclusive(query_sites(query, PER_OBJECT), 0)[metric->slot];
 	if (activity_was_cut())
 		return error_new("interrupted");
 	// The kernel's clocks stay in nanoseconds, as they are when counted.
@@ -137,10 +138,11 @@ static struct error *bind_term(struct profile *profile,
 	return NULL;
 }
 
-struct error *study_metric_init(struct profile *profile,
+struct error *study_metric_init(struct query *query,
 				const struct catalog *catalog,
 				const struct study *study, struct metric *ret)
 {
+	const struct profile *profile = query->profile;
 	AUTO_FREE const char **names =
 		XCNEWVEC(const char *, profile->metrics.count + 1);
 	struct measured_names measured = { .catalog = catalog, .names = names };
@@ -151,7 +153,7 @@ struct error *study_metric_init(struct profile *profile,
 	struct binding *binding = XCNEW(struct binding);
 	struct error *err = study_list_add_copy(&binding->own, study);
 	for (size_t i = 0; !err && i < formula_event_count(study->formula); i++)
-		err = bind_term(profile, &measured, binding, i);
+		err = bind_term(query, &measured, binding, i);
 	if (err) {
 		destroy_binding(binding);
 		return err;
@@ -173,11 +175,11 @@ void study_metric_deinit(struct metric *metric)
 		destroy_binding(TAKE(metric->context));
 }
 
-struct error *study_metric_add(struct profile *profile,
+struct error *study_metric_add(struct query *query,
 			       const struct catalog *catalog,
 			       const struct study *study)
 {
 	struct metric metric;
-	struct error *err = study_metric_init(profile, catalog, study, &metric);
-	return err ? err : profile_add_formula(profile, &metric);
+	struct error *err = study_metric_init(query, catalog, study, &metric);
+	return err ? err : profile_add_formula(query->profile, &metric);
 }

@@ -2,17 +2,17 @@
 #ifndef ERPROF_STUDY_METRIC_H
 #define ERPROF_STUDY_METRIC_H
 
-#include "analyzer/profile/profile.h"
+#include "analyzer/query/query.h"
 #include "hwctables/study/study.h"
 
 // Adds a formula metric of the study's name. It gives NAN for a row whose value
 // rests on too few samples. Fails if an event was not measured.
-struct error *study_metric_add(struct profile *profile,
+struct error *study_metric_add(struct query *query,
 			       const struct catalog *catalog,
 			       const struct study *study);
 
 // The same without adding it. The metric borrows from `study`.
-struct error *study_metric_init(struct profile *profile,
+struct error *study_metric_init(struct query *query,
 				const struct catalog *catalog,
 				const struct study *study, struct metric *ret);
 void study_metric_deinit(struct metric *metric);

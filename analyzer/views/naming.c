@@ -335,8 +335,8 @@ static struct error *list_candidates(const struct candidates *candidates,
 struct error *view_find_function(struct view *view, const char *name,
 				 const char *number, uint32_t *site_ret)
 {
-	return tree_find_function(profile_tree(view->profile, PER_FUNCTION),
-				  name, number, site_ret);
+	return tree_find_function(query_tree(view->query, PER_FUNCTION), name,
+				  number, site_ret);
 }
 
 struct error *tree_find_function(const struct call_tree *tree, const char *name,

@@ -97,7 +97,7 @@ static bool adds_inputs_up(const struct report *report)
 bool view_has_selection(const struct view *view)
 {
 	for (enum selector each = 0; each < SELECTOR_COUNT; each++)
-		if (profile_selection(view->profile, each))
+		if (query_selection(view->query, each))
 			return true;
 	return false;
 }
@@ -113,7 +113,7 @@ static bool selects_nothing(const struct view *view)
 	if (!view->profile || !view_has_selection(view))
 		return false;
 	bool seen = false;
-	profile_each_event(view->profile, note_event, &seen);
+	query_each_event(view->query, note_event, &seen);
 	return !seen;
 }
 

@@ -7,7 +7,7 @@
 #define ERPROF_VIEW_H
 
 #include "analyzer/object/function.h"
-#include "analyzer/profile/profile.h"
+#include "analyzer/query/query.h"
 #include "analyzer/table/print.h"
 #include "common/safe/perf/cpu_id.h"
 #include "hwctables/study/study.h"
@@ -47,6 +47,7 @@ struct threshold {
 
 struct view {
 	struct profile *profile; // NULL until a command needs it.
+	struct query *query; // On that profile; NULL while it is.
 	struct object_set *objects;
 
 	struct printer printer;

@@ -6,13 +6,13 @@
 #include "analyzer/views/commands.h"
 #include "testsuite/fuzz/fuzz.h"
 
-static uint64_t total_under(struct profile *profile, enum selector selector,
+static uint64_t total_under(struct query *query, enum selector selector,
 			    const char *text)
 {
-	if (!fuzz_succeeded(profile_select(profile, selector, text)))
+	if (!fuzz_succeeded(query_select(query, selector, text)))
 		return UINT64_MAX;
-	size_t slot = profile_find_metric(profile, "totalcpu")->slot;
-	return node_total(profile_tree(profile, PER_FUNCTION), 0)[slot].value;
+	size_t slot = profile_find_metric(query->profile, "totalcpu")->slot;
+	return node_total(query_tree(query, PER_FUNCTION), 0)[slot].value;
 }
 
 // An expression; or a byte below SELECTOR_COUNT, and that selector's text.
@@ -24,22 +24,22 @@ FUZZ_TARGET(filter)
 		vector_push(&session.inputs, xstrdup("finished.er"));
 		REQUIRE(!session_load(&session));
 	}
-	struct profile *profile = session.view.profile;
+	struct query *query = session.view.query;
 	enum selector selector = SELECT_FILTER;
 	if (input.size && input.data[0] < SELECTOR_COUNT)
 		selector = (uint8_t)*text++;
 
-	uint64_t part = total_under(profile, selector, text);
+	uint64_t part = total_under(query, selector, text);
 	if (part == UINT64_MAX) {
-		REQUIRE(!profile_selection(profile, selector));
+		REQUIRE(!query_selection(query, selector));
 		return;
 	}
 	// No sample passes both a filter and its opposite.
 	AUTO_FREE char *opposite = xasprintf("!(%s)", text);
 	uint64_t rest = selector == SELECT_FILTER
-				? total_under(profile, selector, opposite)
+				? total_under(query, selector, opposite)
 				: 0;
-	uint64_t whole = total_under(profile, selector, "all");
+	uint64_t whole = total_under(query, selector, "all");
 	REQUIRE(part <= whole);
 	REQUIRE(rest == UINT64_MAX || part + rest <= whole + 2);
 }

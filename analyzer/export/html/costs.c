@@ -193,10 +193,10 @@ void payload_add_costs(struct buffer *columns, json_t *head,
 	struct grid grid = { .subject = subject,
 			     .places = places,
 			     .end_ns = subject_duration_ns(subject) };
-	profile_each_event(subject->profile, find_end, &grid);
+	query_each_event(subject->query, find_end, &grid);
 	grid.tick_ns = choose_tick_ns(grid.end_ns);
 	grid.tick_count = grid.end_ns / grid.tick_ns + 1;
-	profile_each_event(subject->profile, add_event, &grid);
+	query_each_event(subject->query, add_event, &grid);
 	index_map_deinit(&grid.cell_indexes);
 	vector_sort(&grid.cells, compare_cells);
 	add_cells(columns, &grid);

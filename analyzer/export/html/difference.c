@@ -70,7 +70,7 @@ struct error *payload_add_comparison(struct buffer *columns, json_t *head,
 	vector_for_each(metric, &subject->metrics) {
 		struct comparison *comparison;
 		struct error *err = comparison_create(
-			subject->profile,
+			subject->query,
 			(struct comparison_options){
 				.granularity = PER_FUNCTION,
 				.metric = *metric,

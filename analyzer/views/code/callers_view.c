@@ -19,8 +19,7 @@ static void panels_init(struct panels *panels, struct view *view,
 	*panels = (struct panels){ .is_flat = mode == PRINT_CSV ||
 					      mode == PRINT_DELIMITED };
 	site_table_init(&panels->table, view, report_name, TABLE_PANELS,
-			profile_tree(view->profile, PER_FUNCTION),
-			PER_FUNCTION);
+			query_tree(view->query, PER_FUNCTION), PER_FUNCTION);
 	struct report *report = &panels->table.costs.report;
 	report->lists = lists;
 	if (panels->is_flat) {
@@ -195,8 +194,7 @@ static struct error *insert_function(struct view *view, char **args,
 	struct error *err = view_find_function(view, args[0], args[1], &site);
 	if (err)
 		return err;
-	const struct call_tree *tree =
-		profile_tree(view->profile, PER_FUNCTION);
+	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
 	view->fragment.count = kept;
 	vector_push(&view->fragment, NULL);
 	for (size_t i = kept; i > index; i--)

@@ -15,8 +15,8 @@ static void start_table(struct site_table *table, struct view *view,
 	// A library's line is shown with the user's line that leads to it.
 	const struct call_tree *tree =
 		flat.granularity == PER_LINE
-			? profile_tree(view->profile, flat.granularity)
-			: profile_sites(view->profile, flat.granularity);
+			? query_tree(view->query, flat.granularity)
+			: query_sites(view->query, flat.granularity);
 	site_table_init(table, view, flat.name, flat.kind, tree,
 			flat.granularity);
 	if (flat.kind == TABLE_RECORDS)

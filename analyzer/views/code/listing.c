@@ -70,7 +70,7 @@ static struct error *choose_function(struct listing *listing, char **args)
 	if (err)
 		return err;
 	const struct function *function =
-		profile_tree(listing->view->profile, PER_FUNCTION)
+		query_tree(listing->view->query, PER_FUNCTION)
 			->sites.items[index]
 			.function;
 	if (!function->object)
@@ -92,7 +92,7 @@ struct error *listing_init(struct listing *listing, struct view *view,
 {
 	*listing = (struct listing){
 		.view = view,
-		.tree = profile_tree(view->profile, PER_FRAME),
+		.tree = query_tree(view->query, PER_FRAME),
 		.metric = view_weight_metric(view),
 	};
 	cost_table_init(&listing->table, view, report_name, TABLE_FLAT);

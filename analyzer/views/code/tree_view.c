@@ -81,7 +81,7 @@ static struct error *print_tree(struct view *view, const struct call_tree *tree,
 struct error *command_calltree(struct view *view, char **args)
 {
 	(void)args;
-	return print_tree(view, profile_tree(view->profile, PER_FUNCTION),
+	return print_tree(view, query_tree(view->query, PER_FUNCTION),
 			  "calltree", "Functions Call Tree");
 }
 
@@ -89,7 +89,7 @@ struct error *command_bottomup(struct view *view, char **args)
 {
 	(void)args;
 	const struct call_tree *top_down =
-		profile_tree(view->profile, PER_FUNCTION);
+		query_tree(view->query, PER_FUNCTION);
 	struct stack_depths depths = call_tree_depths(top_down);
 	bool is_cut = depths.sum > MAX_INVERTED_FRAMES &&
 		      depths.greatest > MAX_DEPTH_OF_MANY;

@@ -21,7 +21,7 @@ static struct error *find_file(struct view *view, const struct call_tree *lines,
 	if (ret->file)
 		return NULL;
 
-	struct call_tree *functions = match_sites(view->profile, PER_FUNCTION);
+	struct call_tree *functions = match_sites(view->query, PER_FUNCTION);
 	uint32_t site;
 	struct error *err =
 		tree_find_function(functions, args[0], args[1], &site);

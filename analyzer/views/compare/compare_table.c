@@ -16,7 +16,7 @@ static const char *const side_keys[] = {
 
 static const char *side_name(const struct compare_table *table, size_t side)
 {
-	return table->comparison->profile->inputs.items[side];
+	return table->comparison->query->profile->inputs.items[side];
 }
 
 // The second input has the plain keys; the third has "delta_3", and so on.
@@ -109,7 +109,7 @@ struct error *compare_table_init(struct compare_table *table,
 		.noise = view->has_chosen_noise ? view->noise : -1,
 	};
 	struct error *err =
-		comparison_create(view->profile, options, &table->comparison);
+		comparison_create(view->query, options, &table->comparison);
 	if (err)
 		return err;
 	table->mode = view->compare ? view->compare : COMPARE_DELTA;

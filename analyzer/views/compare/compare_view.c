@@ -129,7 +129,7 @@ static struct error *check_side(struct compare_table *table, size_t side,
 				double allowed_percent)
 {
 	const struct comparison *comparison = table->comparison;
-	char *const *inputs = comparison->profile->inputs.items;
+	char *const *inputs = comparison->query->profile->inputs.items;
 	const char *metric = comparison->options.metric->name;
 	struct verdict total = compare_table_judge(table, whole_site(0), side);
 	if (isnan(total.delta) || total.base == 0 || total.value == 0)

@@ -163,7 +163,7 @@ static void judge_samples(struct adviser *a, const struct catalog *catalog,
 {
 	AUTO(study_metric_deinit) struct metric metric = { 0 };
 	error_destroy(
-		study_metric_init(a->view->profile, catalog, study, &metric));
+		study_metric_init(a->view->query, catalog, study, &metric));
 	if (!metric.formula)
 		return;
 	double overall = metric_value(&metric, site_exclusive(a->tree, 0));
@@ -240,7 +240,7 @@ struct error *command_advice(struct view *view, char **args UNUSED)
 						   .heading = keys[i],
 						   .audience = FOR_PROGRAMS });
 	if (!view_has_only_counts(view)) {
-		a.tree = profile_tree(view->profile, PER_FUNCTION);
+		a.tree = query_tree(view->query, PER_FUNCTION);
 		a.weight = view_weight_metric(view);
 		advise_on_time(&a);
 	}

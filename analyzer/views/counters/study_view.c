@@ -65,7 +65,7 @@ void view_load_studies(struct view *view)
 	error_destroy(err);
 	for (size_t i = 0; catalog && i < view->studies.count; i++) {
 		const struct study *study = &view->studies.items[i];
-		err = study_metric_add(view->profile, catalog, study);
+		err = study_metric_add(view->query, catalog, study);
 		if (err)
 			notes_add(&view->profile->notes,
 				  "%s is not available: %s.", study->name,
@@ -297,14 +297,13 @@ static struct error *print_over_samples(struct request *request,
 {
 	struct view *view = request->view;
 	struct error *err =
-		study_metric_add(view->profile, request->catalog, study);
+		study_metric_add(view->query, request->catalog, study);
 	AUTO_FREE char *cause = err ? xstrdup(error_message(err)) : NULL;
 	if (err && !note_missing(request, study, err))
 		return NULL;
 	const struct metric *metric =
 		cause ? NULL : profile_find_metric(view->profile, study->name);
-	const struct call_tree *tree =
-		profile_tree(view->profile, PER_FUNCTION);
+	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
 	const struct amount *total = site_exclusive(tree, 0);
 
 	AUTO(site_table_deinit) struct site_table table;
@@ -441,7 +440,7 @@ struct error *command_formula(struct view *view, char **args)
 	AUTO_FREE char *name = study_name_in(args[0]);
 	const struct study *study = study_list_find(&view->studies, name);
 	if (!view_has_only_counts(view)) {
-		err = study_metric_add(view->profile, request.catalog, study);
+		err = study_metric_add(view->query, request.catalog, study);
 		return err ? error_wrap(err, "%s is not available", name)
 			   : NULL;
 	}

@@ -104,8 +104,7 @@ static void add_parallelism(struct cost_table *table,
 struct error *command_indxobj(struct view *view, char **args)
 {
 	AUTO(breakdown_deinit) struct breakdown breakdown = { 0 };
-	struct error *err =
-		profile_breakdown(view->profile, args[0], &breakdown);
+	struct error *err = query_breakdown(view->query, args[0], &breakdown);
 	if (err)
 		return err;
 	const struct index_kind *kind = kinds;
@@ -156,8 +155,7 @@ struct error *command_indxobj_list(struct view *view, char **args)
 	report_add_column(&report, (struct column){ .key = "expression",
 						    .heading = "Expression" });
 	const struct index_object *object;
-	for (size_t i = 0; (object = profile_index_object(view->profile, i));
-	     i++) {
+	for (size_t i = 0; (object = query_index_object(view->query, i)); i++) {
 		struct cell *cells = report_add_row(&report, (struct row){ 0 });
 		cells[0] = cell_text(object->name);
 		cells[1] = cell_text(object->expression);
@@ -167,5 +165,5 @@ struct error *command_indxobj_list(struct view *view, char **args)
 
 struct error *command_indxobj_define(struct view *view, char **args)
 {
-	return profile_define_index_object(view->profile, args[0], args[1]);
+	return query_define_index_object(view->query, args[0], args[1]);
 }

@@ -148,7 +148,7 @@ struct error *command_header(struct view *view, char **args)
 	if (err)
 		return err;
 	// Naming the code is what finds the binaries that are missing.
-	profile_sites(view->profile, PER_FUNCTION);
+	query_sites(view->query, PER_FUNCTION);
 
 	AUTO(report_deinit) struct report report = { .name = "header" };
 	for (size_t i = range.first; i < range.end; i++) {

@@ -88,14 +88,13 @@ struct error *command_imbalance(struct view *view, char **args)
 	(void)args;
 	AUTO(imbalance_view_deinit) struct imbalance_view iv = { 0 };
 	struct report *report = &iv.table.report;
-	const struct call_tree *tree =
-		profile_tree(view->profile, PER_FUNCTION);
+	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
 	cost_table_init(&iv.table, view, "imbalance", TABLE_FLAT);
 	labeller_init(&iv.labeller, view, tree, PER_FUNCTION, report);
 	bool inclusive = iv.table.sort.aspect == ASPECT_INCLUSIVE;
 	iv.metric = view_weight_metric(view);
-	iv.imbalance = profile_imbalance(view->profile, tree, iv.metric->slot,
-					 inclusive);
+	iv.imbalance =
+		query_imbalance(view->query, tree, iv.metric->slot, inclusive);
 	if (!iv.imbalance.rank_count)
 		return error_new(
 			"there are no MPI ranks to compare; record them "

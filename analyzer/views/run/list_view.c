@@ -30,10 +30,10 @@ struct error *command_experiment_list(struct view *view, char **args)
 	(void)args;
 	struct profile *profile = view->profile;
 	AUTO_FREE bool *has_events = XCNEWVEC(bool, profile->processes.count);
-	profile_each_event(profile, mark_process, has_events);
+	query_each_event(view->query, mark_process, has_events);
 	bool is_narrowed = false;
 	for (enum selector each = 0; each < SELECTOR_COUNT; each++)
-		is_narrowed |= profile_selection(profile, each) != NULL;
+		is_narrowed |= query_selection(view->query, each) != NULL;
 
 	AUTO(report_deinit)
 	struct report report =
@@ -63,7 +63,7 @@ struct error *command_experiment_list(struct view *view, char **args)
 static struct error *print_totals(struct view *view, const char *name,
 				  enum selector selector, const size_t *totals)
 {
-	const char *selection = profile_selection(view->profile, selector);
+	const char *selection = query_selection(view->query, selector);
 	AUTO(report_deinit)
 	struct report report = START_LIST(name, "process", "Exp", "selection",
 					  "Sel", "total", "Total");
@@ -133,7 +133,7 @@ struct error *command_cpu_list(struct view *view, char **args)
 	AUTO_FREE size_t *totals =
 		XCNEWVEC(size_t, view->profile->processes.count);
 	struct cpu_tally tally = { .totals = totals };
-	profile_each_event(view->profile, count_cpu, &tally);
+	query_each_event(view->query, count_cpu, &tally);
 	index_map_deinit(&tally.seen);
 	return print_totals(view, "cpu_list", SELECT_CPUS, totals);
 }
@@ -150,8 +150,7 @@ struct error *command_object_list(struct view *view, char **args)
 			   "Load Object", "index", "Index", "path", "Path");
 	bool for_people = printer_includes(&view->printer, FOR_PEOPLE);
 	const struct load_object *object;
-	for (size_t i = 0; (object = profile_load_object(view->profile, i));
-	     i++) {
+	for (size_t i = 0; (object = query_load_object(view->query, i)); i++) {
 		struct cell *cells = report_add_row(&report, (struct row){ 0 });
 		cells[0] = cell_text(displays[object->display]);
 		cells[1] = cell_text(for_people ? report_format(&report, "<%s>",

@@ -60,7 +60,7 @@ struct error *command_overview(struct view *view, char **args)
 {
 	(void)args;
 	struct profile *profile = view->profile;
-	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
+	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
 	AUTO(report_deinit) struct report report = { .name = "overview" };
 	report_add_column(&report,
 			  (struct column){ "name", .audience = FOR_PROGRAMS });
@@ -107,7 +107,7 @@ static void start_section(struct summary *summary, enum granularity granularity,
 	const struct view *view = table->costs.view;
 	labeller_deinit(&table->labeller);
 	labeller_init(&table->labeller, view,
-		      profile_tree(view->profile, granularity), granularity,
+		      query_tree(view->query, granularity), granularity,
 		      &table->costs.report);
 	summary->section = key;
 	if (caption)
@@ -198,7 +198,7 @@ struct error *command_summary(struct view *view, char **args)
 
 	AUTO(summary_deinit) struct summary summary;
 	site_table_init(&summary.table, &by_cost, "summary", TABLE_FLAT,
-			profile_tree(view->profile, PER_LINE), PER_LINE);
+			query_tree(view->query, PER_LINE), PER_LINE);
 	struct report *report = &summary.table.costs.report;
 	report->always_fits = true;
 	summary.section_column = report_add_column(

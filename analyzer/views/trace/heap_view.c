@@ -201,7 +201,7 @@ struct error *command_heapstat(struct view *view, UNUSED char **args)
 	err = err ? err : view_need_metric(view, "heapleakcnt", &tally.leaks);
 	if (err)
 		return err;
-	profile_each_event(profile, add_event, &tally);
+	query_each_event(view->query, add_event, &tally);
 
 	AUTO(report_deinit) struct report report = { .name = "heapstat" };
 	report_add_histogram_columns(&report);

@@ -151,7 +151,7 @@ static struct error *print_files(struct view *view, const char *name,
 	AUTO(file_tally_deinit)
 	struct file_tally tally = { view->profile, .is_by_name = is_by_name };
 	add_file_row(&tally, (struct file_row){ .name = "<Total>" });
-	profile_each_event(view->profile, add_to_file, &tally);
+	query_each_event(view->query, add_to_file, &tally);
 
 	struct view shown = *view;
 	struct metric_choices usual = usual_columns(view);
@@ -268,7 +268,7 @@ struct error *command_iostat(struct view *view, UNUSED char **args)
 		if (err)
 			return err;
 	}
-	profile_each_event(view->profile, add_to_statistics, all);
+	query_each_event(view->query, add_to_statistics, all);
 
 	AUTO(report_deinit) struct report report = { .name = "iostat" };
 	report_add_histogram_columns(&report);

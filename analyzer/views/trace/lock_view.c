@@ -189,8 +189,8 @@ struct error *command_locks(struct view *view, UNUSED char **args)
 		  : view_need_metric(view, "synccaused", &tally.times[HOLDER]);
 	if (err)
 		return err;
-	tally.tree = profile_tree(view->profile, PER_FUNCTION);
-	profile_each_event(view->profile, add_event, &tally);
+	tally.tree = query_tree(view->query, PER_FUNCTION);
+	query_each_event(view->query, add_event, &tally);
 	vector_sort(&tally.rows, compare_rows);
 
 	AUTO(report_deinit)

@@ -205,7 +205,7 @@ static struct error *print_stacks(struct view *view,
 		view_need_metric(view, kind->lines[0][0].metric, &first);
 	if (err)
 		return err;
-	const struct call_tree *tree = profile_tree(view->profile, PER_LINE);
+	const struct call_tree *tree = query_tree(view->query, PER_LINE);
 	AUTO(stack_list_deinit)
 	struct stack_list list = { kind, .report.name = kind->name };
 	labeller_init(&list.labeller, view, tree, PER_LINE, &list.report);

@@ -18,6 +18,7 @@ static struct {
 	struct sample_encoder encoder;
 	struct object_set *objects;
 	struct profile *profile;
+	struct query *query;
 } state;
 
 static uint64_t clock_at(double time_ms)
@@ -46,6 +47,7 @@ static void end_experiment(void)
 
 static void unload(void)
 {
+	query_destroy(TAKE(state.query));
 	profile_destroy(TAKE(state.profile));
 	object_set_destroy(TAKE(state.objects));
 }
@@ -158,7 +160,7 @@ void add_waited_time(double cpu_ms)
 	manifest_append_number(state.path, MANIFEST_SYSTEM_NS, 0);
 }
 
-struct profile *load_on_threads(const char *paths, unsigned thread_count)
+struct query *load_on_threads(const char *paths, unsigned thread_count)
 {
 	end_experiment();
 	unload();
@@ -170,10 +172,10 @@ struct profile *load_on_threads(const char *paths, unsigned thread_count)
 				    countargv(words), &options,
 				    &state.profile));
 	freeargv(words);
-	return state.profile;
+	return state.query = query_create(state.profile);
 }
 
-struct profile *load_profile(const char *paths)
+struct query *load_profile(const char *paths)
 {
 	return load_on_threads(paths, 1);
 }
@@ -186,11 +188,11 @@ uint32_t site_named(const struct call_tree *tree, const char *name)
 	return INDEX_NONE;
 }
 
-uint64_t exclusive_of(struct profile *profile, const char *metric,
+uint64_t exclusive_of(struct query *query, const char *metric,
 		      const char *function)
 {
-	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
-	size_t slot = profile_find_metric(profile, metric)->slot;
+	const struct call_tree *tree = query_tree(query, PER_FUNCTION);
+	size_t slot = profile_find_metric(query->profile, metric)->slot;
 	uint64_t sum = 0;
 	// Each process has functions of its own.
 	for (uint32_t site = 0; site < tree->sites.count; site++)
@@ -200,9 +202,9 @@ uint64_t exclusive_of(struct profile *profile, const char *metric,
 	return sum;
 }
 
-bool has_note(const struct profile *profile, const char *part)
+bool has_note(const struct query *query, const char *part)
 {
-	vector_for_each(note, &profile->notes)
+	vector_for_each(note, &query->profile->notes)
 		if (strstr(*note, part))
 			return true;
 	return false;

@@ -32,22 +32,22 @@ void add_samples(double time_ms, size_t count, const char *stack);
 // What collect would learn from wait4().
 void add_waited_time(double cpu_ms);
 
-// Ends the experiment, and reads inputs with blanks between. The profile lasts
-// until the next call.
-struct profile *load_profile(const char *paths);
-struct profile *load_on_threads(const char *paths, unsigned thread_count);
+// Ends the experiment, and reads inputs with blanks between. Returns a query on
+// the profile; both last until the next call.
+struct query *load_profile(const char *paths);
+struct query *load_on_threads(const char *paths, unsigned thread_count);
 
 // INDEX_NONE if the tree has no function of that name.
 uint32_t site_named(const struct call_tree *tree, const char *name);
 
 // 0 if there is no such function.
-uint64_t exclusive_of(struct profile *profile, const char *metric,
+uint64_t exclusive_of(struct query *query, const char *metric,
 		      const char *function);
 
-bool has_note(const struct profile *profile, const char *part);
+bool has_note(const struct query *query, const char *part);
 
-#define assert_ms(profile, function, ms)                               \
-	ck_assert_uint_eq(exclusive_of(profile, "totalcpu", function), \
+#define assert_ms(query, function, ms)                               \
+	ck_assert_uint_eq(exclusive_of(query, "totalcpu", function), \
 			  (ms)*NS_PER_MS)
 
 #endif

@@ -49,14 +49,14 @@ static void simulate(const char *path, struct simulation run)
 
 static struct comparison *compare(const char *paths)
 {
-	struct profile *profile = load_profile(paths);
+	struct query *query = load_profile(paths);
 	struct comparison_options options = {
 		.granularity = PER_FUNCTION,
-		.metric = profile_find_metric(profile, "totalcpu"),
+		.metric = profile_find_metric(query->profile, "totalcpu"),
 		.noise = -1,
 	};
 	struct comparison *comparison;
-	ck_assert_ok(comparison_create(profile, options, &comparison));
+	ck_assert_ok(comparison_create(query, options, &comparison));
 	return comparison;
 }
 

@@ -33,12 +33,12 @@ START_TEST(a_shortfall_goes_to_no_function)
 	begin_run(CLOCK_ONLY);
 	add_samples(0, 100, "ma");
 	add_usage(600, 503);
-	struct profile *profile = load_profile("a.er");
-	assert_ms(profile, "a", 400);
-	assert_ms(profile, "<unsampled>", 103);
-	assert_ms(profile, "<Total>", 503);
-	ck_assert_uint_eq(exclusive_of(profile, "samples", "<Total>"), 100);
-	ck_assert_uint_eq(profile->notes.count, 0);
+	struct query *query = load_profile("a.er");
+	assert_ms(query, "a", 400);
+	assert_ms(query, "<unsampled>", 103);
+	assert_ms(query, "<Total>", 503);
+	ck_assert_uint_eq(exclusive_of(query, "samples", "<Total>"), 100);
+	ck_assert_uint_eq(query->profile->notes.count, 0);
 }
 END_TEST
 
@@ -48,11 +48,11 @@ START_TEST(an_excess_is_scaled_down_to_the_nanosecond)
 	add_samples(0, 200, "ma");
 	add_samples(800, 100, "mb");
 	add_usage(1300, 1001);
-	struct profile *profile = load_profile("a.er");
-	assert_ms(profile, "<Total>", 1001);
-	assert_ms(profile, "<unsampled>", 0);
-	ck_assert_uint_eq(exclusive_of(profile, "totalcpu", "a"), 667333333);
-	ck_assert(has_note(profile, "scaled down by 17%"));
+	struct query *query = load_profile("a.er");
+	assert_ms(query, "<Total>", 1001);
+	assert_ms(query, "<unsampled>", 0);
+	ck_assert_uint_eq(exclusive_of(query, "totalcpu", "a"), 667333333);
+	ck_assert(has_note(query, "scaled down by 17%"));
 }
 END_TEST
 
@@ -62,10 +62,10 @@ START_TEST(samples_after_the_last_record_stand)
 	add_samples(0, 100, "ma");
 	add_usage(401, 401);
 	add_samples(401, 20, "mb");
-	struct profile *profile = load_profile("a.er");
-	assert_ms(profile, "a", 400);
-	assert_ms(profile, "b", 80);
-	assert_ms(profile, "<unsampled>", 1);
+	struct query *query = load_profile("a.er");
+	assert_ms(query, "a", 400);
+	assert_ms(query, "b", 80);
+	assert_ms(query, "<unsampled>", 1);
 }
 END_TEST
 
@@ -78,9 +78,9 @@ START_TEST(paused_time_counts_nowhere)
 	add_samples(1250, 60, "ma");
 	add_usage(1500, 1483);
 	add_waited_time(1490);
-	struct profile *profile = load_profile("a.er");
-	assert_ms(profile, "<Total>", 483);
-	assert_ms(profile, "<unsampled>", 3);
+	struct query *query = load_profile("a.er");
+	assert_ms(query, "<Total>", 483);
+	assert_ms(query, "<unsampled>", 3);
 }
 END_TEST
 
@@ -97,9 +97,9 @@ START_TEST(usage_goes_on_across_exec_but_not_to_a_reused_pid)
 	add_usage(900, 1);
 	add_samples(900, 60, "mc");
 	add_usage(1200, 242);
-	struct profile *profile = load_profile("a.er");
-	ck_assert_uint_eq(profile->processes.count, 2);
-	assert_ms(profile, "<Total>", 485 + 242);
+	struct query *query = load_profile("a.er");
+	ck_assert_uint_eq(query->profile->processes.count, 2);
+	assert_ms(query, "<Total>", 485 + 242);
 }
 END_TEST
 
@@ -113,9 +113,9 @@ START_TEST(short_processes_are_reconciled_as_a_pool)
 		add_samples(10.0 * i, i % 4 == 0, "ma");
 		add_usage(10.0 * i + 5, 1);
 	}
-	struct profile *profile = load_profile("a.er");
-	assert_ms(profile, "a", 40);
-	assert_ms(profile, "<unsampled>", 0);
+	struct query *query = load_profile("a.er");
+	assert_ms(query, "a", 40);
+	assert_ms(query, "<unsampled>", 0);
 }
 END_TEST
 
@@ -134,10 +134,10 @@ START_TEST(the_run_has_the_larger_of_wait4_and_its_processes)
 	add_samples(0, 100, "ma");
 	add_usage(401, 401);
 	add_waited_time(cases[_i].waited_ms);
-	struct profile *profile = load_profile("a.er");
-	const struct run *run = &profile->runs.items[0];
-	assert_ms(profile, "a", 400);
-	assert_ms(profile, "<Total>", cases[_i].total_ms);
+	struct query *query = load_profile("a.er");
+	const struct run *run = &query->profile->runs.items[0];
+	assert_ms(query, "a", 400);
+	assert_ms(query, "<Total>", cases[_i].total_ms);
 	ck_assert_uint_eq(run->user_ns + run->system_ns,
 			  cases[_i].total_ms * NS_PER_MS);
 }
@@ -161,14 +161,14 @@ START_TEST(a_shared_counter_is_scaled_by_its_time)
 	add_count(50, (struct counter_record){ 0, tid, 0, 50000, 200, 100 });
 	add_count(400, (struct counter_record){ 0, tid, 0, 100500, 400, 200 });
 	add_count(400, (struct counter_record){ 0, tid, 1, 300000, 400, 400 });
-	struct profile *profile = load_profile("a.er");
-	ck_assert_uint_eq(exclusive_of(profile, "cycles", "a"), 200000);
-	ck_assert_uint_eq(exclusive_of(profile, "cycles", "<unsampled>"), 1000);
-	ck_assert(has_note(profile, "cycles ran for 50%"));
-	ck_assert_ptr_null(profile_find_metric(profile, "totalcpu"));
+	struct query *query = load_profile("a.er");
+	ck_assert_uint_eq(exclusive_of(query, "cycles", "a"), 200000);
+	ck_assert_uint_eq(exclusive_of(query, "cycles", "<unsampled>"), 1000);
+	ck_assert(has_note(query, "cycles ran for 50%"));
+	ck_assert_ptr_null(profile_find_metric(query->profile, "totalcpu"));
 
-	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
-	const struct metric *ipc = profile_find_metric(profile, "ipc");
+	const struct call_tree *tree = query_tree(query, PER_FUNCTION);
+	const struct metric *ipc = profile_find_metric(query->profile, "ipc");
 	ck_assert_double_eq(
 		metric_value(ipc, site_exclusive(tree, site_named(tree, "a"))),
 		1.5);
@@ -182,12 +182,12 @@ START_TEST(a_counter_that_never_ran_has_no_column)
 	begin_run("p:4000;" CYCLES_AND_INSTS);
 	add_samples(0, 10, "ma");
 	add_count(50, (struct counter_record){ 0, 100, 0, 0, 200, 0 });
-	struct profile *profile = load_profile("a.er");
-	ck_assert_ptr_null(profile_find_metric(profile, "cycles"));
-	ck_assert_ptr_null(profile_find_metric(profile, "insts"));
-	ck_assert_ptr_null(profile_find_metric(profile, "ipc"));
-	ck_assert(has_note(profile, "cycles was never scheduled"));
-	ck_assert(has_note(profile, "insts could not be opened"));
+	struct query *query = load_profile("a.er");
+	ck_assert_ptr_null(profile_find_metric(query->profile, "cycles"));
+	ck_assert_ptr_null(profile_find_metric(query->profile, "insts"));
+	ck_assert_ptr_null(profile_find_metric(query->profile, "ipc"));
+	ck_assert(has_note(query, "cycles was never scheduled"));
+	ck_assert(has_note(query, "insts could not be opened"));
 }
 END_TEST
 

@@ -36,9 +36,9 @@ static void record_random_stacks(uint64_t seed, size_t rounds)
 static const struct call_tree *random_tree(uint64_t seed)
 {
 	record_random_stacks(seed, 1);
-	struct profile *profile = load_profile("a.er");
-	slot = profile_find_metric(profile, "totalcpu")->slot;
-	return profile_tree(profile, PER_FUNCTION);
+	struct query *query = load_profile("a.er");
+	slot = profile_find_metric(query->profile, "totalcpu")->slot;
+	return query_tree(query, PER_FUNCTION);
 }
 
 // '<' for <Total>.
@@ -156,9 +156,10 @@ END_TEST
 START_TEST(the_tree_does_not_depend_on_the_number_of_threads)
 {
 	record_random_stacks(3, 60);
-	struct profile *profile = load_on_threads("a.er", 1);
-	ck_assert_uint_gt(profile->runs.items[0].experiment->batch_count, 3);
-	const struct call_tree *tree = profile_tree(profile, PER_PC);
+	struct query *query = load_on_threads("a.er", 1);
+	ck_assert_uint_gt(query->profile->runs.items[0].experiment->batch_count,
+			  3);
+	const struct call_tree *tree = query_tree(query, PER_PC);
 	size_t count = tree->nodes.count;
 	size_t node_bytes = count * sizeof(struct call_node);
 	size_t amount_bytes = count * tree->slot_count * sizeof(struct amount);
@@ -167,7 +168,7 @@ START_TEST(the_tree_does_not_depend_on_the_number_of_threads)
 	AUTO_FREE void *amounts =
 		xmemdup(tree->self, amount_bytes, amount_bytes);
 
-	tree = profile_tree(load_on_threads("a.er", 4), PER_PC);
+	tree = query_tree(load_on_threads("a.er", 4), PER_PC);
 	ck_assert_uint_eq(tree->nodes.count, count);
 	ck_assert(memcmp(tree->nodes.items, nodes, node_bytes) == 0);
 	ck_assert(memcmp(tree->self, amounts, amount_bytes) == 0);
@@ -183,9 +184,9 @@ START_TEST(a_very_deep_stack_counts_once)
 	begin_experiment("a.er", CLOCK_ONLY);
 	begin_image(100, IMAGE_EXECUTED, 0);
 	add_samples(0, 2, frames);
-	struct profile *profile = load_profile("a.er");
-	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
-	slot = profile_find_metric(profile, "samples")->slot;
+	struct query *query = load_profile("a.er");
+	const struct call_tree *tree = query_tree(query, PER_FUNCTION);
+	slot = profile_find_metric(query->profile, "samples")->slot;
 	ck_assert_uint_eq(tree->nodes.count, 1 + DEPTH);
 	ck_assert_uint_eq(site_inclusive(tree, 1)[slot].value, 2);
 }

@@ -21,9 +21,9 @@ START_TEST(the_path_folds_recursion_and_keeps_what_tells)
 	for (size_t i = 0; i < ARRAY_SIZE(cases[_i].stacks); i++)
 		if (cases[_i].stacks[i])
 			add_samples(4.0 * (double)i, 1, cases[_i].stacks[i]);
-	struct profile *profile = load_profile("a.er");
-	size_t slot = profile_find_metric(profile, "totalcpu")->slot;
-	const struct call_tree *whole = profile_tree(profile, PER_FUNCTION);
+	struct query *query = load_profile("a.er");
+	size_t slot = profile_find_metric(query->profile, "totalcpu")->slot;
+	const struct call_tree *whole = query_tree(query, PER_FUNCTION);
 	AUTO_FREE uint32_t *moved = XNEWVEC(uint32_t, whole->nodes.count);
 	struct call_tree *tree = call_tree_fold(whole, moved);
 	ck_assert_uint_eq(node_total(tree, 0)[slot].value,

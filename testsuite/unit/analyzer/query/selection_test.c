@@ -15,7 +15,7 @@ static void add_label(double time_ms, double cpu_ms, const char *label)
 }
 
 // Weights are powers of two, so a total says which events are in it.
-static struct profile *load_example(void)
+static struct query *load_example(void)
 {
 	begin_experiment("a.er", CLOCK_ONLY);
 	begin_image(100, IMAGE_EXECUTED, 0);
@@ -71,16 +71,16 @@ static const struct {
 
 START_TEST(a_selection_keeps_the_right_events)
 {
-	struct profile *profile = load_example();
+	struct query *query = load_example();
 	for (size_t i = 0; i < ARRAY_SIZE(selections); i++) {
-		ck_assert_ok(profile_select(profile, selections[i].selector,
-					    selections[i].text));
-		uint64_t total = exclusive_of(profile, "totalcpu", "<Total>");
+		ck_assert_ok(query_select(query, selections[i].selector,
+					  selections[i].text));
+		uint64_t total = exclusive_of(query, "totalcpu", "<Total>");
 		ck_assert_msg(total == selections[i].total_ms * NS_PER_MS,
 			      "%s: %g ms", selections[i].text,
 			      (double)total / NS_PER_MS);
 		ck_assert_ok(
-			profile_select(profile, selections[i].selector, "all"));
+			query_select(query, selections[i].selector, "all"));
 	}
 }
 END_TEST
@@ -105,32 +105,31 @@ static const struct {
 
 START_TEST(a_bad_selection_changes_nothing)
 {
-	struct profile *profile = load_example();
-	ck_assert_ok(profile_select(profile, SELECT_THREADS, "2"));
+	struct query *query = load_example();
+	ck_assert_ok(query_select(query, SELECT_THREADS, "2"));
 	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++) {
-		struct error *err = profile_select(
-			profile, refusals[i].selector, refusals[i].text);
+		struct error *err = query_select(query, refusals[i].selector,
+						 refusals[i].text);
 		ck_assert_msg(
 			err && strstr(error_message(err), refusals[i].message),
 			"%s: %s", refusals[i].text,
 			err ? error_message(err) : "accepted");
 		error_destroy(err);
-		assert_ms(profile, "<Total>", 10);
+		assert_ms(query, "<Total>", 10);
 	}
 }
 END_TEST
 
 START_TEST(every_breakdown_adds_up_to_the_total)
 {
-	struct profile *profile = load_example();
-	ck_assert_ok(profile_define_index_object(profile, "Half",
-						 "TSTAMP/500000000"));
-	size_t slot = profile_find_metric(profile, "totalcpu")->slot;
+	struct query *query = load_example();
+	ck_assert_ok(
+		query_define_index_object(query, "Half", "TSTAMP/500000000"));
+	size_t slot = profile_find_metric(query->profile, "totalcpu")->slot;
 	const struct index_object *object;
-	for (size_t i = 0; (object = profile_index_object(profile, i)); i++) {
+	for (size_t i = 0; (object = query_index_object(query, i)); i++) {
 		AUTO(breakdown_deinit) struct breakdown breakdown = { 0 };
-		ck_assert_ok(
-			profile_breakdown(profile, object->name, &breakdown));
+		ck_assert_ok(query_breakdown(query, object->name, &breakdown));
 		uint64_t sum = 0;
 		vector_for_each(row, &breakdown.rows)
 			sum += row->amounts[slot].value;
@@ -138,7 +137,7 @@ START_TEST(every_breakdown_adds_up_to_the_total)
 	}
 
 	AUTO(breakdown_deinit) struct breakdown halves = { 0 };
-	ck_assert_ok(profile_breakdown(profile, "half", &halves));
+	ck_assert_ok(query_breakdown(query, "half", &halves));
 	ck_assert_uint_eq(halves.rows.count, 5);
 	ck_assert_str_eq(halves.rows.items[1].label, "Half 1");
 	ck_assert_uint_eq(halves.rows.items[1].amounts[slot].value,
@@ -161,10 +160,10 @@ START_TEST(imbalance_counts_idle_ranks_but_not_deselected_ones)
 	add_rank("0.er", 0, "mama", 1);
 	add_rank("1.er", 1, "m", 2);
 	add_rank("2.er", 2, "mb", 6);
-	struct profile *profile = load_profile("0.er 1.er 2.er");
-	size_t slot = profile_find_metric(profile, "samples")->slot;
-	const struct call_tree *tree = profile_tree(profile, PER_FUNCTION);
-	struct imbalance all = profile_imbalance(profile, tree, slot, true);
+	struct query *query = load_profile("0.er 1.er 2.er");
+	size_t slot = profile_find_metric(query->profile, "samples")->slot;
+	const struct call_tree *tree = query_tree(query, PER_FUNCTION);
+	struct imbalance all = query_imbalance(query, tree, slot, true);
 	struct spread total = all.spreads[0];
 	struct spread a = all.spreads[site_named(tree, "a")];
 	ck_assert_uint_eq(all.rank_count, 3);
@@ -173,21 +172,21 @@ START_TEST(imbalance_counts_idle_ranks_but_not_deselected_ones)
 	ck_assert(a.min == 0 && a.sum == 1 && a.max == 1 && a.max_rank == 0);
 	free(all.spreads);
 
-	ck_assert_ok(profile_select(profile, SELECT_RANKS, "1-2"));
-	tree = profile_tree(profile, PER_FUNCTION);
-	struct imbalance some = profile_imbalance(profile, tree, slot, false);
+	ck_assert_ok(query_select(query, SELECT_RANKS, "1-2"));
+	tree = query_tree(query, PER_FUNCTION);
+	struct imbalance some = query_imbalance(query, tree, slot, false);
 	ck_assert_uint_eq(some.rank_count, 2);
 	ck_assert_uint_eq(some.spreads[0].min, 2);
 	free(some.spreads);
 }
 END_TEST
 
-static int64_t value_of(struct profile *profile, const char *text)
+static int64_t value_of(struct query *query, const char *text)
 {
 	struct expression *expression;
-	ck_assert_ok(expression_parse(text, profile, &expression));
+	ck_assert_ok(expression_parse(text, query, &expression));
 	int64_t number =
-		expression_evaluate(expression, profile, &(struct event){ 0 })
+		expression_evaluate(expression, query, &(struct event){ 0 })
 			.number;
 	expression_destroy(expression);
 	return number;
@@ -212,7 +211,7 @@ static int64_t value_of(struct profile *profile, const char *text)
 
 START_TEST(operators_bind_as_in_c)
 {
-	struct profile *profile = load_example();
+	struct query *query = load_example();
 	uint64_t seed = 1;
 	for (int round = 0; round < 20; round++) {
 		int a = (int)(unit_random(&seed) % 5);
@@ -237,16 +236,16 @@ START_TEST(operators_bind_as_in_c)
 			char text[64];
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
 			snprintf(text, sizeof(text), cases[i].format, a, b, c);
-			ck_assert_msg(value_of(profile, text) == cases[i].value,
+			ck_assert_msg(value_of(query, text) == cases[i].value,
 				      "%s", text);
 		}
 	}
-	ck_assert_int_eq(value_of(profile, "0x10 + 010 + TRUE"), 25);
-	ck_assert_int_eq(value_of(profile, "(1,3) ORDERED IN (1,2,3)"), 1);
-	ck_assert_int_eq(value_of(profile, "(3,1) ORDERED IN (1,2,3)"), 0);
-	ck_assert_int_eq(value_of(profile, "(3,4) SOME IN (1,2,3)"), 1);
-	ck_assert_int_eq(value_of(profile, "(3,4) IN (1,2,3)"), 0);
-	ck_assert_int_eq(value_of(profile, "(1<<63) / -1"), INT64_MIN);
+	ck_assert_int_eq(value_of(query, "0x10 + 010 + TRUE"), 25);
+	ck_assert_int_eq(value_of(query, "(1,3) ORDERED IN (1,2,3)"), 1);
+	ck_assert_int_eq(value_of(query, "(3,1) ORDERED IN (1,2,3)"), 0);
+	ck_assert_int_eq(value_of(query, "(3,4) SOME IN (1,2,3)"), 1);
+	ck_assert_int_eq(value_of(query, "(3,4) IN (1,2,3)"), 0);
+	ck_assert_int_eq(value_of(query, "(1<<63) / -1"), INT64_MIN);
 }
 END_TEST
 
@@ -278,7 +277,7 @@ START_TEST(any_text_is_refused_or_splits_the_total)
 		"FNAME(\"a\")",
 		"\"",
 	};
-	struct profile *profile = load_example();
+	struct query *query = load_example();
 	uint64_t seed = 2;
 	size_t accepted = 0;
 	for (int round = 0; round < 20000; round++) {
@@ -287,17 +286,16 @@ START_TEST(any_text_is_refused_or_splits_the_total)
 			end = stpcpy(
 				end,
 				words[unit_random(&seed) % ARRAY_SIZE(words)]);
-		struct error *err =
-			profile_select(profile, SELECT_FILTER, text);
+		struct error *err = query_select(query, SELECT_FILTER, text);
 		error_destroy(err);
 		if (err)
 			continue;
-		uint64_t kept = exclusive_of(profile, "totalcpu", "<Total>");
+		uint64_t kept = exclusive_of(query, "totalcpu", "<Total>");
 		AUTO_FREE char *rest =
 			xasprintf("!HAS_PROP(%s) || !(%s)", text, text);
-		ck_assert_ok(profile_select(profile, SELECT_FILTER, rest));
+		ck_assert_ok(query_select(query, SELECT_FILTER, rest));
 		ck_assert_uint_eq(
-			kept + exclusive_of(profile, "totalcpu", "<Total>"),
+			kept + exclusive_of(query, "totalcpu", "<Total>"),
 			63 * NS_PER_MS);
 		accepted++;
 	}
@@ -314,7 +312,7 @@ START_TEST(endless_nesting_is_refused)
 	AUTO_FREE char *text = xcalloc(REPEATS + 1, strlen(units[_i]));
 	for (char *end = text; end < text + REPEATS * strlen(units[_i]);)
 		end = stpcpy(end, units[_i]);
-	struct error *err = profile_select(load_example(), SELECT_FILTER, text);
+	struct error *err = query_select(load_example(), SELECT_FILTER, text);
 	ck_assert(err && strstr(error_message(err), "more than 200 levels"));
 	error_destroy(err);
 }
