@@ -40,9 +40,8 @@ static const struct unwound_stack *unwind_sample(struct batch_worker *worker,
 	struct address_space space = {
 		// Unique, as each image has an array with a range an epoch.
 		.id = (uintptr_t)worker->map->ranges + worker->epoch,
-		.arch = image->record.arch == ARCH_AARCH64  ? ARCH_AARCH64
-			: image->record.arch == ARCH_X86_64 ? ARCH_X86_64
-							    : ARCH_HOST,
+		// The architecture is 0 if the input does not state one.
+		.arch = image->record.arch ?: ARCH_HOST,
 		.signature_mask = image->record.signature_mask,
 		.find = find_code,
 		.context = worker,

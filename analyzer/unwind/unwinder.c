@@ -256,7 +256,8 @@ const struct unwound_stack *unwind(struct unwinder *u,
 		unchanged_from = top - segment->unchanged_words * 8;
 	u->space_id = space->id;
 	u->stack_top = top;
-	if (!registers_has(&sample->regs, arch_pc(space->arch))) {
+	if (!arch_find(space->arch) ||
+	    !registers_has(&sample->regs, arch_pc(space->arch))) {
 		u->states.count = 0;
 		u->stack = (struct unwound_stack){ 0 };
 		return &u->stack;

@@ -1,38 +1,17 @@
-// common/arch/registers.h: the general registers of each architecture.
+// common/arch/registers.h: the general registers of a sample.
 //
-// Registers go by their DWARF numbers, so an experiment of either architecture
+// Registers go by their DWARF numbers, so an experiment of any architecture
 // reads on any machine.
 #ifndef ERPROF_REGISTERS_H
 #define ERPROF_REGISTERS_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-// The values are ELF's e_machine, and are stored.
-enum arch {
-	ARCH_X86_64 = 62,
-	ARCH_AARCH64 = 183
-};
+#include "common/arch/arch.h"
 
 #ifdef __x86_64__
 #define ARCH_HOST ARCH_X86_64
 #else
 #define ARCH_HOST ARCH_AARCH64
 #endif
-
-enum {
-	// rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip.
-	X86_64_RBX = 3,
-	X86_64_FP = 6,
-	X86_64_SP = 7,
-	X86_64_PC = 16,
-	// x0 to x30, sp, pc.
-	AARCH64_FP = 29,
-	AARCH64_LR = 30,
-	AARCH64_SP = 31,
-	AARCH64_PC = 32,
-	MAX_REGISTERS = 33,
-};
 
 struct registers {
 	uint64_t known; // Bit N: values[N] was recorded.
@@ -41,18 +20,18 @@ struct registers {
 
 static inline unsigned arch_fp(enum arch arch)
 {
-	return arch == ARCH_X86_64 ? X86_64_FP : AARCH64_FP;
+	return arch_facts(arch)->fp;
 }
 
 static inline unsigned arch_sp(enum arch arch)
 {
-	return arch == ARCH_X86_64 ? X86_64_SP : AARCH64_SP;
+	return arch_facts(arch)->sp;
 }
 
 // The PC has the highest number.
 static inline unsigned arch_pc(enum arch arch)
 {
-	return arch == ARCH_X86_64 ? X86_64_PC : AARCH64_PC;
+	return arch_facts(arch)->pc;
 }
 
 static inline bool registers_has(const struct registers *regs, unsigned number)

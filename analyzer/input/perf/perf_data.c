@@ -195,15 +195,10 @@ static struct error *find_arch(struct perf_data *data)
 	vector_for_each(fact, &data->header.facts) {
 		if (strcmp(fact->key, MANIFEST_ARCH) != 0)
 			continue;
-		if (strcmp(fact->value, "x86_64") == 0)
-			data->arch = ARCH_X86_64;
-		else if (strcmp(fact->value, "aarch64") == 0)
-			data->arch = ARCH_AARCH64;
-		else
-			return error_new(
-				"it was recorded on %.20s; only x86_64 "
-				"and aarch64 can be read",
-				fact->value);
+		if (!arch_from_name(fact->value, &data->arch))
+			return error_new("it was recorded on %.20s, an "
+					 "architecture that erprof cannot read",
+					 fact->value);
 	}
 	return NULL;
 }

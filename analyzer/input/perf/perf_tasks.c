@@ -5,8 +5,6 @@
 #include "common/base/text.h"
 
 #define KERNEL_MAPPING "[kernel.kallsyms]"
-// perf does not record it; this is for addresses of 48 bits.
-#define AARCH64_SIGNATURE_MASK 0x007f000000000000
 
 enum {
 	MAX_INHERITED_MAPPINGS = 4 << 20,
@@ -89,9 +87,8 @@ static struct image *add_image(struct builder *builder, uint32_t pid,
 		.pid = pid,
 		.origin = origin,
 		.arch = builder->arch,
-		.signature_mask = builder->arch == ARCH_AARCH64
-					  ? AARCH64_SIGNATURE_MASK
-					  : 0,
+		.signature_mask =
+			arch_facts(builder->arch)->usual_signature_mask,
 		.path = "",
 	};
 	if (earlier != INDEX_NONE)

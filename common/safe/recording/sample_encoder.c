@@ -31,10 +31,9 @@ static void write_registers(const struct sample *sample,
 			    struct writer *out)
 {
 	const struct registers *regs = &sample->regs;
-	uint64_t essential =
-		1ULL << arch_pc(ARCH_HOST) | 1ULL << arch_sp(ARCH_HOST);
-	if (ARCH_HOST == ARCH_AARCH64)
-		essential |= 1ULL << AARCH64_LR;
+	const struct arch_facts *host = arch_facts(ARCH_HOST);
+	uint64_t essential = 1ULL << host->pc | 1ULL << host->sp |
+			     1ULL << host->link_register;
 
 	uint64_t kept = regs->known & essential, links = 0;
 	for (uint64_t left = regs->known; left; left &= left - 1) {
