@@ -26,10 +26,10 @@ void activity_interrupt(void);
 // For activity_must_stop().
 extern atomic_bool activity_is_interrupted, activity_is_cut;
 
-// Ask only where the work is given up if it says so: the job then counts as cut
-// short, and its results are void. It stays true until activity_reset(). What
-// is given up must be safe to use and to free, and must not be cached beyond
-// the job.
+// Call this only where the work is abandoned if it returns true, because the
+// call also marks the job as cut short. The results of such a job are
+// incomplete: they must be safe to read and to free, but must not be shown or
+// cached. It stays true until activity_reset().
 static inline bool activity_must_stop(void)
 {
 	if (!activity_is_interrupted)

@@ -8,13 +8,16 @@
 
 enum {
 	HUGE_PAGE = 2 << 20,
-	// malloc() maps a block of its own from 32 MB, and a thread's heap
-	// holds 64.
+	// glibc serves a request of 32 MB or more with a mapping of its own,
+	// and a thread's arena holds at most 64 MB. Two blocks of this size
+	// stay within both limits.
 	BLOCK_SIZE = 30 << 20,
 	BLOCK_COUNT = 2,
 };
 
-// The heap grows by the blocks, which are never touched, and keeps that room.
+// Allocating two large blocks makes the heap grow, and madvise() asks for huge
+// pages in that range. The blocks are freed untouched, so they use no memory,
+// but malloc() keeps the range and serves later requests from it.
 void huge_heap_prepare(void)
 {
 	mallopt(M_MMAP_THRESHOLD, BLOCK_SIZE + HUGE_PAGE);

@@ -8,7 +8,9 @@
 #include "common/safe/macros.h"
 
 enum {
-	MAX_THREADS = 16 // More would only wait for the trie.
+	// One thread at a time adds stacks to the trie, so more threads than
+	// this would only wait for each other.
+	MAX_THREADS = 16
 };
 
 struct job {
@@ -22,7 +24,9 @@ size_t parallel_thread_count(unsigned wanted)
 	if (wanted)
 		return MIN(wanted, MAX_THREADS);
 	if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
-		return MAX_THREADS; // More CPUs than the set can hold.
+		// The call fails on a machine with more CPUs than a cpu_set_t
+		// holds.
+		return MAX_THREADS;
 	return MIN(CPU_COUNT(&cpus), MAX_THREADS);
 }
 

@@ -38,19 +38,23 @@ static char *describe(unsigned seconds)
 	return xasprintf("Working on %s: %u s", line.command, seconds);
 }
 
-// Not through stdio, whose lock a blocked writer may hold.
+// Writes straight to the descriptor, because another thread that is blocked in
+// a write may hold stdio's lock.
 static void draw(const char *text)
 {
-	// A job in the background would write over what its user is doing.
+	// In a background job, draw nothing: it would overwrite what the user
+	// is typing.
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 	if (foreground > 0 && foreground != getpgrp())
 		return;
 	size_t columns = terminal_width(stderr);
-	// These blanks wrap only after a line that a program left unfinished,
-	// which then stays.
+	// The profiled program may have left an unfinished line, which we must
+	// not overwrite. A full row of blanks moves to a new line if the cursor
+	// is past the first column, and stays on this line if not.
 	if (!line.drawn_width)
 		dprintf(STDERR_FILENO, "%*s", (int)columns, "");
-	// A line that wraps could not be erased.
+	// The text is cut to the terminal, since a carriage return cannot erase
+	// a line that has wrapped.
 	int width = (int)MIN(strlen(text), columns - 1);
 	dprintf(STDERR_FILENO, "\r%-*.*s%s", line.drawn_width, width, text,
 		width ? "" : "\r");
@@ -96,7 +100,8 @@ void progress_line_hide(void)
 	pthread_cond_signal(&line.hidden);
 	pthread_mutex_unlock(&line.lock);
 	pthread_join(line.thread, NULL);
-	// The terminal echoes a Ctrl-C as two more characters.
+	// Erase the line, and also the "^C" that the terminal has echoed after
+	// it if the user interrupted.
 	if (line.drawn_width) {
 		line.drawn_width += activity_is_interrupted ? 2 : 0;
 		draw("");
@@ -107,7 +112,8 @@ void progress_line_hide(void)
 void progress_line_make_way(FILE *out)
 {
 	struct stat status;
-	// A pipe may lead to a pager.
+	// Output to anything but a file may reach the terminal, even through a
+	// pipe to a pager, so clear the line first.
 	if (fstat(fileno(out), &status) < 0 || !S_ISREG(status.st_mode))
 		progress_line_hide();
 }

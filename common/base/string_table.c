@@ -10,7 +10,8 @@ void string_table_deinit(struct string_table *table)
 
 uint32_t string_table_intern(struct string_table *table, const char *string)
 {
-	// A different string with the same hash moves on to the next key.
+	// The key is the hash. If a different string has that key already, try
+	// the next key in the upper half, which no hash uses.
 	for (uint64_t key = htab_hash_string(string);; key += 1ULL << 32) {
 		uint32_t index = index_map_intern(&table->by_hash, key,
 						  table->strings.count);

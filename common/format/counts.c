@@ -9,7 +9,7 @@
 #include "common/safe/perf/counter_plan.h"
 #include "common/safe/recording/manifest.h"
 
-// Bound the work that a made-up file can cause.
+// These limit the memory and time that a damaged or hostile file can cost.
 enum {
 	MAX_STORED_COUNTERS = 4096,
 	MAX_CPU = 65535,
@@ -33,7 +33,8 @@ void counts_add_counter(struct counts *counts, const char *name, uint32_t flags,
 
 uint32_t counts_flags_of(const struct counter_entry *entry)
 {
-	// The clocks take no notice of modes when they count.
+	// When task-clock and cpu-clock are counted, the kernel includes both
+	// user and kernel time, whichever modes were asked for.
 	if (counter_entry_is_time(entry))
 		return COUNTER_IS_TIME | COUNTER_USER | COUNTER_KERNEL;
 	return (entry->count_user ? COUNTER_USER : 0) |
@@ -68,7 +69,8 @@ int32_t *counts_cpus(const struct counts *counts, size_t *count_ret)
 	return cpus.items;
 }
 
-// `group` may be NULL, for any.
+// Finds the counter of each name within one group, or within any if `group` is
+// NULL. Returns whether all were found.
 static bool find_in_group(const struct counts *counts, const uint32_t *group,
 			  const char *const *names, size_t name_count,
 			  int *counters_ret)
@@ -146,9 +148,10 @@ static int compare_counter_and_cpu(const void *left, const void *right)
 	return COMPARE(a->counter, b->counter) ?: COMPARE(a->cpu, b->cpu);
 }
 
-// Adds up the readings of one counter, which are in order of CPU. Each CPU is
-// scaled alone, since each takes its own turns; one on which the counter never
-// ran is taken to be like the others.
+// Adds up the readings of one counter, which are sorted by CPU. The kernel
+// multiplexes counters on each CPU separately, so each CPU's count is scaled by
+// its own running time. A CPU on which the counter never ran is assumed to have
+// the same rate as the others.
 static struct counts_sum sum_of(const struct counts_reading *readings,
 				size_t count)
 {
@@ -228,7 +231,8 @@ void counts_write_counters(const struct counts *counts, FILE *out)
 			counter->flags, counter->group, counter->name);
 }
 
-// Of the values, and not of their text, which the reader has already changed.
+// The checksum is taken over the parsed values and not over the file's text,
+// since the reader modifies that text in place as it parses it.
 static uint32_t checksum_of_counters(const struct counts *counts)
 {
 	uLong crc = 0;
@@ -259,7 +263,9 @@ static uint32_t checksum_of_interval(const struct counts *counts,
 	return crc32_z(crc, (const Bytef *)fields, sizeof(fields));
 }
 
-// The line of an interval follows its readings, and so commits them.
+// An interval's own line is written after its readings. A reader ignores
+// readings that no such line follows, so a file that was cut short has no half
+// interval.
 void counts_write_interval(const struct counts *counts, uint32_t interval,
 			   FILE *out)
 {
@@ -328,7 +334,8 @@ static bool parse_reading(const char *text, struct counts *counts)
 	return true;
 }
 
-// Files of format 1.0 have no checksums.
+// The checksum that the next interval should have. It is not known in files of
+// format 1.0, which have no checksums.
 struct expectation {
 	bool is_known;
 	uint64_t checksum; // Of the next interval.

@@ -6,11 +6,14 @@
 
 struct numbered_edit {
 	struct stack_edit edit;
-	uint32_t number; // In the order of first use.
+	// Edits are numbered from 1 in the order of their first use, until
+	// write_dictionary() renumbers them.
+	uint32_t number;
 };
 
 struct sample_columns {
-	struct buffer columns[COLUMN_COUNT]; // But for COLUMN_EDITS.
+	// The buffer of COLUMN_EDITS is unused; that column is in `edits`.
+	struct buffer columns[COLUMN_COUNT];
 	VECTOR(uint16_t) edits;
 	VECTOR(struct numbered_edit) dictionary;
 	struct index_map numbers;
@@ -34,7 +37,7 @@ void sample_columns_destroy(struct sample_columns *all)
 	free(all);
 }
 
-static bool move_one(struct reader *in, struct buffer *column, uint64_t *ret)
+static bool copy_field(struct reader *in, struct buffer *column, uint64_t *ret)
 {
 	if (!reader_varint(in, ret))
 		return false;
@@ -42,21 +45,24 @@ static bool move_one(struct reader *in, struct buffer *column, uint64_t *ret)
 	return true;
 }
 
-static bool move(struct reader *in, struct buffer *column, uint64_t count)
+static bool copy_fields(struct reader *in, struct buffer *column,
+			uint64_t count)
 {
 	for (uint64_t value; count; count--) {
-		if (!move_one(in, column, &value))
+		if (!copy_field(in, column, &value))
 			return false;
 	}
 	return true;
 }
 
+// Returns the edit's number in the dictionary, and adds the edit if it is new.
 static inline uint32_t number_of(struct sample_columns *all,
 				 struct stack_edit edit)
 {
-	uint64_t place = (uint64_t)edit.skipped << STACK_OP_BITS | edit.op;
-	// The key is only a hash, so one that is taken leads on to the next.
-	for (uint64_t key = edit.operand ^ place << 48 ^ place >> 16;; key++) {
+	uint64_t head = stack_edit_head(edit.op, edit.skipped);
+	// The key is a hash of the edit. If a different edit has that key
+	// already, try the next key.
+	for (uint64_t key = edit.operand ^ head << 48 ^ head >> 16;; key++) {
 		uint32_t next = all->dictionary.count + 1;
 		uint32_t number = index_map_intern(&all->numbers, key, next);
 		if (number == next)
@@ -67,11 +73,12 @@ static inline uint32_t number_of(struct sample_columns *all,
 	}
 }
 
-static bool move_segment(struct sample_columns *all, struct reader *in)
+static bool copy_segment(struct sample_columns *all, struct reader *in)
 {
 	struct buffer *segments = &all->columns[COLUMN_SEGMENTS];
 	uint64_t head, last_value = 0;
-	if (!move_one(in, segments, &head) || !move(in, segments, head & 1))
+	if (!copy_field(in, segments, &head) ||
+	    !copy_fields(in, segments, head & 1))
 		return false;
 	for (struct stack_edit edit; stack_edit_read(in, &last_value, &edit);) {
 		uint32_t number =
@@ -83,46 +90,48 @@ static bool move_segment(struct sample_columns *all, struct reader *in)
 	return false;
 }
 
-static bool move_registers(struct buffer *columns, struct reader *in)
+static bool copy_registers(struct buffer *columns, struct reader *in)
 {
 	uint64_t known;
-	if (!move_one(in, &columns[COLUMN_REGISTER_MASKS], &known) ||
-	    !move(in, &columns[COLUMN_REGISTER_MASKS], 1))
+	if (!copy_field(in, &columns[COLUMN_REGISTER_MASKS], &known) ||
+	    !copy_fields(in, &columns[COLUMN_REGISTER_MASKS], 1))
 		return false;
-	return !known || (move(in, &columns[COLUMN_REGISTERS],
-			       __builtin_popcountll(known) - 1) &&
-			  move(in, &columns[COLUMN_PC_REGISTER], 1));
+	return !known || (copy_fields(in, &columns[COLUMN_REGISTERS],
+				      __builtin_popcountll(known) - 1) &&
+			  copy_fields(in, &columns[COLUMN_PC_REGISTER], 1));
 }
 
-// The fields are those that sample_encode() writes.
-static bool move_sample(struct sample_columns *all, struct bytes record)
+// Spreads a sample over the columns. It reads the fields in the order in which
+// sample_encode() writes them.
+static bool copy_sample(struct sample_columns *all, struct bytes record)
 {
 	struct reader in = reader_of(record);
 	struct buffer *heads = &all->columns[COLUMN_HEADS];
 	uint64_t type, weights, pcs, segments;
 	if (!reader_varint(&in, &type) || type != RECORD_SAMPLE ||
-	    !move(&in, &all->columns[COLUMN_TIMES], 1) ||
-	    !move(&in, heads, 3) || !move_one(&in, heads, &weights) ||
-	    weights > MAX_SAMPLE_WEIGHTS || !move(&in, heads, weights * 2) ||
-	    !move_one(&in, heads, &pcs) ||
-	    !move(&in, &all->columns[COLUMN_PCS], pcs) ||
-	    !move_one(&in, heads, &segments))
+	    !copy_fields(&in, &all->columns[COLUMN_TIMES], 1) ||
+	    !copy_fields(&in, heads, 3) || !copy_field(&in, heads, &weights) ||
+	    weights > MAX_SAMPLE_WEIGHTS ||
+	    !copy_fields(&in, heads, weights * 2) ||
+	    !copy_field(&in, heads, &pcs) ||
+	    !copy_fields(&in, &all->columns[COLUMN_PCS], pcs) ||
+	    !copy_field(&in, heads, &segments))
 		return false;
 	for (; segments; segments--) {
-		if (!move_segment(all, &in))
+		if (!copy_segment(all, &in))
 			return false;
 	}
-	return move_registers(all->columns, &in) && !reader_left(&in);
+	return copy_registers(all->columns, &in) && !reader_left(&in);
 }
 
-static bool move_chunk(struct sample_columns *all, const struct chunk *chunk)
+static bool copy_chunk(struct sample_columns *all, const struct chunk *chunk)
 {
 	struct reader in = reader_of(chunk->contents);
 	uint64_t type, count = 0;
 	struct bytes record;
 	enum scan_status status;
 	while ((status = scan_record(&in, &type, &record)) == SCAN_RECORD) {
-		if (!move_sample(all, record))
+		if (!copy_sample(all, record))
 			return false;
 		count++;
 	}
@@ -131,7 +140,8 @@ static bool move_chunk(struct sample_columns *all, const struct chunk *chunk)
 	return status == SCAN_END;
 }
 
-// A radix sort: qsort() would take as long as all the rest of packing.
+// This is a radix sort, because qsort() would take as long as all the rest of
+// packing.
 static void sort_by_operand(struct numbered_edit *edits, size_t count)
 {
 	enum {
@@ -141,7 +151,8 @@ static void sort_by_operand(struct numbered_edit *edits, size_t count)
 	AUTO_FREE struct numbered_edit *spare =
 		XNEWVEC(struct numbered_edit, count);
 	struct numbered_edit *from = edits, *to = spare;
-	// An even number of passes ends in `edits`; they cover every address.
+	// Six passes cover the 48 bits of an address. As their number is even,
+	// the result ends up in `edits`.
 	for (unsigned shift = 0; shift < 6 * DIGIT_BITS; shift += DIGIT_BITS) {
 		uint32_t starts[DIGITS + 1] = { 0 };
 		for (size_t i = 0; i < count; i++)
@@ -157,8 +168,9 @@ static void sort_by_operand(struct numbered_edit *edits, size_t count)
 	}
 }
 
-// In order, operands are near each other, and so are the numbers of edits that
-// are used together.
+// Sorts the dictionary by operand and renumbers the edits to match. Both
+// compress better for it: neighbouring operands differ little, and edits for
+// nearby code, which tend to occur together, get nearby numbers.
 static void write_dictionary(struct sample_columns *all)
 {
 	size_t count = all->dictionary.count;
@@ -169,8 +181,7 @@ static void write_dictionary(struct sample_columns *all)
 		const struct stack_edit *edit = &all->dictionary.items[i].edit;
 		stored_numbers[all->dictionary.items[i].number] = i + 1;
 		buffer_varint(&all->columns[COLUMN_EDIT_OPS],
-			      (uint64_t)edit->skipped << STACK_OP_BITS |
-				      edit->op);
+			      stack_edit_head(edit->op, edit->skipped));
 		buffer_difference(&all->columns[COLUMN_EDIT_OPERANDS], previous,
 				  edit->operand);
 		previous = edit->operand;
@@ -188,7 +199,7 @@ bool sample_columns_build(struct sample_columns *all,
 	all->edits.count = all->dictionary.count = 0;
 	index_map_clear(&all->numbers);
 	for (size_t i = 0; i < count; i++) {
-		if (!move_chunk(all, &chunks[i]))
+		if (!copy_chunk(all, &chunks[i]))
 			return false;
 	}
 	write_dictionary(all);

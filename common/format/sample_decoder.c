@@ -12,7 +12,8 @@ struct sample_decoder {
 	VECTOR(struct stack_edit) dictionary;
 };
 
-// Where a sample's fields come from: their columns, or all from one record.
+// Where a sample's fields are read from. With columns, `readers` has a reader
+// for each column. Without, it is the one reader of the sample's record.
 struct source {
 	struct reader *readers;
 	bool has_columns;
@@ -53,12 +54,16 @@ static inline bool read_at_most(struct reader *in, uint64_t limit,
 	return reader_varint(in, ret) && *ret <= limit;
 }
 
-// Copies of what the loop over edits needs, which no store can then alias.
+// The state of applying one segment's edits. It holds a copy of the buffer's
+// fields so that the compiler can keep them in registers: it would otherwise
+// reload them after each store to a word.
 struct editing {
 	struct stack_buffer buffer;
 	uint64_t origin; // The address of position 0.
 	size_t at; // After the last word that was edited.
-	size_t kept; // The last words, which are left from the previous sample.
+	// How many words at the segment's top are left from the previous
+	// sample.
+	size_t kept;
 };
 
 static bool keep_only(struct editing *editing, struct stack_buffer *buffer,
@@ -88,7 +93,9 @@ static inline bool apply_edit(struct editing *editing,
 		stack_buffer_forget(buffer, at, editing->at);
 		return true;
 	}
-	// No branch: links and values alternate at random.
+	// A link is relative to the word's own address, and a value to 0. The
+	// two kinds come in no pattern that a CPU could predict, so the base is
+	// chosen with a mask and not a branch.
 	uint64_t base = (editing->origin + at * 8) &
 			-(uint64_t)(edit->op == STACK_OP_LINK);
 	stack_buffer_set(&editing->buffer, at, base + edit->operand);
@@ -96,8 +103,8 @@ static inline bool apply_edit(struct editing *editing,
 	return true;
 }
 
-static bool apply_spelled_edits(struct reader *in, struct stack_buffer *buffer,
-				struct editing *editing)
+static bool apply_inline_edits(struct reader *in, struct stack_buffer *buffer,
+			       struct editing *editing)
 {
 	uint64_t last_value = 0;
 	for (struct stack_edit edit; stack_edit_read(in, &last_value, &edit);) {
@@ -152,7 +159,7 @@ static bool read_segment(struct sample_decoder *decoder, size_t index,
 	in = column(source, COLUMN_EDITS);
 	if (source.has_columns
 		    ? !apply_numbered_edits(decoder, in, buffer, &editing)
-		    : !apply_spelled_edits(in, buffer, &editing))
+		    : !apply_inline_edits(in, buffer, &editing))
 		return false;
 	*segment = (struct stack_segment){
 		.address = top - count * 8,

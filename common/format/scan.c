@@ -20,7 +20,9 @@ static bool is_at_chunk(struct reader r, struct chunk_header *ret)
 	    ret->size < sizeof(*ret) || ret->size > MAX_CHUNK_SIZE ||
 	    ret->size % RECORD_ALIGNMENT)
 		return false;
-	// A size that is too large would swallow the sound chunks that follow.
+	// A packed chunk states its size twice, and the two must agree. A
+	// damaged size that was too large would make the reader skip the good
+	// chunks that follow.
 	struct packed_header packed;
 	return ret->kind != CHUNK_PACKED ||
 	       !reader_copy(&r, &packed, sizeof(packed)) ||
@@ -29,8 +31,10 @@ static bool is_at_chunk(struct reader r, struct chunk_header *ret)
 					     RECORD_ALIGNMENT);
 }
 
-// How much of `wanted` is this chunk's. Where bytes have gone from the file,
-// the next chunk starts early.
+// Returns how many of the `wanted` bytes that the header claims really belong
+// to this chunk. That is all of them if the next chunk or the file's end
+// follows. If not, bytes may be missing from the file, so look for a chunk that
+// starts early.
 static size_t size_of_contents(struct reader r, size_t wanted)
 {
 	size_t start = r.offset, end = start + MIN(wanted, reader_left(&r));
@@ -54,8 +58,9 @@ static size_t size_of_contents(struct reader r, size_t wanted)
 	return end - start;
 }
 
-// Gives up after more than any one chunk could leave: a sparse file costs its
-// maker nothing, and could take hours to cross.
+// Moves to the next valid chunk header. It gives up after skipping more than
+// the largest chunk, because a damaged or hostile file may be sparse, and so
+// large that scanning it would take hours.
 static bool seek_chunk(struct reader *file, struct chunk_header *ret,
 		       uint64_t *damaged_bytes)
 {
@@ -98,7 +103,9 @@ enum scan_status scan_record(struct reader *contents, uint64_t *type_ret,
 	uint32_t length;
 	if (!reader_u32(&ahead, &length) || !length)
 		return SCAN_END;
-	// Pairs with the store that committed the record, in a live recording.
+	// In a recording that is still being written, the writer stores the
+	// length last, with release ordering. This fence makes sure that we
+	// then see the record's bytes.
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 
 	const uint8_t *data =

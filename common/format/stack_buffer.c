@@ -28,6 +28,8 @@ void stack_buffer_forget(struct stack_buffer *buffer, size_t start, size_t end)
 	size_t high = ALIGN_DOWN(end, STACK_PAGE_WORDS);
 	make_unknown(buffer->words, start, low);
 	make_unknown(buffer->words, high, end);
+	// Of the whole pages in the range, only those that were written to need
+	// clearing.
 	uint8_t *page = buffer->touched + low / STACK_PAGE_WORDS;
 	uint8_t *last = buffer->touched + high / STACK_PAGE_WORDS;
 	while ((page = memchr(page, 1, last - page))) {

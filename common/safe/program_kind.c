@@ -14,8 +14,9 @@ enum {
 	SCRIPT_LINE_SIZE = 256, // What the kernel reads of a "#!" line.
 	MAX_SCRIPT_NESTING = 4,
 	MAX_DYNAMIC_ENTRIES = 512,
-	// Most programs have their headers, loader and notes within this. More
-	// would not fit the stack that a crash handler runs a program from.
+	// Most programs have their ELF headers, loader's path and notes in
+	// their first kilobyte. The buffer is on the stack, and must stay
+	// small: a crash handler may call exec() from a small signal stack.
 	WINDOW_SIZE = 1024,
 };
 
@@ -27,7 +28,8 @@ struct window {
 	uint8_t bytes[WINDOW_SIZE];
 };
 
-// Up to `size` bytes, which last until the next call.
+// Returns up to `size` bytes of the file, reading only if the window does not
+// hold them. They are valid until the next call.
 static struct bytes look_at(struct window *file, uint64_t offset, size_t size)
 {
 	size = MIN(size, WINDOW_SIZE);
@@ -71,7 +73,8 @@ static bool is_glibc_loader(struct window *file, const Elf64_Phdr *segment)
 	       strncmp(name, "ld-uClibc", 9) != 0;
 }
 
-// The loader can be run as a program; unlike a static PIE it has a name.
+// The dynamic loader can be run as a program, and has no PT_INTERP, just as a
+// static PIE has none. Only the loader has a DT_SONAME.
 static bool has_soname(struct window *file, const Elf64_Phdr *segment)
 {
 	Elf64_Dyn entry;
@@ -155,7 +158,8 @@ enum program_kind program_kind_of(const char *path)
 		bool is_privileged = gains_privileges(path, &st);
 		file.fd = raw_open(path, O_RDONLY, 0);
 		file.offset = file.size = 0;
-		// This overwrites the path of an interpreter.
+		// After a script, `path` points into `start`, so it must not be
+		// used once this has read into `start`.
 		read_at(&file, 0, &start, SCRIPT_LINE_SIZE);
 		start.text[SCRIPT_LINE_SIZE] = '\0';
 

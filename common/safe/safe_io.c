@@ -21,7 +21,8 @@ uint64_t raw_limit(int resource)
 	return limit.rlim_cur;
 }
 
-// On both architectures libc's struct stat is the kernel's.
+// On the 64-bit architectures that we support, libc's struct stat has the
+// kernel's layout, so the system call can fill it directly.
 static int stat_at(int fd, const char *path, int flags, struct stat *ret)
 {
 	*ret = (struct stat){ 0 };

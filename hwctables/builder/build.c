@@ -9,7 +9,8 @@
 #include "hwctables/builder/check.h"
 #include "hwctables/builder/draft.h"
 
-// Map files know ids, so a table's name stands for some CPU that it covers.
+// `cpu` is an id or the name of a built-in table. The vendors' map files list
+// only ids, so a name is turned into the id of one CPU that its table covers.
 static struct error *choose_cpu(struct draft *draft, const char *cpu)
 {
 	const struct builtin_table *builtin = builtin_table_find(cpu);
@@ -62,7 +63,8 @@ static struct error *choose_installed_path(struct draft *draft,
 			return error_from_errno(errno, "cannot make %s", part);
 	}
 	AUTO_FREE char *model = model_of_id(draft->id);
-	// Steppings of one model may have different files.
+	// A table whose pattern came from a map file is named by the whole id,
+	// since two steppings of one model can have different events.
 	*ret = draft_format(draft, "%s/%s" TABLE_SUFFIX, directory,
 			    draft->cpu_pattern ? draft->id : model);
 	return NULL;

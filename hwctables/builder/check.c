@@ -7,19 +7,23 @@
 #include "hwctables/lookup/resolve.h"
 #include "hwctables/study/study.h"
 
-// User, kernel, pin control, interrupt and enable: the kernel sets these.
+// The bits of an x86 event code that a table must leave to the kernel: user
+// mode, kernel mode, pin control, interrupt and enable.
 #define X86_CONTROL_BITS 0x5b0000
 
 struct checker {
 	struct catalog *own; // The table alone.
-	struct catalog *model; // What it adds to once installed; may be NULL.
+	// The built-in tables of the same CPU, which this table extends once it
+	// is installed. May be NULL.
+	struct catalog *model;
 	FILE *out;
 	size_t mistakes;
 };
 
 static bool example_arm_cpu(const char *pattern, char id[MAX_CPU_ID])
 {
-	// Arm's own parts, as r0p0 and as r1p0.
+	// Try the MIDR of each part that Arm itself designs, in the revisions
+	// r0p0 and r1p0.
 	for (unsigned long long i = 0; i < 0x200; i++) {
 		snprintf(id, MAX_CPU_ID, MIDR_FORMAT,
 			 0x410fd000 | (i & 0xff) << 4 | (i >> 8) << 20);

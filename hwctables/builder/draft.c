@@ -40,7 +40,7 @@ void draft_warn_of_other_cpu(struct draft *draft, const char *path,
 				 path, cpu, draft->id));
 }
 
-// For sources that have no topics of their own.
+// Picks a topic from an event's name, for the sources that give none.
 static const char *guess_topic(const char *name)
 {
 	static const char *const topics[][8] = {
@@ -119,7 +119,8 @@ static void write_quoted(const char *text, FILE *out)
 	fputc('"', out);
 }
 
-// By field where the layout's fields cover it, else as a whole word.
+// Writes an event's code as named fields (event=, umask=) if the layout has a
+// field for every bit that is set, and else as one raw number.
 static void write_config(const struct event_layout *layout,
 			 const uint64_t *config, FILE *out)
 {

@@ -15,7 +15,7 @@ struct draft {
 	const struct event_layout *layout;
 	const char *pmu; // For the events that follow; NULL for any core.
 	VECTOR(struct item) events;
-	VECTOR(const char *) remarks; // What was skipped and why, and doubts.
+	VECTOR(const char *) remarks; // What was skipped and why; warnings.
 	size_t formula_count, uncore_count; // Entries that are not core events.
 	VECTOR(char *) strings;
 };

@@ -12,7 +12,8 @@ static void read_pmu_events(struct draft *draft, const char *directory)
 	glob(draft_format(draft, "%s/events/*", directory), 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		struct item event = { .name = lbasename(found.gl_pathv[i]) };
-		if (strchr(event.name, '.')) // Such as NAME.scale.
+		// A file such as NAME.scale describes an event, and is not one.
+		if (strchr(event.name, '.'))
 			continue;
 		struct problem problem;
 		if (sysfs_pmu_event(directory, event.name, event.config,

@@ -151,8 +151,9 @@ static bool encode_fields(struct entry *entry, struct item *event,
 	return true;
 }
 
-// Intel's files give a fixed counter's event a made-up code. Linux wants the
-// real one where there is one, and may then use any counter.
+// Intel's files give the events of fixed counters a pseudo-code. Where the same
+// event has a code for the general counters, Linux wants that one, and is then
+// free to use either kind of counter.
 static bool use_general_code(struct item *event)
 {
 	static const struct {
@@ -173,7 +174,8 @@ static bool use_general_code(struct item *event)
 	return false;
 }
 
-// "0,2,3" or "fixed2"; NULL where at least four counters will do.
+// Returns the counters that can count this event, as "0,2,3" or "fixed2".
+// Returns NULL if four or more can, since that is hardly a constraint.
 static const char *read_constraint(struct entry *entry)
 {
 	const char *text = entry_text(entry, "Counter");
@@ -215,7 +217,8 @@ static struct error *add_entry(struct entry *entry, struct item event)
 	if (entry->bad_key)
 		return error_new("%s: %s is not a number", event.name,
 				 entry->bad_key);
-	// Linux leaves out the code 0 of Intel's fixed counters, and only that.
+	// Linux's files omit EventCode when it is 0, which it is only for
+	// Intel's fixed counters. Any other entry without a code is skipped.
 	const char *counter = entry_text(entry, "Counter");
 	bool is_fixed = draft->layout == &layout_intel &&
 			(!counter || strcasestr(counter, "fixed")) &&

@@ -10,7 +10,9 @@
 #define MAP_NAME "mapfile.csv"
 
 enum {
-	MAX_DEPTH = 5, // As far as a kernel tree has them.
+	// How many folders deep to search. That reaches the event files from
+	// the top of a Linux source tree.
+	MAX_DEPTH = 5,
 	PATTERN_COLUMN = 0,
 	FILE_COLUMN = 2,
 	TYPE_COLUMN = 3,
@@ -68,7 +70,8 @@ static const char *folder_of(struct draft *draft, const char *path)
 				      (int)(lbasename(path) - path), path);
 }
 
-// The folder with the map file, up to two above a CPU's; NULL for none.
+// Returns the folder that holds the map file, looking at most two levels above
+// `path`, or NULL.
 static const char *find_tree(struct draft *draft, const char *path)
 {
 	const char *directory = folder_of(draft, path);
@@ -81,7 +84,8 @@ static const char *find_tree(struct draft *draft, const char *path)
 	return NULL;
 }
 
-// Linux keeps the architecture's events beside the map file.
+// In Linux's tree, an Arm CPU's file refers to standard events by name. Their
+// definitions are in the JSON files beside the map file; this loads them.
 static struct error *load_dictionary(struct draft *draft, const char *path,
 				     json_t *dictionary)
 {
@@ -119,7 +123,8 @@ static struct error *read_files(struct search *search, const char *path)
 	for (size_t i = 0; !err && i < files.count; i++) {
 		json_auto_t *root = NULL;
 		err = vendor_json_load(files.items[i], &root);
-		// Linux names its groups of formulas in a file of another form.
+		// Linux's metricgroups.json describes groups of formulas and
+		// holds no events, so skip it.
 		if (!err && !(is_folder && strcmp(lbasename(files.items[i]),
 						  "metricgroups.json") == 0))
 			err = vendor_json_read(draft, files.items[i], root,
@@ -191,14 +196,16 @@ static bool is_same_file(const char *one, const char *other)
 	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-// The kernel would take another CPU's codes, and count something else.
+// Refuses a file that the map file assigns to a different CPU. The kernel would
+// accept that CPU's codes without complaint, and count the wrong events.
 static struct error *check_against_map(struct draft *draft, const char *path)
 {
 	const char *tree = find_tree(draft, path), *owner = NULL;
 	if (!tree)
 		return NULL;
 	const char *folder = folder_of(draft, path);
-	bool has_own_row = false; // The first that matches wins.
+	// Whether a row has matched our CPU. Only the first such row counts.
+	bool has_own_row = false;
 	AUTO_FREE char *text = NULL;
 	size_t size;
 	struct error *err = vendor_read_text(
@@ -231,7 +238,8 @@ static struct error *check_against_map(struct draft *draft, const char *path)
 	return err;
 }
 
-// Arm's set has no map file: each file names its CPU.
+// Arm's own repository has no map file. Each of its files states the MIDR of
+// its CPU, so pick by that.
 static struct error *pick_by_midr(struct search *search,
 				  const struct paths *files, bool *any_ret)
 {
@@ -278,8 +286,8 @@ static struct error *search_tree(struct search *search, const char *directory,
 	return err;
 }
 
-// Without the map file, only its name says which cores of a hybrid CPU a file
-// is for. Intel names its small cores "-mont".
+// Without a map file, only the file's name tells which cores of a hybrid CPU it
+// describes. The names of Intel's small cores end in "mont", as in Gracemont.
 static void guess_pmu(struct draft *draft, const char *path)
 {
 	AUTO(catalog_cleanup) struct catalog *catalog = NULL;

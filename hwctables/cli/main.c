@@ -240,7 +240,10 @@ static struct error *parse_options(int argc, char **argv, const char **given)
 		if (code == ':')
 			return error_usage("%s needs a value",
 					   argv[optind - 1]);
-		if (code == '?') // Within "-cpu", getopt has not moved on.
+		// After a bad letter in the middle of a word such as "-cpu",
+		// optind still points at that word. After any other bad option
+		// it points at the next.
+		if (code == '?')
 			return refuse_option(
 				argv[optind - (optind > before &&
 					       argv[optind - 1][0] == '-')]);

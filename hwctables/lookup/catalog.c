@@ -41,7 +41,8 @@ static unsigned matching_kinds(const struct catalog *catalog,
 	return kinds;
 }
 
-// Takes over `table`.
+// Adds a table for the kinds of core in the mask `kinds`. The catalog takes
+// ownership of `table`, and frees it if the mask is empty.
 static bool add_table(struct catalog *catalog, struct table *table,
 		      unsigned kinds, struct problem *problem)
 {
@@ -139,7 +140,8 @@ static void add_kind(struct cpu_id *cpu, const char *pmu)
 							  : PMU_TYPE_UNKNOWN;
 }
 
-// Another machine's kinds of core are known only from its tables.
+// For a CPU that is not this machine's, sysfs cannot say which kinds of core it
+// has. Take them from the PMUs that its tables name.
 static void take_kinds_from_tables(struct catalog *catalog)
 {
 	for (size_t t = 0; t < catalog->table_count; t++) {
@@ -302,7 +304,8 @@ const struct item *catalog_next(const struct catalog *catalog,
 const char *catalog_default_counters(const struct catalog *catalog)
 {
 	const struct table *table = catalog->tables;
-	while (!table->default_counters) // The generic table has some.
+	// The search always ends, since the generic table has default counters.
+	while (!table->default_counters)
 		table++;
 	return table->default_counters;
 }

@@ -12,11 +12,16 @@
 #define RATE_ON_NS (10 * NS_PER_MS)
 
 enum {
-	DEFAULT_CLOCK_US = 4000, // The rate `auto` is `on` where -p is.
-	PIECE_SIZE = MAX_COUNTER_NAME + 2, // Shows that a name is too long.
+	// The clock's default period. With the clock at this period, the rate
+	// `auto` equals the rate `on`.
+	DEFAULT_CLOCK_US = 4000,
+	// A little longer than any valid name, so that a name that is too long
+	// can be told from one that just fits.
+	PIECE_SIZE = MAX_COUNTER_NAME + 2,
 };
 
-// One of the two is zero.
+// A rate is given either as a time between samples or as a count of events. The
+// other field is zero.
 struct rate {
 	uint64_t min_time_ns;
 	uint64_t period;
@@ -63,7 +68,8 @@ static bool parse_rate_word(const struct counter_list *list, const char *word,
 	return false;
 }
 
-// Steps over the piece after a name if it is that name's rate.
+// If the piece after a counter's name is a rate, reads it and moves past it.
+// Otherwise leaves it, as the next counter's name.
 static bool take_rate(const struct counter_list *list, const char **text,
 		      struct rate *rate, struct problem *problem)
 {
@@ -87,7 +93,9 @@ static bool take_rate(const struct counter_list *list, const char **text,
 	return true;
 }
 
-// An odd period is less likely to keep step with a loop.
+// A rate given as a time scales the event's default period. The result is made
+// odd, since an odd period is less likely to hit the same instruction of a loop
+// every time.
 static void apply_rate(struct counter_entry *entry, struct rate rate)
 {
 	entry->min_time_ns = rate.min_time_ns;
@@ -116,7 +124,9 @@ static bool check_register(const struct counter_list *list,
 	return true;
 }
 
-// Where the counter's entries go: over those of its name, or at the end.
+// Returns the index for a counter's entries. A name that was given before
+// replaces its earlier entries, unless repeats are kept; any other goes at the
+// end.
 static size_t find_place(const struct counter_list *list, const char *name)
 {
 	size_t at = list->keep_repeats ? list->entry_count : 0;

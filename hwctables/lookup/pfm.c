@@ -113,7 +113,8 @@ bool pfm_for_each(void (*visit)(void *context, const struct pfm_event *event),
 	if (!is_ready())
 		return problem_set(problem,
 				   "cannot load libpfm.so.4; install libpfm4");
-	// The architecture's few events are a core PMU too.
+	// libpfm4 also lists the few architectural events as a core PMU. The
+	// one with the most events is the CPU's own.
 	pfm_pmu_info_t fullest = { 0 };
 	for (int pmu = 0; pmu < PFM_PMU_MAX; pmu++) {
 		pfm_pmu_info_t info = { .size = sizeof(info) };

@@ -18,9 +18,11 @@
 enum {
 	MAX_ALIAS_DEPTH = 8,
 	MAX_ATTRIBUTES = 16,
-	ZERO_SKID = 2, // A precise_ip; 3 would narrow the choice of counters.
+	// The precise_ip that requests zero skid. Level 3 would demand it,
+	// which fewer of the hardware's counters can do.
+	ZERO_SKID = 2,
 	PMU_TYPE_SHIFT = 32, // In the config of a generic event.
-	UNSAID = -1,
+	NOT_GIVEN = -1,
 };
 
 // An event on one kind of core.
@@ -41,7 +43,7 @@ struct resolver {
 	size_t count;
 	const struct item *absence; // Why some kind of core has no such event.
 	enum event_modes modes;
-	int user, kernel, precise_ip; // As typed, or UNSAID.
+	int user, kernel, precise_ip; // As typed, or NOT_GIVEN.
 	const char *label; // From a `name=` term.
 	uint64_t period; // From a `period=` term.
 };
@@ -51,7 +53,8 @@ size_t pmu_form_length(const char *text)
 	const char *open = text + strcspn(text, "/,~ \t");
 	if (open == text || *open != '/')
 		return 0;
-	// Or else it is gprofng's name/register.
+	// A digit after the slash means gprofng's form NAME/REGISTER, and not
+	// perf's PMU/TERMS/.
 	if (isdigit((unsigned char)open[1]))
 		return 0;
 	const char *close = strchr(open + 1, '/');
@@ -133,7 +136,8 @@ static bool find_known(struct resolver *r, const char *name)
 {
 	for (size_t kind = 0; kind < r->catalog->cpu.kind_count; kind++)
 		find_on_kind(r, kind, name);
-	// Counting on only some cores would pass for the whole.
+	// If one kind of core lacks the event, refuse it: a count from only
+	// some cores would look like the whole program's.
 	if (r->absence)
 		r->count = 0;
 	return r->count > 0;
@@ -152,7 +156,9 @@ static bool find_in_libpfm(struct resolver *r, const char *name)
 		r->user = found.count_user;
 		r->kernel = found.count_kernel;
 	}
-	// libpfm4 also knows the kernel's own events, under other names.
+	// libpfm4 has names of its own for software events and tracepoints.
+	// Those that happen in the kernel need kernel mode, or they would read
+	// zero.
 	for (const struct generic_event *e = generic_events; e->name; e++) {
 		if (e->type == found.type && e->config == found.config[0] &&
 		    e->modes == MODES_BOTH)
@@ -277,7 +283,8 @@ static bool apply_pmu_term(struct resolver *r, const char *directory,
 			     r->events[0].config, r->problem);
 }
 
-// The scheduler's events do, however they are spelled.
+// Tracepoints, context switches and migrations happen only in the kernel. This
+// goes by the event's code, so it holds however the user named the event.
 static bool happens_in_kernel(const struct event *event)
 {
 	return event->type == PERF_TYPE_TRACEPOINT ||
@@ -392,11 +399,11 @@ static bool apply_attributes(struct resolver *r, char *text)
 	return true;
 }
 
-static bool settle_modes(struct resolver *r)
+static bool choose_modes(struct resolver *r)
 {
-	if (r->user == UNSAID)
+	if (r->user == NOT_GIVEN)
 		r->user = r->modes != MODES_KERNEL;
-	if (r->kernel == UNSAID)
+	if (r->kernel == NOT_GIVEN)
 		r->kernel = r->modes == MODES_KERNEL ||
 			    r->modes == MODES_BOTH || !r->user;
 	if (!r->user && !r->kernel)
@@ -421,7 +428,7 @@ static void fill_entry(const struct resolver *r, const struct event *event,
 	entry->count_user = r->user;
 	entry->count_kernel = r->kernel;
 	entry->precise_ip =
-		r->precise_ip == UNSAID ? event->precise_ip : r->precise_ip;
+		r->precise_ip == NOT_GIVEN ? event->precise_ip : r->precise_ip;
 	entry->period = r->period ? r->period : event->period;
 	entry->timecvt = event->type == PERF_TYPE_HARDWARE &&
 			 (uint32_t)entry->config == PERF_COUNT_HW_CPU_CYCLES;
@@ -455,9 +462,9 @@ bool resolve_counter(const struct catalog *catalog, const char *typed,
 
 	struct resolver r = { .catalog = catalog,
 			      .problem = problem,
-			      .user = UNSAID,
-			      .kernel = UNSAID,
-			      .precise_ip = UNSAID };
+			      .user = NOT_GIVEN,
+			      .kernel = NOT_GIVEN,
+			      .precise_ip = NOT_GIVEN };
 	if (!pmu_length && strchr(work, '/'))
 		return problem_set(problem,
 				   "%s: write PMU/TERMS/ with both slashes, or "
@@ -470,15 +477,16 @@ bool resolve_counter(const struct catalog *catalog, const char *typed,
 		return problem_wrap(problem, "%s", typed);
 	*ret = (struct resolved){
 		.count = r.count,
-		.fixed_modes = r.modes != MODES_ANY || r.user != UNSAID ||
-			       r.kernel != UNSAID,
+		.fixed_modes = r.modes != MODES_ANY || r.user != NOT_GIVEN ||
+			       r.kernel != NOT_GIVEN,
 		.fixed_period = r.period,
 	};
-	if (!settle_modes(&r))
+	if (!choose_modes(&r))
 		return problem_wrap(problem, "%s", typed);
 	for (size_t i = 0; i < r.count; i++) {
 		struct counter_entry *entry = &ret->entries[i];
-		// With attributes it may no longer be the table's event.
+		// Attributes can change the code into another event's, so the
+		// entry takes the name as typed and not the table's.
 		if (attributes && !r.events[i].is_generic)
 			r.events[i].name = name;
 		fill_entry(&r, &r.events[i], entry);

@@ -102,6 +102,8 @@ uint64_t sysfs_pmu_unlisted_codes(const char *pmu)
 			listed |= 1ULL << code;
 	}
 	closedir(events);
-	// Apple's PMUs have other codes, and list only two.
+	// Trust the list only if it has Arm's standard cycles event. Apple's
+	// PMUs use other codes and list only two events, so nothing follows
+	// from what they leave out.
 	return listed >> ARM_CPU_CYCLES & 1 ? ~listed : 0;
 }

@@ -20,7 +20,8 @@ const struct builtin_table *builtin_table_find(const char *name)
 
 static bool item_is_on_pmu(const struct item *item, const char *pmu)
 {
-	// A hybrid model whose small cores are off has a plain "cpu".
+	// When the small cores of a hybrid CPU are switched off, the kernel
+	// calls the large cores' PMU "cpu" and not "cpu_core".
 	if (!pmu[0] || strcmp(pmu, "cpu") == 0)
 		pmu = "cpu_core";
 	return !item->pmu || strcasecmp(item->pmu, pmu) == 0;
@@ -76,7 +77,8 @@ bool cpu_pattern_matches(const char *pattern, const char *id)
 	else if (count_dashes(model) == 3)
 		*strrchr(model, '-') = '\0';
 
-	// Compiling is slow, and most patterns differ in their plain start.
+	// Compiling a regular expression is slow. Most patterns start with
+	// plain text that already differs from the id, so compare that first.
 	size_t plain = strcspn(pattern, ".[(*+?{\\^");
 	if (plain > 1 && !strchr(pattern, '|') &&
 	    strncasecmp(pattern, id, plain - 1) != 0 &&
@@ -107,7 +109,8 @@ bool cpu_id_normalize(const char *typed, char *ret, size_t size)
 	if (numbers == typed ||
 	    numbers[strspn(numbers, "-0123456789abcdefABCDEF")])
 		return false;
-	// Ids have no leading zeros, though data sheets do.
+	// Data sheets write numbers with leading zeros, and our ids do not.
+	// Drop the zeros, and put the model and stepping in upper case.
 	size_t length = 0;
 	for (const char *at = typed; *at; at++) {
 		if (at < numbers && !isalnum((unsigned char)*at))

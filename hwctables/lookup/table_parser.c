@@ -10,7 +10,8 @@
 #include "common/safe/suggest.h"
 #include "hwctables/lookup/table.h"
 
-#define NO_BREAK_SPACE "\xc2\xa0" // In what is copied from a web page.
+// Text that is copied from a web page often has these in place of blanks.
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t"
 
 enum {
@@ -26,7 +27,9 @@ struct table_text {
 struct parser {
 	struct table *table;
 	struct problem *problem;
-	bool is_base; // Its heading describes another table.
+	// This text is a base that another table builds on, so its heading is
+	// ignored.
+	bool is_base;
 	bool heading_only;
 	const char *file;
 	unsigned line;
@@ -231,7 +234,8 @@ static bool parse_group(struct parser *p)
 	return add_text_item(p, ITEM_GROUP);
 }
 
-// Joins a lone sign to the number after it, by restoring the blank between.
+// A threshold such as "> 0.2" has been split into two words. Joins them again
+// by putting back the blank between them.
 static const char *take_threshold(struct parser *p, size_t *index)
 {
 	char *sign = p->words[*index], *end = sign + strspn(sign, "<>=");
@@ -495,7 +499,8 @@ bool table_read(const char *path, struct table *ret, struct problem *problem)
 	FILE *file = fopen(path, "re");
 	if (!file)
 		return problem_set(problem, "%s: %s", path, strerror(errno));
-	// Pages that the file does not fill are never touched.
+	// Allocating the maximum is cheap, since the pages that the file does
+	// not fill are never touched.
 	char *text = malloc(MAX_TABLE_SIZE);
 	size_t size = text ? fread(text, 1, MAX_TABLE_SIZE, file) : 0;
 	bool sound;

@@ -12,7 +12,9 @@
 
 enum {
 	MAX_NESTING = 64,
-	// A level holds at most a min()'s, a sum's and a product's left side.
+	// Each level of nesting leaves at most three values waiting on the
+	// stack: the left operands of a min() or max(), of a sum and of a
+	// product.
 	MAX_STACK = 3 * (MAX_NESTING + 2),
 };
 
@@ -32,7 +34,9 @@ struct step {
 	enum operation operation;
 	double constant;
 	size_t event;
-	char *reason; // For a missing event or a divisor of zero.
+	// What to tell the user if this step fails because its event is missing
+	// or its divisor is zero.
+	char *reason;
 };
 
 struct formula {
@@ -117,7 +121,8 @@ static struct error *emit_event(struct parser *p, const char *start,
 	return NULL;
 }
 
-// After the opening parenthesis.
+// Parses the arguments of min() or max(), starting after the opening
+// parenthesis.
 static struct error *parse_call(struct parser *p, enum operation operation)
 {
 	struct error *err = parse_sum(p);
@@ -150,7 +155,7 @@ static struct error *parse_name(struct parser *p, size_t length)
 	return syntax_error(p, "the only functions are min and max");
 }
 
-// After the opening brace.
+// Parses an event's name in braces, starting after the opening one.
 static struct error *parse_braced_name(struct parser *p)
 {
 	const char *name = p->at;

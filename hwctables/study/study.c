@@ -13,8 +13,12 @@
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum {
-	MAX_EXPANSIONS = 200, // In one formula; also what ends a circle.
-	MAX_EXPANDED_SIZE = 64 << 10, // Each formula could multiply the last.
+	// How many names one formula may expand. This also stops formulas that
+	// refer to each other in a circle.
+	MAX_EXPANSIONS = 200,
+	// A formula can use the previous one several times, so sizes could grow
+	// exponentially without this limit.
+	MAX_EXPANDED_SIZE = 64 << 10,
 	MAX_GROUP_DEPTH = 8,
 	LINE_WIDTH = 78,
 };
@@ -104,7 +108,8 @@ static bool expand(struct scope *scope, const char *text, FILE *out)
 static struct error *set_formula(struct study *study, struct scope scope,
 				 const char *text)
 {
-	// As it was typed first, so that an error's column is the user's.
+	// Parse the text before it is expanded, so that a syntax error points
+	// at a column of what the user typed.
 	struct formula *typed;
 	struct error *err = formula_parse(text, &typed);
 	if (err)
@@ -325,7 +330,7 @@ bool study_flags(const struct study *study, double value)
 					   : value > study->threshold;
 }
 
-// Indented, and folded between words.
+// Prints the text indented, and wrapped between words.
 static void print_paragraph(const char *text, FILE *out)
 {
 	static const char indent[] = "     ";

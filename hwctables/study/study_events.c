@@ -4,7 +4,7 @@
 
 #include "hwctables/lookup/resolve.h"
 
-// Each row names one quantity.
+// The names in one row all mean the same event.
 static const char *const synonyms[][9] = {
 	{ "cycles", "cpu-cycles", "CPU_CLK_UNHALTED.THREAD_P",
 	  "CPU_CLK_UNHALTED.THREAD", "ls_not_halted_cyc", "CPU_CYCLES",
@@ -13,7 +13,8 @@ static const char *const synonyms[][9] = {
 	  "ex_ret_instr", "INST_RETIRED" },
 };
 
-// How a vendor's name starts, and what FreeBSD has there instead.
+// FreeBSD's pmcstat spells some events differently. Each row has the start of a
+// vendor's name, and what pmcstat has in its place.
 static const char *const pmcstat_spellings[][2] = {
 	{ "LD_BLOCKS.STORE_FORWARD", "LD_BLOCKS_STORE_FORWARD" },
 	{ "IDQ.MS_CYCLES",
@@ -103,7 +104,9 @@ int measured_names_find(const struct measured_names *measured,
 		found = find_pmcstat_spelling(measured, event);
 	if (found < 0)
 		found = find_encoding(measured, event);
-	// On a hybrid CPU a vendor's name may cover only one kind of core.
+	// Synonyms are not used on a hybrid CPU. There a vendor's name may
+	// count on only one kind of core, and so is not equal to the generic
+	// name.
 	if (found < 0 && measured->catalog->cpu.kind_count == 1)
 		found = find_synonym(measured, event);
 	return found;

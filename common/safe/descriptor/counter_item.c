@@ -1,5 +1,6 @@
-// What gprofng's fields have no room for follows `int_name` as ~attribute=value
-// settings, and a byte that would end a field is written %XX.
+// A counter's entry has gprofng's fields, separated by colons. Settings for
+// which gprofng has no field are appended to `int_name` as ~attribute=value. In
+// a name, a byte that would be taken for a separator is written as %XX.
 #include "common/safe/descriptor/counter_item.h"
 
 #include <linux/perf_event.h>
@@ -10,7 +11,9 @@
 
 enum {
 	DEFAULT_PERIOD = 30001,
-	// The 8-field form has at most 7; the 11-field one at least 9.
+	// gprofng has two forms of entry, and the longer one starts with the
+	// event's type. The short form has at most 7 colons, and the long form
+	// at least 9.
 	MIN_COLONS_WITH_TYPE = 9,
 };
 
@@ -26,7 +29,8 @@ enum setting {
 struct attribute {
 	const char *text;
 	uint64_t max;
-	unsigned shift; // In a raw x86 code.
+	// The field's lowest bit in a raw x86 event code.
+	unsigned shift;
 };
 
 static const struct attribute settings[SETTING_COUNT] = {
@@ -72,7 +76,8 @@ static char take_name_byte(struct cursor *c)
 	return (char)(digit_value(at[1]) << 4 | digit_value(at[2]));
 }
 
-// Reads a name and its colon. With `given`, settings go there, not in the name.
+// Reads a name and the colon after it. If `given` is not NULL, the
+// ~attribute=value settings are stored there and left out of the name.
 static bool parse_name(struct cursor *c, char name[MAX_COUNTER_NAME],
 		       struct given_settings *given)
 {
@@ -101,8 +106,9 @@ static bool parse_name(struct cursor *c, char name[MAX_COUNTER_NAME],
 	return cursor_expect(c, ':');
 }
 
-// Either empty field stands for the other. `*source_ret` is at the one that
-// gave `int_name`.
+// Reads the fields `name` and `int_name`. If one is empty, it takes the value
+// of the other. `*source_ret` is left at the field that `int_name` came from,
+// for error messages.
 static bool parse_names(struct cursor *c, struct counter_entry *entry,
 			struct given_settings *given, struct cursor *source_ret)
 {
@@ -123,7 +129,8 @@ static bool parse_names(struct cursor *c, struct counter_entry *entry,
 	return entry->name[0] || parse_name(&second, entry->name, NULL);
 }
 
-// Reads "0xc0", "192" or "rc0", and then any fields of the code.
+// Reads a raw event code such as "0xc0", "192" or "rc0", and any fields such as
+// "~umask=1" that follow it.
 static bool parse_raw_code(const char *int_name, uint64_t *ret)
 {
 	struct descriptor_fault unused;
@@ -155,7 +162,9 @@ static bool derive_event(struct counter_entry *entry)
 		return true;
 	const struct generic_event *event =
 		generic_event_find(entry->int_name, strlen(entry->int_name));
-	// A portable name may come with its meaning in gprofng's own tables.
+	// gprofng sends a portable name such as "cycles" with an `int_name`
+	// from its own tables, which we may not know. Go by the portable name
+	// then.
 	if (!event && !strchr(entry->int_name, '~')) {
 		event = generic_event_find(entry->name, strlen(entry->name));
 		if (event && event->modes != MODES_ANY)
@@ -168,7 +177,9 @@ static bool derive_event(struct counter_entry *entry)
 	return true;
 }
 
-// Left unsaid, the modes are those without which the event would read zero.
+// The settings of an entry that gives none. An event counts in user mode,
+// except that one which only happens in the kernel, such as a context switch,
+// needs kernel mode or it would read zero.
 static void default_settings(const struct counter_entry *entry,
 			     uint64_t values[SETTING_COUNT])
 {
@@ -217,7 +228,7 @@ static bool parse_type(struct cursor *c, struct counter_entry *entry)
 	       cursor_expect(c, ':');
 }
 
-// From `reg` to `memop`.
+// Reads the numeric fields that follow the names, from `reg` to `memop`.
 static bool parse_numbers(struct cursor *c, struct counter_entry *entry)
 {
 	if (!cursor_i32(c, -1, &entry->reg) || !cursor_expect(c, ':') ||
@@ -253,7 +264,9 @@ static bool parse_entry(struct cursor *c, struct counter_entry *entry)
 	return true;
 }
 
-// Entries share a tag only to count one name on different kinds of core.
+// Two entries may have the same tag only if they have the same name and
+// different events. That is how one counter covers both kinds of core of a
+// hybrid CPU.
 static bool tag_is_sound(const struct descriptor *descriptor,
 			 const struct counter_entry *entry)
 {

@@ -74,7 +74,8 @@ static bool parse_locks(struct cursor *c, struct descriptor *d)
 	       (!cursor_accept(c, ',') || cursor_u32(c, 3, &d->lock_scope));
 }
 
-// What precedes the comma is a mode of gprofng's that nothing uses.
+// The value is MODE or MODE,BYTES. MODE comes from gprofng's descriptor and is
+// ignored; BYTES is the mean distance between sampled allocations.
 static bool parse_heap(struct cursor *c, struct descriptor *d)
 {
 	d->trace_heap = true;

@@ -115,7 +115,8 @@ static int lower(char letter)
 	return letter >= 'A' && letter <= 'Z' ? letter | 0x20 : letter;
 }
 
-// Not strncasecmp(), which obeys the profiled program's locale.
+// Compares without regard to case. strncasecmp() will not do, since it follows
+// the profiled program's locale.
 static bool same_name(const char *known, const char *name, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {

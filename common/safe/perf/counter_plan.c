@@ -2,7 +2,9 @@
 
 #include <linux/perf_event.h>
 
-// Events of different kinds of core cannot share a group.
+// Returns a number that tells the kinds of core of a hybrid CPU apart, since
+// events of different kinds cannot share a group. A plan is for a hybrid CPU if
+// two of its entries have the same tag.
 static uint64_t core_kind(const struct counter_plan *plan,
 			  const struct counter_entry *entry)
 {
@@ -70,7 +72,9 @@ static int try_group(const struct counter_plan *plan, uint64_t tags)
 	size_t count = counter_plan_members(plan, tags, members);
 	for (size_t i = 0; i < count; i++) {
 		struct counter_target probe = plan->probe;
-		// We cannot be on every kind of core, to see a group run there.
+		// This thread is on one kind of core, so it cannot watch a
+		// group run on each. On a hybrid CPU, only check that the
+		// groups open.
 		if (count > 1) {
 			probe.tid = 0;
 			probe.cpu = -1;
@@ -117,7 +121,8 @@ void counter_plan_probe(struct counter_plan *plan, uint64_t add_kernel)
 	}
 }
 
-// Adds the set to the first group with room, or makes it a new one.
+// Adds a set of counters to the first group in which it fits, or else makes it
+// a new group. Returns false if the set does not fit even alone.
 static bool place(struct counter_plan *plan, uint64_t tags)
 {
 	for (size_t i = 0; i < plan->group_count; i++)
@@ -147,7 +152,10 @@ void counter_plan_pack(struct counter_plan *plan, const uint64_t *together,
 	uint64_t hardware = plan->usable & ~software;
 
 	if (hardware && !place(plan, hardware)) {
-		// Leaves room for each counter alone, and for the software.
+		// Not all the counters fit in one group. Place the sets that
+		// should be measured together first, but keep enough groups
+		// spare for each counter to have its own, and one for the
+		// software events.
 		size_t limit = MAX_PLANNED_GROUPS - MAX_COUNTERS - 1;
 		for (size_t i = 0;
 		     i < together_count && plan->group_count < limit; i++)

@@ -63,8 +63,9 @@ static void note_line(struct cpuinfo *info, const char *key, const char *value)
 	}
 }
 
-// Reads no further than it must: the kernel makes the file a CPU at a time. For
-// a negative `cpu` it takes the first.
+// Reads the entry of one CPU, or the first entry if `cpu` is negative. It stops
+// there, because the kernel generates /proc/cpuinfo one CPU at a time, which is
+// slow on a large machine.
 static void read_cpuinfo(const char *root, long cpu, struct cpuinfo *ret)
 {
 	char path[PATH_MAX], line[4096];
@@ -116,7 +117,8 @@ static void identify(const char *root, long cpu, char id[MAX_CPU_ID])
 		snprintf(id, MAX_CPU_ID, "unknown");
 }
 
-// A core's PMU is called "cpu" or lists its "cpus"; others have a "cpumask".
+// Returns false unless the PMU `name` belongs to CPU cores. In sysfs such a PMU
+// is called "cpu" or has a "cpus" file, whereas an uncore PMU has a "cpumask".
 static bool read_core_pmu(const char *root, const char *name,
 			  struct core_kind *ret)
 {

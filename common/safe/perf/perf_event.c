@@ -17,7 +17,9 @@ bool seccomp_is_filtering(void)
 
 bool perf_event_open_is_fatal(void)
 {
-	// No handler may run in the child, nor interrupt the wait.
+	// Try the call in a child, which a seccomp filter may kill in our
+	// place. All signals are blocked meanwhile, so that none of the
+	// program's handlers runs in the child or interrupts the wait.
 	uint64_t all = UINT64_MAX, mask = 0;
 	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(all));
 	long child = raw_syscall(SYS_clone, 0);

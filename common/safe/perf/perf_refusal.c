@@ -13,7 +13,8 @@ enum {
 	LEVEL_CPU_WIDE = 0,
 	LEVEL_KERNEL = 1,
 	LEVEL_USER = 2,
-	CAPABILITY_PERFMON = 38, // Not in older headers.
+	// Kernel headers before 5.8 do not define CAP_PERFMON.
+	CAPABILITY_PERFMON = 38,
 };
 
 int perf_event_probe(struct perf_event_attr attr)
@@ -50,7 +51,9 @@ static struct line read_start_of(const char *path)
 	return line;
 }
 
-// Capabilities inside a user namespace do not count.
+// CAP_SYS_ADMIN and CAP_PERFMON lift perf_event_paranoid, but only in the
+// initial user namespace. That is the one whose uid_map covers all 4294967295
+// ids.
 static bool exempt_from_paranoid_level(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3,
@@ -81,7 +84,7 @@ static bool explain_level(struct writer *out, const char *forbidden,
 	return true;
 }
 
-// For when even the plainest event is refused.
+// Explains why even a software clock on our own thread was refused.
 static const char *explain_total_refusal(struct writer *out, int number)
 {
 	if (read_start_of("/proc/sys/kernel/ostype").text[0] &&
@@ -119,7 +122,8 @@ static bool needs_pmu(const struct perf_event_attr *attr)
 	       attr->type == PERF_TYPE_HW_CACHE || attr->type == PERF_TYPE_RAW;
 }
 
-// Returns what is left to write.
+// Writes the start of the explanation to `out`, if it has variable parts, and
+// returns the rest.
 static const char *explain(struct writer *out,
 			   const struct perf_event_attr *attr, pid_t tid,
 			   int number)
@@ -130,7 +134,8 @@ static const char *explain(struct writer *out,
 		return "the process has ended";
 	if (probe_user_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK))
 		return explain_total_refusal(out, number);
-	// Before permissions: no sysctl would help with this one.
+	// Check for a missing PMU before permissions, so that the user is not
+	// sent to change a sysctl that would not help.
 	if (needs_pmu(attr) &&
 	    probe_user_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES) ==
 		    ENOENT)

@@ -45,7 +45,8 @@ static int write_within_limit(int fd, const struct writer *text)
 	int failure = raw_fstat(fd, &st);
 	if (failure)
 		return failure;
-	// The kernel would answer with SIGXFSZ.
+	// Writing past RLIMIT_FSIZE would send the profiled program a SIGXFSZ,
+	// so check first.
 	if (st.st_size + text->offset > raw_limit(RLIMIT_FSIZE))
 		return -EFBIG;
 	long written = raw_syscall(SYS_write, fd, text->data, text->offset);
@@ -54,7 +55,8 @@ static int write_within_limit(int fd, const struct writer *text)
 	return (size_t)written == text->offset ? 0 : -ENOSPC;
 }
 
-// Not on the stack, which may be a small one of the profiled program.
+// The text goes in mapped memory because this may run on a small stack of the
+// profiled program. PATH_MAX more bytes follow it, for the manifest's path.
 static struct writer allocate_text(size_t size)
 {
 	void *buffer = raw_allocate(size + PATH_MAX);

@@ -29,7 +29,7 @@ enum {
 	MAX_FIELDS = 13
 };
 
-// The stored order.
+// The fields of each type of record, in the order in which they are stored.
 static const struct field layouts[][MAX_FIELDS + 1] = {
 	[RECORD_IMAGE] = {
 		FIELD(image.time_ns), FIELD(image.pid), FIELD(image.parent_pid),
@@ -79,7 +79,8 @@ void meta_encode(const struct meta_record *record, struct writer *out)
 		if (f->type == FIELD_NUMBER) {
 			writer_varint(out, *(const uint64_t *)member);
 		} else if (f->type == FIELD_STRING) {
-			// With its NUL, so that a reader can borrow it.
+			// The NUL is stored too, so that a reader can use the
+			// string in place.
 			const char *text = *(const char *const *)member;
 			write_sized(out, text, text ? strlen(text) + 1 : 0);
 		} else {
@@ -89,6 +90,8 @@ void meta_encode(const struct meta_record *record, struct writer *out)
 	}
 }
 
+// A record of an older format ends early. The fields that it lacks read as zero
+// or empty.
 static bool read_field(struct reader *in, enum field_type type, void *member)
 {
 	uint64_t number = 0;

@@ -9,15 +9,18 @@
 #include "common/safe/raw_syscall.h"
 #include "common/safe/safe_io.h"
 
-// Chunks start at a page and double up to this. Each has a key frame, so it is
-// also what damage can cost, and the unit of parallel reading.
+// A stream's first chunk is one page, and each next one is twice as large, up
+// to this size. A chunk decodes without any other, so this is also how much
+// data one damaged spot can lose, and how much a reading thread takes at a
+// time.
 enum {
 	USUAL_CHUNK_SIZE = 256 << 10
 };
 
 static int write_zeros(int fd, uint64_t offset, uint64_t end)
 {
-	// Not const, so that it takes no room in the file.
+	// This is not const so that it lies in .bss, and adds nothing to the
+	// library's file.
 	static uint8_t zeros[64 << 10]
 		__attribute__((aligned(CHUNK_ALIGNMENT)));
 	while (offset < end) {
@@ -33,14 +36,20 @@ static int write_zeros(int fd, uint64_t offset, uint64_t end)
 	return 0;
 }
 
-// Writing takes a quarter of the time of fallocate() and the page faults after
-// it. But a file system that copies on write would need room again for a page
-// that was written, and such ones have no device of their own.
+// Reserves disk blocks, so that a full disk is an error here and not a SIGBUS
+// when the mapping is written to. Writing zeros takes a quarter of the time of
+// fallocate() and the page faults that follow it. But a file system that copies
+// on write, such as btrfs, would need new blocks when those zeros are
+// overwritten. Such file systems have a device number with a major of 0, and
+// get fallocate().
 static int allocate(int fd, dev_t device, uint64_t offset, size_t size)
 {
-	int failure = major(device) ? -EOPNOTSUPP : -EINTR;
-	while (failure == -EINTR)
+	if (major(device))
+		return write_zeros(fd, offset, offset + size);
+	int failure;
+	do
 		failure = (int)raw_syscall(SYS_fallocate, fd, 0, offset, size);
+	while (failure == -EINTR);
 	if (failure == -EOPNOTSUPP || failure == -ENOSYS)
 		return write_zeros(fd, offset, offset + size);
 	return failure;
@@ -50,7 +59,8 @@ static int allocate(int fd, dev_t device, uint64_t offset, size_t size)
 static int map_new_range(int fd, dev_t device, uint64_t offset, size_t size,
 			 void **ret)
 {
-	// The kernel would answer with SIGXFSZ.
+	// Writing past RLIMIT_FSIZE would send the profiled program a SIGXFSZ,
+	// so check first.
 	if (offset + size > raw_limit(RLIMIT_FSIZE))
 		return -EFBIG;
 	int failure = allocate(fd, device, offset, size);
@@ -66,7 +76,9 @@ int recording_map_shared_word(const char *directory, const char *name,
 	char path[PATH_MAX];
 	if (!path_join(directory, name, path))
 		return -ENAMETOOLONG;
-	// The zeros of a process that comes second must not land on the word.
+	// Two processes may both find the file empty and write zeros to it.
+	// With O_APPEND, the second one's zeros go after the word and do not
+	// reset it.
 	int fd = raw_open(path, O_RDWR | O_CREAT | O_APPEND, 0600);
 	if (fd < 0)
 		return fd;
@@ -106,7 +118,8 @@ static int create_file(struct recording *recording, const char *directory)
 static int start_file(struct recording *recording)
 {
 	raw_syscall(SYS_flock, recording->fd, LOCK_SH);
-	// A program's umask must not lock its owner out.
+	// The program's umask may have taken away our own right to read the
+	// file.
 	raw_syscall(SYS_fchmod, recording->fd, 0600);
 	struct stat st;
 	int failure = raw_fstat(recording->fd, &st);
@@ -225,6 +238,9 @@ static bool is_our_file(const struct recording *recording, int fd)
 	       st.st_ino == recording->inode;
 }
 
+// Claims the next `size` bytes of the file, and maps them. The program may have
+// closed our descriptor, or put a file of its own on that number, so the
+// descriptor is checked first.
 static int map_chunk(struct recording *recording, size_t size, void **ret)
 {
 	int fd = recording->fd;
@@ -250,10 +266,13 @@ static size_t next_chunk_size(const struct stream *stream, enum chunk_kind kind,
 		return stream->recording->page_size;
 	if (kind == CHUNK_TRACE)
 		return MIN(stream->size * 2, USUAL_CHUNK_SIZE);
-	// The first record is the key frame, which should be a small part.
+	// A chunk's first sample holds the whole stack, and the later ones only
+	// changes. Chunks grow until that first sample is at most an eighth of
+	// one.
 	uint32_t first_length =
 		*(uint32_t *)(stream->chunk + sizeof(struct chunk_header));
-	// It did not fit, and each try takes as long as the stack is large.
+	// Not even the first sample fitted in the last chunk. Each attempt
+	// encodes the whole stack again, so grow quickly.
 	if (!first_length)
 		return ALIGN_UP(MAX(stream->size * 4, stack_bytes / 4),
 				stream->recording->page_size);
@@ -273,14 +292,17 @@ static bool start_chunk(struct stream *stream, enum chunk_kind kind,
 		return false;
 	}
 	raw_syscall(SYS_madvise, chunk, size, MADV_DONTFORK);
-	// Or each fault reads ahead, through the blocks of other chunks.
+	// Without this, each page fault would read ahead, into the blocks of
+	// other threads' chunks.
 	raw_syscall(SYS_madvise, chunk, size, MADV_RANDOM);
 	stream_close(stream);
 	stream->chunk = chunk;
 	stream->size = size;
 	stream->used = sizeof(struct chunk_header);
 
-	// Two stores, so that a kill between them leaves no half header.
+	// The magic and the size go in one store, and then the image and the
+	// kind. If the process is killed between the two, a reader sees a chunk
+	// of kind 0 whose size is right, and steps over it.
 	uint64_t *halves = chunk;
 	__atomic_store_n(&halves[0], (uint64_t)size << 32 | CHUNK_MAGIC,
 			 __ATOMIC_RELEASE);
@@ -294,7 +316,8 @@ bool stream_start_chunk(struct stream *stream, enum chunk_kind kind)
 	return start_chunk(stream, kind, 0);
 }
 
-// What is left of the chunk after a record's length; false if that is nothing.
+// Gives a writer for the rest of the chunk, leaving room for the record's
+// length. Returns false if the chunk is full.
 static bool start_record(const struct stream *stream, struct writer *ret)
 {
 	size_t start = stream->used + sizeof(uint32_t);
@@ -304,6 +327,7 @@ static bool start_record(const struct stream *stream, struct writer *ret)
 	return true;
 }
 
+// The length is stored last, so a reader never sees half a record.
 static bool commit_record(struct stream *stream, const struct writer *record)
 {
 	if (record->overflowed)

@@ -2,7 +2,9 @@
 
 #include "common/safe/recording/layout.h"
 
-// Some hand-written CFI indexes the stack by a count in a register.
+// A register with a value below this is stored although it is no address: the
+// CFI of some hand-written assembly finds its frame through a count in a
+// register.
 enum {
 	SMALL_REGISTER_LIMIT = 4096
 };
@@ -26,6 +28,9 @@ void sample_encoder_reset(struct sample_encoder *encoder)
 	sample_encoder_forget_stacks(encoder);
 }
 
+// Stores only the registers that unwinding can need. Those that point into a
+// stack are stored as differences from the first segment, which makes them
+// short.
 static void write_registers(const struct sample *sample,
 			    const struct word_filter *filter,
 			    struct writer *out)
@@ -38,10 +43,11 @@ static void write_registers(const struct sample *sample,
 	uint64_t kept = regs->known & essential, links = 0;
 	for (uint64_t left = regs->known; left; left &= left - 1) {
 		uint64_t value = regs->values[__builtin_ctzll(left)];
-		unsigned verdict = word_judge(sample, filter, value, false);
-		if (verdict || value < SMALL_REGISTER_LIMIT)
+		unsigned word_class =
+			word_classify(sample, filter, value, false);
+		if (word_class || value < SMALL_REGISTER_LIMIT)
 			kept |= left & -left;
-		if ((verdict & WORD_LINK) && sample->segment_count)
+		if ((word_class & WORD_LINK) && sample->segment_count)
 			links |= left & -left;
 	}
 

@@ -21,7 +21,7 @@ void sample_encoder_deinit(struct sample_encoder *encoder);
 // For a new chunk: the next sample depends on none before it.
 void sample_encoder_reset(struct sample_encoder *encoder);
 
-// For when the filter's answers have changed: every word is judged again.
+// For when the filter's answers have changed: every word is classified again.
 void sample_encoder_forget_stacks(struct sample_encoder *encoder);
 
 // Writes the type and the sample; a NULL `filter` keeps everything. After a

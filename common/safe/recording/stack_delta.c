@@ -1,3 +1,30 @@
+// Delta encoding of a thread's stack.
+//
+// Between two samples a thread's outer frames rarely change, and unwinding
+// needs only a few of the words in any frame. So the encoder keeps a copy of
+// the last stack that it wrote (the shadow), compares the new stack with that,
+// and writes edits only for the words that changed and that word_filter.h says
+// to keep. The decoder applies the same edits to a copy of its own.
+//
+// The shadow is aligned at the stack's top, its highest address. A word
+// therefore keeps its position in the shadow while the stack grows and shrinks
+// below it. The work goes in blocks of 64 words, so that one 64-bit mask has a
+// bit for each word of a block.
+//
+// For example, main() called parse() at the last sample, and now calls solve(),
+// which has called sqrt():
+//
+//   position  last sample         this sample          edit
+//   95        (not in the stack)  return into solve()  VALUE
+//   96        (not in the stack)  3.14                 none: filtered out
+//   97        pointer to a local  42                   DROP
+//   98        return into main()  another, in main()   VALUE
+//   99        return into libc    return into libc     none: unchanged
+//
+// Those are the edits that the outer part of a stack gets. The innermost frames
+// differ in nearly every sample, so write_inner_frames() handles them another
+// way: one edit tells the decoder to forget them all, and then each word that
+// is kept there is written, changed or not.
 #include "common/safe/recording/stack_delta.h"
 
 #include <string.h>
@@ -8,8 +35,8 @@
 
 enum {
 	LEAST_SHADOW_WORDS = 8192,
-	// The inner frames end where this many kept words are as they were, or
-	// where nothing that is kept has changed for this long.
+	// The inner frames end once more than MAX_REPEATS kept words in a row
+	// are unchanged, or once no kept word has changed for MAX_GAP_WORDS.
 	MAX_REPEATS = 6,
 	MAX_GAP_WORDS = 512,
 };
@@ -17,7 +44,7 @@ enum {
 static size_t shadow_size(size_t capacity)
 {
 	return capacity * sizeof(uint64_t) +
-	       capacity / BLOCK_WORDS * sizeof(struct block_verdicts);
+	       capacity / BLOCK_WORDS * sizeof(struct block_masks);
 }
 
 void segment_shadow_deinit(struct segment_shadow *shadow)
@@ -25,7 +52,8 @@ void segment_shadow_deinit(struct segment_shadow *shadow)
 	raw_unmap(shadow->words, shadow_size(shadow->capacity));
 }
 
-// Leaves the shadow empty.
+// Replaces the shadow with a larger, empty one, so the next segment is written
+// whole.
 static bool shadow_grow(struct segment_shadow *shadow, size_t word_count)
 {
 	size_t capacity =
@@ -37,25 +65,33 @@ static bool shadow_grow(struct segment_shadow *shadow, size_t word_count)
 	*shadow = (struct segment_shadow){
 		.capacity = capacity,
 		.words = words,
-		.verdicts = (struct block_verdicts *)(words + capacity),
+		.masks = (struct block_masks *)(words + capacity),
 	};
 	return true;
 }
 
-// The work on one segment. Positions are those of the shadow, which ends at the
-// segment's top; so blocks keep their words as the stack grows and shrinks.
+// The state of encoding one segment. A position is an index into the shadow,
+// whose last word is the one at the segment's top.
 struct edits {
 	const struct sample *sample;
 	const struct word_filter *filter;
 	const struct stack_scanner *scanner;
 	struct segment_shadow *shadow;
-	const uint64_t *words; // What belongs at `first`.
-	size_t first, old_first;
+	// The live stack. words[0] belongs at position `first`.
+	const uint64_t *words;
+	size_t first; // The position of the segment's lowest word.
+	// The lowest position that the previous sample's segment had too.
+	size_t old_first;
 	uint64_t origin; // The address of position 0.
 	uint64_t stack_low;
-	bool doubts_next; // The next block's first word must be judged anew.
+	// The last word of the previous block is new, or became or ceased to be
+	// a frame link. Whether a word is kept depends on the word below it, so
+	// the next block's first word must be classified again.
+	bool recheck_next;
 	struct writer out;
-	size_t position; // After the last word written.
+	// The position after the last edit. The next edit counts its skipped
+	// words from here.
+	size_t position;
 	uint64_t last_value;
 };
 
@@ -68,7 +104,9 @@ static inline uint64_t bits_below(size_t start, size_t end)
 					  : (1ULL << (end - start)) - 1;
 }
 
-static struct sifted sift_block(const struct edits *edits, size_t start)
+// Copies the block at `start` into the shadow, and says which of its words
+// changed and which could be addresses.
+static struct sifted scan_block(const struct edits *edits, size_t start)
 {
 	uint64_t *shadow = edits->shadow->words + start;
 	uint64_t mask = edits->filter ? edits->filter->signature_mask : 0;
@@ -76,7 +114,8 @@ static struct sifted sift_block(const struct edits *edits, size_t start)
 		return edits->scanner->sift(
 			edits->words + (start - edits->first), shadow, mask);
 
-	// What lies below the segment may not be readable.
+	// The segment starts inside this block. The memory below it may not be
+	// readable, so scan a copy that has zeros there.
 	uint64_t padded[BLOCK_WORDS];
 	size_t absent = edits->first - start;
 	memset(padded, 0, absent * sizeof(*padded));
@@ -85,8 +124,9 @@ static struct sifted sift_block(const struct edits *edits, size_t start)
 	return edits->scanner->sift(padded, shadow, mask);
 }
 
-// A saved frame pointer leads outwards, past its own record, or to another
-// stack.
+// Whether the stack pointer `link`, found at position `at`, could be a saved
+// frame pointer. One is aligned, and points either above its own frame record
+// (the pointer and the return address after it) or into another stack.
 static inline bool may_link_frames(const struct edits *edits, size_t at,
 				   uint64_t link)
 {
@@ -94,68 +134,72 @@ static inline bool may_link_frames(const struct edits *edits, size_t at,
 	return link % 8 == 0 && (link >= record_end || link < edits->stack_low);
 }
 
-// Judges the `doubted` words anew, and those among `addresses` whose neighbour
-// becomes or ceases to be a frame link.
-static void judge_block(const struct edits *edits, size_t start,
-			uint64_t doubted, uint64_t addresses,
-			struct block_verdicts *verdicts)
+// Asks the filter about each word in the mask `to_classify`, from the lowest
+// up. The word above a frame link is kept as a possible return address. So when
+// a word becomes or ceases to be a frame link, the word above it is classified
+// too, if it is among the `addresses`.
+static void classify_block(const struct edits *edits, size_t start,
+			   uint64_t to_classify, uint64_t addresses,
+			   struct block_masks *masks)
 {
 	const uint64_t *words = edits->shadow->words + start;
 	uint64_t first_follows =
-		start > edits->first ? verdicts[-1].frame_links >> 63 : 0;
-	struct block_verdicts now = *verdicts;
-	while (doubted) {
-		unsigned i = __builtin_ctzll(doubted);
+		start > edits->first ? masks[-1].frame_links >> 63 : 0;
+	struct block_masks now = *masks;
+	while (to_classify) {
+		unsigned i = __builtin_ctzll(to_classify);
 		uint64_t bit = 1ULL << i;
-		unsigned verdict = word_judge(
+		unsigned word_class = word_classify(
 			edits->sample, edits->filter, words[i],
 			(now.frame_links << 1 | first_follows) & bit);
-		uint64_t link = verdict & WORD_LINK ? bit : 0;
+		uint64_t link = word_class & WORD_LINK ? bit : 0;
 		uint64_t frame_link =
 			may_link_frames(edits, start + i, words[i]) ? link : 0;
 		uint64_t flipped = (now.frame_links & bit) ^ frame_link;
 		now.links = (now.links & ~bit) | link;
-		now.kept = (now.kept & ~bit) | (verdict ? bit : 0);
+		now.kept = (now.kept & ~bit) | (word_class ? bit : 0);
 		now.frame_links ^= flipped;
-		doubted = (doubted ^ bit) | (flipped << 1 & addresses);
+		to_classify = (to_classify ^ bit) | (flipped << 1 & addresses);
 	}
-	*verdicts = now;
+	*masks = now;
 }
 
-// What the reader must be told of a block.
+// The edits that a block needs: the words to store, and the words that were
+// kept before and that the decoder must now forget.
 struct change {
 	uint64_t stored, dropped;
 };
 
-// Brings a block of the shadow up to date.
+// Brings a block of the shadow up to date, and returns what changed. Only the
+// words that changed, or that the stack has newly grown into, go through the
+// filter.
 static struct change update_block(struct edits *edits, size_t start)
 {
-	struct block_verdicts *verdicts =
-		&edits->shadow->verdicts[start / BLOCK_WORDS];
+	struct block_masks *masks = &edits->shadow->masks[start / BLOCK_WORDS];
 	uint64_t present = ~bits_below(start, edits->first);
-	uint64_t fresh = bits_below(start, edits->old_first) & present;
-	verdicts->kept &= present & ~fresh;
-	verdicts->frame_links &= present & ~fresh;
-	const struct block_verdicts before = *verdicts;
+	uint64_t pushed = bits_below(start, edits->old_first) & present;
+	masks->kept &= present & ~pushed;
+	masks->frame_links &= present & ~pushed;
+	const struct block_masks before = *masks;
 
-	struct sifted sifted = sift_block(edits, start);
-	uint64_t changed = (sifted.changed | fresh) & present;
+	struct sifted sifted = scan_block(edits, start);
+	uint64_t changed = (sifted.changed | pushed) & present;
 	uint64_t addresses = edits->filter ? sifted.addresses : present;
-	uint64_t doubted = (changed | fresh << 1 | edits->doubts_next) &
-			   (addresses | before.kept);
-	judge_block(edits, start, doubted, addresses, verdicts);
-	edits->doubts_next =
-		(fresh | (before.frame_links ^ verdicts->frame_links)) >> 63;
-	return (struct change){ verdicts->kept & (changed | ~before.kept),
-				before.kept & ~verdicts->kept };
+	uint64_t to_classify = (changed | pushed << 1 | edits->recheck_next) &
+			       (addresses | before.kept);
+	classify_block(edits, start, to_classify, addresses, masks);
+	edits->recheck_next =
+		(pushed | (before.frame_links ^ masks->frame_links)) >> 63;
+	return (struct change){ masks->kept & (changed | ~before.kept),
+				before.kept & ~masks->kept };
 }
 
-// The first block from `start` on that may have changed. Most of a deep stack
-// is as it was, so this is most of its cost.
+// Returns the first block from `start` on that may have changed. Most of a deep
+// stack is unchanged, so this comparison is most of what a deep sample costs.
 static size_t next_block(const struct edits *edits, size_t start)
 {
 	const struct segment_shadow *shadow = edits->shadow;
-	if (start < edits->old_first || edits->doubts_next)
+	if (start < edits->old_first || edits->recheck_next)
 		return start;
 	return start +
 	       BLOCK_WORDS * edits->scanner->equal_blocks(
@@ -166,8 +210,7 @@ static size_t next_block(const struct edits *edits, size_t start)
 
 static inline void write_op(struct edits *edits, enum stack_op op, size_t at)
 {
-	writer_varint(&edits->out,
-		      (at - edits->position) << STACK_OP_BITS | op);
+	writer_varint(&edits->out, stack_edit_head(op, at - edits->position));
 }
 
 static inline void write_word(struct edits *edits, size_t at, bool is_link)
@@ -182,21 +225,23 @@ static inline void write_word(struct edits *edits, size_t at, bool is_link)
 	edits->position = at + 1;
 }
 
-// One edit drops all that it can up to the next word that is kept.
+// Writes a block's edits. A single DROP covers all the dropped words up to the
+// next word that is kept, since the words between them are unknown to the
+// decoder already.
 static void write_change(struct edits *edits, size_t start,
 			 struct change change)
 {
-	const struct block_verdicts *verdicts =
-		&edits->shadow->verdicts[start / BLOCK_WORDS];
+	const struct block_masks *masks =
+		&edits->shadow->masks[start / BLOCK_WORDS];
 	for (uint64_t left = change.stored | change.dropped; left;) {
 		unsigned i = __builtin_ctzll(left);
 		uint64_t bit = 1ULL << i;
 		if (change.stored & bit) {
-			write_word(edits, start + i, verdicts->links & bit);
+			write_word(edits, start + i, masks->links & bit);
 			left ^= bit;
 			continue;
 		}
-		uint64_t above = verdicts->kept & -bit;
+		uint64_t above = masks->kept & -bit;
 		uint64_t run = left & ((above & -above) - 1);
 		unsigned end = BLOCK_WORDS - __builtin_clzll(run);
 		write_op(edits, STACK_OP_DROP, start + i);
@@ -206,25 +251,28 @@ static void write_change(struct edits *edits, size_t start,
 	}
 }
 
-// Writes all that is kept below `end`, whatever was there before.
-static void write_anew(struct edits *edits, size_t end)
+// Tells the decoder to forget every word below position `end`, if it has any
+// there, and then writes each of those words that is kept.
+static void rewrite_below(struct edits *edits, size_t end)
 {
 	if (end > edits->old_first)
-		writer_varint(&edits->out, (edits->shadow->capacity - end + 1)
-							   << STACK_OP_BITS |
-						   STACK_OP_END);
+		writer_varint(
+			&edits->out,
+			stack_edit_head(STACK_OP_END,
+					edits->shadow->capacity - end + 1));
 	for (size_t start = ALIGN_DOWN(edits->first, BLOCK_WORDS); start < end;
 	     start += BLOCK_WORDS) {
-		uint64_t kept =
-			edits->shadow->verdicts[start / BLOCK_WORDS].kept;
+		uint64_t kept = edits->shadow->masks[start / BLOCK_WORDS].kept;
 		write_change(
 			edits, start,
 			(struct change){ kept & bits_below(start, end), 0 });
 	}
 }
 
-// The inner frames are mostly new ones. Written whole, they need no drops and
-// read the same each time, which compresses well. Returns the next block.
+// Finds where the changed inner frames end, and writes them whole. That needs
+// no DROP for the frames that they replace, and the same call path then gives
+// the same bytes in each sample, which compresses well. Returns the first block
+// that is still to be encoded.
 static size_t write_inner_frames(struct edits *edits)
 {
 	const struct segment_shadow *shadow = edits->shadow;
@@ -234,7 +282,7 @@ static size_t write_inner_frames(struct edits *edits)
 		struct change change = update_block(edits, start);
 		uint64_t edited = change.stored | change.dropped;
 		uint64_t same =
-			shadow->verdicts[start / BLOCK_WORDS].kept & ~edited;
+			shadow->masks[start / BLOCK_WORDS].kept & ~edited;
 		size_t block_end =
 			edited ? start + BLOCK_WORDS - __builtin_clzll(edited)
 			       : start;
@@ -243,7 +291,7 @@ static size_t write_inner_frames(struct edits *edits)
 			    MAX_REPEATS ||
 		    (!edited &&
 		     start > MAX(end, edits->old_first) + MAX_GAP_WORDS)) {
-			write_anew(edits, end);
+			rewrite_below(edits, end);
 			write_change(edits, start, change);
 			return start + BLOCK_WORDS;
 		}
@@ -251,7 +299,7 @@ static size_t write_inner_frames(struct edits *edits)
 			  __builtin_popcountll(same & ~inside);
 		end = edited ? block_end : end;
 	}
-	write_anew(edits, end);
+	rewrite_below(edits, end);
 	return start;
 }
 
@@ -275,6 +323,8 @@ bool stack_delta_write(struct segment_shadow *shadow,
 	    !shadow_grow(shadow, segment->word_count))
 		return false;
 
+	// A key segment depends on no earlier one. It is needed at first, and
+	// whenever the top has moved, as when the thread is on another stack.
 	uint64_t top = segment->address + segment->word_count * 8;
 	bool is_key = !shadow->top || top != shadow->top;
 	writer_varint(out, segment->word_count << 1 | is_key);

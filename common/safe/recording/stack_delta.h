@@ -8,8 +8,8 @@
 #include "common/safe/recording/word_filter.h"
 #include "common/safe/writer.h"
 
-// A bit for each word of a block.
-struct block_verdicts {
+// What the filter said of the 64 words of a block, with a bit for each.
+struct block_masks {
 	uint64_t kept;
 	uint64_t frame_links; // May be a saved frame pointer.
 	uint64_t links; // Kept, and points into a stack.
@@ -21,7 +21,7 @@ struct segment_shadow {
 	size_t word_count;
 	size_t capacity;
 	uint64_t *words;
-	struct block_verdicts *verdicts;
+	struct block_masks *masks;
 };
 
 void segment_shadow_deinit(struct segment_shadow *shadow);

@@ -13,10 +13,14 @@ enum stack_op {
 	// Ends the edits if `skipped` is 0. Else all but the last `skipped - 1`
 	// words become unknown, and nothing is skipped.
 	STACK_OP_END,
-	STACK_OP_DROP, // This many words become unknown.
-	STACK_OP_LINK, // One word, as a difference from its own address.
-	STACK_OP_VALUE, // One word, as a difference from the previous such
-			// value.
+	// The operand says how many words become unknown.
+	STACK_OP_DROP,
+	// Sets a word that points into a stack, as a difference from the word's
+	// own address.
+	STACK_OP_LINK,
+	// Sets any other word, as a difference from the previous such value.
+	STACK_OP_VALUE,
+	// value.
 };
 
 enum {
@@ -28,6 +32,12 @@ struct stack_edit {
 	uint32_t skipped;
 	uint32_t op;
 };
+
+// The varint that starts an edit.
+static inline uint64_t stack_edit_head(enum stack_op op, uint64_t skipped)
+{
+	return skipped << STACK_OP_BITS | op;
+}
 
 static inline bool stack_edit_is_last(const struct stack_edit *edit)
 {

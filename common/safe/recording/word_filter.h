@@ -15,7 +15,7 @@ struct word_filter {
 	uint64_t stack_low, stack_high;
 };
 
-enum word_verdict {
+enum word_class {
 	WORD_DROPPED = 0,
 	WORD_KEPT = 1 << 0,
 	WORD_LINK = 1 << 1, // Points into a stack.
@@ -31,11 +31,13 @@ static inline bool in_segments(const struct sample *sample, uint64_t value)
 	return false;
 }
 
-// The word after a frame link is kept even where it points to no known code: in
-// a chain of frame pointers it is the return address, perhaps into JIT code.
-static inline unsigned word_judge(const struct sample *sample,
-				  const struct word_filter *filter,
-				  uint64_t value, bool follows_link)
+// Returns a mask of enum word_class; a NULL `filter` keeps every word. A frame
+// link is a word that may be a saved frame pointer. The word that follows one
+// is kept even if it points to no known code, since it would be the return
+// address, perhaps into JIT code.
+static inline unsigned word_classify(const struct sample *sample,
+				     const struct word_filter *filter,
+				     uint64_t value, bool follows_link)
 {
 	if (!filter)
 		return in_segments(sample, value) ? WORD_KEPT | WORD_LINK
@@ -47,7 +49,9 @@ static inline unsigned word_judge(const struct sample *sample,
 	if ((value >= filter->stack_low && value < filter->stack_high) ||
 	    in_segments(sample, value))
 		return WORD_KEPT | WORD_LINK;
-	// Asked first, since the answer also makes the object known.
+	// A library is recorded the first time that is_code() is asked about an
+	// address in it. So ask even if `follows_link` would keep the word
+	// anyway.
 	if (filter->is_code(filter->context, address))
 		return WORD_KEPT;
 	return follows_link ? WORD_KEPT : WORD_DROPPED;
