@@ -8,6 +8,7 @@
 #include "collector/preload/process.h"
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
+#include "common/safe/policy.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/recording/manifest.h"
 #include "common/safe/safe_io.h"
@@ -23,9 +24,7 @@ static struct {
 	uint64_t *toggles; // The experiment's, or else `own_toggles`.
 	uint64_t own_toggles;
 	unsigned toggles_obeyed, toggles_received;
-	uint64_t window_start_ns, window_end_ns;
-	bool paused_by_user;
-	bool terminated;
+	struct policy policy;
 	bool paused; // As the usage records last said.
 	uint64_t progress_due_ns, periodic_due_ns;
 	uint64_t mark_count;
@@ -97,7 +96,7 @@ static void obey_toggles(void)
 					false, __ATOMIC_RELAXED,
 					__ATOMIC_RELAXED) &&
 	    (count - obeyed) % 2)
-		control.paused_by_user = !control.paused_by_user;
+		policy_toggle_pause(&control.policy);
 }
 
 // One signal to a process group, or from pkill, is one toggle.
@@ -121,9 +120,7 @@ static void toggle(void)
 static bool should_be_paused(uint64_t now_ns)
 {
 	obey_toggles();
-	return __atomic_load_n(&control.paused_by_user, __ATOMIC_RELAXED) ||
-	       control.terminated || now_ns < control.window_start_ns ||
-	       now_ns >= control.window_end_ns;
+	return !policy_is_on(&control.policy, now_ns);
 }
 
 // True for just one of the threads that find it due.
@@ -169,7 +166,7 @@ static void serve(const enum collector_request *request, const char *label)
 		return;
 	AUTO(signals_restore) uint64_t mask = signals_block_all();
 	struct thread *thread = thread_current_or_adopt(&mask);
-	if (!thread || control.terminated)
+	if (!thread || control.policy.is_stopped)
 		return;
 
 	counters_enter(&thread->counters, !control_is_paused());
@@ -179,9 +176,9 @@ static void serve(const enum collector_request *request, const char *label)
 	else if (*request == REQUEST_SAMPLE)
 		control_record_usage(thread, USAGE_MANUAL, label);
 	else if (*request == REQUEST_TERMINATE)
-		control.terminated = true;
+		policy_stop(&control.policy);
 	else
-		control.paused_by_user = *request == REQUEST_PAUSE;
+		policy_set_paused(&control.policy, *request == REQUEST_PAUSE);
 	control_poll(thread, monotonic_ns());
 	counters_leave(&thread->counters);
 }
@@ -238,16 +235,8 @@ static uint64_t experiment_start_ns(void)
 void control_init(void)
 {
 	const struct descriptor *asked = &settings.descriptor;
-	control.window_end_ns = UINT64_MAX;
-	if (asked->window_start_ms || asked->window_end_ms) {
-		uint64_t start_ns = experiment_start_ns();
-		control.window_start_ns =
-			start_ns + asked->window_start_ms * NS_PER_MS;
-		if (asked->window_end_ms)
-			control.window_end_ns =
-				start_ns + asked->window_end_ms * NS_PER_MS;
-	}
-	control.paused_by_user = asked->start_paused;
+	policy_init(&control.policy, asked,
+		    policy_has_window(asked) ? experiment_start_ns() : 0);
 	control.toggles = &control.own_toggles;
 	if (asked->pause_signal)
 		recording_map_shared_word(settings.experiment, TOGGLES_NAME,

@@ -1,11 +1,10 @@
 #include "collector/preload/settings.h"
 
 #include <dlfcn.h>
-#include <regex.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "common/safe/pattern.h"
+#include "common/safe/policy.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/recording/layout.h"
 
@@ -141,15 +140,10 @@ bool settings_load(void)
 
 bool settings_follow(const char *path)
 {
-	if (settings.descriptor.follow != FOLLOW_MATCHING ||
-	    !settings.follow_pattern)
-		return settings.descriptor.follow != FOLLOW_OFF;
-
-	regex_t pattern;
-	if (!pattern_compile(settings.follow_pattern, REG_NOSUB, &pattern,
-			     NULL))
-		return false;
-	bool matches = regexec(&pattern, basename(path), 0, NULL, 0) == 0;
-	regfree(&pattern);
-	return matches;
+	struct follow_rule rule;
+	follow_rule_init(&rule, settings.descriptor.follow,
+			 settings.follow_pattern);
+	bool is_followed = follow_rule_allows(&rule, path);
+	follow_rule_deinit(&rule);
+	return is_followed;
 }

@@ -2,3 +2,4 @@ unit_tests_SOURCES += testsuite/unit/common/base/base_test.c
 unit_tests_SOURCES += testsuite/unit/common/safe/descriptor_test.c
 unit_tests_SOURCES += testsuite/unit/common/format/format_test.c
 unit_tests_SOURCES += testsuite/unit/common/format/counts_test.c
+unit_tests_SOURCES += testsuite/unit/common/safe/policy_test.c
