@@ -8,9 +8,9 @@ AC_CANONICAL_HOST
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
-AS_CASE([$host],
-  [x86_64-*linux*|aarch64-*linux*], [],
-  [AC_MSG_ERROR([erprof runs on Linux, on x86-64 or AArch64, not on $host])])
+AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([erprof runs on Linux, not on $host])])
+AS_IF([test ! -d "$srcdir/common/arch/$host_cpu"],
+  [AC_MSG_ERROR([erprof has no port to $host_cpu; common/arch has a folder for each port])])
 
 dnl The default, cru, makes a deterministic ar warn.
 : "${AR_FLAGS=cr}" "${ARFLAGS=cr}"

@@ -2,6 +2,7 @@
 
 #include "analyzer/object/code.h"
 #include "analyzer/object/internal.h"
+#include "common/arch/host.h"
 
 void object_destroy(struct object *object)
 {

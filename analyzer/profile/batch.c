@@ -1,5 +1,7 @@
 #include "analyzer/profile/batch.h"
 
+#include "common/arch/host.h"
+
 struct batch_worker {
 	struct sample_sink sink; // First, so that it leads to the worker.
 	struct unwinder *unwinder;

@@ -1,6 +1,7 @@
 #include "collector/preload/capture.h"
 
 #include "collector/preload/own_memory.h"
+#include "common/arch/host.h"
 #include "common/safe/macros.h"
 #include "common/safe/raw_syscall.h"
 
@@ -11,46 +12,6 @@ enum {
 	COROUTINE_BYTES = 256 << 10,
 	COROUTINE_STEP = 32 << 10
 };
-
-#ifdef __x86_64__
-enum {
-	RED_ZONE = 128
-};
-
-static void read_registers(const ucontext_t *context, struct registers *ret)
-{
-	static const uint8_t by_dwarf_number[] = {
-		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-		REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-		REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-	};
-	for (unsigned i = 0; i < ARRAY_SIZE(by_dwarf_number); i++)
-		registers_set(ret, i,
-			      context->uc_mcontext.gregs[by_dwarf_number[i]]);
-}
-
-static uint64_t saved_sp(const ucontext_t *context)
-{
-	return context->uc_mcontext.gregs[REG_RSP];
-}
-#else
-enum {
-	RED_ZONE = 0
-};
-
-static void read_registers(const ucontext_t *context, struct registers *ret)
-{
-	for (unsigned i = 0; i <= AARCH64_LR; i++)
-		registers_set(ret, i, context->uc_mcontext.regs[i]);
-	registers_set(ret, AARCH64_SP, context->uc_mcontext.sp);
-	registers_set(ret, AARCH64_PC, context->uc_mcontext.pc);
-}
-
-static uint64_t saved_sp(const ucontext_t *context)
-{
-	return context->uc_mcontext.sp;
-}
-#endif
 
 void thread_stack_set(struct thread_stack *stack, uint64_t top, uint64_t size)
 {
@@ -84,10 +45,12 @@ static void copy_coroutine_stack(struct thread_stack *stack, uint64_t sp,
 				 struct sample *sample)
 {
 	if (!stack->copy)
-		stack->copy = raw_allocate(COROUTINE_BYTES + RED_ZONE);
+		stack->copy = raw_allocate(COROUTINE_BYTES + HOST_RED_ZONE);
 	if (!stack->copy)
 		return;
-	uint64_t start = memory_is_readable(sp - RED_ZONE) ? sp - RED_ZONE : sp;
+	uint64_t start = memory_is_readable(sp - HOST_RED_ZONE)
+				 ? sp - HOST_RED_ZONE
+				 : sp;
 	size_t wanted =
 		ALIGN_DOWN(sp + COROUTINE_BYTES, COROUTINE_STEP) - start;
 	size_t size = memory_read(start, stack->copy, wanted);
@@ -100,7 +63,7 @@ static void capture_stack(struct thread_stack *stack, uint64_t sp,
 			  struct sample *sample)
 {
 	if (sp >= stack->low && sp < stack->top) {
-		uint64_t start = probe_down_to(stack, sp - RED_ZONE);
+		uint64_t start = probe_down_to(stack, sp - HOST_RED_ZONE);
 		// After an overflow SP is a little beyond what can be read.
 		if (start <= sp || !memory_is_readable(sp)) {
 			add_segment(sample, start, (const uint64_t *)start,
@@ -122,7 +85,7 @@ static uint64_t find_interrupted_sp(const stack_t *alternate, uint64_t sp)
 		const ucontext_t *frame = (const ucontext_t *)at;
 		if (frame->uc_stack.ss_sp == alternate->ss_sp &&
 		    frame->uc_stack.ss_size == alternate->ss_size)
-			return saved_sp(frame);
+			return host_context_sp(frame);
 	}
 	return 0;
 }
@@ -130,11 +93,11 @@ static uint64_t find_interrupted_sp(const stack_t *alternate, uint64_t sp)
 void capture(struct thread_stack *stack, const ucontext_t *context,
 	     struct sample *sample)
 {
-	read_registers(context, &sample->regs);
+	host_context_registers(context, &sample->regs);
 	sample->segment_count = 0;
 	sample->flags = 0;
 
-	uint64_t sp = ALIGN_DOWN(saved_sp(context), 8);
+	uint64_t sp = ALIGN_DOWN(host_context_sp(context), 8);
 	const stack_t *alternate = &context->uc_stack;
 	uint64_t low = ALIGN_UP((uint64_t)alternate->ss_sp, 8);
 	uint64_t top =
@@ -149,6 +112,6 @@ void capture(struct thread_stack *stack, const ucontext_t *context,
 	uint64_t interrupted_sp = find_interrupted_sp(alternate, sp);
 	if (interrupted_sp)
 		capture_stack(stack, ALIGN_DOWN(interrupted_sp, 8), sample);
-	uint64_t start = MAX(low, sp - RED_ZONE);
+	uint64_t start = MAX(low, sp - HOST_RED_ZONE);
 	add_segment(sample, start, (const uint64_t *)start, top - start);
 }

@@ -1,12 +1,7 @@
 #include "collector/preload/next.h"
 
+#include "common/arch/host.h"
 #include "common/safe/safe_io.h"
-
-#ifdef __x86_64__
-#define FIRST_GLIBC "GLIBC_2.2.5"
-#else
-#define FIRST_GLIBC "GLIBC_2.17"
-#endif
 
 #define NEXT_NAME(name) #name,
 static const char *const names[] = { WRAPPED_FUNCTIONS(NEXT_NAME) };
@@ -32,7 +27,7 @@ void next_init(void)
 		next_find(function);
 	// Interposers seldom give their symbols libc's versions.
 	real_clock_gettime = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
-	real_sigaction = dlvsym(RTLD_NEXT, "sigaction", FIRST_GLIBC);
+	real_sigaction = dlvsym(RTLD_NEXT, "sigaction", HOST_FIRST_GLIBC);
 }
 
 uint64_t monotonic_ns(void)

@@ -12,6 +12,7 @@
 #include "collector/preload/trace/tracer.h"
 #include "collector/preload/wrap/guarded_fds.h"
 #include "collector/preload/wrap/sandbox.h"
+#include "common/arch/host.h"
 #include "common/safe/program_kind.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/recording/manifest.h"

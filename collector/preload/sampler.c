@@ -7,6 +7,7 @@
 #include "collector/preload/process.h"
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
+#include "common/arch/host.h"
 
 // Unfiltered words are never shown to the code map, which has objects to
 // record.
@@ -19,7 +20,7 @@ static void find_objects(struct thread *thread, uint64_t signature_mask)
 			code_map_is_code(thread,
 					 segment->words[at] & ~signature_mask);
 	}
-	for (unsigned i = 0; i <= arch_pc(ARCH_HOST); i++)
+	for (unsigned i = 0; i <= HOST_PC; i++)
 		code_map_is_code(thread,
 				 sample->regs.values[i] & ~signature_mask);
 }
@@ -27,7 +28,7 @@ static void find_objects(struct thread *thread, uint64_t signature_mask)
 static void write_sample(struct thread *thread)
 {
 	struct sample *sample = &thread->sample;
-	if (code_map_refresh(thread, sample->regs.values[arch_pc(ARCH_HOST)]))
+	if (code_map_refresh(thread, sample->regs.values[HOST_PC]))
 		sample_encoder_forget_stacks(&thread->encoder);
 
 	const struct word_filter filter = {
@@ -99,6 +100,7 @@ static void on_work_stack(struct thread *thread, const siginfo_t *info,
 void call_on_stack(struct thread *thread, const void *first, void *second,
 		   void *function, void *stack_top);
 
+// clang-format off
 __asm__(".pushsection .text\n"
 	".type call_on_stack, %function\n"
 	".hidden call_on_stack\n"
@@ -106,31 +108,11 @@ __asm__(".pushsection .text\n"
 	".p2align 4\n"
 	"call_on_stack:\n"
 	".cfi_startproc\n"
-#ifdef __x86_64__
-	"push %rbp\n"
-	".cfi_def_cfa_offset 16\n"
-	".cfi_offset %rbp, -16\n"
-	"mov %rsp, %rbp\n"
-	".cfi_def_cfa_register %rbp\n"
-	"mov %r8, %rsp\n"
-	"call *%rcx\n"
-	"leave\n"
-	".cfi_def_cfa %rsp, 8\n"
-#else
-	"stp x29, x30, [sp, -16]!\n"
-	"mov x29, sp\n"
-	".cfi_def_cfa x29, 16\n"
-	".cfi_offset x29, -16\n"
-	".cfi_offset x30, -8\n"
-	"mov sp, x4\n"
-	"blr x3\n"
-	"mov sp, x29\n"
-	"ldp x29, x30, [sp], 16\n"
-#endif
-	"ret\n"
+	HOST_CALL_ON_STACK
 	".cfi_endproc\n"
 	".size call_on_stack, . - call_on_stack\n"
 	".popsection");
+// clang-format on
 
 void sampler_run(struct thread *thread, const siginfo_t *info,
 		 ucontext_t *context)

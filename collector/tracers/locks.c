@@ -5,6 +5,7 @@
 #include <threads.h>
 
 #include "collector/tracers/wrapper.h"
+#include "common/arch/host.h"
 
 // clang-format off
 #define WRAPPED(X) \
@@ -41,13 +42,14 @@ static void find_real(void)
 {
 	int saved_errno = errno;
 	WRAPPED(REAL_FIND)
-#ifdef __x86_64__
+#ifdef HOST_NEW_CONDITION_GLIBC
 	// Before glibc 2.36, dlsym() finds the oldest version.
-#define FIND_VERSIONS(name)                                                   \
-	real.old_##name = dlvsym(RTLD_NEXT, "pthread_" #name, "GLIBC_2.2.5"); \
-	if (real.pthread_##name == real.old_##name)                           \
-		real.pthread_##name =                                         \
-			dlvsym(RTLD_NEXT, "pthread_" #name, "GLIBC_2.3.2");
+#define FIND_VERSIONS(name)                                               \
+	real.old_##name =                                                 \
+		dlvsym(RTLD_NEXT, "pthread_" #name, HOST_FIRST_GLIBC);    \
+	if (real.pthread_##name == real.old_##name)                       \
+		real.pthread_##name = dlvsym(RTLD_NEXT, "pthread_" #name, \
+					     HOST_NEW_CONDITION_GLIBC);
 	FIND_VERSIONS(cond_wait)
 	FIND_VERSIONS(cond_timedwait)
 #endif
@@ -267,15 +269,15 @@ CONDITION_WAIT(pthread_cond_clockwait, pthread_cond_clockwait,
 	       (CONDITION, clockid_t clock, DEADLINE),
 	       (lock, mutex, clock, deadline))
 
-#ifdef __x86_64__
+#ifdef HOST_NEW_CONDITION_GLIBC
 #define VERSIONS_OF(name, parameters, arguments)                             \
 	CONDITION_WAIT(erprof_new_##name, pthread_##name, parameters,        \
 		       arguments)                                            \
 	CONDITION_WAIT(erprof_old_##name, old_##name, parameters, arguments) \
 	__asm__(".symver erprof_new_" #name ", pthread_" #name               \
-		"@@GLIBC_2.3.2\n"                                            \
+		"@@" HOST_NEW_CONDITION_GLIBC "\n"                           \
 		".symver erprof_old_" #name ", pthread_" #name               \
-		"@GLIBC_2.2.5");
+		"@" HOST_FIRST_GLIBC);
 #else
 #define VERSIONS_OF(name, parameters, arguments) \
 	CONDITION_WAIT(pthread_##name, pthread_##name, parameters, arguments)

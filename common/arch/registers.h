@@ -7,12 +7,6 @@
 
 #include "common/arch/arch.h"
 
-#ifdef __x86_64__
-#define ARCH_HOST ARCH_X86_64
-#else
-#define ARCH_HOST ARCH_AARCH64
-#endif
-
 struct registers {
 	uint64_t known; // Bit N: values[N] was recorded.
 	uint64_t values[MAX_REGISTERS];
@@ -44,20 +38,6 @@ static inline void registers_set(struct registers *regs, unsigned number,
 {
 	regs->known |= 1ULL << number;
 	regs->values[number] = value;
-}
-
-// The bits that pointer authentication adds to this machine's return
-// addresses; 0 where there is none. Async-signal-safe.
-static inline uint64_t arch_host_signature_mask(void)
-{
-#ifdef __aarch64__
-	const uint64_t all_user_bits = ~(1ULL << 55);
-	register uint64_t link __asm__("x30") = all_user_bits;
-	__asm__("hint #7" : "+r"(link)); // XPACLRI; a no-op on older cores.
-	return all_user_bits & ~link;
-#else
-	return 0;
-#endif
 }
 
 #endif

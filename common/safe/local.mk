@@ -37,7 +37,5 @@ libsafe_la_SOURCES += \
 	common/safe/recording/stack_delta.c common/safe/recording/stack_delta.h \
 	common/safe/recording/stack_ops.h \
 	common/safe/recording/stack_scan.c common/safe/recording/stack_scan.h \
-	common/safe/recording/stack_scan_neon.c \
-	common/safe/recording/stack_scan_x86.c \
 	common/safe/recording/trace.h \
 	common/safe/recording/word_filter.h

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/arch/registers.h"
+#include "common/arch/host.h"
 #include "common/safe/elf_note.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/safe_io.h"

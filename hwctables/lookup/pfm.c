@@ -9,6 +9,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "common/arch/host.h"
+
 static struct {
 	bool ready;
 	__typeof__(pfm_get_os_event_encoding) *encode;
@@ -55,11 +57,8 @@ bool pfm_encode(const char *name, struct pfm_event *ret)
 	ret->config[2] = attr.config2;
 	ret->count_user = attr.exclude_kernel && !attr.exclude_user;
 	ret->count_kernel = attr.exclude_user && !attr.exclude_kernel;
-#ifdef __x86_64__
-	// The user, kernel, interrupt and enable bits are the kernel's to set.
 	if (attr.type == PERF_TYPE_RAW)
-		ret->config[0] &= ~0x530000ULL;
-#endif
+		ret->config[0] &= ~HOST_KERNEL_CONFIG_BITS;
 	return true;
 }
 

@@ -9,6 +9,7 @@
 
 #include "analyzer/input/perf/perf_facts.h"
 #include "analyzer/input/perf/perf_sample.h"
+#include "common/arch/host.h"
 #include "common/base/activity.h"
 #include "common/base/file.h"
 #include "common/safe/recording/manifest.h"

@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include "common/arch/host.h"
 #include "common/proc/process.h"
 #include "common/safe/recording/sample.h"
 #include "common/safe/safe_io.h"

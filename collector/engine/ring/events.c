@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "collector/engine/ring/kernel_record.h"
+#include "common/arch/host.h"
 #include "common/arch/perf_registers.h"
 #include "common/proc/process.h"
 #include "common/safe/perf/perf_refusal.h"

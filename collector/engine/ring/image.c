@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "collector/engine/ring/stack.h"
+#include "common/arch/host.h"
 #include "common/proc/process.h"
 #include "common/safe/pattern.h"
 #include "common/safe/program_kind.h"

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/arch/host.h"
 #include "common/arch/perf_registers.h"
 
 // Where a sample starts, and where any other record ends.

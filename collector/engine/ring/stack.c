@@ -1,5 +1,6 @@
 #include "collector/engine/ring/stack.h"
 
+#include "common/arch/host.h"
 #include "common/safe/macros.h"
 
 enum {

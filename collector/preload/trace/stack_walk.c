@@ -1,11 +1,10 @@
 // Unwinds the calling thread by cached rules, and gives its stack a number.
-#include <ucontext.h>
-
 #include "collector/preload/next.h"
 #include "collector/preload/own_memory.h"
 #include "collector/preload/sampler.h"
 #include "collector/preload/thread.h"
 #include "collector/preload/trace/tracer.h"
+#include "common/arch/host.h"
 
 enum {
 	// The loader's entry point has no CFI, and lies this close to the top.
@@ -24,16 +23,13 @@ struct rule_request {
 	struct step_rule rule;
 };
 
-// AArch64's trampoline has no CFI that leads to the interrupted frame.
-static bool is_signal_return(UNUSED uint64_t pc)
+// On some architectures the trampoline that signal handlers return to has no
+// usable CFI, so it is recognised by its instructions.
+static bool is_signal_return(uint64_t pc)
 {
-#ifdef __aarch64__
 	uint64_t code = 0;
-	memory_read(pc, &code, sizeof(code));
-	return code == 0xd4000001d2801168; // mov x8, #139; svc #0
-#else
-	return false;
-#endif
+	return HOST_SIGRETURN_CODE && memory_read(pc, &code, sizeof(code)) &&
+	       code == HOST_SIGRETURN_CODE;
 }
 
 static void find_rule(struct thread *thread, void *context)
@@ -90,20 +86,13 @@ static inline bool load(struct walk *walk, uint64_t address, uint64_t *ret)
 
 static inline bool step_over_signal(struct walk *walk)
 {
-#ifdef __x86_64__
-#define SAVED(name) offsetof(ucontext_t, uc_mcontext.gregs[name])
-	uint64_t context = walk->sp;
-	bool loaded = load(walk, context + SAVED(REG_RIP), &walk->pc) &&
-		      load(walk, context + SAVED(REG_RBP), &walk->fp) &&
-		      load(walk, context + SAVED(REG_RSP), &walk->sp);
-#else
-#define SAVED(name) offsetof(ucontext_t, uc_mcontext.name)
-	uint64_t context = walk->sp + sizeof(siginfo_t);
-	bool loaded = load(walk, context + SAVED(pc), &walk->pc) &&
-		      load(walk, context + SAVED(regs[29]), &walk->fp) &&
-		      load(walk, context + SAVED(regs[30]), &walk->link) &&
-		      load(walk, context + SAVED(sp), &walk->sp);
-#endif
+	uint64_t frame = walk->sp;
+	bool loaded =
+		load(walk, frame + HOST_SIGNAL_FRAME_PC, &walk->pc) &&
+		load(walk, frame + HOST_SIGNAL_FRAME_FP, &walk->fp) &&
+		(HOST_SIGNAL_FRAME_LINK == 0 ||
+		 load(walk, frame + HOST_SIGNAL_FRAME_LINK, &walk->link)) &&
+		load(walk, frame + HOST_SIGNAL_FRAME_SP, &walk->sp);
 	walk->pc++; // Like a return address, which is looked up one earlier.
 	return loaded;
 }
@@ -149,15 +138,7 @@ static inline bool step(struct walk *walk, const struct step_rule *rule)
 static size_t unwind(struct tracer *tracer, uint64_t time_ns, bool *whole_ret)
 {
 	struct walk walk = { 0 };
-#ifdef __x86_64__
-	__asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0"
-			 : "=a"(walk.pc), "=c"(walk.sp), "=d"(walk.fp));
-#else
-	__asm__ volatile("mov %2, x29; mov %1, sp; adr %0, . + 4"
-			 : "=r"(walk.pc), "=r"(walk.sp), "=r"(walk.fp)
-			 :
-			 : "x30");
-#endif
+	host_read_frame(&walk.pc, &walk.sp, &walk.fp);
 	const struct thread_stack *own = &tracer->thread->stack;
 	walk.low = walk.sp;
 	if (!tracer->is_borrowed && own->low <= walk.sp &&

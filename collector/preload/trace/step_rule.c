@@ -2,19 +2,12 @@
 
 #include <dwarf.h>
 
-#include "common/arch/registers.h"
+#include "common/arch/host.h"
 #include "common/safe/macros.h"
 #include "common/safe/reader.h"
 
-// DWARF's numbers.
+// What the CFA is based on, where that is not a DWARF register number.
 enum {
-#ifdef __x86_64__
-	REGISTER_FP = X86_64_FP,
-	REGISTER_SP = X86_64_SP,
-#else
-	REGISTER_FP = AARCH64_FP,
-	REGISTER_SP = AARCH64_SP,
-#endif
 	REGISTER_NONE = 1000,
 	REGISTER_THROUGH_FP,
 };
@@ -165,7 +158,7 @@ static void read_cie(struct reader *cie, struct machine *m)
 
 static void set_saved(struct machine *m, uint64_t number, int64_t place)
 {
-	if (number == REGISTER_FP)
+	if (number == HOST_FP)
 		m->row.fp = place;
 	else if (number == m->return_register)
 		m->row.return_address = place;
@@ -174,13 +167,13 @@ static void set_saved(struct machine *m, uint64_t number, int64_t place)
 static void restore_saved(struct machine *m, uint64_t number)
 {
 	set_saved(m, number,
-		  number == REGISTER_FP ? m->initial.fp
-					: m->initial.return_address);
+		  number == HOST_FP ? m->initial.fp
+				    : m->initial.return_address);
 }
 
 static void set_cfa_expression(struct machine *m, struct reader expression)
 {
-	bool from_fp = take_fixed(&expression, 1) == DW_OP_breg0 + REGISTER_FP;
+	bool from_fp = take_fixed(&expression, 1) == DW_OP_breg0 + HOST_FP;
 	m->row.cfa_offset = take_signed(&expression);
 	bool loads = take_fixed(&expression, 1) == DW_OP_deref;
 	m->row.cfa_register = from_fp && loads && !reader_left(&expression)
@@ -190,7 +183,7 @@ static void set_cfa_expression(struct machine *m, struct reader expression)
 
 static int64_t place_of_expression(struct reader expression)
 {
-	return take_fixed(&expression, 1) == DW_OP_breg0 + REGISTER_FP &&
+	return take_fixed(&expression, 1) == DW_OP_breg0 + HOST_FP &&
 			       !take_signed(&expression) &&
 			       !reader_left(&expression)
 		       ? SAVED_AT_FP
@@ -324,9 +317,9 @@ static enum step_kind kind_of(const struct row *row)
 		return STEP_THROUGH_FP;
 	if (row->fp % 8)
 		return STEP_UNSUPPORTED;
-	return row->cfa_register == REGISTER_SP	  ? STEP_FROM_SP
-	       : row->cfa_register == REGISTER_FP ? STEP_FROM_FP
-						  : STEP_UNSUPPORTED;
+	return row->cfa_register == HOST_SP   ? STEP_FROM_SP
+	       : row->cfa_register == HOST_FP ? STEP_FROM_FP
+					      : STEP_UNSUPPORTED;
 }
 
 struct step_rule step_rule_find(uint64_t header, uint64_t end, uint64_t pc)

@@ -5,6 +5,7 @@
 #include "collector/preload/process.h"
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
+#include "common/arch/host.h"
 #include "common/safe/raw_syscall.h"
 
 enum {

@@ -1,7 +1,6 @@
 #include "collector/preload/wrap/sandbox.h"
 
 #include <errno.h>
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
@@ -11,15 +10,10 @@
 #include "collector/preload/process.h"
 #include "collector/preload/settings.h"
 #include "collector/preload/thread.h"
+#include "common/arch/host.h"
 #include "common/safe/macros.h"
 #include "common/safe/perf/perf_event.h"
 #include "common/safe/raw_syscall.h"
-
-#ifdef __x86_64__
-#define HOST_AUDIT_ARCH AUDIT_ARCH_X86_64
-#else
-#define HOST_AUDIT_ARCH AUDIT_ARCH_AARCH64
-#endif
 
 // A signal cannot be taken without these.
 static const int vital_calls[] = { SYS_rt_sigreturn, SYS_rt_sigprocmask };

@@ -2,14 +2,8 @@
 
 #include <sys/ioctl.h>
 
+#include "common/arch/host.h"
 #include "common/safe/perf/perf_event.h"
-
-// In config1 of an Arm PMU's event; x86 needs no asking.
-#ifdef __aarch64__
-#define USER_READS_BIT 2
-#else
-#define USER_READS_BIT 0
-#endif
 
 static int open_member(const struct counter_entry *entry,
 		       const struct counter_target *target, int leader_fd)
@@ -24,7 +18,7 @@ static int open_member(const struct counter_entry *entry,
 	attr.inherit = target->new_threads || target->new_processes;
 	attr.inherit_thread = target->new_threads && !target->new_processes;
 	if (target->user_reads && attr.type != PERF_TYPE_SOFTWARE)
-		attr.config1 |= USER_READS_BIT;
+		attr.config1 |= HOST_USER_READ_CONFIG1;
 	return perf_event_open(&attr, target->tid, target->cpu, leader_fd);
 }
 

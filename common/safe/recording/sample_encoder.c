@@ -1,5 +1,6 @@
 #include "common/safe/recording/sample_encoder.h"
 
+#include "common/arch/host.h"
 #include "common/safe/recording/layout.h"
 
 // A register with a value below this is stored although it is no address: the

@@ -1,8 +1,9 @@
 #include "common/safe/recording/stack_scan.h"
 
-#if defined(__x86_64__) && __has_include(<sys/platform/x86.h>)
-#include <sys/platform/x86.h>
-#endif
+#include "common/arch/host.h"
+
+// It defines HOST_STACK_SCANNERS and host_unusable_scanners().
+#include HOST_STACK_SCAN_HEADER
 
 static size_t equal_blocks(const uint64_t *words, const uint64_t *shadow,
 			   size_t count)
@@ -29,29 +30,9 @@ static struct sifted sift(const uint64_t *words, uint64_t *shadow,
 
 static const struct stack_scanner scalar = { "scalar", equal_blocks, sift };
 
-#ifdef __x86_64__
-// glibc has the answer already, and each CPUID is a trap in a virtual machine.
-static bool has_avx2(void)
-{
-#ifdef CPU_FEATURE_ACTIVE
-	return CPU_FEATURE_ACTIVE(AVX2);
-#else
-	return __builtin_cpu_supports("avx2");
-#endif
-}
-
 const struct stack_scanner *const *stack_scanners(void)
 {
-	static const struct stack_scanner *const all[] = { &stack_scanner_avx2,
-							   &stack_scanner_sse2,
+	static const struct stack_scanner *const all[] = { HOST_STACK_SCANNERS,
 							   &scalar, NULL };
-	return has_avx2() ? all : all + 1;
+	return all + host_unusable_scanners();
 }
-#else
-const struct stack_scanner *const *stack_scanners(void)
-{
-	static const struct stack_scanner *const all[] = { &stack_scanner_neon,
-							   &scalar, NULL };
-	return all;
-}
-#endif

@@ -44,8 +44,4 @@ struct stack_scanner {
 // follows it.
 const struct stack_scanner *const *stack_scanners(void);
 
-// For stack_scanners() alone.
-extern const struct stack_scanner stack_scanner_avx2, stack_scanner_sse2,
-	stack_scanner_neon;
-
 #endif

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness import SOURCE, run
 
-SCANNERS = (f"-I{SOURCE}", *sorted((SOURCE / "common/safe/recording").glob("stack_scan*.c")))
+SCANNERS = ("-D_GNU_SOURCE=", f"-I{SOURCE}", SOURCE / "common/safe/recording/stack_scan.c")
 
 
 def test_the_cpu_gets_the_best_that_it_has(build):

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/arch/host.h"
 #include "common/safe/recording/manifest.h"
 #include "common/safe/recording/recording.h"
 

@@ -1,6 +1,7 @@
 #include "collector/engine/ring/address_space.h"
 #include "collector/engine/ring/buffer.h"
 #include "collector/engine/ring/kernel_symbols.h"
+#include "common/arch/host.h"
 #include "testsuite/unit/unit.h"
 
 enum {

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/arch/registers.h"
+#include "common/arch/host.h"
 #include "testsuite/unit/unit.h"
 
 struct library {

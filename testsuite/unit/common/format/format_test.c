@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "common/arch/host.h"
 #include "common/base/alloc.h"
 #include "common/base/file.h"
 #include "common/format/sample_columns.h"

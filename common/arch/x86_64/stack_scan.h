@@ -1,12 +1,21 @@
+// common/arch/x86_64/stack_scan.h: the SSE2 and AVX2 stack scanners, for
+// common/safe/recording/stack_scan.c alone.
+#ifndef ERPROF_X86_64_STACK_SCAN_H
+#define ERPROF_X86_64_STACK_SCAN_H
+
+#include <immintrin.h>
+#if __has_include(<sys/platform/x86.h>)
+#include <sys/platform/x86.h>
+#endif
+
 #include "common/safe/recording/stack_scan.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-
-// Shifted down, an address has a low half and no high one.
+// Shifted right by LOWEST_ADDRESS_BIT, an address has a non-zero low half and a
+// zero high half. SSE2 can test that, though it cannot compare whole words.
 _Static_assert(ADDRESS_BITS - LOWEST_ADDRESS_BIT == 32, "SSE2 compares halves");
 
-// The compiler may otherwise load a vector once for each use.
+// Keeps a vector in a register. Otherwise the compiler may load it again for
+// each use, and another thread may have changed the stack in between.
 #define PIN(vector) __asm__("" : "+x"(vector))
 
 static inline __m128i load_2(const uint64_t *words)
@@ -31,7 +40,7 @@ static size_t equal_blocks_sse2(const uint64_t *words, const uint64_t *shadow,
 	return count;
 }
 
-// Of four words, bit N says that a half of word N is zero.
+// For four words: bit N is set if the low, or high, 32 bits of word N are zero.
 struct zero_halves {
 	uint64_t low, high;
 };
@@ -70,8 +79,9 @@ static struct sifted sift_sse2(const uint64_t *words, uint64_t *shadow,
 	return (struct sifted){ ~equal, addresses };
 }
 
-const struct stack_scanner stack_scanner_sse2 = { "sse2", equal_blocks_sse2,
-						  sift_sse2 };
+static const struct stack_scanner stack_scanner_sse2 = { "sse2",
+							 equal_blocks_sse2,
+							 sift_sse2 };
 
 #define AVX2 __attribute__((target("avx2")))
 
@@ -125,6 +135,22 @@ AVX2 static struct sifted sift_avx2(const uint64_t *words, uint64_t *shadow,
 	return (struct sifted){ ~equal, addresses };
 }
 
-const struct stack_scanner stack_scanner_avx2 = { "avx2", equal_blocks_avx2,
-						  sift_avx2 };
+static const struct stack_scanner stack_scanner_avx2 = { "avx2",
+							 equal_blocks_avx2,
+							 sift_avx2 };
+
+// Fastest first.
+#define HOST_STACK_SCANNERS &stack_scanner_avx2, &stack_scanner_sse2
+
+// How many at the start of that list this CPU cannot run. It asks glibc where
+// it can, because each CPUID instruction is a trap in a virtual machine.
+static size_t host_unusable_scanners(void)
+{
+#ifdef CPU_FEATURE_ACTIVE
+	return CPU_FEATURE_ACTIVE(AVX2) ? 0 : 1;
+#else
+	return __builtin_cpu_supports("avx2") ? 0 : 1;
+#endif
+}
+
 #endif

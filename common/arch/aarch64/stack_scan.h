@@ -1,10 +1,14 @@
-#include "common/safe/recording/stack_scan.h"
+// common/arch/aarch64/stack_scan.h: the NEON stack scanner, for
+// common/safe/recording/stack_scan.c alone.
+#ifndef ERPROF_AARCH64_STACK_SCAN_H
+#define ERPROF_AARCH64_STACK_SCAN_H
 
-#ifdef __aarch64__
 #include <arm_neon.h>
 
-static size_t equal_blocks(const uint64_t *words, const uint64_t *shadow,
-			   size_t count)
+#include "common/safe/recording/stack_scan.h"
+
+static size_t equal_blocks_neon(const uint64_t *words, const uint64_t *shadow,
+				size_t count)
 {
 	for (size_t block = 0; block < count; block++) {
 		uint64x2_t bits = vdupq_n_u64(0);
@@ -19,9 +23,11 @@ static size_t equal_blocks(const uint64_t *words, const uint64_t *shadow,
 	return count;
 }
 
-// NEON cannot gather the signs of its lanes, so each lane builds half a mask.
-static struct sifted sift(const uint64_t *words, uint64_t *shadow,
-			  uint64_t signature_mask)
+// NEON has no instruction that turns a comparison into a bit mask. So one lane
+// collects the bits of the even words, the other those of the odd words, and
+// the two are added at the end.
+static struct sifted sift_neon(const uint64_t *words, uint64_t *shadow,
+			       uint64_t signature_mask)
 {
 	const uint64x2_t plain = vdupq_n_u64(~signature_mask);
 	const uint64x2_t lowest = vdupq_n_u64(1ULL << LOWEST_ADDRESS_BIT);
@@ -29,7 +35,8 @@ static struct sifted sift(const uint64_t *words, uint64_t *shadow,
 	uint64x2_t bit = { 1, 2 }, equal = { 0 }, addresses = { 0 };
 	for (unsigned i = 0; i < BLOCK_WORDS; i += 2) {
 		uint64x2_t values = vld1q_u64(words + i);
-		// The compiler may otherwise load it once for each use.
+		// Otherwise the compiler may load it again for each use, and
+		// another thread may have changed the stack in between.
 		__asm__("" : "+w"(values));
 		equal |= vceqq_u64(values, vld1q_u64(shadow + i)) & bit;
 		addresses |= vcltq_u64((values & plain) - lowest, span) & bit;
@@ -39,5 +46,16 @@ static struct sifted sift(const uint64_t *words, uint64_t *shadow,
 	return (struct sifted){ ~vaddvq_u64(equal), vaddvq_u64(addresses) };
 }
 
-const struct stack_scanner stack_scanner_neon = { "neon", equal_blocks, sift };
+static const struct stack_scanner stack_scanner_neon = { "neon",
+							 equal_blocks_neon,
+							 sift_neon };
+
+#define HOST_STACK_SCANNERS &stack_scanner_neon
+
+// Every AArch64 CPU has NEON.
+static size_t host_unusable_scanners(void)
+{
+	return 0;
+}
+
 #endif
