@@ -65,6 +65,8 @@ struct mark {
 struct process_data {
 	struct account *accounts; // One for each channel of the run.
 	uint64_t counted_until_ns; // Its last usage record.
+	// Whether the kernel gave the times in that record.
+	bool has_exact_time;
 	struct object *jit;
 	VECTOR(struct mark) marks;
 };

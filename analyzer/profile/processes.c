@@ -139,11 +139,15 @@ static void add_usage(struct profile *profile, uint32_t index)
 				usage->paused != 0;
 			last.paused = usage->paused;
 			last.time_ns = usage->time_ns;
+			last.time_source = usage->time_source;
 			last.user_ns = MAX(last.user_ns, usage->user_ns);
 			last.system_ns = MAX(last.system_ns, usage->system_ns);
 		}
 	}
-	profile->data->processes.items[index].counted_until_ns = last.time_ns;
+	struct process_data *data = &profile->data->processes.items[index];
+	data->counted_until_ns = last.time_ns;
+	data->has_exact_time = last.time_source == TIME_SOURCE_GETRUSAGE ||
+			       last.time_source == TIME_SOURCE_CPU_CLOCK;
 }
 
 bool process_was_paused(const struct process *process, uint64_t time_ns)

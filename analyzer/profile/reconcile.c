@@ -257,22 +257,16 @@ static void settle_rest_of_run(const struct measure *measure)
 		  &claims);
 }
 
-// Figures from /proc are rounded down to hundredths of a second.
-static bool has_exact_time(const struct process *process)
-{
-	return process->user_ns % (10 * NS_PER_MS) ||
-	       process->system_ns % (10 * NS_PER_MS);
-}
-
 static void book_process_time(const struct measure *measure, uint32_t index)
 {
 	struct profile *profile = measure->profile;
 	const struct run *run = &profile->runs.items[measure->run];
 	struct process *process = &profile->processes.items[index];
 	uint64_t waited[2];
+	bool is_exact = profile->data->processes.items[index].has_exact_time;
 	// The figure of a run is an upper bound for its only process.
 	bool adopts =
-		!has_exact_time(process) &&
+		!is_exact &&
 		profile->data->runs.items[measure->run].process_count == 1 &&
 		waited_time(profile, measure->run, waited);
 	if (adopts) {
@@ -280,11 +274,11 @@ static void book_process_time(const struct measure *measure, uint32_t index)
 		process->user_ns = run->user_ns;
 		process->system_ns = run->system_ns;
 	}
-	// A rounded figure must not scale samples down.
+	// An estimate must not scale samples down.
 	uint64_t covered = 0;
 	for (size_t part = 0; part < measure->channel_count; part++)
 		covered += account_of(measure, index, part)->covered;
-	bool stands = !adopts && !has_exact_time(process) &&
+	bool stands = !adopts && !is_exact &&
 		      covered > process->user_ns + process->system_ns;
 	if (adopts || stands)
 		profile->data->processes.items[index].counted_until_ns =

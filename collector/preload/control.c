@@ -36,7 +36,7 @@ static struct usage_record usage_now(enum usage_reason reason)
 	struct rusage usage = { 0 };
 	// getrusage() alone misses the time since the last tick.
 	raw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	raw_syscall(SYS_getrusage, RUSAGE_SELF, &usage);
+	bool is_read = raw_syscall(SYS_getrusage, RUSAGE_SELF, &usage) == 0;
 	return (struct usage_record){
 		.time_ns = monotonic_ns(),
 		.reason = reason,
@@ -50,6 +50,8 @@ static struct usage_record usage_now(enum usage_reason reason)
 		.involuntary_switches = usage.ru_nivcsw,
 		.input_blocks = usage.ru_inblock,
 		.output_blocks = usage.ru_oublock,
+		.time_source =
+			is_read ? TIME_SOURCE_GETRUSAGE : TIME_SOURCE_ESTIMATE,
 	};
 }
 

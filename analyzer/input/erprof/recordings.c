@@ -11,6 +11,7 @@
 #include "common/base/index_map.h"
 #include "common/format/sample_decoder.h"
 #include "common/format/scan.h"
+#include "common/safe/recording/manifest.h"
 
 enum {
 	// Small enough to share among threads, large enough to be worth it.
@@ -339,6 +340,25 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
 	}
 }
 
+// Formats 1.0 and 1.1 do not say where a record's times came from, but their
+// writers followed fixed rules. The preload library called getrusage(), and
+// left zeros if that failed. The ring engine read the process's CPU-time clock,
+// except for the first record of an image that it had not attached to.
+static enum time_source implied_time_source(const struct experiment *experiment,
+					    const struct image *image,
+					    const struct usage_record *usage)
+{
+	if (!usage->user_ns && !usage->system_ns)
+		return TIME_SOURCE_ESTIMATE;
+	const char *engine = experiment_fact(experiment, MANIFEST_ENGINE);
+	if (!engine || strcmp(engine, "ring") != 0)
+		return TIME_SOURCE_GETRUSAGE;
+	return usage->reason == USAGE_START &&
+			       image->record.origin != IMAGE_ATTACHED
+		       ? TIME_SOURCE_ESTIMATE
+		       : TIME_SOURCE_CPU_CLOCK;
+}
+
 // Every kind of record starts with its time.
 static int compare_times(const void *a, const void *b)
 {
@@ -364,6 +384,10 @@ void recordings_finish(struct experiment *experiment)
 		vector_sort(&image->mappings, compare_times);
 		vector_sort(&image->threads, compare_times);
 		vector_sort(&image->usage, compare_times);
+		vector_for_each(usage, &image->usage)
+			if (usage->time_source == TIME_SOURCE_UNSTATED)
+				usage->time_source = implied_time_source(
+					experiment, image, usage);
 		vector_sort(&image->counters, compare_times);
 	}
 

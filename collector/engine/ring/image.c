@@ -113,6 +113,9 @@ static void start_image(struct ring_process *process, enum image_origin origin,
 	};
 	write_meta(process, (struct meta_record){ .type = RECORD_IMAGE,
 						  .image = image });
+	// Only an attach reads the process's clock before its first record.
+	if (origin != IMAGE_ATTACHED)
+		process->usage.time_source = TIME_SOURCE_ESTIMATE;
 	write_usage(process, USAGE_START, time_ns);
 }
 
@@ -194,6 +197,7 @@ static void estimate_usage_at_exec(struct ring_process *process)
 		MIN(usage->user_ns + process->sampled_user_ns, now.user_ns);
 	usage->system_ns = MIN(usage->system_ns + process->sampled_system_ns,
 			       now.system_ns);
+	usage->time_source = TIME_SOURCE_ESTIMATE;
 }
 
 void image_end(struct ring_process *process, uint64_t time_ns, bool at_exec)

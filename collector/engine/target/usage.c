@@ -29,6 +29,7 @@ bool usage_read_times(pid_t pid, struct usage_record *usage)
 	usage->system_ns = MIN(MAX(system_ns, usage->system_ns),
 			       total_ns - usage->user_ns);
 	usage->user_ns = total_ns - usage->system_ns;
+	usage->time_source = TIME_SOURCE_CPU_CLOCK;
 	usage->minor_faults = stat.minor_faults;
 	usage->major_faults = stat.major_faults;
 	return true;

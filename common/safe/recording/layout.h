@@ -12,7 +12,7 @@
 // adds.
 enum {
 	FORMAT_MAJOR = 1,
-	FORMAT_MINOR = 1
+	FORMAT_MINOR = 2
 };
 
 #define ENV_DESCRIPTOR "SP_COLLECTOR_PARAMS"

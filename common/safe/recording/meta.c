@@ -26,7 +26,7 @@ struct field {
 	}
 
 enum {
-	MAX_FIELDS = 13
+	MAX_FIELDS = 14
 };
 
 // The fields of each type of record, in the order in which they are stored.
@@ -56,6 +56,7 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
 		FIELD(usage.major_faults), FIELD(usage.voluntary_switches),
 		FIELD(usage.involuntary_switches), FIELD(usage.input_blocks),
 		FIELD(usage.output_blocks), FIELD(usage.label),
+		FIELD(usage.time_source),
 	},
 	[RECORD_COUNTER] = {
 		FIELD(counter.time_ns), FIELD(counter.tid), FIELD(counter.tag),

@@ -79,6 +79,16 @@ enum usage_reason {
 	USAGE_END, // An exit or exec; the exec may fail, and records follow.
 };
 
+// Where the user and system time of a usage record came from.
+enum time_source {
+	TIME_SOURCE_UNSTATED, // Formats 1.0 and 1.1 did not store it.
+	TIME_SOURCE_GETRUSAGE, // The process asked the kernel itself.
+	TIME_SOURCE_CPU_CLOCK, // collect read the process's CPU-time clock.
+	// The kernel could not be asked. The times are the previous reading, or
+	// zero, plus the weights of any samples since then.
+	TIME_SOURCE_ESTIMATE,
+};
+
 // getrusage() of the process, so the values go on growing across exec.
 struct usage_record {
 	uint64_t time_ns;
@@ -89,6 +99,7 @@ struct usage_record {
 	uint64_t voluntary_switches, involuntary_switches;
 	uint64_t input_blocks, output_blocks;
 	const char *label;
+	uint64_t time_source; // enum time_source.
 };
 
 // The exact count of one counter in one thread, while not paused; or, with a

@@ -114,14 +114,12 @@ void add_meta(struct meta_record record, double time_ms)
 		ck_abort_msg("cannot write a record");
 }
 
-// One nanosecond is system time: a figure from getrusage() is hardly ever
-// round, as one from /proc is.
 void add_usage(double time_ms, double cpu_ms)
 {
 	uint64_t cpu_ns = (uint64_t)(cpu_ms * NS_PER_MS);
 	struct usage_record usage = { .reason = USAGE_PROGRESS,
-				      .user_ns = cpu_ns - (cpu_ns > 0),
-				      .system_ns = cpu_ns > 0 };
+				      .time_source = TIME_SOURCE_GETRUSAGE,
+				      .user_ns = cpu_ns };
 	add_meta((struct meta_record){ RECORD_USAGE, .usage = usage }, time_ms);
 }
 

@@ -1,3 +1,4 @@
+#include "common/safe/recording/manifest.h"
 #include "testsuite/unit/analyzer/synthetic.h"
 
 static void begin_run(const char *descriptor)
@@ -143,12 +144,49 @@ START_TEST(the_run_has_the_larger_of_wait4_and_its_processes)
 }
 END_TEST
 
-START_TEST(a_rounded_figure_scales_nothing_down)
+// The digits of a figure say nothing of its source: 20 ms may be exact, and
+// 23 ms an estimate.
+START_TEST(only_the_kernels_own_figure_scales_samples_down)
 {
+	static const struct {
+		enum time_source source;
+		uint64_t cpu_ms, expected_ms;
+	} cases[] = {
+		{ TIME_SOURCE_GETRUSAGE, 20, 20 },
+		{ TIME_SOURCE_CPU_CLOCK, 20, 20 },
+		{ TIME_SOURCE_ESTIMATE, 20, 28 },
+		{ TIME_SOURCE_ESTIMATE, 23, 28 },
+	};
 	begin_run("p:4000;");
 	add_samples(0, 7, "ma");
-	add_switch(30, 20, false);
-	assert_ms(load_profile("a.er"), "a", 28);
+	struct usage_record usage = { .reason = USAGE_END,
+				      .user_ns = cases[_i].cpu_ms * NS_PER_MS,
+				      .time_source = cases[_i].source };
+	add_meta((struct meta_record){ RECORD_USAGE, .usage = usage }, 30);
+	assert_ms(load_profile("a.er"), "a", cases[_i].expected_ms);
+}
+END_TEST
+
+// After an exec, the ring engine's first record repeats its estimate.
+START_TEST(an_unstated_source_follows_from_the_engine)
+{
+	static const struct {
+		const char *engine;
+		enum usage_reason reason;
+		uint64_t cpu_ms, expected_ms;
+	} cases[] = {
+		{ "preload", USAGE_START, 20, 20 },
+		{ "preload", USAGE_END, 0, 28 }, // getrusage() failed.
+		{ "ring", USAGE_END, 20, 20 },
+		{ "ring", USAGE_START, 23, 28 },
+	};
+	begin_run("p:4000;");
+	manifest_append("a.er", MANIFEST_ENGINE, cases[_i].engine);
+	add_samples(0, 7, "ma");
+	struct usage_record usage = { .reason = cases[_i].reason,
+				      .user_ns = cases[_i].cpu_ms * NS_PER_MS };
+	add_meta((struct meta_record){ RECORD_USAGE, .usage = usage }, 30);
+	assert_ms(load_profile("a.er"), "a", cases[_i].expected_ms);
 }
 END_TEST
 
@@ -203,7 +241,10 @@ SUITE(reconcile)
 	tcase_add_test(tests, short_processes_are_reconciled_as_a_pool);
 	tcase_add_loop_test(
 		tests, the_run_has_the_larger_of_wait4_and_its_processes, 0, 3);
-	tcase_add_test(tests, a_rounded_figure_scales_nothing_down);
+	tcase_add_loop_test(
+		tests, only_the_kernels_own_figure_scales_samples_down, 0, 4);
+	tcase_add_loop_test(tests, an_unstated_source_follows_from_the_engine,
+			    0, 4);
 	tcase_add_loop_test(tests, a_shared_counter_is_scaled_by_its_time, 0,
 			    2);
 	tcase_add_test(tests, a_counter_that_never_ran_has_no_column);
