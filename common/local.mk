@@ -11,5 +11,6 @@ COMMON_LIBS = $(LIBIBERTY_LIBS) $(ZLIB_LIBS) -lm
 include common/arch/local.mk
 include common/base/local.mk
 include common/format/local.mk
+include common/perf/local.mk
 include common/proc/local.mk
 include common/safe/local.mk

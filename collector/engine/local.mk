@@ -12,7 +12,6 @@ libcollect_a_SOURCES += \
 	collector/engine/ring/buffer.c collector/engine/ring/buffer.h \
 	collector/engine/ring/events.c collector/engine/ring/events.h \
 	collector/engine/ring/image.c collector/engine/ring/image.h \
-	collector/engine/ring/kernel_record.c collector/engine/ring/kernel_record.h \
 	collector/engine/ring/kernel_symbols.c collector/engine/ring/kernel_symbols.h \
 	collector/engine/ring/ring.c collector/engine/ring/ring.h \
 	collector/engine/ring/stack.c collector/engine/ring/stack.h \

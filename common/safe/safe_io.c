@@ -60,11 +60,13 @@ bool path_join(const char *directory, const char *name, char ret[PATH_MAX])
 	return writer_string(&path);
 }
 
-void path_cut_deleted_mark(char *path)
+bool path_cut_deleted_mark(char *path)
 {
 	static const char mark[] = " (deleted)";
 	size_t length = strlen(path), mark_length = sizeof(mark) - 1;
-	if (length > mark_length &&
-	    strcmp(path + length - mark_length, mark) == 0)
-		path[length - mark_length] = '\0';
+	if (length <= mark_length ||
+	    strcmp(path + length - mark_length, mark) != 0)
+		return false;
+	path[length - mark_length] = '\0';
+	return true;
 }

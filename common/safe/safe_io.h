@@ -39,6 +39,7 @@ int raw_open_thread_file(pid_t tid, const char *name);
 bool path_join(const char *directory, const char *name, char ret[PATH_MAX]);
 
 // Cuts off the " (deleted)" that the kernel adds to the path of a removed file.
-void path_cut_deleted_mark(char *path);
+// Returns whether it was there.
+bool path_cut_deleted_mark(char *path);
 
 #endif

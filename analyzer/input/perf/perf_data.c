@@ -43,43 +43,38 @@ struct scratch {
 };
 
 static void scan_sample(struct experiment *experiment, struct perf_event *event,
-			struct reader body)
+			struct kernel_record *record)
 {
 	struct perf_data *data = experiment->format_state;
-	struct perf_sample_head head;
-	if (!perf_sample_read_head(&event->attr, &body, &head))
+	if (!kernel_record_read_id(record, event->attr.sample_type))
 		return;
 	event->has_samples = true;
-	perf_tasks_add_sampled(&data->tasks, head.pid);
-	experiment->start_ns = MIN(experiment->start_ns, head.time_ns);
+	perf_tasks_add_sampled(&data->tasks, record->pid);
+	experiment->start_ns = MIN(experiment->start_ns, record->time_ns);
 }
 
 static void scan_kernel_record(struct experiment *experiment,
-			       struct perf_record record)
+			       struct kernel_record *record)
 {
 	struct perf_data *data = experiment->format_state;
-	struct perf_event *event = perf_header_event(&data->header, &record);
-	uint64_t count = 0;
+	struct perf_event *event = perf_header_event(&data->header, record);
 	if (!event)
 		return;
-	switch (record.type) {
+	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		scan_sample(experiment, event, record.body);
+		scan_sample(experiment, event, record);
 		break;
 	case PERF_RECORD_LOST:
-		if (reader_take(&record.body, sizeof(uint64_t)) &&
-		    reader_u64(&record.body, &count))
-			data->lost_records += count;
+		data->lost_records += kernel_record_lost_count(record);
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
-		if (reader_u64(&record.body, &count))
-			data->lost_samples += count;
+		data->lost_samples += kernel_record_lost_count(record);
 		break;
 	case PERF_RECORD_THROTTLE:
 		data->was_throttled = true;
 		break;
 	default:
-		perf_tasks_add(&data->tasks, experiment, &event->attr, record);
+		perf_tasks_add(&data->tasks, experiment, &event->attr, *record);
 	}
 }
 
@@ -87,13 +82,13 @@ static struct error *scan_plain(struct experiment *experiment)
 {
 	struct perf_data *data = experiment->format_state;
 	struct reader r = reader_of(data->records);
-	struct perf_record record;
+	struct kernel_record record;
 	for (size_t start = 0;;) {
 		bool more =
 			!activity_must_stop() && perf_record_next(&r, &record);
 		struct error *err = NULL;
 		if (more && record.type < TOOL_RECORD_FIRST)
-			scan_kernel_record(experiment, record);
+			scan_kernel_record(experiment, &record);
 		else if (more)
 			err = perf_header_add(&data->header, record);
 		if (err)
@@ -175,9 +170,10 @@ static void scan_compressed(struct experiment *experiment)
 			vector_push(&data->plain_batches, block);
 		experiment->batch_count++;
 		struct reader r = reader_of(block);
-		for (struct perf_record record; perf_record_next(&r, &record);)
+		for (struct kernel_record record;
+		     perf_record_next(&r, &record);)
 			if (record.type < TOOL_RECORD_FIRST)
-				scan_kernel_record(experiment, record);
+				scan_kernel_record(experiment, &record);
 	}
 	if (is_helped)
 		pthread_join(helper, NULL);
@@ -286,20 +282,18 @@ static struct bytes inflate_in_turn(struct perf_data *data, size_t turn,
 }
 
 static bool read_sample(const struct experiment *experiment,
-			struct perf_record *record,
+			struct kernel_record *record,
 			struct perf_sample_buffer *buffer,
 			struct sample_sink *sink)
 {
 	const struct perf_data *data = experiment->format_state;
 	const struct perf_event *event =
 		perf_header_event(&data->header, record);
-	struct perf_sample_head head;
 	if (!event || !event->has_samples ||
-	    !perf_sample_read_head(&event->attr, &record->body, &head) ||
-	    !perf_sample_read_rest(event, data->arch, record, &head, buffer))
+	    !perf_sample_read(event, data->arch, record, buffer))
 		return false;
-	uint32_t image = perf_tasks_image(&data->tasks, experiment, head.pid,
-					  head.time_ns);
+	uint32_t image = perf_tasks_image(&data->tasks, experiment, record->pid,
+					  record->time_ns);
 	if (image != INDEX_NONE)
 		sink->take(sink, image, &buffer->sample);
 	return image != INDEX_NONE;
@@ -319,7 +313,7 @@ static void read_batch(const struct experiment *experiment, size_t batch,
 				    : inflate_in_turn(data, batch - plain_count,
 						      scratch->block);
 	struct reader r = reader_of(records);
-	for (struct perf_record record; perf_record_next(&r, &record);)
+	for (struct kernel_record record; perf_record_next(&r, &record);)
 		if (record.type == PERF_RECORD_SAMPLE &&
 		    !read_sample(experiment, &record, &scratch->buffer, sink))
 			sink->damaged_bytes += record.body.size;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "common/perf/mapping_kind.h"
 #include "common/proc/process.h"
 #include "common/safe/recording/manifest.h"
 
@@ -223,7 +224,8 @@ void perf_identify_binaries(struct perf_header *header,
 	VECTOR(bool) is_newer = { 0 }; // For the binaries beyond those.
 	vector_for_each(image, &experiment->images) {
 		vector_for_each(mapping, &image->mappings) {
-			if (mapping->build_id.size)
+			if (mapping->build_id.size ||
+			    mapping->file_mtime_ns == MTIME_OF_NO_FILE)
 				continue;
 			uint32_t index = string_table_intern(&header->binaries,
 							     mapping->path);
@@ -232,9 +234,7 @@ void perf_identify_binaries(struct perf_header *header,
 					header->build_ids.items[index];
 				continue;
 			}
-			// A 32-bit process has another vDSO.
-			if (strcmp(mapping->path, "[vdso]") == 0 &&
-			    mapping->start > UINT32_MAX)
+			if (strcmp(mapping->path, VDSO_PATH) == 0)
 				mapping->contents = vdso;
 			// With -z or a pipe there are no build-ids. A binary
 			// that is newer than the recording is then given a time
@@ -243,7 +243,8 @@ void perf_identify_binaries(struct perf_header *header,
 				vector_push(&is_newer,
 					    modified_ns(mapping->path) >
 						    recorded_ns);
-			mapping->file_mtime_ns = is_newer.items[index - known];
+			if (is_newer.items[index - known])
+				mapping->file_mtime_ns = MTIME_OF_NO_FILE;
 		}
 	}
 	vector_deinit(&is_newer);

@@ -82,7 +82,7 @@ static const char *take_string(struct reader *r)
 	uint32_t size = 0;
 	reader_u32(r, &size);
 	struct reader text = take_part(r, size);
-	return perf_record_string(&text);
+	return kernel_record_string(&text);
 }
 
 static struct error *add_event(struct perf_header *header, struct reader attr,
@@ -104,7 +104,8 @@ static struct error *add_event(struct perf_header *header, struct reader attr,
 	return NULL;
 }
 
-static void add_build_id(struct perf_header *header, struct perf_record record)
+static void add_build_id(struct perf_header *header,
+			 struct kernel_record record)
 {
 	struct {
 		uint32_t pid;
@@ -113,7 +114,7 @@ static void add_build_id(struct perf_header *header, struct perf_record record)
 	} fields = { 0 };
 	const uint8_t *bytes = record.body.data + sizeof(fields.pid);
 	const char *path = reader_copy(&record.body, &fields, sizeof(fields))
-				   ? perf_record_string(&record.body)
+				   ? kernel_record_string(&record.body)
 				   : NULL;
 	size_t size = record.misc & MISC_BUILD_ID_SIZE ? fields.size
 						       : MAX_BUILD_ID_SIZE;
@@ -149,7 +150,7 @@ static struct error *add_feature(struct perf_header *header, uint64_t feature,
 		[FEATURE_CPUID] = MANIFEST_CPU_ID,
 	};
 	const char *text;
-	struct perf_record record;
+	struct kernel_record record;
 	switch (feature) {
 	case FEATURE_BUILD_ID:
 		while (perf_record_next(&r, &record))
@@ -244,7 +245,7 @@ struct error *perf_header_read(struct perf_header *header, struct bytes file,
 }
 
 struct error *perf_header_add(struct perf_header *header,
-			      struct perf_record record)
+			      struct kernel_record record)
 {
 	uint64_t first = 0;
 	struct reader rest = record.body;
@@ -270,42 +271,18 @@ struct error *perf_header_add(struct perf_header *header,
 	}
 }
 
-static size_t size_of_fields(uint64_t sample_type, uint64_t fields)
-{
-	return __builtin_popcountll(sample_type & fields) * sizeof(uint64_t);
-}
-
-// perf makes sure that all events have the id in the same place.
-static bool read_id(uint64_t type, const struct perf_record *record,
-		    uint64_t *ret)
-{
-	struct reader r = record->body;
-	if (!(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
-		return false;
-	if (type & PERF_SAMPLE_IDENTIFIER)
-		type = 0;
-	size_t before =
-		record->type == PERF_RECORD_SAMPLE
-			? size_of_fields(type, PERF_SAMPLE_IP |
-						       PERF_SAMPLE_TID |
-						       PERF_SAMPLE_TIME |
-						       PERF_SAMPLE_ADDR)
-			: r.size - sizeof(*ret) -
-				  size_of_fields(type, PERF_SAMPLE_STREAM_ID |
-							       PERF_SAMPLE_CPU);
-	return reader_take(&r, before) && reader_u64(&r, ret);
-}
-
 struct perf_event *perf_header_event(const struct perf_header *header,
-				     const struct perf_record *record)
+				     const struct kernel_record *record)
 {
 	struct perf_event *events = header->events.items;
 	if (header->events.count <= 1)
 		return events;
+	// perf makes sure that all events have the id in the same place.
 	uint64_t id;
-	uint32_t index = read_id(events[0].attr.sample_type, record, &id)
-				 ? index_map_find(&header->event_by_id, id)
-				 : INDEX_NONE;
+	uint32_t index =
+		kernel_record_event_id(record, events[0].attr.sample_type, &id)
+			? index_map_find(&header->event_by_id, id)
+			: INDEX_NONE;
 	if (index != INDEX_NONE)
 		return &events[index];
 	// What perf made up for a running process has the first event's form.

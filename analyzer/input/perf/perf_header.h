@@ -39,10 +39,10 @@ struct error *perf_header_read(struct perf_header *header, struct bytes file,
 
 // Takes what a record of pipe mode has to add, if anything.
 struct error *perf_header_add(struct perf_header *header,
-			      struct perf_record record);
+			      struct kernel_record record);
 
 // The event of a kernel's record; NULL if that cannot be told.
 struct perf_event *perf_header_event(const struct perf_header *header,
-				     const struct perf_record *record);
+				     const struct kernel_record *record);
 
 #endif

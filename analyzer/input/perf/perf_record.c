@@ -2,35 +2,21 @@
 
 #include "common/base/alloc.h"
 
-bool perf_record_next(struct reader *records, struct perf_record *ret)
+bool perf_record_next(struct reader *records, struct kernel_record *ret)
 {
 	struct reader ahead = *records;
-	struct perf_event_header header;
-	if (!reader_copy(&ahead, &header, sizeof(header)) ||
-	    header.size < sizeof(header))
-		return false;
-	struct reader body = { .size = header.size - sizeof(header) };
-	body.data = reader_take(&ahead, body.size);
-	if (!body.data)
+	if (!kernel_record_next(&ahead, ret))
 		return false;
 
-	// Tracepoint formats follow their record, outside its size.
+	// The formats of tracepoints follow their record, which does not count
+	// them in its size.
 	uint32_t extra;
-	struct reader peek = body;
-	if (header.type == TOOL_RECORD_TRACING_DATA &&
-	    (!reader_u32(&peek, &extra) || !reader_take(&ahead, extra)))
+	struct reader body = ret->body;
+	if (ret->type == TOOL_RECORD_TRACING_DATA &&
+	    (!reader_u32(&body, &extra) || !reader_take(&ahead, extra)))
 		return false;
-	*ret = (struct perf_record){ header.type, header.misc, body };
 	*records = ahead;
 	return true;
-}
-
-const char *perf_record_string(const struct reader *r)
-{
-	if (!reader_left(r))
-		return NULL;
-	const char *text = (const char *)r->data + r->offset;
-	return memchr(text, '\0', reader_left(r)) ? text : NULL;
 }
 
 void perf_inflater_deinit(struct perf_inflater *inflater)
@@ -40,7 +26,7 @@ void perf_inflater_deinit(struct perf_inflater *inflater)
 
 static bool refill(struct perf_inflater *inflater)
 {
-	struct perf_record record;
+	struct kernel_record record;
 	while (perf_record_next(&inflater->records, &record)) {
 		uint64_t size = reader_left(&record.body);
 		if (record.type == TOOL_RECORD_COMPRESSED2)
@@ -74,7 +60,7 @@ struct bytes perf_inflate(struct perf_inflater *inflater, uint8_t *block)
 	}
 
 	struct reader records = { .data = block, .size = output.pos };
-	for (struct perf_record record; perf_record_next(&records, &record);)
+	for (struct kernel_record record; perf_record_next(&records, &record);)
 		;
 	inflater->failed |= reader_left(&records) > sizeof(inflater->tail);
 	inflater->tail_size = inflater->failed ? 0 : reader_left(&records);

@@ -3,10 +3,9 @@
 #ifndef ERPROF_PERF_RECORD_H
 #define ERPROF_PERF_RECORD_H
 
-#include <linux/perf_event.h>
 #include <zstd.h>
 
-#include "common/safe/reader.h"
+#include "common/perf/kernel_record.h"
 
 // The types that the perf tool adds to the kernel's.
 enum {
@@ -21,17 +20,8 @@ enum {
 	TOOL_RECORD_COMPRESSED2 = 83,
 };
 
-struct perf_record {
-	uint32_t type;
-	uint16_t misc;
-	struct reader body;
-};
-
-// False, with nothing consumed, at the end or at damage.
-bool perf_record_next(struct reader *records, struct perf_record *ret);
-
-// A string that ends within the reader's bytes, or NULL. Consumes nothing.
-const char *perf_record_string(const struct reader *r);
+// As kernel_record_next(), but it knows perf's own records too.
+bool perf_record_next(struct reader *records, struct kernel_record *ret);
 
 enum {
 	PERF_BLOCK_SIZE = 1 << 20

@@ -1,20 +1,18 @@
 #include "analyzer/input/perf/perf_tasks.h"
 
-#include <sys/mman.h>
-
-#include "common/base/text.h"
+#include "common/perf/mapping_kind.h"
+#include "common/safe/affix.h"
+#include "common/safe/safe_io.h"
 
 #define KERNEL_MAPPING "[kernel.kallsyms]"
 
 enum {
-	MAX_INHERITED_MAPPINGS = 4 << 20,
-	MISC_MMAP_BUILD_ID = 1 << 14,
+	MAX_INHERITED_MAPPINGS = 4 << 20
 };
 
 struct timed_record {
-	uint64_t time_ns;
 	size_t order;
-	struct perf_record record;
+	struct kernel_record record;
 };
 
 struct builder {
@@ -34,38 +32,29 @@ void perf_tasks_deinit(struct perf_tasks *tasks)
 	vector_deinit(&tasks->names);
 }
 
-// From the fields that end any record but a sample; 0 if it has none.
-static uint64_t time_of(const struct perf_event_attr *attr, struct reader body)
-{
-	uint64_t type = attr->sample_id_all ? attr->sample_type : 0;
-	size_t from_end =
-		8 * __builtin_popcountll(
-			    type & (PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-				    PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
-				    PERF_SAMPLE_IDENTIFIER));
-	uint64_t time_ns = 0;
-	if ((type & PERF_SAMPLE_TIME) &&
-	    reader_take(&body, body.size - from_end))
-		reader_u64(&body, &time_ns);
-	return time_ns;
-}
-
 void perf_tasks_add(struct perf_tasks *tasks, struct experiment *experiment,
 		    const struct perf_event_attr *attr,
-		    struct perf_record record)
+		    struct kernel_record record)
 {
+	struct kernel_mapping mapping;
 	bool is_mapping = record.type == PERF_RECORD_MMAP ||
 			  record.type == PERF_RECORD_MMAP2;
-	if (is_mapping ? record.misc & PERF_RECORD_MISC_MMAP_DATA
-		       : record.type != PERF_RECORD_COMM &&
-				 record.type != PERF_RECORD_FORK)
+	// perf's record of the kernel's own mapping may not call it code.
+	bool is_wanted =
+		is_mapping ? kernel_record_mapping(&record, &mapping) &&
+				     (mapping.is_code || mapping.pid == -1)
+			   : record.type == PERF_RECORD_COMM ||
+				     record.type == PERF_RECORD_FORK;
+	if (!is_wanted)
 		return;
+	// A record that has no time gets 0, and so keeps its place in the file.
+	kernel_record_read_id(&record,
+			      attr->sample_id_all ? attr->sample_type : 0);
 	size_t size = record.body.size;
 	record.body.data = experiment_own(
 		experiment, xmemdup(record.body.data, size, size));
 	vector_push(&tasks->pending,
-		    (struct timed_record){ time_of(attr, record.body),
-					   tasks->pending.count, record });
+		    (struct timed_record){ tasks->pending.count, record });
 }
 
 void perf_tasks_add_sampled(struct perf_tasks *tasks, uint32_t pid)
@@ -105,63 +94,38 @@ static struct image *current_image(struct builder *builder, uint32_t pid)
 				   : &builder->experiment->images.items[index];
 }
 
-static bool is_anonymous(const char *path)
+static void apply_mapping(struct builder *builder, struct kernel_record *record)
 {
-	if (path[0] == '[')
-		return strcmp(path, "[vdso]") != 0;
-	return path[0] != '/' || starts_with(path, "//anon") ||
-	       starts_with(path, "/dev/zero") || starts_with(path, "/memfd:") ||
-	       starts_with(path, "/anon_hugepage") ||
-	       starts_with(path, "/SYSV");
-}
-
-// What PERF_RECORD_MMAP2 has more. False for what is not code.
-static bool read_identity(struct perf_record *record,
-			  struct mapping_record *mapping)
-{
-	enum {
-		IDENTITY_SIZE = 24,
-		BUILD_ID_OFFSET = 4
-	};
-	const uint8_t *identity = reader_take(&record->body, IDENTITY_SIZE);
-	uint64_t protection; // And the flags.
-	if (!identity || !reader_u64(&record->body, &protection))
-		return false;
-	if ((record->misc & MISC_MMAP_BUILD_ID) &&
-	    identity[0] <= IDENTITY_SIZE - BUILD_ID_OFFSET)
-		mapping->build_id = (struct bytes){ identity + BUILD_ID_OFFSET,
-						    identity[0] };
-	return protection & PROT_EXEC;
-}
-
-static void apply_mapping(struct builder *builder, struct perf_record *record)
-{
-	struct {
-		uint32_t pid, tid;
-		uint64_t start, size, file_offset;
-	} fields;
-	if (!reader_copy(&record->body, &fields, sizeof(fields)))
+	struct kernel_mapping mapped;
+	if (!kernel_record_mapping(record, &mapped))
 		return;
-	struct mapping_record mapping = { .time_ns = builder->time_ns,
-					  .start = fields.start,
-					  .size = fields.size,
-					  .file_offset = fields.file_offset };
-	bool is_code = record->type == PERF_RECORD_MMAP ||
-		       read_identity(record, &mapping);
-	mapping.path = perf_record_string(&record->body);
-	if (mapping.path && starts_with(mapping.path, KERNEL_MAPPING)) {
+	if (starts_with(mapped.path, KERNEL_MAPPING)) {
 		builder->tasks->kernel_symbol =
-			mapping.path + strlen(KERNEL_MAPPING);
-		builder->tasks->kernel_symbol_address = fields.file_offset;
+			mapped.path + strlen(KERNEL_MAPPING);
+		builder->tasks->kernel_symbol_address = mapped.file_offset;
 	}
-	if (!mapping.path || !is_code || fields.pid == UINT32_MAX)
+	if (mapped.pid == -1)
 		return;
 
-	if (is_anonymous(mapping.path))
-		mapping.path = "";
-	struct image *image = current_image(builder, fields.pid);
+	// The path lies in our own copy of the record, so it can be changed.
+	bool is_deleted = path_cut_deleted_mark((char *)mapped.path);
+	enum mapping_kind kind = mapping_kind_of(&mapped);
+	struct mapping_record mapping = {
+		.time_ns = builder->time_ns,
+		.start = mapped.start,
+		.size = mapped.size,
+		.file_offset = mapped.file_offset,
+		.path = kind == MAPPED_FILE || kind == MAPPED_VDSO ? mapped.path
+								   : "",
+		.build_id = mapped.build_id,
+	};
+	// Whatever has the path of a deleted file is another file. Only a
+	// build-id could show that its contents are the same.
+	if (kind == MAPPED_FILE && is_deleted && !mapped.build_id.size)
+		mapping.file_mtime_ns = MTIME_OF_NO_FILE;
+	struct image *image = current_image(builder, mapped.pid);
 	// The program itself is mapped first.
-	if (!image->mappings.count && mapping.path[0] == '/')
+	if (!image->mappings.count && kind == MAPPED_FILE)
 		image->record.path = mapping.path;
 	vector_push(&image->mappings, mapping);
 }
@@ -178,21 +142,17 @@ static void add_thread(struct builder *builder, struct image *image,
 					    .name = name });
 }
 
-static void apply_name(struct builder *builder, struct perf_record *record)
+static void apply_comm(struct builder *builder, struct kernel_record *record)
 {
-	uint32_t ids[2]; // The process and the thread.
-	const char *name = reader_copy(&record->body, ids, sizeof(ids))
-				   ? perf_record_string(&record->body)
-				   : NULL;
-	if (!name)
+	struct kernel_comm comm;
+	if (!kernel_record_comm(record, &comm))
 		return;
 	struct image *image =
-		record->misc & PERF_RECORD_MISC_COMM_EXEC
-			? add_image(builder, ids[0], IMAGE_EXECUTED)
-			: current_image(builder, ids[0]);
-	if (!image->mappings.count && ids[0] == ids[1])
-		image->record.path = name;
-	add_thread(builder, image, ids[1], name);
+		comm.is_exec ? add_image(builder, comm.pid, IMAGE_EXECUTED)
+			     : current_image(builder, comm.pid);
+	if (!image->mappings.count && comm.pid == comm.tid)
+		image->record.path = comm.name;
+	add_thread(builder, image, comm.tid, comm.name);
 }
 
 static const char *thread_name(const struct builder *builder, uint32_t tid)
@@ -202,12 +162,10 @@ static const char *thread_name(const struct builder *builder, uint32_t tid)
 	return index == INDEX_NONE ? NULL : tasks->names.items[index];
 }
 
-static void apply_fork(struct builder *builder, struct perf_record *record)
+static void apply_fork(struct builder *builder, struct kernel_record *record)
 {
-	struct {
-		uint32_t pid, parent_pid, tid, parent_tid;
-	} ids;
-	if (!reader_copy(&record->body, &ids, sizeof(ids)))
+	struct kernel_task ids;
+	if (!kernel_record_task(record, &ids))
 		return;
 	// A new thread has the name of the one that made it.
 	const char *name = thread_name(builder, ids.parent_tid);
@@ -218,16 +176,18 @@ static void apply_fork(struct builder *builder, struct perf_record *record)
 	}
 
 	struct perf_tasks *tasks = builder->tasks;
-	uint32_t index = index_map_find(&tasks->latest_image, ids.parent_pid);
+	uint32_t index =
+		index_map_find(&tasks->latest_image, (uint32_t)ids.parent_pid);
 	struct image *child = add_image(builder, ids.pid, IMAGE_FORKED);
-	child->record.parent_pid = ids.parent_pid;
+	child->record.parent_pid = (uint32_t)ids.parent_pid;
 	// perf makes such forks up for running processes, and their mappings.
 	if (index == INDEX_NONE || (record->misc & PERF_RECORD_MISC_FORK_EXEC))
 		return;
 	const struct image *parent = &builder->experiment->images.items[index];
 	child->record.path = parent->record.path;
 	add_thread(builder, child, ids.tid, name);
-	if (index_map_find(&tasks->sampled_pids, ids.pid) == INDEX_NONE &&
+	if (index_map_find(&tasks->sampled_pids, (uint32_t)ids.pid) ==
+		    INDEX_NONE &&
 	    tasks->inherited_mappings > MAX_INHERITED_MAPPINGS / 2)
 		return;
 	tasks->inherited_mappings += parent->mappings.count;
@@ -244,8 +204,9 @@ static void apply_fork(struct builder *builder, struct perf_record *record)
 static int compare_records(const void *left, const void *right)
 {
 	const struct timed_record *a = left, *b = right;
-	return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
-					: COMPARE(a->order, b->order);
+	return a->record.time_ns != b->record.time_ns
+		       ? COMPARE(a->record.time_ns, b->record.time_ns)
+		       : COMPARE(a->order, b->order);
 }
 
 void perf_tasks_finish(struct perf_tasks *tasks, struct experiment *experiment,
@@ -254,9 +215,9 @@ void perf_tasks_finish(struct perf_tasks *tasks, struct experiment *experiment,
 	struct builder builder = { tasks, experiment, arch, 0 };
 	vector_sort(&tasks->pending, compare_records);
 	vector_for_each(timed, &tasks->pending) {
-		builder.time_ns = timed->time_ns;
+		builder.time_ns = timed->record.time_ns;
 		if (timed->record.type == PERF_RECORD_COMM)
-			apply_name(&builder, &timed->record);
+			apply_comm(&builder, &timed->record);
 		else if (timed->record.type == PERF_RECORD_FORK)
 			apply_fork(&builder, &timed->record);
 		else

@@ -5,6 +5,12 @@
 
 #include "analyzer/input/perf/perf_header.h"
 
+enum {
+	// As a mapping's `file_mtime_ns`, this matches no file. It keeps the
+	// analyzer from using a binary that cannot be the one that was mapped.
+	MTIME_OF_NO_FILE = 1
+};
+
 // All zeros is empty.
 struct perf_tasks {
 	// Each CPU's records are in order, but not the file's as a whole.
@@ -25,7 +31,7 @@ void perf_tasks_deinit(struct perf_tasks *tasks);
 // Keeps a copy of the record if it concerns tasks.
 void perf_tasks_add(struct perf_tasks *tasks, struct experiment *experiment,
 		    const struct perf_event_attr *attr,
-		    struct perf_record record);
+		    struct kernel_record record);
 void perf_tasks_add_sampled(struct perf_tasks *tasks, uint32_t pid);
 
 // Adds the images to the experiment.

@@ -2,8 +2,8 @@
 #ifndef ERPROF_SLEEPER_H
 #define ERPROF_SLEEPER_H
 
-#include "collector/engine/ring/kernel_record.h"
 #include "common/base/buffer.h"
+#include "common/perf/kernel_sample.h"
 
 enum thread_state {
 	STATE_GONE,

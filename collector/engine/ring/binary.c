@@ -36,6 +36,7 @@ static void search_notes(Elf_Data *notes, struct binary_identity *identity)
 // From the segments, as the kernel and the preload library see it. Ends `elf`.
 static void read_build_id(Elf *elf, struct binary_identity *identity)
 {
+	identity->is_elf = elf_kind(elf) == ELF_K_ELF;
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type != PT_NOTE)
@@ -114,7 +115,7 @@ void binary_find_mapped(pid_t pid, const struct kernel_mapping *mapping,
 		bool found = mapping->build_id.size
 				     ? has_build_id(ret, mapping->build_id)
 				     : ret->inode == mapping->inode;
-		if (found && !is_at(mapping->path, ret))
+		if (found && ret->is_elf && !is_at(mapping->path, ret))
 			keeper->keep(keeper->context, fd, ret);
 		else
 			close(fd);

@@ -3,7 +3,7 @@
 #ifndef ERPROF_BINARY_H
 #define ERPROF_BINARY_H
 
-#include "collector/engine/ring/kernel_record.h"
+#include "common/perf/kernel_record.h"
 #include "common/safe/recording/meta.h"
 
 struct binary_identity {
@@ -11,6 +11,7 @@ struct binary_identity {
 	size_t build_id_size; // 0 if it has none.
 	uint64_t file_size, file_mtime_ns;
 	uint64_t device, inode;
+	bool is_elf; // False too if the file could not be opened.
 };
 
 // Opens a regular file to read; -1 for anything else.

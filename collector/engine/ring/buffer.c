@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collector/engine/ring/kernel_record.h"
+#include "common/perf/kernel_record.h"
 #include "common/safe/macros.h"
 
 // Records are whole words, so no word wraps.
@@ -16,7 +16,8 @@ uint64_t ring_buffer_next_time(const struct ring_buffer *buffer)
 	if (__atomic_load_n(&buffer->control->data_head, __ATOMIC_ACQUIRE) ==
 	    buffer->tail)
 		return UINT64_MAX;
-	size_t offset = kernel_record_time_offset(word_at(buffer, 0));
+	size_t offset = kernel_record_time_offset(word_at(buffer, 0),
+						  COMMON_SAMPLE_TYPE);
 	return *(const uint64_t *)word_at(buffer, offset);
 }
 

@@ -7,6 +7,11 @@
 
 #include "common/safe/reader.h"
 
+// What every event that writes into a ring asks for, with sample_id_all. So a
+// record's time and event can be read before its event is known.
+#define COMMON_SAMPLE_TYPE \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
 enum {
 	MAX_KERNEL_RECORD_SIZE = 65536
 };

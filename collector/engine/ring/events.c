@@ -7,7 +7,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "collector/engine/ring/kernel_record.h"
 #include "common/arch/host.h"
 #include "common/arch/perf_registers.h"
 #include "common/proc/process.h"
@@ -53,7 +52,9 @@ static struct perf_event_attr *add_source(struct events *events,
 	attr->disabled = attr->inherit = attr->sample_id_all = 1;
 	attr->sample_type = COMMON_SAMPLE_TYPE;
 	if (events->source_count) {
-		attr->sample_type = STACK_SAMPLE_TYPE;
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN |
+				     PERF_SAMPLE_REGS_USER |
+				     PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = perf_register_mask(ARCH_HOST);
 		attr->sample_stack_user = MOST_STACK_BYTES;
 		attr->exclude_callchain_user = 1;

@@ -5,12 +5,11 @@
 
 #include "collector/engine/ring/stack.h"
 #include "common/arch/host.h"
+#include "common/perf/mapping_kind.h"
 #include "common/proc/process.h"
 #include "common/safe/pattern.h"
 #include "common/safe/program_kind.h"
 #include "common/safe/safe_io.h"
-
-#define VDSO_PATH "[vdso]"
 
 enum {
 	MOST_ARGUMENT_BYTES = 2048
@@ -215,14 +214,6 @@ void image_end(struct ring_process *process, uint64_t time_ns, bool at_exec)
 	process->followed = false;
 }
 
-// The kernel has names of its own for anonymous memory.
-static bool names_a_file(const char *path)
-{
-	return path[0] == '/' && path[1] != '/' &&
-	       strcmp(path, "/dev/zero") != 0 &&
-	       strcmp(path, "/anon_hugepage") != 0;
-}
-
 void image_add_mapping(struct ring_process *process,
 		       const struct kernel_mapping *mapping, uint64_t time_ns)
 {
@@ -233,22 +224,24 @@ void image_add_mapping(struct ring_process *process,
 		.file_offset = mapping->file_offset,
 		.path = without_deleted_suffix(mapping->path),
 	};
-	if (names_a_file(region.path)) {
+	struct kernel_mapping named = *mapping;
+	named.path = region.path;
+	enum mapping_kind kind = mapping_kind_of(&named);
+	if (kind == MAPPED_FILE || kind == MAPPED_MEMFD) {
+		// After an exec, the first file to be mapped is the program.
 		if (!process->path) {
 			describe_program(process, region.path);
 			start_image(process, IMAGE_EXECUTED, time_ns);
 		}
-		struct kernel_mapping named = *mapping;
-		named.path = region.path;
 		binary_find_mapped(process->pid, &named,
 				   &process->output->keeper, &region.identity);
-	} else if (!strcmp(region.path, VDSO_PATH) && region.end >> 32) {
-		// A 32-bit process has another one.
+	} else if (kind == MAPPED_VDSO) {
 		binary_vdso(&region.identity);
 		region.file_offset = 0;
-	} else {
-		region.path[0] = '\0';
 	}
+	if (kind == MAPPED_ANONYMOUS ||
+	    (kind == MAPPED_MEMFD && !region.identity.is_elf))
+		region.path[0] = '\0';
 	address_space_add(&process->space, region);
 	process->generation++;
 }
@@ -256,7 +249,8 @@ void image_add_mapping(struct ring_process *process,
 // "START-END rwxp OFFSET MAJOR:MINOR INODE PATH"; false unless it is code.
 static bool parse_maps_line(char *line, struct kernel_mapping *ret)
 {
-	*ret = (struct kernel_mapping){ .start = strtoull(line, &line, 16) };
+	*ret = (struct kernel_mapping){ .start = strtoull(line, &line, 16),
+					.is_code = true };
 	if (*line != '-')
 		return false;
 	ret->size = strtoull(line + 1, &line, 16) - ret->start;

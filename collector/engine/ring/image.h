@@ -7,6 +7,7 @@
 
 #include "collector/engine/ring/address_space.h"
 #include "collector/engine/target/usage.h"
+#include "common/perf/kernel_sample.h"
 #include "common/safe/descriptor/descriptor.h"
 #include "common/safe/recording/recording.h"
 

@@ -2,6 +2,7 @@
 
 #include "collector/engine/ring/kernel_symbols.h"
 #include "collector/engine/ring/tasks.h"
+#include "common/arch/host.h"
 #include "common/safe/safe_io.h"
 
 // The most that killing `collect` can lose.
@@ -104,12 +105,15 @@ static uint32_t weight_source(const struct event_source *source,
 static void take_sample(struct ring *ring, const struct kernel_record *record,
 			int cpu)
 {
+	uint64_t event_id;
+	if (!kernel_record_event_id(record, COMMON_SAMPLE_TYPE, &event_id))
+		return;
 	const struct event_source *source =
-		events_source(&ring->events, record->event_id);
+		events_source(&ring->events, event_id);
 	if (!source)
 		return;
-	struct kernel_sample taken = { .period = source->attr.sample_period };
-	if (!kernel_record_sample(record, source->attr.freq, &taken)) {
+	struct kernel_sample taken;
+	if (!kernel_sample_read(record, &source->attr, ARCH_HOST, &taken)) {
 		recording_count_lost(&ring->output.recording, 1);
 		return;
 	}
@@ -136,7 +140,9 @@ static void take_sample(struct ring *ring, const struct kernel_record *record,
 static void take_record(struct ring *ring, struct bytes bytes, int cpu)
 {
 	struct kernel_record record;
-	if (!kernel_record_parse(bytes, &record))
+	struct reader r = reader_of(bytes);
+	if (!kernel_record_next(&r, &record) ||
+	    !kernel_record_read_id(&record, COMMON_SAMPLE_TYPE))
 		return;
 	switch (record.type) {
 	case PERF_RECORD_SAMPLE:

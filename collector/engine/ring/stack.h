@@ -3,7 +3,7 @@
 #ifndef ERPROF_RING_STACK_H
 #define ERPROF_RING_STACK_H
 
-#include "collector/engine/ring/kernel_record.h"
+#include "common/perf/kernel_sample.h"
 #include "common/safe/recording/sample_encoder.h"
 
 // Sets the frames, registers, segments and flags of `sample`, which borrows

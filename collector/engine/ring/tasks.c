@@ -206,8 +206,7 @@ void tasks_apply(struct tasks *tasks, const struct kernel_record *record)
 {
 	struct kernel_task task;
 	struct kernel_mapping mapping;
-	pid_t tid;
-	const char *name;
+	struct kernel_comm comm;
 	switch (record->type) {
 	case PERF_RECORD_FORK:
 		if (kernel_record_task(record, &task))
@@ -218,8 +217,8 @@ void tasks_apply(struct tasks *tasks, const struct kernel_record *record)
 			apply_exit(tasks, task.tid, record->time_ns);
 		break;
 	case PERF_RECORD_COMM:
-		if (kernel_record_name(record, &tid, &name))
-			apply_name(tasks, record, tid, name);
+		if (kernel_record_comm(record, &comm))
+			apply_name(tasks, record, comm.tid, comm.name);
 		break;
 	case PERF_RECORD_MMAP2:
 		if (kernel_record_mapping(record, &mapping))

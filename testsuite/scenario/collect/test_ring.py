@@ -330,3 +330,10 @@ def test_sys_time_in_the_guest(guest):
                   user=False)
     rows = guest.functions("root.er")
     assert rows["vfs_read"]["i.sys_time"] > 0.5 * rows["in_kernel"]["i.sys_time"] > 0
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_memfd_is_a_binary_or_else_a_jits_memory(build, build_id):
+    program = build("memfd_code.c", "-static", f"-Wl,--build-id={build_id}")
+    os.remove(collect("-p", "hi", program).stdout.strip())
+    assert {"in_binary", "compiled"} <= functions("test.1.er").keys()

@@ -115,6 +115,24 @@ def test_a_rebuilt_binary_is_not_used(record, build, options):
     assert "has changed" in analyze(path, "-functions").stderr
 
 
+def test_a_jits_memfd_is_named_by_its_map(record, build):
+    path = record("memfd.data", "-e", "cpu-clock:u", build("memfd_code.c"), "copy")
+    jit_map = f"/tmp/perf-{report(path, '-threads')['rows'][-1]['tid']}.map"
+    rows = functions(path)
+    os.remove(jit_map)
+    assert {"in_binary", "compiled"} <= rows.keys()
+
+
+def test_a_deleted_binary_is_not_mistaken_for_its_successor(record, build):
+    program = Path(shutil.copy(build("three_stages.c"), "app")).resolve()
+    path = record("deleted.data", "-e", "cpu-clock:u", "sh", "-c",
+                  'exec 3<app; rm app; cp "$0" app; exec /proc/self/fd/3',
+                  build("three_stages.c", "-O0", "-fno-omit-frame-pointer"))
+    assert program.stat().st_mtime < path.stat().st_mtime
+    rows = functions(path)
+    assert "<unknown in app>" in rows and not rows.keys() & set(STAGES)
+
+
 def test_what_cannot_be_read_is_refused_by_name():
     pipe_header = b"PERFILE2" + struct.pack("<Q", 16)
     for data, cause in ((b"2ELIFREP" + bytes(96), "byte order"),

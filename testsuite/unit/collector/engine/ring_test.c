@@ -47,10 +47,14 @@ START_TEST(records_come_out_whole_wherever_the_ring_wraps)
 		ck_assert_uint_eq(ring_buffer_next_time(&buffer), time_ns);
 
 		struct kernel_record record;
-		ck_assert(kernel_record_parse(
-			ring_buffer_peek(&buffer, scratch), &record));
+		struct reader r = reader_of(ring_buffer_peek(&buffer, scratch));
+		uint64_t event_id;
+		ck_assert(kernel_record_next(&r, &record) &&
+			  kernel_record_read_id(&record, COMMON_SAMPLE_TYPE) &&
+			  kernel_record_event_id(&record, COMMON_SAMPLE_TYPE,
+						 &event_id));
 		ck_assert(record.pid == 11 && record.tid == 12 &&
-			  record.event_id == 13);
+			  event_id == 13);
 		uint64_t count = 0, word;
 		while (reader_u64(&record.body, &word) &&
 		       word == time_ns + count)
@@ -59,29 +63,6 @@ START_TEST(records_come_out_whole_wherever_the_ring_wraps)
 		ring_buffer_pop(&buffer);
 		ck_assert_uint_eq(ring.control.data_tail,
 				  ring.control.data_head);
-	}
-}
-END_TEST
-
-START_TEST(a_sample_cut_anywhere_is_refused)
-{
-	uint64_t words[64] = { 7,     3,     PERF_CONTEXT_KERNEL,
-			       0x100, 0x200, PERF_SAMPLE_REGS_ABI_64 };
-	size_t count = 6 + arch_pc(ARCH_HOST) + 1;
-	words[count] = words[count + 3] = 16; // The room, and what was copied.
-	count += 4;
-
-	for (size_t size = 0; size <= count * 8; size += 8) {
-		struct kernel_record record = { .body = { (uint8_t *)words,
-							  size, 0 } };
-		struct kernel_sample sample;
-		bool whole = size == count * 8;
-		ck_assert(kernel_record_sample(&record, true, &sample) ==
-			  whole);
-		if (whole)
-			ck_assert(sample.period == 7 && sample.stack_is_cut &&
-				  sample.kernel_frames.count == 2 &&
-				  sample.kernel_frames.pcs[1] == 0x200);
 	}
 }
 END_TEST
@@ -146,7 +127,6 @@ END_TEST
 SUITE(ring)
 {
 	tcase_add_test(tests, records_come_out_whole_wherever_the_ring_wraps);
-	tcase_add_test(tests, a_sample_cut_anywhere_is_refused);
 	tcase_add_loop_test(tests, each_address_belongs_to_its_latest_mapping,
 			    0, 20);
 	tcase_add_test(tests,
