@@ -2,11 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
+#include "common/safe/number.h"
+
+enum {
+	MAX_LINKS = 40 // The kernel follows no more in one path.
+};
 
 void close_fd(const int *fd)
 {
@@ -28,7 +36,8 @@ struct error *file_map(int dir_fd, const char *name, struct bytes *ret)
 struct error *file_map_at_most(int dir_fd, const char *name, size_t max_size,
 			       struct bytes *ret)
 {
-	// Merely opening a device can have effects.
+	// Check the type first, because merely opening a device can have
+	// effects.
 	struct stat st;
 	if (fstatat(dir_fd, name, &st, 0) == 0 && !S_ISREG(st.st_mode))
 		return error_new("%s: not a regular file", name);
@@ -96,32 +105,169 @@ struct error *file_read(int dir_fd, const char *name, size_t max_size,
 	return NULL;
 }
 
+// The folder part of a path, with its slash; a new string.
+static char *folder_of(const char *path)
+{
+	size_t length = lbasename(path) - path;
+	return length ? xstrndup(path, length) : xstrdup("./");
+}
+
+static bool is_in_proc(const char *path)
+{
+	AUTO_FREE char *folder = folder_of(path);
+	struct statfs system;
+	return statfs(folder, &system) == 0 &&
+	       system.f_type == PROC_SUPER_MAGIC;
+}
+
+char *file_follow_links(const char *path)
+{
+	char *at = xstrdup(path);
+	for (int count = 0; count < MAX_LINKS && !is_in_proc(at); count++) {
+		char target[PATH_MAX] = "";
+		if (readlink(at, target, sizeof(target) - 1) < 0)
+			break;
+		AUTO_FREE char *folder = folder_of(at);
+		at = reconcat(at, *target == '/' ? "" : folder, target, NULL);
+	}
+	return at;
+}
+
+// Returns N if `path` is this process's /proc/self/fd/N, however its folder is
+// spelled. Otherwise returns -1.
+static int own_descriptor(const char *path)
+{
+	static const char *const own_folders[] = { "/proc/self/fd",
+						   "/proc/thread-self/fd" };
+	AUTO_FREE char *folder = folder_of(path);
+	AUTO_FREE char *real_folder = lrealpath(folder);
+	for (size_t i = 0; i < ARRAY_SIZE(own_folders); i++) {
+		AUTO_FREE char *own = lrealpath(own_folders[i]);
+		size_t number;
+		if (strcmp(own, real_folder) == 0 &&
+		    number_parse(lbasename(path), &number) && number <= INT_MAX)
+			return (int)number;
+	}
+	return -1;
+}
+
+// Opens what a link in /proc/PID/fd stands for. Opening the link would give a
+// file position of our own, and the owner of the descriptor would then write
+// over our output. So a descriptor of this process is duplicated, and another
+// process's file is appended to. Returns -1 and sets errno on failure.
+static int open_descriptor(const char *path)
+{
+	int fd = own_descriptor(path);
+	if (fd < 0)
+		return open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+	int flags = fcntl(fd, F_GETFL);
+	if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) {
+		errno = EBADF;
+		return -1;
+	}
+	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+// Gives a new file the owner, group and mode of the one that it replaces. Only
+// root may change the owner. If the group cannot be kept either, its rights are
+// dropped, because they would pass to a different group.
+static void copy_permissions(int fd, const struct stat *old)
+{
+	bool keeps_group = fchown(fd, old->st_uid, old->st_gid) == 0 ||
+			   fchown(fd, (uid_t)-1, old->st_gid) == 0;
+	fchmod(fd, old->st_mode & ACCESSPERMS & ~(keeps_group ? 0 : S_IRWXG));
+}
+
+// Creates the file that output_file_commit() renames to `file->path`. `old`
+// describes the file that is there, if any. Returns -1 and sets errno on
+// failure.
+static int open_temporary(struct output_file *file, const struct stat *old)
+{
+	// rename() would ignore that the user has made the file read-only.
+	if (old && access(file->path, W_OK) < 0)
+		return -1;
+	AUTO_FREE char *folder = folder_of(file->path);
+	// A killed process with the same id may have left its file behind.
+	for (unsigned attempt = 0;; attempt++) {
+		// The name is cut so that the ending fits within NAME_MAX.
+		AUTO_FREE char *path =
+			xasprintf("%s%.200s.%d-%u.tmp", folder,
+				  lbasename(file->path), getpid(), attempt);
+		int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			      old ? 0600 : 0666);
+		if (fd < 0 && errno == EEXIST)
+			continue;
+		if (fd < 0)
+			return -1;
+		if (old)
+			copy_permissions(fd, old);
+		file->temporary_path = TAKE(path);
+		return fd;
+	}
+}
+
 struct error *output_file_open(const char *path, struct output_file *ret)
 {
-	struct stat st;
-	bool in_place = stat(path, &st) == 0 && !S_ISREG(st.st_mode);
-	// Renaming onto a symbolic link would replace the link, not its target.
-	AUTO_FREE char *target = in_place ? xstrdup(path) : lrealpath(path);
-	AUTO_FREE char *temporary =
-		in_place ? NULL : xasprintf("%s.%d.tmp", target, getpid());
+	return output_file_open_as(path, OUTPUT_REPLACE, ret);
+}
 
-	FILE *stream = in_place ? fopen(path, "we") : fopen(temporary, "wxe");
-	if (!stream)
+struct error *output_file_open_as(const char *path, enum output_mode mode,
+				  struct output_file *ret)
+{
+	struct stat old;
+	bool exists = stat(path, &old) == 0;
+	if (!exists && (errno != ENOENT || !*path))
 		return error_from_errno(errno, "cannot write %s", path);
-	*ret = (struct output_file){ stream, TAKE(target), TAKE(temporary) };
+
+	AUTO(output_file_discard)
+	struct output_file file = { .name = xstrdup(path),
+				    .path = file_follow_links(path) };
+	int fd;
+	if (is_in_proc(file.path)) {
+		fd = open_descriptor(file.path);
+	} else if (mode != OUTPUT_REPLACE ||
+		   (exists && !S_ISREG(old.st_mode))) {
+		int start = mode == OUTPUT_APPEND ? O_APPEND : O_TRUNC;
+		fd = open(path,
+			  O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC | start,
+			  0666);
+	} else {
+		fd = open_temporary(&file, exists ? &old : NULL);
+		int cause = errno;
+		if (fd < 0 && exists && access(path, W_OK) == 0)
+			return error_from_errno(
+				cause,
+				"cannot write %s: a new file cannot be made in "
+				"its folder to replace it",
+				path);
+		errno = cause;
+	}
+	if (fd < 0)
+		return error_from_errno(errno, "cannot write %s", path);
+	file.stream = fdopen(fd, "w");
+	if (!file.stream)
+		xmalloc_failed(BUFSIZ);
+	*ret = file;
+	file = (struct output_file){ 0 };
 	return NULL;
+}
+
+struct error *stream_flush(FILE *stream, const char *name)
+{
+	if (fflush(stream) == 0 && !ferror(stream))
+		return NULL;
+	clearerr(stream);
+	return error_from_errno(errno ?: EIO, "cannot write %s", name);
 }
 
 struct error *output_file_commit(struct output_file *file)
 {
-	struct error *err = NULL;
-	bool failed = ferror(file->stream);
-	failed |= fclose(TAKE(file->stream)) != 0;
-	if (failed || (file->temporary_path &&
-		       rename(file->temporary_path, file->path) < 0))
-		err = error_from_errno(errno ? errno : EIO, "cannot write %s",
-				       file->path);
-	else
+	struct error *err = stream_flush(file->stream, file->name);
+	if (!err && (fclose(TAKE(file->stream)) != 0 ||
+		     (file->temporary_path &&
+		      rename(file->temporary_path, file->path) < 0)))
+		err = error_from_errno(errno, "cannot write %s", file->name);
+	if (!err)
 		free(TAKE(file->temporary_path));
 	output_file_discard(file);
 	return err;
@@ -135,5 +281,6 @@ void output_file_discard(struct output_file *file)
 		unlink(file->temporary_path);
 	free(file->temporary_path);
 	free(file->path);
+	free(file->name);
 	*file = (struct output_file){ 0 };
 }

@@ -24,14 +24,38 @@ void file_release(struct bytes part);
 struct error *file_read(int dir_fd, const char *name, size_t max_size,
 			char **ret, size_t *size_ret);
 
-// A file that appears complete or not at all. A device or a pipe is written
-// in place.
+// Follows `path` for as long as it is a symbolic link, also where the last
+// target does not exist. It stops in /proc, whose links stand for open
+// descriptors. Returns a new string.
+char *file_follow_links(const char *path);
+
+// Flushes a stream, and reports and clears any failure to write it. Call it
+// straight after the last write, while errno still holds the cause.
+struct error *stream_flush(FILE *stream, const char *name);
+
+// What happens to a regular file that is already there.
+enum output_mode {
+	// It stays until the commit, which puts the whole new file in its
+	// place.
+	OUTPUT_REPLACE,
+	OUTPUT_TRUNCATE, // It is emptied at once, and can be read as it grows.
+	OUTPUT_APPEND,
+};
+
+// A file that is being written. In every mode, an existing file keeps its
+// permissions, and a symbolic link stays a link. A device, a pipe, and an open
+// descriptor such as /dev/stdout or /dev/fd/3 are written through, and are
+// never emptied or replaced.
 struct output_file {
 	FILE *stream;
-	char *path;
+	char *name; // As the caller gave it, for messages.
+	char *path; // With symbolic links followed.
 	char *temporary_path; // NULL when written in place.
 };
 
+struct error *output_file_open_as(const char *path, enum output_mode mode,
+				  struct output_file *ret);
+// The same with OUTPUT_REPLACE.
 struct error *output_file_open(const char *path, struct output_file *ret);
 
 // Both release `file`; discarding it afterwards does nothing, as AUTO() needs.
