@@ -36,8 +36,10 @@ void print_paragraph(FILE *out, const char *prefix, const char *text,
 	fprintf(out, "%s\n", rest);
 }
 
-// printf() would take a tenth of the time to a function table, so it gets only
-// the numbers whose rounding is in doubt, and unusual ones.
+// Formats a number as printf("%.*f") does. With printf() itself this would be a
+// tenth of the time that a function table takes, so the digits of ordinary
+// positive numbers are made here. A number very near to halfway between two
+// results still goes to printf(), which rounds exactly.
 static char *format_real(const char *prefix, double value, int decimals,
 			 bool aligned)
 {

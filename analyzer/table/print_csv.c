@@ -1,4 +1,5 @@
-// CSV for programs, and gprofng's delimited mode, which quotes text's values.
+// Prints a report as CSV for programs, or in gprofng's delimited mode. That
+// mode has the same columns and rounding as text, with each value in quotes.
 #include "analyzer/table/print.h"
 
 #include <inttypes.h>
@@ -36,7 +37,9 @@ static void put_text(struct sheet *sheet, const char *text)
 	if (quoted)
 		putc('"', sheet->out);
 	if (first && strchr("=+-@", first))
-		putc('\'', sheet->out); // Or a spreadsheet would run it.
+		// Without an apostrophe, a spreadsheet would run this as a
+		// formula.
+		putc('\'', sheet->out);
 	for (const char *at = printable; *at; at++) {
 		if (*at == '"')
 			putc('"', sheet->out);
@@ -46,6 +49,7 @@ static void put_text(struct sheet *sheet, const char *text)
 		putc('"', sheet->out);
 }
 
+// Writes a cell for a program to read, so numbers are not rounded as in text.
 static void put_exact(struct sheet *sheet, struct cell cell)
 {
 	if (cell.kind == CELL_TEXT) {
@@ -61,6 +65,7 @@ static void put_exact(struct sheet *sheet, struct cell cell)
 		fputs(cell.integer ? "true" : "false", sheet->out);
 }
 
+// A report that has no table becomes one row of keys and one row of values.
 static void print_fields(struct sheet *sheet, const struct report *report)
 {
 	vector_for_each(field, &report->fields)
@@ -135,7 +140,8 @@ static void put_delimited_cell(struct sheet *sheet, const struct column *column,
 			put_text(sheet, cell->text);
 	} else if (!column->hides_value) {
 		struct column unsigned_column = *column;
-		unsigned_column.is_signed = false; // "+" starts a formula.
+		// A spreadsheet would take a leading "+" for a formula.
+		unsigned_column.is_signed = false;
 		put_number(sheet, format_value(&unsigned_column, cell, false));
 	}
 	if (column->shows_percent)

@@ -1,4 +1,4 @@
-// gprofng's html print mode: a plain page with one table for each report.
+// Prints a report in gprofng's html mode: a plain page with one table.
 #include "analyzer/table/print.h"
 
 #include "common/base/activity.h"
@@ -31,7 +31,7 @@ static void put_element(FILE *out, const char *start_tag, const char *text,
 	fputs(end_tag, out);
 }
 
-// Returns the number of cells in a row.
+// Prints the two rows of headings. Returns the number of cells in a row.
 static int print_headings(const struct printer *printer,
 			  const struct report *report)
 {

@@ -1,4 +1,5 @@
-// One JSON object on one line. Rows are written one by one, to save memory.
+// Prints a report as one JSON object on one line. Each row is converted and
+// written by itself, so that the whole table is never in memory as JSON.
 #include "analyzer/table/print.h"
 
 #include <jansson.h>
@@ -63,7 +64,9 @@ static bool is_included(const struct row *row)
 	return row->kind == ROW_CELLS && row->audience != FOR_PEOPLE;
 }
 
-// Converts the block that starts at row `*at`, and moves past it.
+// Makes the JSON object for row `*at`, and moves `*at` past the rows that it
+// used. In a report with lists, these are all the rows of one block: for
+// example a function, with its callers and callees as arrays inside it.
 static json_t *take_block(const struct report *report, size_t *at)
 {
 	const struct row *rows = report->rows.items;

@@ -1,4 +1,5 @@
-// Text in gprofng's layout, which people's scripts read by column.
+// Prints a report as text. The layout is gprofng's, because people's scripts
+// read it by character position.
 #include "analyzer/table/print.h"
 
 #include "common/base/activity.h"
@@ -8,13 +9,14 @@ enum {
 	HEADING_LINES = 3,
 	PERCENT_WIDTH = 6, // "100.00"
 	LEAST_NAME_WIDTH = 24,
-	// Deeper rows give their depth as a number, or else a deep recursion
-	// would take space by the square of its depth.
+	// A row deeper than this shows its depth as a number. If its
+	// indentation were drawn, the output for a deep recursion would grow
+	// with the square of the depth.
 	MAX_DRAWN_DEPTH = 256,
 };
 
-// A column as it is printed.
-struct lane {
+// A column of the report, with the widths and heading lines worked out for it.
+struct text_column {
 	const struct column *column;
 	size_t index;
 	bool is_text, has_flags;
@@ -25,11 +27,17 @@ struct lane {
 struct page {
 	const struct printer *printer;
 	const struct report *report;
-	VECTOR(struct lane) lanes;
-	size_t gap; // Between lanes.
-	size_t column; // Where the next character of the line goes.
-	size_t written; // Blanks up to `column` wait until something follows.
-	bool continues[MAX_DRAWN_DEPTH]; // Whether a level has more to come.
+	VECTOR(struct text_column) columns;
+	size_t gap; // Between columns.
+	// Where on the line the next character goes.
+	size_t position;
+	// How much of the line has been written. The blanks between here and
+	// `position` are written only if text follows, so that no line ends in
+	// blanks.
+	size_t written;
+	// For each level of a tree, whether its current row has a later
+	// sibling, which is drawn as a "|" in the rows between the two.
+	bool continues[MAX_DRAWN_DEPTH];
 };
 
 static void put_bytes(struct page *page, const char *text, size_t size)
@@ -37,15 +45,15 @@ static void put_bytes(struct page *page, const char *text, size_t size)
 	for (size_t i = 0, length; i < size; i += length) {
 		size_t width = text_character_width(text + i, &length);
 		if (text[i] == ' ') {
-			page->column++;
+			page->position++;
 			continue;
 		}
-		for (; page->written < page->column; page->written++)
+		for (; page->written < page->position; page->written++)
 			putc_unlocked(' ', page->printer->out);
 		for (size_t j = i; j < i + length; j++)
 			putc_unlocked(text[j], page->printer->out);
-		page->column += width;
-		page->written = page->column;
+		page->position += width;
+		page->written = page->position;
 	}
 }
 
@@ -56,7 +64,7 @@ static void put(struct page *page, const char *text)
 
 static void put_right(struct page *page, const char *text, size_t width)
 {
-	page->column += width - MIN(width, text_width(text));
+	page->position += width - MIN(width, text_width(text));
 	put(page, text);
 }
 
@@ -69,7 +77,7 @@ static void put_repeated(struct page *page, char character, size_t count)
 static void end_line(struct page *page)
 {
 	putc_unlocked('\n', page->printer->out);
-	page->column = page->written = 0;
+	page->position = page->written = 0;
 }
 
 static bool has_cells(const struct page *page, const struct row *row)
@@ -78,67 +86,73 @@ static bool has_cells(const struct page *page, const struct row *row)
 	       printer_includes(page->printer, row->audience);
 }
 
-static size_t content_width(const struct lane *lane)
+static size_t content_width(const struct text_column *col)
 {
-	bool both = lane->value_width && lane->percent_width;
-	return lane->value_width + lane->has_flags + both + lane->percent_width;
+	bool both = col->value_width && col->percent_width;
+	return col->value_width + col->has_flags + both + col->percent_width;
 }
 
-static void measure_cells(const struct page *page, struct lane *lane,
+// Finds the width that the column's values and percentages need. A name column
+// that ends the line needs no width, so its cells are not measured.
+static void measure_cells(const struct page *page, struct text_column *col,
 			  bool is_last)
 {
 	const struct report *report = page->report;
-	const struct column *column = lane->column;
-	lane->is_text = column->is_name;
+	const struct column *column = col->column;
+	col->is_text = column->is_name;
 	if (column->shows_percent)
-		lane->percent_width = PERCENT_WIDTH;
+		col->percent_width = PERCENT_WIDTH;
 	if (column->unit && !column->hides_value)
-		lane->value_width = strlen(column->unit);
+		col->value_width = strlen(column->unit);
 	if (column->is_name && is_last && report->layout != LAYOUT_LIST)
 		return;
 
 	for (size_t i = 0; i < report->rows.count && !activity_must_stop();
 	     i++) {
-		const struct cell *cell = &report_cells(report, i)[lane->index];
+		const struct cell *cell = &report_cells(report, i)[col->index];
 		if (!has_cells(page, &report->rows.items[i]))
 			continue;
-		lane->is_text |= cell->kind == CELL_TEXT;
-		lane->has_flags |= cell->flagged;
+		col->is_text |= cell->kind == CELL_TEXT;
+		col->has_flags |= cell->flagged;
 		if (!column->hides_value) {
 			AUTO_FREE char *text = format_value(column, cell, true);
 			size_t width = text_width(text);
-			lane->value_width = MAX(lane->value_width, width);
+			col->value_width = MAX(col->value_width, width);
 		}
 		if (cell->has_percent && fabs(cell->percent) >= 10 &&
 		    column->shows_percent) {
 			AUTO_FREE char *text = format_percent(cell, true);
 			size_t width = strlen(text);
-			lane->percent_width = MAX(lane->percent_width, width);
+			col->percent_width = MAX(col->percent_width, width);
 		}
 	}
 }
 
-// Fills lines with words, each line as far as it goes. False if they don't fit.
-static bool wrap_heading(struct lane *lane, const char *words, size_t lines)
+// Breaks the heading into at most `lines` lines of the column's width. Returns
+// false if it does not fit.
+static bool wrap_heading(struct text_column *col, const char *words,
+			 size_t lines)
 {
 	for (size_t i = 0; i < lines; i++) {
 		size_t length = strlen(words);
-		if (length > lane->width) {
-			const char *end = memrchr(words, ' ', lane->width + 1);
+		if (length > col->width) {
+			const char *end = memrchr(words, ' ', col->width + 1);
 			if (!end)
 				return false;
 			length = end - words;
 		}
-		free(lane->heading[i]);
-		lane->heading[i] = xstrndup(words, length);
+		free(col->heading[i]);
+		col->heading[i] = xstrndup(words, length);
 		words += length + (words[length] == ' ');
 	}
 	return !*words;
 }
 
-static void lay_out_heading(struct lane *lane)
+// Widens the column until its heading fits. If the column shows percentages,
+// the last line of the heading is kept for the unit and the "%".
+static void lay_out_heading(struct text_column *col)
 {
-	const struct column *column = lane->column;
+	const struct column *column = col->column;
 	const char *unit = column->unit ? column->unit : "";
 	bool unit_is_a_word = *unit && !column->shows_percent;
 	AUTO_FREE char *raw = xasprintf(
@@ -148,39 +162,39 @@ static void lay_out_heading(struct lane *lane)
 		unit_is_a_word ? " " : "", unit_is_a_word ? unit : "");
 	AUTO_FREE char *words = text_printable(raw);
 	size_t last = HEADING_LINES - 1;
-	while (!wrap_heading(lane, words, last + !column->shows_percent))
-		lane->width++;
+	while (!wrap_heading(col, words, last + !column->shows_percent))
+		col->width++;
 	if (column->shows_percent)
-		lane->heading[last] = xasprintf(
-			"%*s%*s", (int)lane->value_width,
+		col->heading[last] = xasprintf(
+			"%*s%*s", (int)col->value_width,
 			column->hides_value ? "" : unit,
-			(int)(content_width(lane) - lane->value_width), "%");
+			(int)(content_width(col) - col->value_width), "%");
 }
 
-static void add_lane(struct page *page, size_t index, bool is_last)
+static void add_column(struct page *page, size_t index, bool is_last)
 {
 	const struct column *column = &page->report->columns.items[index];
-	struct lane lane = { .column = column, .index = index };
+	struct text_column col = { .column = column, .index = index };
 	if (page->report->layout != LAYOUT_RECORDS)
-		measure_cells(page, &lane, is_last);
-	lane.group = text_printable(column->group ? column->group : "");
-	lane.width = MAX(content_width(&lane), text_width(lane.group));
+		measure_cells(page, &col, is_last);
+	col.group = text_printable(column->group ? column->group : "");
+	col.width = MAX(content_width(&col), text_width(col.group));
 	if (page->report->layout == LAYOUT_TABLE ||
 	    page->report->layout == LAYOUT_TREE) {
-		lay_out_heading(&lane);
+		lay_out_heading(&col);
 	} else {
 		AUTO_FREE char *raw = xasprintf(
 			"%s%s%s", column->flavor ? column->flavor : "",
 			column->flavor ? " " : "", column->heading);
-		lane.heading[0] = text_printable(raw);
-		lane.width = MAX(lane.width, text_width(lane.heading[0]));
-		if (!lane.is_text && !column->shows_percent)
-			lane.value_width = lane.width - lane.has_flags;
+		col.heading[0] = text_printable(raw);
+		col.width = MAX(col.width, text_width(col.heading[0]));
+		if (!col.is_text && !column->shows_percent)
+			col.value_width = col.width - col.has_flags;
 	}
-	vector_push(&page->lanes, lane);
+	vector_push(&page->columns, col);
 }
 
-static void add_lanes(struct page *page)
+static void add_columns(struct page *page)
 {
 	const struct column *columns = page->report->columns.items;
 	size_t end = page->report->columns.count;
@@ -189,20 +203,24 @@ static void add_lanes(struct page *page)
 		end--;
 	for (size_t i = 0; i < end; i++)
 		if (printer_includes(page->printer, columns[i].audience))
-			add_lane(page, i, i + 1 == end);
+			add_column(page, i, i + 1 == end);
 }
 
-static bool has_star_room(const struct page *page, const struct lane *lane)
+// A name is preceded by one character for the "*" that marks a function among
+// its callers and callees.
+static bool has_star_room(const struct page *page,
+			  const struct text_column *col)
 {
-	return lane->column->is_name && page->report->layout != LAYOUT_LIST;
+	return col->column->is_name && page->report->layout != LAYOUT_LIST;
 }
 
-// Moves to where a lane starts, and returns where the next one does.
-static size_t enter_lane(struct page *page, const struct lane *lane,
-			 size_t start)
+// Moves to `start`, where this column begins, and returns where the next column
+// begins.
+static size_t enter_column(struct page *page, const struct text_column *col,
+			   size_t start)
 {
-	page->column = MAX(page->column, start);
-	return start + has_star_room(page, lane) + lane->width + page->gap;
+	page->position = MAX(page->position, start);
+	return start + has_star_room(page, col) + col->width + page->gap;
 }
 
 static size_t margin(const struct page *page)
@@ -210,19 +228,20 @@ static size_t margin(const struct page *page)
 	return page->report->has_margin ? strlen("## ") : 0;
 }
 
-// Line -1 is that of the groups.
+// Prints one line of the headings, unless it is empty. Line -1 is the one above
+// them, which names each column's input in a comparison.
 static void print_heading_line(struct page *page, int line)
 {
 	size_t start = margin(page);
-	vector_for_each(lane, &page->lanes) {
-		start = enter_lane(page, lane, start);
-		page->column += has_star_room(page, lane);
-		const char *text = line < 0 ? lane->group : lane->heading[line];
+	vector_for_each(col, &page->columns) {
+		start = enter_column(page, col, start);
+		page->position += has_star_room(page, col);
+		const char *text = line < 0 ? col->group : col->heading[line];
 		put(page, text ? text : "");
 	}
 	if (page->written)
 		end_line(page);
-	page->column = 0;
+	page->position = 0;
 }
 
 static void print_headings(struct page *page)
@@ -232,23 +251,26 @@ static void print_headings(struct page *page)
 	if (page->report->layout != LAYOUT_LIST)
 		return;
 	size_t width = page->printer->width ? page->printer->width : SIZE_MAX;
-	vector_for_each(lane, &page->lanes) {
-		size_t room = width - MIN(width, page->column);
-		put_repeated(page, '=', MIN(lane->width, room));
-		page->column += page->gap;
+	vector_for_each(col, &page->columns) {
+		size_t room = width - MIN(width, page->position);
+		put_repeated(page, '=', MIN(col->width, room));
+		page->position += page->gap;
 	}
 	end_line(page);
 }
 
-// The columns that are left on the line, but never too few for a name.
+// How many characters a name may take from here to the end of the line. On a
+// narrow terminal the line is allowed to overflow, so that some of the name
+// shows.
 static size_t room_left(const struct page *page)
 {
 	size_t width = page->printer->width;
 	if (!width || page->report->keeps_long_names)
 		return SIZE_MAX;
-	return MAX(width - MIN(width, page->column), LEAST_NAME_WIDTH);
+	return MAX(width - MIN(width, page->position), LEAST_NAME_WIDTH);
 }
 
+// Draws the indentation and the "+-" in front of a name in a tree.
 static void put_branches(struct page *page, const struct row *row)
 {
 	size_t most = MIN((room_left(page) - LEAST_NAME_WIDTH) / 3,
@@ -266,7 +288,7 @@ static void put_branches(struct page *page, const struct row *row)
 	}
 }
 
-// The end of the longest start of `text` that fits in `columns`.
+// Skips as many characters as fit in `columns` cells of a terminal.
 static const char *skip_columns(const char *text, size_t columns)
 {
 	for (size_t length; *text; text += length) {
@@ -278,7 +300,9 @@ static const char *skip_columns(const char *text, size_t columns)
 	return text;
 }
 
-// Cuts out the middle if it must, since both ends of a name tell most.
+// Writes a name in the room that is left. If it is too long, `brief` (optional)
+// is used instead. If that is too long as well, its middle becomes "...",
+// because the two ends of a name tell the most.
 static void put_fitted(struct page *page, const char *text, const char *brief)
 {
 	size_t room = room_left(page);
@@ -302,21 +326,21 @@ static void put_fitted(struct page *page, const char *text, const char *brief)
 	put(page, tail);
 }
 
-static void put_cell(struct page *page, const struct lane *lane,
+static void put_cell(struct page *page, const struct text_column *col,
 		     const struct cell *cell)
 {
-	if (!lane->column->hides_value) {
-		AUTO_FREE char *value = format_value(lane->column, cell, true);
-		size_t end = page->column + lane->value_width;
-		put_right(page, value, lane->is_text ? 0 : lane->value_width);
-		page->column = end;
-		if (lane->has_flags)
+	if (!col->column->hides_value) {
+		AUTO_FREE char *value = format_value(col->column, cell, true);
+		size_t end = page->position + col->value_width;
+		put_right(page, value, col->is_text ? 0 : col->value_width);
+		page->position = end;
+		if (col->has_flags)
 			put(page, cell->flagged ? "!" : " ");
-		page->column += lane->value_width && lane->percent_width;
+		page->position += col->value_width && col->percent_width;
 	}
-	if (lane->percent_width) {
+	if (col->percent_width) {
 		AUTO_FREE char *percent = format_percent(cell, true);
-		put_right(page, percent, lane->percent_width);
+		put_right(page, percent, col->percent_width);
 	}
 }
 
@@ -326,20 +350,19 @@ static void print_cells(struct page *page, const struct row *row,
 	if (row->hot && margin(page))
 		put(page, "##");
 	size_t start = margin(page);
-	vector_for_each(lane, &page->lanes) {
-		const struct cell *cell = &cells[lane->index];
+	vector_for_each(col, &page->columns) {
+		const struct cell *cell = &cells[col->index];
 		bool is_last =
-			lane == &page->lanes.items[page->lanes.count - 1];
-		start = enter_lane(page, lane, start);
-		if (has_star_room(page, lane))
+			col == &page->columns.items[page->columns.count - 1];
+		start = enter_column(page, col, start);
+		if (has_star_room(page, col))
 			put(page, row->starred ? "*" : " ");
-		if (lane->column->is_name &&
-		    page->report->layout == LAYOUT_TREE)
+		if (col->column->is_name && page->report->layout == LAYOUT_TREE)
 			put_branches(page, row);
 		if (is_last && cell->kind == CELL_TEXT)
 			put_fitted(page, cell->text, row->brief_name);
 		else
-			put_cell(page, lane, cell);
+			put_cell(page, col, cell);
 	}
 	end_line(page);
 }
@@ -347,37 +370,38 @@ static void print_cells(struct page *page, const struct row *row,
 static void print_rule(struct page *page, const struct row *row)
 {
 	size_t length = margin(page);
-	for (size_t i = 0; i + 1 < page->lanes.count; i++)
-		length += page->lanes.items[i].width + page->gap;
+	for (size_t i = 0; i + 1 < page->columns.count; i++)
+		length += page->columns.items[i].width + page->gap;
 	put_repeated(page, '=', MAX(length, 3));
-	page->column++;
+	page->position++;
 	put_fitted(page, row->caption, NULL);
 	end_line(page);
 }
 
+// Prints a row as its name, followed by a "heading: value" line for each cell.
 static void print_record(struct page *page, const struct row *row,
 			 const struct cell *cells)
 {
 	size_t label_width = 0, number_width = 0;
-	vector_for_each(lane, &page->lanes) {
-		const struct cell *cell = &cells[lane->index];
-		AUTO_FREE char *value = format_value(lane->column, cell, true);
-		if (lane->column->is_name) {
+	vector_for_each(col, &page->columns) {
+		const struct cell *cell = &cells[col->index];
+		AUTO_FREE char *value = format_value(col->column, cell, true);
+		if (col->column->is_name) {
 			put_fitted(page, cell->text, row->brief_name);
 			end_line(page);
 		} else {
-			label_width = MAX(label_width, lane->width);
+			label_width = MAX(label_width, col->width);
 		}
 		if (cell->kind != CELL_TEXT)
 			number_width = MAX(number_width, strlen(value));
 	}
-	vector_for_each(lane, &page->lanes) {
-		const struct cell *cell = &cells[lane->index];
-		if (lane->column->is_name || cell->kind == CELL_BLANK)
+	vector_for_each(col, &page->columns) {
+		const struct cell *cell = &cells[col->index];
+		if (col->column->is_name || cell->kind == CELL_BLANK)
 			continue;
-		AUTO_FREE char *value = format_value(lane->column, cell, true);
+		AUTO_FREE char *value = format_value(col->column, cell, true);
 		putc_unlocked('\t', page->printer->out);
-		put_right(page, lane->heading[0], label_width);
+		put_right(page, col->heading[0], label_width);
 		put(page, ": ");
 		put_right(page, value,
 			  cell->kind == CELL_TEXT ? 0 : number_width);
@@ -419,20 +443,20 @@ void print_text(const struct printer *printer, const struct report *report)
 			     .gap = report->layout == LAYOUT_LIST ? 1 : 2 };
 	vector_for_each(line, &report->lines)
 		print_paragraph(printer->out, "", *line, printer->width);
-	add_lanes(&page);
-	if (page.lanes.count && report->lines.count)
+	add_columns(&page);
+	if (page.columns.count && report->lines.count)
 		end_line(&page);
-	if (page.lanes.count && report->layout != LAYOUT_RECORDS)
+	if (page.columns.count && report->layout != LAYOUT_RECORDS)
 		print_headings(&page);
-	if (page.lanes.count)
+	if (page.columns.count)
 		print_rows(&page);
-	if (!page.lanes.count || report->layout != LAYOUT_RECORDS)
+	if (!page.columns.count || report->layout != LAYOUT_RECORDS)
 		end_line(&page);
 
-	vector_for_each(lane, &page.lanes) {
-		free(lane->group);
+	vector_for_each(col, &page.columns) {
+		free(col->group);
 		for (size_t i = 0; i < HEADING_LINES; i++)
-			free(lane->heading[i]);
+			free(col->heading[i]);
 	}
-	vector_deinit(&page.lanes);
+	vector_deinit(&page.columns);
 }

@@ -1,5 +1,6 @@
 #include "analyzer/table/report.h"
 
+#include <assert.h>
 #include <stdarg.h>
 
 void report_deinit(struct report *report)
@@ -52,6 +53,7 @@ void report_add_field(struct report *report, const char *key, struct cell value)
 
 size_t report_add_column(struct report *report, struct column column)
 {
+	assert(!report->rows.count); // Each row has a cell for every column.
 	vector_push(&report->columns, column);
 	return report->columns.count - 1;
 }

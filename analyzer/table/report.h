@@ -56,7 +56,8 @@ struct column {
 	bool is_signed; // Numbers that are not negative get a "+".
 	bool hides_value, shows_percent;
 	bool is_sort_key;
-	bool is_name; // It takes the stars and the tree's branches.
+	// Stars and a tree's branches are drawn in front of this column.
+	bool is_name;
 };
 
 enum row_kind {
@@ -77,8 +78,9 @@ struct row {
 	uint32_t depth;
 	bool has_next_sibling;
 
-	// In a report with lists, neighbouring rows of one block become one
-	// JSON row: that whose `list` is NULL, with the others in its lists.
+	// In a report with lists, consecutive rows with the same `block` become
+	// one JSON object. The row whose `list` is NULL gives its keys, and
+	// each other row goes into the array that its `list` names.
 	uint32_t block;
 	const char *list;
 };
@@ -101,9 +103,14 @@ struct report {
 	enum layout layout;
 	bool has_margin; // Leaves room for "##".
 	bool keeps_long_names; // Even on a terminal that is too narrow.
-	bool always_fits; // To 80 columns, if there is no terminal.
-	bool has_notes_in_lines; // So that they are not shown twice.
-	bool needs_samples; // Counts alone would make it a table of zeros.
+	// Text is fitted to 80 columns even if the output is not a terminal.
+	bool always_fits;
+	// The profile's notes are among `lines`, so printers must not add them
+	// again.
+	bool has_notes_in_lines;
+	// The report is refused if the inputs have only counts, since it would
+	// be a table of zeros.
+	bool needs_samples;
 	const char *const *lists; // Optional; ends with NULL.
 
 	VECTOR(const char *) lines; // For people: the title and other prose.
