@@ -7,7 +7,7 @@
 #include "common/format/archive_name.h"
 
 struct archiving {
-	struct view *view;
+	struct analysis *analysis;
 	const struct call_tree *tree;
 	bool takes_system_files, takes_sources;
 };
@@ -22,7 +22,7 @@ static const char *folder_of(const struct experiment *experiment)
 static bool *wanted_objects(const struct archiving *job,
 			    const struct experiment *experiment)
 {
-	struct object_set *objects = job->view->objects;
+	struct object_set *objects = job->analysis->objects;
 	bool *wanted = XCNEWVEC(bool, object_set_count(objects));
 	vector_for_each(image, &experiment->images) {
 		vector_for_each(mapping, &image->mappings) {
@@ -60,7 +60,7 @@ static struct error *archive_experiment(const struct archiving *job,
 		return error_new(
 			"%s has no archive: only collect's experiments do",
 			experiment->path);
-	struct object_set *objects = job->view->objects;
+	struct object_set *objects = job->analysis->objects;
 	AUTO_FREE bool *wanted = wanted_objects(job, experiment);
 	struct archive archive = { .folder = folder_of(experiment) };
 	struct error *err = archive_prepare(&archive);
@@ -72,28 +72,28 @@ static struct error *archive_experiment(const struct archiving *job,
 	if (!err && job->takes_sources)
 		err = add_sources(job, wanted, &archive);
 	if (!err)
-		view_remark("%s: archived %zu more file(s), %.1f MB",
-			    experiment->path, archive.copied_files,
-			    (double)archive.copied_bytes / 1e6);
+		print_remark("%s: archived %zu more file(s), %.1f MB",
+			     experiment->path, archive.copied_files,
+			     (double)archive.copied_bytes / 1e6);
 	return err;
 }
 
-struct error *command_archive(struct view *view, char **args)
+struct error *command_archive(struct analysis *analysis, char **args)
 {
 	const char *what = args[0] ?: "ldobjects";
 	struct archiving job = {
-		.view = view,
+		.analysis = analysis,
 		// Naming every frame shows which files are needed.
-		.tree = query_tree(view->query, PER_LINE),
+		.tree = query_tree(analysis->query, PER_LINE),
 		.takes_system_files = strcmp(what, "ldobjects") == 0,
 		.takes_sources = strcmp(what, "src") == 0,
 	};
-	vector_for_each(run, &view->profile->runs) {
+	vector_for_each(run, &analysis->profile->runs) {
 		if (activity_must_stop())
 			return error_new("interrupted");
 		struct error *err = archive_experiment(&job, run->experiment);
 		if (err)
 			return err;
 	}
-	return view_finish_output(view);
+	return analysis_finish_output(analysis);
 }

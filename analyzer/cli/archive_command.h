@@ -3,9 +3,9 @@
 #ifndef ERPROF_ARCHIVE_COMMAND_H
 #define ERPROF_ARCHIVE_COMMAND_H
 
-#include "analyzer/views/view.h"
+#include "analyzer/views/analysis.h"
 
 // The optional argument is "on", "ldobjects" or "src", as for collect -a.
-struct error *command_archive(struct view *view, char **args);
+struct error *command_archive(struct analysis *analysis, char **args);
 
 #endif

@@ -1,11 +1,10 @@
 #include "analyzer/cli/arguments.h"
 
-#include <errno.h>
 #include <unistd.h>
 
+#include "analyzer/cli/files.h"
 #include "analyzer/cli/prompt.h"
 #include "analyzer/cli/script.h"
-#include "analyzer/views/commands.h"
 #include "common/base/progress_line.h"
 
 // Parses the command at `**words`, and moves to its last argument.
@@ -94,9 +93,11 @@ static struct error *run(struct session *session, char **words)
 		if (err || session->has_quit)
 			return err;
 	}
-	view_flush_echoes(&session->view);
+	output_flush_echoes(&session->analysis.output);
 	// A bad input is an error even if no command asked about it.
-	return was_helped || session->status ? NULL : session_load(session);
+	if (was_helped || session->status)
+		return NULL;
+	return session_load(session) ?: open_pending_report_file(session);
 }
 
 int run_arguments(struct session *session, char **words)
@@ -104,9 +105,8 @@ int run_arguments(struct session *session, char **words)
 	struct error *err = run(session, words);
 	progress_line_hide();
 	if (!err)
-		err = view_close_output(&session->view);
-	if (!err && (fflush(stdout) != 0 || ferror(stdout)))
-		err = error_from_errno(errno, "cannot write standard output");
+		err = close_report_file(session)
+			      ?: stream_flush(stdout, "standard output");
 	return err ? error_report("analyze", err) : session->status;
 }
 

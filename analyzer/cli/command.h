@@ -3,7 +3,7 @@
 #ifndef ERPROF_COMMAND_H
 #define ERPROF_COMMAND_H
 
-#include "analyzer/views/view.h"
+#include "analyzer/views/analysis.h"
 
 struct session;
 
@@ -32,11 +32,11 @@ struct command {
 	const char *help; // Up to 48 characters.
 	unsigned flags;
 	// One of the two; `args` ends with NULL.
-	struct error *(*run)(struct view *view, char **args);
+	command_fn *run;
 	struct error *(*control)(struct session *session,
 				 const struct command *command, char **args);
 	// Optional: takes the place of `run` while -compare is on.
-	struct error *(*compare)(struct view *view, char **args);
+	command_fn *compare;
 	const char *alias;
 	int variant; // Which of the commands that share a `control` this is.
 };

@@ -1,11 +1,14 @@
 #include "analyzer/cli/archive_command.h"
+#include "analyzer/cli/files.h"
 #include "analyzer/cli/session.h"
+#include "analyzer/cli/settings.h"
 #include "analyzer/query/selection.h"
-#include "analyzer/views/code/listing.h"
-#include "analyzer/views/commands.h"
-#include "analyzer/views/compare/compare_commands.h"
-#include "analyzer/views/counters/studies.h"
+#include "analyzer/views/code/commands.h"
+#include "analyzer/views/compare/commands.h"
+#include "analyzer/views/counters/commands.h"
 #include "analyzer/views/metric_list.h"
+#include "analyzer/views/run/commands.h"
+#include "analyzer/views/trace/commands.h"
 
 #define GPROFNG COMMAND_GPROFNG
 #define LONG COMMAND_LONG_ARGUMENT
@@ -240,12 +243,14 @@ const struct command command_table[] = {
 	{ "printmode", "MODE", "text, csv, json, html, or a delimiter",
 	  GPROFNG | NO_PROFILE | IN_RC, .run = command_printmode },
 	{ "outfile", "FILE", "write reports there; - is standard output",
-	  GPROFNG | NO_PROFILE, .run = command_outfile },
+	  GPROFNG | NO_PROFILE, .control = control_redirect,
+	  .variant = OUTPUT_TRUNCATE },
 	{ "appendfile", "FILE", "the same, keeping what it holds",
-	  GPROFNG | NO_PROFILE, .run = command_appendfile },
+	  GPROFNG | NO_PROFILE, .control = control_redirect,
+	  .variant = OUTPUT_APPEND },
 	{ "export", "FORMAT FILE",
 	  "html, svg, folded, pprof, firefox or callgrind", 0,
-	  .run = command_export },
+	  .control = control_export },
 
 	HEADING("Finding binaries and sources"),
 	{ "addpath", "DIR:DIR...", "also look in these directories",

@@ -4,10 +4,12 @@ libanalyzer_a_SOURCES += \
 	analyzer/cli/command.c analyzer/cli/command.h \
 	analyzer/cli/command_table.c \
 	analyzer/cli/control.c \
+	analyzer/cli/files.c analyzer/cli/files.h \
+	analyzer/cli/input_guard.c analyzer/cli/input_guard.h \
 	analyzer/cli/prompt.c analyzer/cli/prompt.h \
 	analyzer/cli/script.c analyzer/cli/script.h \
 	analyzer/cli/session.c analyzer/cli/session.h \
-	analyzer/cli/settings.c
+	analyzer/cli/settings.c analyzer/cli/settings.h
 
 bin_PROGRAMS += analyze
 analyze_SOURCES = analyzer/cli/main.c

@@ -7,6 +7,7 @@
 #include "analyzer/cli/script.h"
 #include "analyzer/query/call_tree.h"
 #include "common/base/activity.h"
+#include "common/base/file.h"
 #include "common/base/progress_line.h"
 #include "common/base/text.h"
 
@@ -62,12 +63,12 @@ static bool offer_arguments(const char *word)
 	const struct command *command;
 	struct error *err = command_find(word + strspn(word, "-"), &command);
 	error_destroy(err);
-	struct profile *profile = completion.session->view.profile;
+	struct profile *profile = completion.session->analysis.profile;
 	if (err || !profile)
 		return false;
 	if (strstr(command->arguments, "FUNCTION") ||
 	    strstr(command->arguments, "REGEX"))
-		offer_functions(completion.session->view.query);
+		offer_functions(completion.session->analysis.query);
 	else if (strstr(command->arguments, "METRIC"))
 		offer_metrics(profile);
 	else
@@ -130,11 +131,23 @@ static char *read_command(struct session *session)
 		if (!line)
 			putchar('\n');
 		if (activity_was_cut() &&
-		    session->view.profile) // A completion.
-			query_forget_trees(session->view.query);
+		    session->analysis.profile) // A completion.
+			query_forget_trees(session->analysis.query);
 	} while (!line && activity_is_interrupted);
 	activity_reset();
 	return line;
+}
+
+// libedit would empty the file before writing it, so a full disk would lose the
+// history. It is given a temporary file instead. A failure is not worth a
+// message at every prompt.
+static void save_history(const char *path)
+{
+	AUTO(output_file_discard) struct output_file file = { 0 };
+	struct error *err = output_file_open(path, &file);
+	if (file.temporary_path && write_history(file.temporary_path) == 0)
+		err = output_file_commit(&file);
+	error_destroy(err);
 }
 
 void run_prompt(struct session *session)
@@ -164,11 +177,11 @@ void run_prompt(struct session *session)
 		if (*line) {
 			add_history(line);
 			if (history_path)
-				write_history(history_path);
+				save_history(history_path);
 		}
 		run_line(session, line, NULL, 0);
-		view_flush_echoes(&session->view);
-		fflush(session->view.printer.out);
+		output_flush_echoes(&session->analysis.output);
+		fflush(session->analysis.output.printer.out);
 	}
 	sigaction(SIGINT, &old, NULL);
 	activity_reset();

@@ -201,8 +201,8 @@ void read_defaults(struct session *session)
 		if (!err)
 			err = run_default(session, &call);
 		if (err)
-			view_remark("%s:%zu is ignored: %s", path, number,
-				    error_message(err));
+			print_remark("%s:%zu is ignored: %s", path, number,
+				     error_message(err));
 		error_destroy(err);
 		freeargv(call.args);
 	}

@@ -1,7 +1,7 @@
 #include "analyzer/cli/session.h"
 
+#include "analyzer/cli/files.h"
 #include "analyzer/query/call_tree.h"
-#include "analyzer/views/commands.h"
 #include "analyzer/views/counters/studies.h"
 #include "common/base/activity.h"
 #include "common/base/progress_line.h"
@@ -15,27 +15,29 @@ void invocations_deinit(struct invocations *calls)
 
 void session_init(struct session *session)
 {
-	*session = (struct session){ .view.printer.out = stdout };
+	*session = (struct session){ .analysis.output.printer.out = stdout };
 }
 
 // Drops the profile, and whatever in the view points into it.
 static void unload(struct session *session)
 {
-	struct view *view = &session->view;
-	vector_deinit(&view->chosen_metrics);
-	vector_deinit(&view->fragment);
-	view_unload_studies(view);
-	view->has_chosen_sort = view->sort_is_reversed = false;
-	view->chosen_sort = (struct metric_choice){ 0 };
-	query_destroy(TAKE(view->query));
-	profile_destroy(TAKE(view->profile));
-	object_set_destroy(TAKE(view->objects));
+	struct analysis *analysis = &session->analysis;
+	vector_deinit(&analysis->settings.chosen_metrics);
+	vector_deinit(&analysis->fragment);
+	analysis_unload_studies(analysis);
+	analysis->settings.has_chosen_sort =
+		analysis->settings.sort_is_reversed = false;
+	analysis->settings.chosen_sort = (struct metric_choice){ 0 };
+	query_destroy(TAKE(analysis->query));
+	profile_destroy(TAKE(analysis->profile));
+	object_set_destroy(TAKE(analysis->objects));
 }
 
 void session_deinit(struct session *session)
 {
 	unload(session);
-	view_drop_echoes(&session->view);
+	output_drop_echoes(&session->analysis.output);
+	error_destroy(close_report_file(session));
 	vector_for_each(input, &session->inputs)
 		free(*input);
 	vector_deinit(&session->inputs);
@@ -45,20 +47,20 @@ void session_deinit(struct session *session)
 
 static struct error *create_profile(struct session *session)
 {
-	struct profile_options options = { .objects = session->view.objects,
+	struct profile_options options = { .objects = session->analysis.objects,
 					   .team = session->team };
 	return profile_create((const char *const *)session->inputs.items,
 			      session->inputs.count, &options,
-			      &session->view.profile);
+			      &session->analysis.profile);
 }
 
 static struct error *dispatch(struct session *session,
 			      const struct command *command, char **args)
 {
-	command_fn *run = session->view.compare && command->compare
+	command_fn *run = session->analysis.settings.compare && command->compare
 				  ? command->compare
 				  : command->run;
-	struct error *err = run ? run(&session->view, args)
+	struct error *err = run ? run(&session->analysis, args)
 				: command->control(session, command, args);
 	return err ? error_wrap(err, "%s", command->name) : NULL;
 }
@@ -71,10 +73,10 @@ static void replay_settings(struct session *session)
 		struct error *err =
 			dispatch(session, call->command, call->args);
 		if (err && !activity_was_cut()) {
-			view_remark("%s is ignored: %s",
-				    call->is_default ? "a line of ~/.er.rc"
-						     : "an earlier setting",
-				    error_message(err));
+			print_remark("%s is ignored: %s",
+				     call->is_default ? "a line of ~/.er.rc"
+						      : "an earlier setting",
+				     error_message(err));
 			freeargv(call->args);
 		} else {
 			session->settings.items[kept++] = *call;
@@ -82,7 +84,7 @@ static void replay_settings(struct session *session)
 		error_destroy(err);
 	}
 	session->settings.count = kept;
-	view_drop_echoes(&session->view);
+	output_drop_echoes(&session->analysis.output);
 }
 
 static void apply_paths(struct object_set *objects,
@@ -103,19 +105,20 @@ static void apply_paths(struct object_set *objects,
 
 struct error *session_load(struct session *session)
 {
-	if (session->view.profile)
+	if (session->analysis.profile)
 		return NULL;
 	if (!session->inputs.count)
 		return error_usage("no experiment is named; "
 				   "try: analyze test.1.er -functions");
-	session->view.objects = object_set_create();
+	session->analysis.objects = object_set_create();
 	vector_for_each(call, &session->path_settings)
-		apply_paths(session->view.objects, call);
+		apply_paths(session->analysis.objects, call);
 	progress_line_show("the input");
 	struct error *err = create_profile(session);
 	if (!err) {
-		session->view.query = query_create(session->view.profile);
-		view_load_studies(&session->view);
+		session->analysis.query =
+			query_create(session->analysis.profile);
+		analysis_load_studies(&session->analysis);
 		replay_settings(session);
 	}
 	if (!err && activity_was_cut())
@@ -129,12 +132,14 @@ struct error *session_run(struct session *session,
 			  const struct command *command, char **args)
 {
 	if (command->flags & COMMAND_OBSOLETE) {
-		view_remark("%s is ignored: %s", command->name, command->help);
+		print_remark("%s is ignored: %s", command->name, command->help);
 		return NULL;
 	}
-	struct error *err = command->flags & COMMAND_NO_PROFILE
-				    ? NULL
-				    : session_load(session);
+	bool needs_profile = !(command->flags & COMMAND_NO_PROFILE);
+	struct error *err = NULL;
+	if (needs_profile)
+		err = session_load(session)
+			      ?: open_pending_report_file(session);
 	if (!err) {
 		progress_line_show(command->name);
 		err = dispatch(session, command, args);
@@ -143,16 +148,16 @@ struct error *session_run(struct session *session,
 	if (activity_was_cut() || (err && activity_must_stop())) {
 		clearerr(stdin);
 		clearerr(stdout);
-		clearerr(session->view.printer.out);
-		if (session->view.profile)
-			query_forget_trees(session->view.query);
+		clearerr(session->analysis.output.printer.out);
+		if (session->analysis.profile)
+			query_forget_trees(session->analysis.query);
 		error_destroy(err); // Any other complaint is about void data.
 		return error_new("%s: interrupted", command->name);
 	}
 	// They may say that what the report misses was there, and is damaged.
-	if (err && command->run && error_exit_status(err) == 1 &&
-	    !error_errno(err))
-		view_repeat_notes(&session->view);
+	if (err && (command->run || command->control == control_export) &&
+	    error_exit_status(err) == 1 && !error_errno(err))
+		analysis_repeat_notes(&session->analysis);
 	if (!err && command->flags & COMMAND_REPLAYED)
 		vector_push(
 			&session->settings,
@@ -172,7 +177,7 @@ struct error *control_paths(struct session *session,
 {
 	struct invocation call = { command, dupargv(args), false };
 	vector_push(&session->path_settings, call);
-	struct object_set *objects = session->view.objects;
+	struct object_set *objects = session->analysis.objects;
 	if (!objects)
 		return NULL;
 	apply_paths(objects, &call);

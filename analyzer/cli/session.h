@@ -3,6 +3,7 @@
 #define ERPROF_SESSION_H
 
 #include "analyzer/cli/command.h"
+#include "common/base/file.h"
 
 // A command with its arguments.
 struct invocation {
@@ -16,12 +17,16 @@ DEFINE_VECTOR(invocations, struct invocation);
 void invocations_deinit(struct invocations *calls);
 
 struct session {
-	struct view view;
+	struct analysis analysis;
 	VECTOR(char *) inputs;
 	// What to run on the next profile that is loaded.
 	struct invocations settings;
 	struct invocations path_settings; // The same for the set of objects.
 	const struct team *team; // Optional: who shares the loading.
+	struct output_file report_file; // Open while -outfile is in force.
+	// A -outfile that waits for the inputs to load; see files.h.
+	char *pending_path;
+	enum output_mode pending_mode;
 	unsigned script_depth;
 	bool has_quit;
 	int status; // Of the last failure that did not end the session.

@@ -1,10 +1,9 @@
-// Commands that change how later reports look, and where they go.
-#include <errno.h>
+#include "analyzer/cli/settings.h"
+
 #include <regex.h>
 #include <strings.h>
 
 #include "analyzer/query/selection.h"
-#include "analyzer/views/commands.h"
 #include "common/safe/number.h"
 #include "common/safe/pattern.h"
 
@@ -17,17 +16,17 @@ static int find_word(const char *word, const char *const *words, size_t count)
 	return -1;
 }
 
-struct error *command_limit(struct view *view, char **args)
+struct error *command_limit(struct analysis *analysis, char **args)
 {
 	size_t limit;
 	if (!number_parse(args[0], &limit))
 		return error_usage("'%s' is not a number of rows; 0 means all",
 				   args[0]);
-	view->limit = limit;
+	analysis->settings.limit = limit;
 	return NULL;
 }
 
-struct error *command_printmode(struct view *view, char **args)
+struct error *command_printmode(struct analysis *analysis, char **args)
 {
 	static const char *const modes[] = { [PRINT_TEXT] = "text",
 					     [PRINT_HTML] = "html",
@@ -37,18 +36,18 @@ struct error *command_printmode(struct view *view, char **args)
 	char first = args[0][0];
 	if (first && !args[0][1] && first != '"') {
 		mode = PRINT_DELIMITED;
-		view->printer.delimiter = first;
+		analysis->output.printer.delimiter = first;
 	}
 	if (mode < 0)
 		return error_usage(
 			"unknown mode '%s'; use text, csv, json, "
 			"html or one character to put between fields",
 			args[0]);
-	view->printer.mode = mode;
+	analysis->output.printer.mode = mode;
 	return NULL;
 }
 
-struct error *command_name(struct view *view, char **args)
+struct error *command_name(struct analysis *analysis, char **args)
 {
 	static const char *const styles[] = { [NAME_LONG] = "long",
 					      [NAME_SHORT] = "short",
@@ -58,24 +57,24 @@ struct error *command_name(struct view *view, char **args)
 	AUTO_FREE char *word = xstrndup(args[0], colon - args[0]);
 	int style = find_word(word, styles, ARRAY_SIZE(styles));
 	int soname = *colon ? find_word(colon + 1, sonames, ARRAY_SIZE(sonames))
-			    : view->shows_soname;
+			    : analysis->settings.shows_soname;
 	if (style < 0 || soname < 0)
 		return error_usage("unknown style '%s'; use long, short or "
 				   "mangled, then perhaps :soname or :nosoname",
 				   args[0]);
-	view->name_style = style;
-	view->shows_soname = soname;
-	view->has_chosen_names = true;
+	analysis->settings.name_style = style;
+	analysis->settings.shows_soname = soname;
+	analysis->settings.has_chosen_names = true;
 	return NULL;
 }
 
-struct error *command_inlines(struct view *view, char **args)
+struct error *command_inlines(struct analysis *analysis, char **args)
 {
 	static const char *const words[] = { "off", "on" };
 	int shown = find_word(args[0], words, ARRAY_SIZE(words));
 	if (shown < 0)
 		return error_usage("expected on or off, not '%s'", args[0]);
-	query_set_inlines(view->query, shown);
+	query_set_inlines(analysis->query, shown);
 	return NULL;
 }
 
@@ -96,12 +95,12 @@ static struct error *select_founders(struct query *query, const regex_t *names)
 	return query_select(query, SELECT_PROCESSES, list);
 }
 
-struct error *command_en_desc(struct view *view, char **args)
+struct error *command_en_desc(struct analysis *analysis, char **args)
 {
 	if (strcasecmp(args[0], "on") == 0)
-		return query_select(view->query, SELECT_PROCESSES, "all");
+		return query_select(analysis->query, SELECT_PROCESSES, "all");
 	if (strcasecmp(args[0], "off") == 0)
-		return select_founders(view->query, NULL);
+		return select_founders(analysis->query, NULL);
 	if (args[0][0] != '=')
 		return error_usage("expected on, off or =REGEX, not '%s'",
 				   args[0]);
@@ -111,70 +110,74 @@ struct error *command_en_desc(struct view *view, char **args)
 	if (!pattern_compile(anchored, REG_NOSUB, &names, &fault))
 		return error_usage("bad regular expression '%.200s': %s",
 				   args[0] + 1, fault.reason);
-	struct error *err = select_founders(view->query, &names);
+	struct error *err = select_founders(analysis->query, &names);
 	regfree(&names);
 	return err;
 }
 
-struct error *view_close_output(struct view *view)
+struct error *command_object_show(struct analysis *analysis, char **args)
 {
-	AUTO_FREE char *path = TAKE(view->out_path);
-	FILE *out = view->printer.out;
-	view->printer.out = stdout;
-	if (path && fclose(out) != 0)
-		return error_from_errno(errno, "cannot write %s", path);
+	return query_display_objects(analysis->query, args[0], OBJECT_SHOW);
+}
+
+struct error *command_object_hide(struct analysis *analysis, char **args)
+{
+	return query_display_objects(analysis->query, args[0], OBJECT_HIDE);
+}
+
+struct error *command_object_api(struct analysis *analysis, char **args)
+{
+	return query_display_objects(analysis->query, args[0], OBJECT_API);
+}
+
+struct error *command_object_select(struct analysis *analysis, char **args)
+{
+	// The first call checks the names before anything is hidden.
+	struct error *err = command_object_show(analysis, args);
+	if (!err)
+		err = query_display_objects(analysis->query, "all",
+					    OBJECT_HIDE);
+	return err ? err : command_object_show(analysis, args);
+}
+
+struct error *command_objects_default(struct analysis *analysis, char **args)
+{
+	(void)args;
+	return query_display_objects(analysis->query, "all", OBJECT_SHOW);
+}
+
+static struct error *parse_threshold(const char *text, struct threshold *ret)
+{
+	double percent;
+	if (!number_parse_percent(text, &percent) || percent > 100)
+		return error_usage("'%s' is no percentage from 0 to 100", text);
+	*ret = (struct threshold){ .is_set = true, .percent = percent };
 	return NULL;
 }
 
-static struct error *redirect(struct view *view, const char *path,
-			      const char *mode)
+struct error *command_sthresh(struct analysis *analysis, char **args)
 {
-	bool is_file = strcmp(path, "-") != 0 && strcmp(path, "--") != 0;
-	FILE *out = is_file ? fopen(path, mode) : path[1] ? stderr : stdout;
-	if (!out)
-		return error_from_errno(errno, "cannot write %s", path);
-	struct error *err = view_close_output(view);
-	view->printer.out = out;
-	view->out_path = is_file ? xstrdup(path) : NULL;
-	return err;
+	return parse_threshold(args[0], &analysis->settings.source_threshold);
 }
 
-struct error *command_outfile(struct view *view, char **args)
+struct error *command_dthresh(struct analysis *analysis, char **args)
 {
-	return redirect(view, args[0], "we");
+	return parse_threshold(args[0],
+			       &analysis->settings.disassembly_threshold);
 }
 
-struct error *command_appendfile(struct view *view, char **args)
+struct error *command_compare(struct analysis *analysis, char **args)
 {
-	return redirect(view, args[0], "ae");
-}
-
-struct error *command_object_show(struct view *view, char **args)
-{
-	return query_display_objects(view->query, args[0], OBJECT_SHOW);
-}
-
-struct error *command_object_hide(struct view *view, char **args)
-{
-	return query_display_objects(view->query, args[0], OBJECT_HIDE);
-}
-
-struct error *command_object_api(struct view *view, char **args)
-{
-	return query_display_objects(view->query, args[0], OBJECT_API);
-}
-
-struct error *command_object_select(struct view *view, char **args)
-{
-	// The first call checks the names before anything is hidden.
-	struct error *err = command_object_show(view, args);
-	if (!err)
-		err = query_display_objects(view->query, "all", OBJECT_HIDE);
-	return err ? err : command_object_show(view, args);
-}
-
-struct error *command_objects_default(struct view *view, char **args)
-{
-	(void)args;
-	return query_display_objects(view->query, "all", OBJECT_SHOW);
+	static const char *const modes[] = {
+		[COMPARE_OFF] = "off",
+		[COMPARE_ON] = "on",
+		[COMPARE_DELTA] = "delta",
+		[COMPARE_RATIO] = "ratio",
+	};
+	int mode = find_word(args[0], modes, ARRAY_SIZE(modes));
+	if (mode < 0)
+		return error_usage("'%s' is not on, off, delta or ratio",
+				   args[0]);
+	analysis->settings.compare = mode;
+	return NULL;
 }

@@ -182,10 +182,11 @@ static void put_header(struct callgrind *callgrind)
 	put_amounts(callgrind, node_total(subject->tree, 0));
 }
 
-struct error *export_callgrind(struct view *view, FILE *out)
+struct error *export_callgrind(struct analysis *analysis, FILE *out)
 {
 	AUTO(callgrind_deinit) struct callgrind callgrind = { .out = out };
-	struct error *err = subject_init(&callgrind.subject, view, PER_LINE);
+	struct error *err =
+		subject_init(&callgrind.subject, analysis, PER_LINE);
 	if (err)
 		return err;
 	add_costs(&callgrind);

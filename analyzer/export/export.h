@@ -1,24 +1,24 @@
 // analyzer/export/export.h: the profile in other tools' formats.
 //
-// Each writer is a row of the table in export.c. A file appears only if its
-// writer succeeds.
-#ifndef ERPROF_EXPORT_H
-#define ERPROF_EXPORT_H
+// Each format is a function here and a row of the table in export.c.
+// doc/user/exports.md says what each holds.
+#ifndef ERPROF_EXPORT_EXPORT_H
+#define ERPROF_EXPORT_EXPORT_H
 
-#include "analyzer/views/view.h"
+#include "analyzer/views/analysis.h"
 
-// "root;...;leaf WEIGHT" for each stack.
-struct error *export_folded(struct view *view, FILE *out);
+// Writes the selected samples. The caller opens `out`, and checks it for
+// errors.
+typedef struct error *export_fn(struct analysis *analysis, FILE *out);
 
-// In html/ and export/; doc/user/exports.md says what each holds.
-struct error *export_html(struct view *view, FILE *out);
-struct error *export_svg(struct view *view, FILE *out);
-struct error *export_pprof(struct view *view, FILE *out);
-struct error *export_firefox(struct view *view, FILE *out);
-struct error *export_callgrind(struct view *view, FILE *out);
+export_fn export_folded, export_html, export_svg;
+export_fn export_pprof, export_firefox, export_callgrind;
 
-// What weighs the stacks: the sort metric, or with a remark one that adds up.
-struct error *view_export_metric(const struct view *view,
-				 const struct metric **ret);
+struct error *export_find_format(const char *name, export_fn **ret);
+
+// Finds the metric that gives the stacks their weights. That is the sort
+// metric, unless it is a formula: then another is used, with a remark.
+struct error *analysis_export_metric(const struct analysis *analysis,
+				     const struct metric **ret);
 
 #endif

@@ -386,14 +386,14 @@ static json_t *libraries(struct subject *subject)
 	return list;
 }
 
-struct error *export_firefox(struct view *view, FILE *out)
+struct error *export_firefox(struct analysis *analysis, FILE *out)
 {
 	AUTO(firefox_deinit) struct firefox firefox = { 0 };
-	struct error *err = subject_init(&firefox.subject, view, PER_FRAME);
+	struct error *err = subject_init(&firefox.subject, analysis, PER_FRAME);
 	if (err)
 		return err;
-	firefox.cpu_time = profile_find_metric(view->profile, "totalcpu");
-	query_each_event(view->query, add_event, &firefox);
+	firefox.cpu_time = profile_find_metric(analysis->profile, "totalcpu");
+	query_each_event(analysis->query, add_event, &firefox);
 	if (!firefox.samples.count)
 		return error_new("nothing selected has any %s, and the Firefox "
 				 "Profiler refuses an empty profile; choose "

@@ -40,18 +40,19 @@ static void write_stacks(const struct call_tree *tree, size_t slot,
 	vector_deinit(&path);
 }
 
-struct error *export_folded(struct view *view, FILE *out)
+struct error *export_folded(struct analysis *analysis, FILE *out)
 {
 	const struct metric *metric;
-	struct error *err = view_export_metric(view, &metric);
+	struct error *err = analysis_export_metric(analysis, &metric);
 	if (err)
 		return err;
 
-	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
+	const struct call_tree *tree =
+		query_tree(analysis->query, PER_FUNCTION);
 	AUTO_FREE char **frames = XNEWVEC(char *, tree->sites.count);
 	for (size_t i = 0; i < tree->sites.count; i++)
-		frames[i] = frame_text(view_function_name(
-			view, tree->sites.items[i].function));
+		frames[i] = frame_text(analysis_function_name(
+			analysis, tree->sites.items[i].function));
 	write_stacks(tree, metric->slot, frames, out);
 	for (size_t i = 0; i < tree->sites.count; i++)
 		free(frames[i]);

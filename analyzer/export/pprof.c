@@ -288,15 +288,15 @@ static void put_samples(struct pprof *pprof)
 	}
 }
 
-struct error *export_pprof(struct view *view, FILE *out)
+struct error *export_pprof(struct analysis *analysis, FILE *out)
 {
 	AUTO(pprof_deinit) struct pprof pprof = { 0 };
 	struct subject *subject = &pprof.subject;
-	struct error *err = subject_init(subject, view, PER_FRAME);
+	struct error *err = subject_init(subject, analysis, PER_FRAME);
 	if (err)
 		return err;
 	pprof.has_location = XCNEWVEC(bool, subject->tree->sites.count);
-	pprof.thread_labels = xcalloc(view->profile->threads.count,
+	pprof.thread_labels = xcalloc(analysis->profile->threads.count,
 				      sizeof(*pprof.thread_labels));
 	string_table_intern(&pprof.strings, "");
 

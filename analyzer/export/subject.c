@@ -40,14 +40,16 @@ static bool is_first_program(const struct profile *profile,
 }
 
 // `each` has one site for each function.
-static void name_functions(struct subject *subject, const struct view *view,
+static void name_functions(struct subject *subject,
+			   const struct analysis *analysis,
 			   const struct call_tree *each)
 {
 	AUTO(labeller_deinit) struct labeller labeller;
-	labeller_init(&labeller, view, each, PER_FUNCTION, &subject->strings);
+	labeller_init(&labeller, analysis, each, PER_FUNCTION,
+		      &subject->strings);
 	AUTO(index_map_deinit) struct index_map objects = { 0 };
 	vector_for_each(site, &each->sites)
-		if (is_first_program(view->profile, site->function->object))
+		if (is_first_program(analysis->profile, site->function->object))
 			number_object(subject, &objects,
 				      site->function->object);
 	vector_for_each(site, &each->sites)
@@ -66,17 +68,17 @@ static void name_functions(struct subject *subject, const struct view *view,
 			.object = number_object(subject, &objects,
 						function->object),
 		};
-		if (!named.brief_name || view->has_chosen_names)
+		if (!named.brief_name || analysis->settings.has_chosen_names)
 			named.brief_name = named.name;
 		vector_push(&subject->functions, named);
 	}
 }
 
-void subject_name_tree(struct subject *subject, const struct view *view,
+void subject_name_tree(struct subject *subject, const struct analysis *analysis,
 		       const struct call_tree *tree)
 {
-	subject->profile = view->profile;
-	subject->query = view->query;
+	subject->profile = analysis->profile;
+	subject->query = analysis->query;
 	subject->tree = tree;
 	subject->function_of_site = XNEWVEC(uint32_t, tree->sites.count);
 	AUTO(index_map_deinit) struct index_map numbers = { 0 };
@@ -91,7 +93,7 @@ void subject_name_tree(struct subject *subject, const struct view *view,
 						   .function_index = number });
 		subject->function_of_site[i] = number;
 	}
-	name_functions(subject, view, &each);
+	name_functions(subject, analysis, &each);
 	vector_deinit(&each.sites);
 }
 
@@ -125,14 +127,15 @@ static void add_selection_notes(struct subject *subject)
 	}
 }
 
-struct error *subject_init(struct subject *subject, struct view *view,
+struct error *subject_init(struct subject *subject, struct analysis *analysis,
 			   enum granularity granularity)
 {
-	struct error *err = view_export_metric(view, &subject->weight);
+	struct error *err = analysis_export_metric(analysis, &subject->weight);
 	if (err)
 		return err;
-	struct profile *profile = view->profile;
-	subject_name_tree(subject, view, query_tree(view->query, granularity));
+	struct profile *profile = analysis->profile;
+	subject_name_tree(subject, analysis,
+			  query_tree(analysis->query, granularity));
 	vector_for_each(metric, &profile->metrics)
 		if (!(*metric)->formula)
 			vector_push(&subject->metrics, *metric);

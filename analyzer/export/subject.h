@@ -3,7 +3,7 @@
 #define ERPROF_EXPORT_SUBJECT_H
 
 #include "analyzer/query/call_tree.h"
-#include "analyzer/views/view.h"
+#include "analyzer/views/analysis.h"
 
 struct named_function {
 	const struct function *function;
@@ -18,7 +18,7 @@ struct subject {
 	struct profile *profile;
 	struct query *query;
 	const struct call_tree *tree;
-	const struct metric *weight; // See view_export_metric().
+	const struct metric *weight; // See analysis_export_metric().
 	VECTOR(const struct metric *) metrics; // Those that add up.
 	VECTOR(struct named_function) functions; // <Total> is the first.
 	VECTOR(struct object *) objects; // The program is the first.
@@ -30,11 +30,11 @@ struct subject {
 };
 
 // Fails if nothing was measured. `subject` starts as all zeros.
-struct error *subject_init(struct subject *subject, struct view *view,
+struct error *subject_init(struct subject *subject, struct analysis *analysis,
 			   enum granularity granularity);
 
 // The same for a tree that is not the profile's own.
-void subject_name_tree(struct subject *subject, const struct view *view,
+void subject_name_tree(struct subject *subject, const struct analysis *analysis,
 		       const struct call_tree *tree);
 void subject_deinit(struct subject *subject);
 

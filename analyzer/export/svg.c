@@ -195,10 +195,10 @@ static void put_heading(FILE *out, struct subject *subject, uint64_t total)
 	      out);
 }
 
-struct error *export_svg(struct view *view, FILE *out)
+struct error *export_svg(struct analysis *analysis, FILE *out)
 {
 	AUTO(subject_deinit) struct subject subject = { 0 };
-	struct error *err = subject_init(&subject, view, PER_FUNCTION);
+	struct error *err = subject_init(&subject, analysis, PER_FUNCTION);
 	if (err)
 		return err;
 	struct frames frames = lay_out(&subject);

@@ -38,7 +38,7 @@ static void add_waits(struct cost_table *table)
 	static const char *const names[] = { "runnable", "blocked" };
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const struct metric *metric =
-			profile_find_metric(table->view->profile, names[i]);
+			profile_find_metric(table->analysis->profile, names[i]);
 		if (metric)
 			add_choice(table, (struct metric_choice){
 						  ASPECT_EXCLUSIVE, metric,
@@ -48,16 +48,18 @@ static void add_waits(struct cost_table *table)
 
 static void choose_columns(struct cost_table *table, enum table_kind kind)
 {
-	const struct view *view = table->view;
-	bool for_programs = printer_includes(&view->printer, FOR_PROGRAMS);
-	struct metric_choices list = view_metrics(view, kind == TABLE_RECORDS);
+	const struct analysis *analysis = table->analysis;
+	bool for_programs =
+		printer_includes(&analysis->output.printer, FOR_PROGRAMS);
+	struct metric_choices list =
+		analysis_metrics(analysis, kind == TABLE_RECORDS);
 	vector_for_each(chosen, &list) {
 		struct metric_choice choice = *chosen;
 		bool is_of_code = choice.aspect > ASPECT_NAME;
 		if (is_of_code && kind == TABLE_EXCLUSIVE)
 			continue;
 		if (choice.aspect == ASPECT_NAME && kind == TABLE_EXCLUSIVE &&
-		    !view->chosen_metrics.count)
+		    !analysis->settings.chosen_metrics.count)
 			add_waits(table);
 		if (kind == TABLE_PANELS && for_programs)
 			add_choice(table, choice);
@@ -103,7 +105,8 @@ struct column metric_column(struct cost_table *table,
 		.hides_value = !choice.shows_value,
 		.shows_percent = choice.shows_percent,
 	};
-	if (choice.shows_percent && table->view->chosen_metrics.count)
+	if (choice.shows_percent &&
+	    table->analysis->settings.chosen_metrics.count)
 		column.percent_key =
 			report_format(report, "%c%%%s", letter, metric->name);
 	return column;
@@ -128,13 +131,13 @@ static struct column column_of(struct cost_table *table,
 	}
 }
 
-void cost_table_init(struct cost_table *table, const struct view *view,
+void cost_table_init(struct cost_table *table, const struct analysis *analysis,
 		     const char *report_name, enum table_kind kind)
 {
 	*table = (struct cost_table){ .report.name = report_name,
 				      .report.needs_samples = true,
-				      .view = view,
-				      .sort = view_sort(view) };
+				      .analysis = analysis,
+				      .sort = analysis_sort(analysis) };
 	table->sort.aspect = aspect_in(kind, table->sort.aspect);
 	if (kind == TABLE_RECORDS)
 		table->report.layout = LAYOUT_RECORDS;
@@ -273,7 +276,7 @@ static int compare_ranks(const void *left, const void *right, void *context)
 
 void cost_table_sort(const struct cost_table *table, struct ranking *ranking)
 {
-	bool is_reversed = table->view->sort_is_reversed;
+	bool is_reversed = table->analysis->settings.sort_is_reversed;
 	if (ranking->count > 1)
 		qsort_r(ranking->items, ranking->count, sizeof(struct rank),
 			compare_ranks, &is_reversed);

@@ -2,7 +2,7 @@
 #ifndef ERPROF_COST_TABLE_H
 #define ERPROF_COST_TABLE_H
 
-#include "analyzer/views/view.h"
+#include "analyzer/views/analysis.h"
 
 enum table_kind {
 	TABLE_FLAT, // Exclusive and inclusive, as chosen.
@@ -26,13 +26,13 @@ struct costs {
 
 struct cost_table {
 	struct report report; // More columns may follow, before any row.
-	const struct view *view;
+	const struct analysis *analysis;
 	struct metric_choices choices; // Of the report's first columns.
 	struct metric_choice sort; // In an aspect that the table has.
 };
 
 // The report's first column is the name for programs, under the key "name".
-void cost_table_init(struct cost_table *table, const struct view *view,
+void cost_table_init(struct cost_table *table, const struct analysis *analysis,
 		     const char *report_name, enum table_kind kind);
 void cost_table_deinit(struct cost_table *table);
 

@@ -1,15 +1,17 @@
 libanalyzer_a_SOURCES += \
-	analyzer/views/commands.h \
+	analyzer/views/analysis.c analyzer/views/analysis.h \
 	analyzer/views/cost_table.c analyzer/views/cost_table.h \
 	analyzer/views/metric_list.c analyzer/views/metric_list.h \
 	analyzer/views/naming.c analyzer/views/naming.h \
+	analyzer/views/output.c analyzer/views/output.h \
 	analyzer/views/own_line.c analyzer/views/own_line.h \
 	analyzer/views/run_facts.c analyzer/views/run_facts.h \
-	analyzer/views/site_table.c analyzer/views/site_table.h \
-	analyzer/views/view.c analyzer/views/view.h
+	analyzer/views/settings.h \
+	analyzer/views/site_table.c analyzer/views/site_table.h
 
 libanalyzer_a_SOURCES += \
 	analyzer/views/code/callers_view.c \
+	analyzer/views/code/commands.h \
 	analyzer/views/code/disassembly_view.c \
 	analyzer/views/code/flat_view.c \
 	analyzer/views/code/listing.c analyzer/views/code/listing.h \
@@ -17,20 +19,22 @@ libanalyzer_a_SOURCES += \
 	analyzer/views/code/tree_view.c
 
 libanalyzer_a_SOURCES += \
+	analyzer/views/compare/commands.h \
 	analyzer/views/compare/compare_callers.c \
-	analyzer/views/compare/compare_commands.h \
 	analyzer/views/compare/compare_source.c \
 	analyzer/views/compare/compare_table.c analyzer/views/compare/compare_table.h \
 	analyzer/views/compare/compare_view.c
 
 libanalyzer_a_SOURCES += \
 	analyzer/views/counters/advice_view.c \
+	analyzer/views/counters/commands.h \
 	analyzer/views/counters/counts_view.c \
 	analyzer/views/counters/studies.h \
 	analyzer/views/counters/study_view.c
 
 libanalyzer_a_SOURCES += \
 	analyzer/views/run/breakdown_view.c \
+	analyzer/views/run/commands.h \
 	analyzer/views/run/header_view.c \
 	analyzer/views/run/imbalance_view.c \
 	analyzer/views/run/list_view.c \
@@ -38,6 +42,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/views/run/usage_view.c
 
 libanalyzer_a_SOURCES += \
+	analyzer/views/trace/commands.h \
 	analyzer/views/trace/heap_view.c \
 	analyzer/views/trace/io_view.c \
 	analyzer/views/trace/lock_view.c \

@@ -48,17 +48,18 @@ static struct metric_choice usual_choice(const struct metric *metric,
 	return (struct metric_choice){ aspect, metric, true, !metric->formula };
 }
 
-struct metric_choices view_metrics(const struct view *view, bool everything)
+struct metric_choices analysis_metrics(const struct analysis *analysis,
+				       bool everything)
 {
 	struct metric_choices list = { 0 };
-	if (view->chosen_metrics.count && !everything) {
-		vector_for_each(choice, &view->chosen_metrics)
+	if (analysis->settings.chosen_metrics.count && !everything) {
+		vector_for_each(choice, &analysis->settings.chosen_metrics)
 			vector_push(&list, *choice);
 		return list;
 	}
-	everything |= printer_includes(&view->printer, FOR_PROGRAMS);
-	struct metric_choice sort = view_sort(view);
-	vector_for_each(each, &view->profile->metrics) {
+	everything |= printer_includes(&analysis->output.printer, FOR_PROGRAMS);
+	struct metric_choice sort = analysis_sort(analysis);
+	vector_for_each(each, &analysis->profile->metrics) {
 		const struct metric *metric = *each;
 		// A table that is sorted by what it does not show looks wrong.
 		bool is_sorted = sort.metric == metric;
@@ -76,31 +77,42 @@ struct metric_choices view_metrics(const struct view *view, bool everything)
 	return list;
 }
 
-struct metric_choice view_sort(const struct view *view)
+struct metric_choice analysis_sort(const struct analysis *analysis)
 {
-	if (view->has_chosen_sort)
-		return view->chosen_sort;
-	vector_for_each(choice, &view->chosen_metrics)
+	if (analysis->settings.has_chosen_sort)
+		return analysis->settings.chosen_sort;
+	vector_for_each(choice, &analysis->settings.chosen_metrics)
 		if (choice->metric)
 			return *choice;
-	if (!view->profile->metrics.count)
+	if (!analysis->profile->metrics.count)
 		return name_choice;
-	const struct metric *first = view->profile->metrics.items[0];
+	const struct metric *first = analysis->profile->metrics.items[0];
 	return usual_choice(first,
 			    first->shows_inclusive && !first->shows_exclusive
 				    ? ASPECT_INCLUSIVE
 				    : ASPECT_EXCLUSIVE);
 }
 
-const struct metric *view_weight_metric(const struct view *view)
+const struct metric *analysis_weight_metric(const struct analysis *analysis)
 {
-	const struct metric *sorted = view_sort(view).metric;
+	const struct metric *sorted = analysis_sort(analysis).metric;
 	if (sorted && !sorted->formula)
 		return sorted;
-	vector_for_each(metric, &view->profile->metrics)
+	vector_for_each(metric, &analysis->profile->metrics)
 		if (!(*metric)->formula)
 			return *metric;
 	return NULL;
+}
+
+struct analysis analysis_sorted_by_cost(const struct analysis *analysis)
+{
+	struct analysis copy = *analysis;
+	copy.settings.has_chosen_sort = true;
+	copy.settings.sort_is_reversed = false;
+	copy.settings.chosen_sort = (struct metric_choice){
+		ASPECT_EXCLUSIVE, analysis_weight_metric(analysis), true, true
+	};
+	return copy;
 }
 
 static const struct metric_choice *
@@ -250,9 +262,9 @@ static struct error *parse_list(const struct profile *profile, const char *text,
 	return NULL;
 }
 
-static char *describe_metrics(const struct view *view)
+static char *describe_metrics(const struct analysis *analysis)
 {
-	struct metric_choices list = view_metrics(view, false);
+	struct metric_choices list = analysis_metrics(analysis, false);
 	char *text = xstrdup("Current metrics: ");
 	vector_for_each(choice, &list) {
 		AUTO_FREE char *spelling = metric_choice_spelling(*choice);
@@ -263,50 +275,55 @@ static char *describe_metrics(const struct view *view)
 	return text;
 }
 
-static char *describe_sort(const struct view *view)
+static char *describe_sort(const struct analysis *analysis)
 {
-	AUTO_FREE char *title = metric_choice_title(view_sort(view));
-	AUTO_FREE char *spelling = metric_choice_spelling(view_sort(view));
+	AUTO_FREE char *title = metric_choice_title(analysis_sort(analysis));
+	AUTO_FREE char *spelling =
+		metric_choice_spelling(analysis_sort(analysis));
 	return xasprintf("Current Sort Metric: %s ( %s%s )", title,
-			 view->sort_is_reversed ? "-" : "", spelling);
+			 analysis->settings.sort_is_reversed ? "-" : "",
+			 spelling);
 }
 
-struct error *command_metrics(struct view *view, char **args)
+struct error *command_metrics(struct analysis *analysis, char **args)
 {
 	struct metric_choices list = { 0 };
 	if (strcasecmp(args[0], "default") != 0) {
-		struct error *err = parse_list(view->profile, args[0], &list);
+		struct error *err =
+			parse_list(analysis->profile, args[0], &list);
 		if (err) {
 			vector_deinit(&list);
 			return err;
 		}
 	}
-	vector_deinit(&view->chosen_metrics);
-	view->chosen_metrics = list;
-	if (list.count && !find_choice(&list, view->chosen_sort))
-		view->has_chosen_sort = view->sort_is_reversed = false;
-	vector_push(&view->pending_echoes, describe_metrics(view));
-	vector_push(&view->pending_echoes, describe_sort(view));
+	vector_deinit(&analysis->settings.chosen_metrics);
+	analysis->settings.chosen_metrics = list;
+	if (list.count && !find_choice(&list, analysis->settings.chosen_sort))
+		analysis->settings.has_chosen_sort =
+			analysis->settings.sort_is_reversed = false;
+	vector_push(&analysis->output.pending_echoes,
+		    describe_metrics(analysis));
+	vector_push(&analysis->output.pending_echoes, describe_sort(analysis));
 	return NULL;
 }
 
-struct error *command_sort(struct view *view, char **args)
+struct error *command_sort(struct analysis *analysis, char **args)
 {
 	bool is_reversed = args[0][0] == '-';
 	const char *text = args[0] + is_reversed;
 	bool is_default = strcasecmp(text, "default") == 0;
 	if (!is_default) {
 		struct metric_choices list = { 0 };
-		struct error *err = parse_list(view->profile, text, &list);
+		struct error *err = parse_list(analysis->profile, text, &list);
 		if (!err)
-			view->chosen_sort = list.items[0];
+			analysis->settings.chosen_sort = list.items[0];
 		vector_deinit(&list);
 		if (err)
 			return err;
 	}
-	view->has_chosen_sort = !is_default;
-	view->sort_is_reversed = is_reversed;
-	vector_push(&view->pending_echoes, describe_sort(view));
+	analysis->settings.has_chosen_sort = !is_default;
+	analysis->settings.sort_is_reversed = is_reversed;
+	vector_push(&analysis->output.pending_echoes, describe_sort(analysis));
 	return NULL;
 }
 
@@ -328,7 +345,7 @@ static void list_choice(struct report *report, struct metric_choice choice,
 	cells[2] = cell_text(units[choice.metric->unit]);
 }
 
-struct error *command_metric_list(struct view *view, char **args)
+struct error *command_metric_list(struct analysis *analysis, char **args)
 {
 	(void)args;
 	AUTO(report_deinit) struct report report = { .name = "metric_list" };
@@ -337,17 +354,17 @@ struct error *command_metric_list(struct view *view, char **args)
 		report_add_column(&report,
 				  (struct column){ .key = keys[i],
 						   .audience = FOR_PROGRAMS });
-	AUTO_FREE char *metrics = describe_metrics(view);
-	AUTO_FREE char *sort = describe_sort(view);
+	AUTO_FREE char *metrics = describe_metrics(analysis);
+	AUTO_FREE char *sort = describe_sort(analysis);
 	report_add_line(&report, "%s", metrics);
 	report_add_line(&report, "%s", sort);
 	report_add_line(&report, "Available metrics:");
 
 	size_t longest = 0;
-	vector_for_each(metric, &view->profile->metrics)
+	vector_for_each(metric, &analysis->profile->metrics)
 		longest = MAX(longest, strlen((*metric)->title));
 	int width = (int)(longest + strlen("Exclusive "));
-	vector_for_each(metric, &view->profile->metrics) {
+	vector_for_each(metric, &analysis->profile->metrics) {
 		list_choice(&report, usual_choice(*metric, ASPECT_EXCLUSIVE),
 			    width);
 		list_choice(&report, usual_choice(*metric, ASPECT_INCLUSIVE),
@@ -358,5 +375,5 @@ struct error *command_metric_list(struct view *view, char **args)
 	list_choice(&report, (struct metric_choice){ .aspect = ASPECT_ADDRESS },
 		    width);
 	list_choice(&report, name_choice, width);
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }

@@ -2,16 +2,21 @@
 #ifndef ERPROF_METRIC_LIST_H
 #define ERPROF_METRIC_LIST_H
 
-#include "analyzer/views/view.h"
+#include "analyzer/views/analysis.h"
 
 // The list in force, with the name in it; the caller frees it. Without
 // -metrics, programs and `everything` get every metric.
-struct metric_choices view_metrics(const struct view *view, bool everything);
+struct metric_choices analysis_metrics(const struct analysis *analysis,
+				       bool everything);
 
-struct metric_choice view_sort(const struct view *view);
+struct metric_choice analysis_sort(const struct analysis *analysis);
 
 // The sort metric if it adds up, else the first that does; NULL if none does.
-const struct metric *view_weight_metric(const struct view *view);
+const struct metric *analysis_weight_metric(const struct analysis *analysis);
+
+// A copy that sorts by the exclusive value of that metric, whatever the user
+// chose. It shares all its memory with `analysis`, so only read from it.
+struct analysis analysis_sorted_by_cost(const struct analysis *analysis);
 
 // "Exclusive", or NULL for an aspect without a metric.
 const char *aspect_flavor(enum aspect aspect);
@@ -19,8 +24,6 @@ const char *aspect_flavor(enum aspect aspect);
 // A new string, such as "Exclusive Total CPU Time".
 char *metric_choice_title(struct metric_choice choice);
 
-struct error *command_metrics(struct view *view, char **args);
-struct error *command_sort(struct view *view, char **args);
-struct error *command_metric_list(struct view *view, char **args);
+command_fn command_metrics, command_sort, command_metric_list;
 
 #endif

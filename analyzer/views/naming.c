@@ -66,7 +66,8 @@ static void find_clashes(struct labeller *labeller)
 		uint32_t index = site->function_index;
 		if (shared[index])
 			continue;
-		own[index].name = view_function_name(labeller->view, function);
+		own[index].name =
+			analysis_function_name(labeller->analysis, function);
 		own[index].first = function;
 		void **slot = htab_find_slot(names, &own[index], INSERT);
 		if (!*slot)
@@ -81,12 +82,12 @@ static void find_clashes(struct labeller *labeller)
 			labeller->clashes[i] = shared[i]->clash;
 }
 
-void labeller_init(struct labeller *labeller, const struct view *view,
+void labeller_init(struct labeller *labeller, const struct analysis *analysis,
 		   const struct call_tree *tree, enum granularity granularity,
 		   struct report *report)
 {
 	*labeller = (struct labeller){
-		.view = view,
+		.analysis = analysis,
 		.tree = tree,
 		.granularity = granularity,
 		.report = report,
@@ -114,7 +115,7 @@ static const char *function_label(struct labeller *labeller,
 		name = report_format(
 			labeller->report, "%s [%s]", name,
 			path_tail(function->file, clash.components));
-	if (clash.across_objects || labeller->view->shows_soname)
+	if (clash.across_objects || labeller->analysis->settings.shows_soname)
 		name = report_format(labeller->report, "%s [<%s>]", name,
 				     object_name(function->object));
 	return name;
@@ -155,10 +156,10 @@ const char *site_label(struct labeller *labeller, uint32_t site)
 	const struct site *at = &labeller->tree->sites.items[site];
 	const char **label = &labeller->labels[2 * (size_t)site];
 	if (!*label)
-		*label = make_label(
-			labeller, at,
-			view_function_name(labeller->view, at->function),
-			false);
+		*label = make_label(labeller, at,
+				    analysis_function_name(labeller->analysis,
+							   at->function),
+				    false);
 	return *label;
 }
 
@@ -167,7 +168,8 @@ const char *site_brief_label(struct labeller *labeller, uint32_t site)
 	const struct site *at = &labeller->tree->sites.items[site];
 	const char *name = at->function->names[NAME_SHORT];
 	const char **label = &labeller->labels[2 * (size_t)site + 1];
-	const char *usual = view_function_name(labeller->view, at->function);
+	const char *usual =
+		analysis_function_name(labeller->analysis, at->function);
 	bool lacks_line = labeller->granularity == PER_LINE && !at->line;
 	if (!*label && (lacks_line || strcmp(name, usual) != 0))
 		*label = make_label(labeller, at, name, true);
@@ -332,11 +334,12 @@ static struct error *list_candidates(const struct candidates *candidates,
 			 shown < candidates->count ? "\n     ..." : "");
 }
 
-struct error *view_find_function(struct view *view, const char *name,
-				 const char *number, uint32_t *site_ret)
+struct error *analysis_find_function(struct analysis *analysis,
+				     const char *name, const char *number,
+				     uint32_t *site_ret)
 {
-	return tree_find_function(query_tree(view->query, PER_FUNCTION), name,
-				  number, site_ret);
+	return tree_find_function(query_tree(analysis->query, PER_FUNCTION),
+				  name, number, site_ret);
 }
 
 struct error *tree_find_function(const struct call_tree *tree, const char *name,

@@ -3,18 +3,22 @@
 #define ERPROF_NAMING_H
 
 #include "analyzer/query/call_tree.h"
-#include "analyzer/views/view.h"
+#include "analyzer/views/analysis.h"
 
-static inline const char *view_function_name(const struct view *view,
-					     const struct function *function)
+static inline const char *
+analysis_function_name(const struct analysis *analysis,
+		       const struct function *function)
 {
-	return function->names[view->name_style];
+	return function->names[analysis->settings.name_style];
 }
 
 // Within a sentence names are short, unless the user chose a style.
-static inline enum name_style view_prose_style(const struct view *view)
+static inline enum name_style
+analysis_prose_style(const struct analysis *analysis)
 {
-	return view->has_chosen_names ? view->name_style : NAME_SHORT;
+	return analysis->settings.has_chosen_names
+		       ? analysis->settings.name_style
+		       : NAME_SHORT;
 }
 
 // What it takes to tell a function from others of its name.
@@ -25,7 +29,7 @@ struct clash {
 
 // What people see for the sites of a tree.
 struct labeller {
-	const struct view *view;
+	const struct analysis *analysis;
 	const struct call_tree *tree;
 	enum granularity granularity;
 	struct report *report; // Owns the labels.
@@ -33,7 +37,7 @@ struct labeller {
 	const char **labels; // By site; made when first needed.
 };
 
-void labeller_init(struct labeller *labeller, const struct view *view,
+void labeller_init(struct labeller *labeller, const struct analysis *analysis,
 		   const struct call_tree *tree, enum granularity granularity,
 		   struct report *report);
 void labeller_deinit(struct labeller *labeller);
@@ -48,8 +52,9 @@ const char *site_brief_label(struct labeller *labeller, uint32_t site);
 // Finds a site of the tree at PER_FUNCTION by any of its names, or by the end
 // of a qualified one. Where several match, the error lists them, and `number`
 // (optional) picks one.
-struct error *view_find_function(struct view *view, const char *name,
-				 const char *number, uint32_t *site_ret);
+struct error *analysis_find_function(struct analysis *analysis,
+				     const char *name, const char *number,
+				     uint32_t *site_ret);
 
 // The same in any tree that has a site for each function.
 struct error *tree_find_function(const struct call_tree *tree, const char *name,

@@ -2,7 +2,7 @@
 #ifndef ERPROF_RUN_FACTS_H
 #define ERPROF_RUN_FACTS_H
 
-#include "analyzer/views/view.h"
+#include "analyzer/views/analysis.h"
 
 // Indexes of the profile's runs.
 struct run_range {

@@ -16,13 +16,13 @@ static void add_place_column(struct site_table *table, const char *key,
 			  });
 }
 
-void site_table_init(struct site_table *table, const struct view *view,
+void site_table_init(struct site_table *table, const struct analysis *analysis,
 		     const char *report_name, enum table_kind kind,
 		     const struct call_tree *tree, enum granularity granularity)
 {
 	struct report *report = &table->costs.report;
-	cost_table_init(&table->costs, view, report_name, kind);
-	labeller_init(&table->labeller, view, tree, granularity, report);
+	cost_table_init(&table->costs, analysis, report_name, kind);
+	labeller_init(&table->labeller, analysis, tree, granularity, report);
 	table->first_place_column = report->columns.count;
 	add_place_column(table, "file", "Source File");
 	add_place_column(table, "object", "Load Object");
@@ -32,8 +32,8 @@ void site_table_init(struct site_table *table, const struct view *view,
 	}
 	table->own_sites = NULL;
 	if (granularity == PER_LINE) {
-		table->own_sites =
-			own_lines_of_sites(tree, view_weight_metric(view));
+		table->own_sites = own_lines_of_sites(
+			tree, analysis_weight_metric(analysis));
 		add_place_column(table, "own_file", NULL);
 		add_place_column(table, "own_line", NULL);
 	}
@@ -55,7 +55,8 @@ struct costs attributed_costs(const struct site_table *table, uint32_t site,
 	return (struct costs){
 		.attributed = attributed,
 		.whole = whole,
-		.name = view_function_name(table->costs.view, at->function),
+		.name = analysis_function_name(table->costs.analysis,
+					       at->function),
 		.function = at->function,
 		.elf_addr = is_part ? at->elf_addr : at->function->elf_addr,
 		.is_part = is_part,
@@ -96,7 +97,7 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 			: NULL;
 	if (has_line)
 		costs.name = site_label(labeller, site);
-	if (printer_includes(&labeller->view->printer, FOR_PEOPLE)) {
+	if (printer_includes(&labeller->analysis->output.printer, FOR_PEOPLE)) {
 		costs.label = site_label(labeller, site);
 		row.brief_name = site_brief_label(labeller, site);
 		costs.label = with_own_line(table, costs.label, own);
@@ -110,8 +111,8 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 	if (function->object)
 		place[1] = cell_text(object_name(function->object));
 	if (has_line) {
-		place[2] =
-			cell_text(view_function_name(labeller->view, function));
+		place[2] = cell_text(
+			analysis_function_name(labeller->analysis, function));
 		place[3] = at->line ? cell_integer(at->line) : cell_null();
 	}
 	if (own) {

@@ -12,7 +12,7 @@ struct site_table {
 	uint32_t *own_sites; // For lines: see own_line.h.
 };
 
-void site_table_init(struct site_table *table, const struct view *view,
+void site_table_init(struct site_table *table, const struct analysis *analysis,
 		     const char *report_name, enum table_kind kind,
 		     const struct call_tree *tree,
 		     enum granularity granularity);

@@ -1,9 +1,9 @@
 // What users type at analyze: filters and commands.
 #include "analyzer/cli/archive_command.h"
+#include "analyzer/cli/files.h"
 #include "analyzer/cli/script.h"
 #include "analyzer/query/call_tree.h"
 #include "analyzer/query/selection.h"
-#include "analyzer/views/commands.h"
 #include "testsuite/fuzz/fuzz.h"
 
 static uint64_t total_under(struct query *query, enum selector selector,
@@ -24,7 +24,7 @@ FUZZ_TARGET(filter)
 		vector_push(&session.inputs, xstrdup("finished.er"));
 		REQUIRE(!session_load(&session));
 	}
-	struct query *query = session.view.query;
+	struct query *query = session.analysis.query;
 	enum selector selector = SELECT_FILTER;
 	if (input.size && input.data[0] < SELECTOR_COUNT)
 		selector = (uint8_t)*text++;
@@ -50,10 +50,9 @@ static void confine(struct invocation *call)
 	const struct command *command = call->command;
 	char **path = NULL;
 	const char *safe = "/dev/null";
-	if (command->run == command_export) {
+	if (command->control == control_export) {
 		path = &call->args[1];
-	} else if (command->run == command_outfile ||
-		   command->run == command_appendfile ||
+	} else if (command->control == control_redirect ||
 		   command->control == control_script) {
 		path = &call->args[0];
 	} else if (strcmp(command->arguments, "INPUT") == 0) {
@@ -88,7 +87,7 @@ FUZZ_TARGET(commands)
 	char *line;
 	for (int count = 0; count < 12 && (line = strsep(&text, "\n")); count++)
 		run_confined(&session, line);
-	fuzz_succeeded(view_close_output(&session.view));
+	fuzz_succeeded(close_report_file(&session));
 }
 
 void fuzz_analyze(const char *path, size_t choice)

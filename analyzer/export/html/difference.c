@@ -40,11 +40,11 @@ static json_t *function_changes(const struct comparison *comparison)
 
 // Each metric has a tree of its own, the same as the first.
 static uint32_t *add_matched_tree(struct buffer *columns, json_t *facts,
-				  const struct view *view,
+				  const struct analysis *analysis,
 				  const struct call_tree *tree)
 {
 	AUTO(subject_deinit) struct subject matched = { 0 };
-	subject_name_tree(&matched, view, tree);
+	subject_name_tree(&matched, analysis, tree);
 	json_object_set_new(facts, "functions", payload_functions(&matched));
 	json_t *functions = json_array();
 	for (size_t i = 0; i < tree->sites.count; i++)
@@ -60,7 +60,7 @@ static uint32_t *add_matched_tree(struct buffer *columns, json_t *facts,
 }
 
 struct error *payload_add_comparison(struct buffer *columns, json_t *head,
-				     const struct view *view,
+				     const struct analysis *analysis,
 				     const struct subject *subject)
 {
 	json_t *changes = json_array();
@@ -74,13 +74,12 @@ struct error *payload_add_comparison(struct buffer *columns, json_t *head,
 			(struct comparison_options){
 				.granularity = PER_FUNCTION,
 				.metric = *metric,
-				.noise = view->has_chosen_noise ? view->noise
-								: -1 },
+				.noise = settings_noise(&analysis->settings) },
 			&comparison);
 		if (err)
 			return err;
 		if (!node_at)
-			node_at = add_matched_tree(columns, facts, view,
+			node_at = add_matched_tree(columns, facts, analysis,
 						   comparison->tree);
 		bool is_shared =
 			!isnan(comparison_judge(comparison, QUANTITY_PATH, 0, 1)

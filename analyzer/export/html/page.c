@@ -131,17 +131,19 @@ static json_t *describe(struct subject *subject)
 	return head;
 }
 
-static struct error *make_payload(struct view *view, struct buffer *payload)
+static struct error *make_payload(struct analysis *analysis,
+				  struct buffer *payload)
 {
 	AUTO(subject_deinit) struct subject subject = { 0 };
-	struct error *err = subject_init(&subject, view, PER_LINE);
+	struct error *err = subject_init(&subject, analysis, PER_LINE);
 	if (err)
 		return err;
 	json_auto_t *head = describe(&subject);
 	AUTO(buffer_deinit) struct buffer columns = { 0 };
 	payload_add_costs(&columns, head, &subject);
-	if (view->profile->inputs.count == 2)
-		err = payload_add_comparison(&columns, head, view, &subject);
+	if (analysis->profile->inputs.count == 2)
+		err = payload_add_comparison(&columns, head, analysis,
+					     &subject);
 	if (err)
 		return err;
 
@@ -168,10 +170,10 @@ static void put_base64(FILE *out, const struct buffer *buffer)
 		putc(digits[bits << (6 - count) & 63], out);
 }
 
-struct error *export_html(struct view *view, FILE *out)
+struct error *export_html(struct analysis *analysis, FILE *out)
 {
 	AUTO(buffer_deinit) struct buffer payload = { 0 };
-	struct error *err = make_payload(view, &payload);
+	struct error *err = make_payload(analysis, &payload);
 	if (err)
 		return err;
 	const char *head_end = strstr(page_markup, "</head>");

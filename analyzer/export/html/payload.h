@@ -30,7 +30,7 @@ void payload_add_costs(struct buffer *columns, json_t *head,
 
 // Adds the matched tree of two inputs, and each side's values.
 struct error *payload_add_comparison(struct buffer *columns, json_t *head,
-				     const struct view *view,
+				     const struct analysis *analysis,
 				     const struct subject *subject);
 
 // The functions, as rows.

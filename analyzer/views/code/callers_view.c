@@ -1,6 +1,6 @@
 // Callers and callees: of every function, or of one call path, the fragment.
 #include "analyzer/query/callers.h"
-#include "analyzer/views/commands.h"
+#include "analyzer/views/code/commands.h"
 #include "analyzer/views/site_table.h"
 
 static const char *const lists[] = { "callers", "callees", NULL };
@@ -12,14 +12,15 @@ struct panels {
 	bool is_flat; // Without lists, a row must say what it is to whom.
 };
 
-static void panels_init(struct panels *panels, struct view *view,
+static void panels_init(struct panels *panels, struct analysis *analysis,
 			const char *report_name)
 {
-	enum print_mode mode = view->printer.mode;
+	enum print_mode mode = analysis->output.printer.mode;
 	*panels = (struct panels){ .is_flat = mode == PRINT_CSV ||
 					      mode == PRINT_DELIMITED };
-	site_table_init(&panels->table, view, report_name, TABLE_PANELS,
-			query_tree(view->query, PER_FUNCTION), PER_FUNCTION);
+	site_table_init(&panels->table, analysis, report_name, TABLE_PANELS,
+			query_tree(analysis->query, PER_FUNCTION),
+			PER_FUNCTION);
 	struct report *report = &panels->table.costs.report;
 	report->lists = lists;
 	if (panels->is_flat) {
@@ -99,17 +100,17 @@ static void add_block(struct panels *panels, uint32_t site,
 	add_neighbours(panels, lists[1], &panel->callees, panel->inclusive);
 }
 
-struct error *command_callers_callees(struct view *view, char **args)
+struct error *command_callers_callees(struct analysis *analysis, char **args)
 {
 	(void)args;
 	AUTO(panels_deinit) struct panels panels;
-	panels_init(&panels, view, "callers-callees");
+	panels_init(&panels, analysis, "callers-callees");
 	const struct call_tree *tree = panels.table.labeller.tree;
 	struct report *report = &panels.table.costs.report;
 
 	// Blocks come in the order of -functions.
 	AUTO(site_table_deinit) struct site_table flat;
-	site_table_init(&flat, view, NULL, TABLE_FLAT, tree, PER_FUNCTION);
+	site_table_init(&flat, analysis, NULL, TABLE_FLAT, tree, PER_FUNCTION);
 	AUTO(ranking_deinit) struct ranking ranking = site_table_rank(&flat);
 	cost_table_add_title(&flat.costs, "Functions");
 	report_add_line(report, "%s", flat.costs.report.lines.items[0]);
@@ -117,12 +118,13 @@ struct error *command_callers_callees(struct view *view, char **args)
 
 	struct call_panel *of_site = call_panels_of_sites(tree);
 	add_block(&panels, 0, &of_site[0]);
-	for (size_t i = 0; i < view_limit(view, 1, ranking.count); i++) {
+	for (size_t i = 0; i < analysis_limit(analysis, 1, ranking.count);
+	     i++) {
 		uint32_t site = ranking.items[i].index;
 		add_block(&panels, site, &of_site[site]);
 	}
 	call_panels_destroy(of_site, tree->sites.count);
-	return view_print(view, report);
+	return analysis_print(analysis, report);
 }
 
 static void add_rule(struct panels *panels, const char *caption)
@@ -134,12 +136,14 @@ static void add_rule(struct panels *panels, const char *caption)
 		       (struct row){ .kind = ROW_RULE, .caption = caption });
 }
 
-static const char *fragment_name(const struct view *view, struct report *report)
+static const char *fragment_name(const struct analysis *analysis,
+				 struct report *report)
 {
 	AUTO_FREE char *name = xstrdup("");
-	vector_for_each(function, &view->fragment)
+	vector_for_each(function, &analysis->fragment)
 		name = reconcat(name, name, *name ? ";" : "",
-				view_function_name(view, *function), NULL);
+				analysis_function_name(analysis, *function),
+				NULL);
 	return report_format(report, "%s", name);
 }
 
@@ -165,14 +169,15 @@ static void add_fragment(struct panels *panels, const uint32_t *sites,
 	call_panels_destroy(panel, 1);
 }
 
-static struct error *print_fragment(struct view *view)
+static struct error *print_fragment(struct analysis *analysis)
 {
 	AUTO(panels_deinit) struct panels panels;
-	panels_init(&panels, view, "csingle");
+	panels_init(&panels, analysis, "csingle");
 	const struct call_tree *tree = panels.table.labeller.tree;
-	AUTO_FREE uint32_t *sites = XCNEWVEC(uint32_t, view->fragment.count);
-	for (size_t i = 0; i < view->fragment.count; i++) {
-		const struct function *function = view->fragment.items[i];
+	AUTO_FREE uint32_t *sites =
+		XCNEWVEC(uint32_t, analysis->fragment.count);
+	for (size_t i = 0; i < analysis->fragment.count; i++) {
+		const struct function *function = analysis->fragment.items[i];
 		while (tree->sites.items[sites[i]].function != function)
 			if (++sites[i] == tree->sites.count)
 				return error_new(
@@ -180,64 +185,66 @@ static struct error *print_fragment(struct view *view)
 					"more; start again with csingle",
 					function->names[NAME_LONG]);
 	}
-	panels.subject = fragment_name(view, &panels.table.costs.report);
+	panels.subject = fragment_name(analysis, &panels.table.costs.report);
 	cost_table_add_title(&panels.table.costs, "Callers and callees");
-	add_fragment(&panels, sites, view->fragment.count);
-	return view_print(view, &panels.table.costs.report);
+	add_fragment(&panels, sites, analysis->fragment.count);
+	return analysis_print(analysis, &panels.table.costs.report);
 }
 
 // Keeps `kept` of the fragment's functions, and puts the named one at `index`.
-static struct error *insert_function(struct view *view, char **args,
+static struct error *insert_function(struct analysis *analysis, char **args,
 				     size_t kept, size_t index)
 {
 	uint32_t site;
-	struct error *err = view_find_function(view, args[0], args[1], &site);
+	struct error *err =
+		analysis_find_function(analysis, args[0], args[1], &site);
 	if (err)
 		return err;
-	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
-	view->fragment.count = kept;
-	vector_push(&view->fragment, NULL);
+	const struct call_tree *tree =
+		query_tree(analysis->query, PER_FUNCTION);
+	analysis->fragment.count = kept;
+	vector_push(&analysis->fragment, NULL);
 	for (size_t i = kept; i > index; i--)
-		view->fragment.items[i] = view->fragment.items[i - 1];
-	view->fragment.items[index] = tree->sites.items[site].function;
-	return print_fragment(view);
+		analysis->fragment.items[i] = analysis->fragment.items[i - 1];
+	analysis->fragment.items[index] = tree->sites.items[site].function;
+	return print_fragment(analysis);
 }
 
-struct error *command_csingle(struct view *view, char **args)
+struct error *command_csingle(struct analysis *analysis, char **args)
 {
-	return insert_function(view, args, 0, 0);
+	return insert_function(analysis, args, 0, 0);
 }
 
-struct error *command_cprepend(struct view *view, char **args)
+struct error *command_cprepend(struct analysis *analysis, char **args)
 {
-	return insert_function(view, args, view->fragment.count, 0);
+	return insert_function(analysis, args, analysis->fragment.count, 0);
 }
 
-struct error *command_cappend(struct view *view, char **args)
+struct error *command_cappend(struct analysis *analysis, char **args)
 {
-	size_t count = view->fragment.count;
-	return insert_function(view, args, count, count);
+	size_t count = analysis->fragment.count;
+	return insert_function(analysis, args, count, count);
 }
 
-static struct error *remove_function(struct view *view, size_t index)
+static struct error *remove_function(struct analysis *analysis, size_t index)
 {
-	if (view->fragment.count < 2)
+	if (analysis->fragment.count < 2)
 		return error_new("the stack fragment cannot get shorter; "
 				 "csingle starts one, and cappend extends it");
-	view->fragment.count--;
-	for (size_t i = index; i < view->fragment.count; i++)
-		view->fragment.items[i] = view->fragment.items[i + 1];
-	return print_fragment(view);
+	analysis->fragment.count--;
+	for (size_t i = index; i < analysis->fragment.count; i++)
+		analysis->fragment.items[i] = analysis->fragment.items[i + 1];
+	return print_fragment(analysis);
 }
 
-struct error *command_crmfirst(struct view *view, char **args)
+struct error *command_crmfirst(struct analysis *analysis, char **args)
 {
 	(void)args;
-	return remove_function(view, 0);
+	return remove_function(analysis, 0);
 }
 
-struct error *command_crmlast(struct view *view, char **args)
+struct error *command_crmlast(struct analysis *analysis, char **args)
 {
 	(void)args;
-	return remove_function(view, view->fragment.count - 1);
+	return remove_function(analysis, analysis->fragment.count - 1);
 }

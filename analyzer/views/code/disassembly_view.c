@@ -5,6 +5,7 @@
 #include "analyzer/object/code.h"
 #include "analyzer/object/disassembly.h"
 #include "analyzer/object/names.h"
+#include "analyzer/views/code/commands.h"
 #include "analyzer/views/code/listing.h"
 #include "analyzer/views/naming.h"
 
@@ -88,9 +89,10 @@ static struct error *decode_pieces(struct disassembly_view *dv)
 			&piece.code, site->function->object, site->elf_addr);
 		vector_push(&dv->pieces, piece);
 		if (err)
-			return error_wrap(err, "%s",
-					  view_function_name(listing->view,
-							     site->function));
+			return error_wrap(
+				err, "%s",
+				analysis_function_name(listing->analysis,
+						       site->function));
 	}
 	vector_sort(&dv->pieces, compare_pieces);
 	return NULL;
@@ -179,15 +181,16 @@ static const char *name_target(struct disassembly_view *dv,
 			       const struct machine_instruction *instruction)
 {
 	struct report *report = &dv->listing.table.report;
-	const struct view *view = dv->listing.view;
+	const struct analysis *analysis = dv->listing.analysis;
 	if (instruction->slot_addr && !instruction->falls_through) {
 		const char *symbol = object_slot_target(code->object,
 							instruction->slot_addr);
-		if (!symbol || view->name_style == NAME_MANGLED)
+		if (!symbol || analysis->settings.name_style == NAME_MANGLED)
 			return symbol;
-		AUTO_FREE char *name = view->name_style == NAME_LONG
-					       ? name_demangled(symbol)
-					       : name_shortened(symbol);
+		AUTO_FREE char *name =
+			analysis->settings.name_style == NAME_LONG
+				? name_demangled(symbol)
+				: name_shortened(symbol);
 		return report_format(report, "%s", name);
 	}
 
@@ -197,9 +200,11 @@ static const char *name_target(struct disassembly_view *dv,
 	const struct function *function =
 		outermost(object_locate(code->object, target))->function;
 	// A jump within the piece need not repeat a long name.
-	const char *name = start == code->start && view->name_style == NAME_LONG
-				   ? function->names[NAME_SHORT]
-				   : view_function_name(view, function);
+	const char *name =
+		start == code->start &&
+				analysis->settings.name_style == NAME_LONG
+			? function->names[NAME_SHORT]
+			: analysis_function_name(analysis, function);
 	const char *symbol = object_symbol(code->object, target);
 	const char *cold = symbol && strstr(symbol, ".cold") ? ".cold" : "";
 	return target == start ? report_format(report, "%s%s", name, cold)
@@ -244,9 +249,10 @@ static void add_instruction(struct disassembly_view *dv,
 
 	size_t item = piece->first_item + index;
 	struct cell *cells =
-		listing_add_row(listing, item,
-				view_function_name(listing->view, at->function),
-				label) +
+		listing_add_row(
+			listing, item,
+			analysis_function_name(listing->analysis, at->function),
+			label) +
 		dv->first_key;
 	cells[KEY_ADDRESS] = cell_count(instruction->elf_addr);
 	cells[KEY_INSTRUCTION] = cell_text(text);
@@ -285,8 +291,8 @@ static void add_piece(struct disassembly_view *dv, const struct piece *piece)
 				report_format(
 					&listing->table.report,
 					"<Function: %s>",
-					view_function_name(
-						listing->view,
+					analysis_function_name(
+						listing->analysis,
 						outermost(at)->function)));
 		if (at->file && (!previous || at->file != previous->file ||
 				 at->line != previous->line))
@@ -296,16 +302,16 @@ static void add_piece(struct disassembly_view *dv, const struct piece *piece)
 	}
 }
 
-struct error *command_disasm(struct view *view, char **args)
+struct error *command_disasm(struct analysis *analysis, char **args)
 {
 	AUTO(disassembly_view_deinit) struct disassembly_view dv = { 0 };
 	struct listing *listing = &dv.listing;
-	struct error *err = listing_init(listing, view, args, "disasm")
+	struct error *err = listing_init(listing, analysis, args, "disasm")
 				    ?: decode_pieces(&dv);
 	if (err)
 		return err;
 
-	listing->threshold = view->disassembly_threshold;
+	listing->threshold = analysis->settings.disassembly_threshold;
 	dv.first_key = listing->table.report.columns.count;
 	for (size_t i = 0; i < KEY_COUNT; i++)
 		listing_add_key(listing, keys[i]);
@@ -316,5 +322,5 @@ struct error *command_disasm(struct view *view, char **args)
 	listing_add_heading(listing, source && source->path ? source : NULL);
 	vector_for_each(piece, &dv.pieces)
 		add_piece(&dv, piece);
-	return view_print(view, &listing->table.report);
+	return analysis_print(analysis, &listing->table.report);
 }

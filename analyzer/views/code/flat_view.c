@@ -1,5 +1,5 @@
 // Flat profiles: a row, or a record, for each function, line, PC or object.
-#include "analyzer/views/commands.h"
+#include "analyzer/views/code/commands.h"
 #include "analyzer/views/site_table.h"
 #include "common/base/activity.h"
 
@@ -9,15 +9,15 @@ struct flat_view {
 	enum table_kind kind;
 };
 
-static void start_table(struct site_table *table, struct view *view,
+static void start_table(struct site_table *table, struct analysis *analysis,
 			struct flat_view flat)
 {
 	// A library's line is shown with the user's line that leads to it.
 	const struct call_tree *tree =
 		flat.granularity == PER_LINE
-			? query_tree(view->query, flat.granularity)
-			: query_sites(view->query, flat.granularity);
-	site_table_init(table, view, flat.name, flat.kind, tree,
+			? query_tree(analysis->query, flat.granularity)
+			: query_sites(analysis->query, flat.granularity);
+	site_table_init(table, analysis, flat.name, flat.kind, tree,
 			flat.granularity);
 	if (flat.kind == TABLE_RECORDS)
 		report_add_column(&table->costs.report,
@@ -37,27 +37,28 @@ static void add_site(struct site_table *table, uint32_t site)
 			cell_text(function->names[NAME_MANGLED]);
 }
 
-static struct error *print_flat(struct view *view, struct flat_view flat)
+static struct error *print_flat(struct analysis *analysis,
+				struct flat_view flat)
 {
 	AUTO(site_table_deinit) struct site_table table;
-	start_table(&table, view, flat);
+	start_table(&table, analysis, flat);
 	cost_table_add_title(&table.costs, flat.subject);
 	AUTO(ranking_deinit) struct ranking ranking = site_table_rank(&table);
 	add_site(&table, 0);
-	for (size_t i = 0;
-	     i < view_limit(view, 1, ranking.count) && !activity_must_stop();
+	for (size_t i = 0; i < analysis_limit(analysis, 1, ranking.count) &&
+			   !activity_must_stop();
 	     i++)
 		add_site(&table, ranking.items[i].index);
-	return view_print(view, &table.costs.report);
+	return analysis_print(analysis, &table.costs.report);
 }
 
-#define FLAT_COMMAND(name, subject, granularity, kind)                      \
-	struct error *command_##name(struct view *view, char **args)        \
-	{                                                                   \
-		(void)args;                                                 \
-		return print_flat(view,                                     \
-				  (struct flat_view){ #name, subject,       \
-						      granularity, kind }); \
+#define FLAT_COMMAND(name, subject, granularity, kind)                       \
+	struct error *command_##name(struct analysis *analysis, char **args) \
+	{                                                                    \
+		(void)args;                                                  \
+		return print_flat(analysis,                                  \
+				  (struct flat_view){ #name, subject,        \
+						      granularity, kind });  \
 	}
 
 FLAT_COMMAND(functions, "Functions", PER_FUNCTION, TABLE_FLAT)
@@ -68,16 +69,17 @@ FLAT_COMMAND(fsummary, "Functions", PER_FUNCTION, TABLE_RECORDS)
 FLAT_COMMAND(lsummary, "Lines", PER_LINE, TABLE_RECORDS)
 FLAT_COMMAND(psummary, "PCs", PER_PC, TABLE_RECORDS)
 
-struct error *command_fsingle(struct view *view, char **args)
+struct error *command_fsingle(struct analysis *analysis, char **args)
 {
 	uint32_t site;
-	struct error *err = view_find_function(view, args[0], args[1], &site);
+	struct error *err =
+		analysis_find_function(analysis, args[0], args[1], &site);
 	if (err)
 		return err;
 	AUTO(site_table_deinit) struct site_table table;
-	start_table(&table, view,
+	start_table(&table, analysis,
 		    (struct flat_view){ "fsingle", NULL, PER_FUNCTION,
 					TABLE_RECORDS });
 	add_site(&table, site);
-	return view_print(view, &table.costs.report);
+	return analysis_print(analysis, &table.costs.report);
 }

@@ -65,12 +65,12 @@ static struct error *choose_file(struct listing *listing,
 static struct error *choose_function(struct listing *listing, char **args)
 {
 	uint32_t index;
-	struct error *err =
-		view_find_function(listing->view, args[0], args[1], &index);
+	struct error *err = analysis_find_function(listing->analysis, args[0],
+						   args[1], &index);
 	if (err)
 		return err;
 	const struct function *function =
-		query_tree(listing->view->query, PER_FUNCTION)
+		query_tree(listing->analysis->query, PER_FUNCTION)
 			->sites.items[index]
 			.function;
 	if (!function->object)
@@ -87,15 +87,15 @@ static struct error *choose_function(struct listing *listing, char **args)
 	return NULL;
 }
 
-struct error *listing_init(struct listing *listing, struct view *view,
+struct error *listing_init(struct listing *listing, struct analysis *analysis,
 			   char **args, const char *report_name)
 {
 	*listing = (struct listing){
-		.view = view,
-		.tree = query_tree(view->query, PER_FRAME),
-		.metric = view_weight_metric(view),
+		.analysis = analysis,
+		.tree = query_tree(analysis->query, PER_FRAME),
+		.metric = analysis_weight_metric(analysis),
 	};
-	cost_table_init(&listing->table, view, report_name, TABLE_FLAT);
+	cost_table_init(&listing->table, analysis, report_name, TABLE_FLAT);
 	listing->table.report.has_margin = true;
 	listing->table.report.keeps_long_names = true;
 	listing->hot_column = listing_add_key(listing, "hot");
@@ -185,9 +185,9 @@ void listing_add_heading(struct listing *listing,
 	report_add_field(report, "source_is_newer",
 			 source ? cell_boolean(source->is_newer) : cell_null());
 	if (source && source->is_newer)
-		view_remark("warning: %s is newer than %s, so its lines may "
-			    "have moved",
-			    source->path, object_name(listing->object));
+		print_remark("warning: %s is newer than %s, so its lines may "
+			     "have moved",
+			     source->path, object_name(listing->object));
 }
 
 struct cell *listing_add_row(struct listing *listing, uint32_t item,
@@ -250,23 +250,4 @@ size_t listing_add_key(struct listing *listing, const char *key)
 				 (struct column){ .key = key,
 						  .heading = key,
 						  .audience = FOR_PROGRAMS });
-}
-
-static struct error *parse_threshold(const char *text, struct threshold *ret)
-{
-	double percent;
-	if (!number_parse_percent(text, &percent) || percent > 100)
-		return error_usage("'%s' is no percentage from 0 to 100", text);
-	*ret = (struct threshold){ .is_set = true, .percent = percent };
-	return NULL;
-}
-
-struct error *command_sthresh(struct view *view, char **args)
-{
-	return parse_threshold(args[0], &view->source_threshold);
-}
-
-struct error *command_dthresh(struct view *view, char **args)
-{
-	return parse_threshold(args[0], &view->disassembly_threshold);
 }

@@ -6,11 +6,6 @@
 #include "analyzer/query/call_tree.h"
 #include "analyzer/views/cost_table.h"
 
-struct error *command_source(struct view *view, char **args);
-struct error *command_disasm(struct view *view, char **args);
-struct error *command_sthresh(struct view *view, char **args);
-struct error *command_dthresh(struct view *view, char **args);
-
 // The costs of a listing's items, which are lines or instructions.
 struct listing_costs {
 	size_t count;
@@ -19,7 +14,7 @@ struct listing_costs {
 };
 
 struct listing {
-	struct view *view;
+	struct analysis *analysis;
 	const struct call_tree *tree; // At PER_FRAME.
 	const struct metric *metric; // Decides what is hot; may be NULL.
 	// What was asked for.
@@ -34,7 +29,7 @@ struct listing {
 };
 
 // `args` name a function or a file. Deinitialise also after a failure.
-struct error *listing_init(struct listing *listing, struct view *view,
+struct error *listing_init(struct listing *listing, struct analysis *analysis,
 			   char **args, const char *report_name);
 void listing_deinit(struct listing *listing);
 

@@ -1,5 +1,6 @@
 // -source: a source file with the cost of each line.
 #include "analyzer/object/disassembly.h"
+#include "analyzer/views/code/commands.h"
 #include "analyzer/views/code/listing.h"
 #include "analyzer/views/naming.h"
 #include "analyzer/views/own_line.h"
@@ -164,16 +165,16 @@ static void add_line(struct source_view *sv, uint32_t number)
 		listing_add_remark(
 			listing,
 			report_format(report, "      <Function: %s>",
-				      view_function_name(listing->view,
-							 line->declared)));
+				      analysis_function_name(listing->analysis,
+							     line->declared)));
 
 	const char *text = number <= sv->source.lines.count
 				   ? sv->source.lines.items[number - 1]
 				   : "";
 	const char *function =
 		line->heaviest_site
-			? view_function_name(
-				  listing->view,
+			? analysis_function_name(
+				  listing->analysis,
 				  sites[line->heaviest_site].function)
 			: "";
 	struct cell *cells =
@@ -205,23 +206,24 @@ static void add_line(struct source_view *sv, uint32_t number)
 				      cause.slowness, cause.line));
 }
 
-struct error *command_source(struct view *view, char **args)
+struct error *command_source(struct analysis *analysis, char **args)
 {
 	AUTO(source_view_deinit) struct source_view sv = { 0 };
 	struct listing *listing = &sv.listing;
-	struct error *err = listing_init(listing, view, args, "source");
+	struct error *err = listing_init(listing, analysis, args, "source");
 	if (err)
 		return err;
 	if (!listing->file)
-		return error_new("%s has no line information; build %s with -g "
-				 "or install its debug package, or use -disasm",
-				 view_function_name(view, listing->function),
-				 object_name(listing->object));
+		return error_new(
+			"%s has no line information; build %s with -g "
+			"or install its debug package, or use -disasm",
+			analysis_function_name(analysis, listing->function),
+			object_name(listing->object));
 	err = source_file_read(listing->object, listing->file, &sv.source);
 	if (err)
 		return err;
 
-	listing->threshold = view->source_threshold;
+	listing->threshold = analysis->settings.source_threshold;
 	sv.first_key = listing->table.report.columns.count;
 	for (size_t i = 0; i < KEY_COUNT; i++)
 		listing_add_key(listing, keys[i]);
@@ -230,5 +232,5 @@ struct error *command_source(struct view *view, char **args)
 	listing_add_heading(listing, &sv.source);
 	for (uint32_t number = 1; number <= sv.last_line; number++)
 		add_line(&sv, number);
-	return view_print(view, &listing->table.report);
+	return analysis_print(analysis, &listing->table.report);
 }

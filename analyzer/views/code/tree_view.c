@@ -1,7 +1,7 @@
 // The call tree, from the callers down or from the leaves up.
 #include <inttypes.h>
 
-#include "analyzer/views/commands.h"
+#include "analyzer/views/code/commands.h"
 #include "analyzer/views/metric_list.h"
 #include "analyzer/views/site_table.h"
 #include "common/base/activity.h"
@@ -45,25 +45,28 @@ static void push_children(const struct site_table *table, struct visit parent,
 						     i + 1 < ranking->count });
 }
 
-static struct error *print_tree(struct view *view, const struct call_tree *tree,
-				const char *name, const char *subject)
+static struct error *print_tree(struct analysis *analysis,
+				const struct call_tree *tree, const char *name,
+				const char *subject)
 {
 	AUTO(site_table_deinit) struct site_table table;
-	site_table_init(&table, view, name, TABLE_ATTRIBUTED, tree,
+	site_table_init(&table, analysis, name, TABLE_ATTRIBUTED, tree,
 			PER_FUNCTION);
 	struct report *report = &table.costs.report;
 	report->layout = LAYOUT_TREE;
 	AUTO_FREE char *title = metric_choice_title(table.costs.sort);
 	report_add_line(report, "%s. Metric: %s", subject, title);
 	struct column depth = { .key = "depth", .heading = "Depth" };
-	if (view->printer.mode == PRINT_TEXT) // It draws the branches.
+	if (analysis->output.printer.mode ==
+	    PRINT_TEXT) // It draws the branches.
 		depth.audience = FOR_PROGRAMS;
 	size_t depth_column = report_add_column(report, depth);
 
 	AUTO(ranking_deinit) struct ranking ranking = { 0 };
 	struct visits pending = { 0 };
 	vector_push(&pending, (struct visit){ 0 });
-	while (pending.count && view_limit(view, report->rows.count, 1) &&
+	while (pending.count &&
+	       analysis_limit(analysis, report->rows.count, 1) &&
 	       !activity_must_stop()) {
 		struct visit visit = pending.items[--pending.count];
 		struct row row = { .depth = visit.depth,
@@ -75,32 +78,32 @@ static struct error *print_tree(struct view *view, const struct call_tree *tree,
 		push_children(&table, visit, &ranking, &pending);
 	}
 	vector_deinit(&pending);
-	return view_print(view, report);
+	return analysis_print(analysis, report);
 }
 
-struct error *command_calltree(struct view *view, char **args)
+struct error *command_calltree(struct analysis *analysis, char **args)
 {
 	(void)args;
-	return print_tree(view, query_tree(view->query, PER_FUNCTION),
+	return print_tree(analysis, query_tree(analysis->query, PER_FUNCTION),
 			  "calltree", "Functions Call Tree");
 }
 
-struct error *command_bottomup(struct view *view, char **args)
+struct error *command_bottomup(struct analysis *analysis, char **args)
 {
 	(void)args;
 	const struct call_tree *top_down =
-		query_tree(view->query, PER_FUNCTION);
+		query_tree(analysis->query, PER_FUNCTION);
 	struct stack_depths depths = call_tree_depths(top_down);
 	bool is_cut = depths.sum > MAX_INVERTED_FRAMES &&
 		      depths.greatest > MAX_DEPTH_OF_MANY;
 	if (is_cut)
-		view_remark(
+		print_remark(
 			"the stacks are up to %" PRIu32 " frames deep; "
 			"bottomup follows each for %d, and calltree to the end",
 			depths.greatest, MAX_DEPTH_OF_MANY);
 	struct call_tree *tree = call_tree_invert(
 		top_down, is_cut ? MAX_DEPTH_OF_MANY : SIZE_MAX);
-	struct error *err = print_tree(view, tree, "bottomup",
+	struct error *err = print_tree(analysis, tree, "bottomup",
 				       "Functions Bottom-up Call Tree");
 	call_tree_destroy(tree);
 	return err;

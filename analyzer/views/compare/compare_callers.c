@@ -1,5 +1,5 @@
 // Callers and callees, compared.
-#include "analyzer/views/compare/compare_commands.h"
+#include "analyzer/views/compare/commands.h"
 #include "analyzer/views/compare/compare_table.h"
 
 static const char *const lists[] = { "callers", "callees", NULL };
@@ -13,17 +13,18 @@ struct compared_panels {
 };
 
 static struct error *panels_init(struct compared_panels *panels,
-				 struct view *view, const char *report_name)
+				 struct analysis *analysis,
+				 const char *report_name)
 {
 	struct error *err =
-		compare_table_init(&panels->table, view, report_name,
+		compare_table_init(&panels->table, analysis, report_name,
 				   TABLE_ATTRIBUTED, PER_FUNCTION);
 	if (err)
 		return err;
 	compare_table_add_heading(&panels->table, "Callers and callees");
 	struct report *report = &panels->table.costs.report;
 	report->lists = lists;
-	panels->is_flat = view->printer.mode == PRINT_CSV;
+	panels->is_flat = analysis->output.printer.mode == PRINT_CSV;
 	if (panels->is_flat)
 		report_add_column(report, (struct column){ .key = "relation" });
 
@@ -95,31 +96,31 @@ static void add_block(struct compared_panels *panels, uint32_t site)
 	add_neighbours(panels, site, false);
 }
 
-struct error *compare_callers_callees(struct view *view, char **args)
+struct error *compare_callers_callees(struct analysis *analysis, char **args)
 {
 	(void)args;
 	AUTO(panels_deinit) struct compared_panels panels = { 0 };
-	struct error *err = panels_init(&panels, view, "callers-callees");
+	struct error *err = panels_init(&panels, analysis, "callers-callees");
 	if (err)
 		return err;
 	AUTO(ranking_deinit)
 	struct ranking ranking = compare_table_rank_sites(&panels.table);
 	add_block(&panels, 0);
-	for (size_t i = 0; i < view_limit(view, 1, ranking.count); i++)
+	for (size_t i = 0; i < analysis_limit(analysis, 1, ranking.count); i++)
 		add_block(&panels, ranking.items[i].index);
-	return view_print(view, &panels.table.costs.report);
+	return analysis_print(analysis, &panels.table.costs.report);
 }
 
-struct error *compare_csingle(struct view *view, char **args)
+struct error *compare_csingle(struct analysis *analysis, char **args)
 {
 	AUTO(panels_deinit) struct compared_panels panels = { 0 };
 	uint32_t site;
-	struct error *err = panels_init(&panels, view, "csingle");
+	struct error *err = panels_init(&panels, analysis, "csingle");
 	if (!err)
 		err = tree_find_function(panels.table.comparison->tree, args[0],
 					 args[1], &site);
 	if (err)
 		return err;
 	add_block(&panels, site);
-	return view_print(view, &panels.table.costs.report);
+	return analysis_print(analysis, &panels.table.costs.report);
 }

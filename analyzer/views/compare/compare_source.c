@@ -2,12 +2,13 @@
 #include "analyzer/compare/matching.h"
 #include "analyzer/object/path_tail.h"
 #include "analyzer/views/code/listing.h"
-#include "analyzer/views/compare/compare_commands.h"
+#include "analyzer/views/compare/commands.h"
 #include "analyzer/views/compare/compare_table.h"
 
 // Finds the file that `args` name, directly or by a function in it.
-static struct error *find_file(struct view *view, const struct call_tree *lines,
-			       char **args, struct site *ret)
+static struct error *find_file(struct analysis *analysis,
+			       const struct call_tree *lines, char **args,
+			       struct site *ret)
 {
 	vector_for_each(site, &lines->sites) {
 		if (!site->file || !path_has_tail(site->file, args[0]))
@@ -21,7 +22,8 @@ static struct error *find_file(struct view *view, const struct call_tree *lines,
 	if (ret->file)
 		return NULL;
 
-	struct call_tree *functions = match_sites(view->query, PER_FUNCTION);
+	struct call_tree *functions =
+		match_sites(analysis->query, PER_FUNCTION);
 	uint32_t site;
 	struct error *err =
 		tree_find_function(functions, args[0], args[1], &site);
@@ -83,15 +85,15 @@ static void add_lines(struct compare_table *table,
 	vector_deinit(&sites);
 }
 
-struct error *compare_source(struct view *view, char **args)
+struct error *compare_source(struct analysis *analysis, char **args)
 {
 	AUTO(compare_table_deinit) struct compare_table table = { 0 };
 	AUTO(source_file_deinit) struct source_file source = { 0 };
 	struct site found = { 0 };
-	struct error *err = compare_table_init(&table, view, "source",
+	struct error *err = compare_table_init(&table, analysis, "source",
 					       TABLE_FLAT, PER_LINE);
 	if (!err)
-		err = find_file(view, table.comparison->tree, args, &found);
+		err = find_file(analysis, table.comparison->tree, args, &found);
 	if (!err)
 		err = source_file_read(found.function->object, found.file,
 				       &source);
@@ -102,9 +104,9 @@ struct error *compare_source(struct view *view, char **args)
 	report->has_margin = report->keeps_long_names = true;
 	report_add_line(report, "Source file: %s", source.path);
 	if (source.is_newer)
-		view_remark(
+		print_remark(
 			"%s is newer than its binary, so lines may have moved",
 			source.path);
 	add_lines(&table, &source, found.file);
-	return view_print(view, report);
+	return analysis_print(analysis, report);
 }

@@ -96,24 +96,25 @@ static void add_columns(struct compare_table *table)
 }
 
 struct error *compare_table_init(struct compare_table *table,
-				 const struct view *view,
+				 const struct analysis *analysis,
 				 const char *report_name, enum table_kind kind,
 				 enum granularity granularity)
 {
-	cost_table_init(&table->costs, view, report_name, kind);
+	cost_table_init(&table->costs, analysis, report_name, kind);
 	const struct metric *metric = table->costs.sort.metric;
 	struct comparison_options options = {
 		.granularity = granularity,
-		.metric = metric ? metric : view_weight_metric(view),
+		.metric = metric ? metric : analysis_weight_metric(analysis),
 		.with_calls = kind == TABLE_ATTRIBUTED,
-		.noise = view->has_chosen_noise ? view->noise : -1,
+		.noise = settings_noise(&analysis->settings),
 	};
 	struct error *err =
-		comparison_create(view->query, options, &table->comparison);
+		comparison_create(analysis->query, options, &table->comparison);
 	if (err)
 		return err;
-	table->mode = view->compare ? view->compare : COMPARE_DELTA;
-	labeller_init(&table->labeller, view, table->comparison->tree,
+	table->mode = analysis->settings.compare ? analysis->settings.compare
+						 : COMPARE_DELTA;
+	labeller_init(&table->labeller, analysis, table->comparison->tree,
 		      granularity, &table->costs.report);
 	add_columns(table);
 	return NULL;
@@ -199,7 +200,8 @@ static void add_place(struct compare_table *table, uint32_t index,
 {
 	const struct site *site = &table->comparison->tree->sites.items[index];
 	const struct function *function = site->function;
-	const char *name = view_function_name(table->costs.view, function);
+	const char *name =
+		analysis_function_name(table->costs.analysis, function);
 	bool has_line = table->labeller.granularity == PER_LINE;
 	cells[COMPARE_COLUMN_NAME] = cell_text(
 		has_line ? site_label(&table->labeller, index) : name);
@@ -264,7 +266,7 @@ struct rank compare_table_rank(const struct compare_table *table,
 	const struct function *function =
 		table->comparison->tree->sites.items[subject.site].function;
 	struct rank rank = {
-		.name = view_function_name(table->costs.view, function),
+		.name = analysis_function_name(table->costs.analysis, function),
 		.index = index,
 	};
 	if (!table->costs.sort.metric)
@@ -315,18 +317,19 @@ static void add_explanation(struct compare_table *table, size_t side,
 			    bool is_significant)
 {
 	struct report *report = &table->costs.report;
-	const struct view *view = table->costs.view;
+	const struct analysis *analysis = table->costs.analysis;
 	struct hot_path path = { 0 };
 	if (is_significant)
 		path = comparison_explain(table->comparison, side);
-	const char *whole = path_text(table, &path, ";", view->name_style);
+	const char *whole =
+		path_text(table, &path, ";", analysis->settings.name_style);
 	report_add_field(report, side_key(table, "path", side),
 			 cell_text(path.count ? whole : NULL));
 	hot_path_abridge(&path, SHOWN_PATH_FRAMES);
 	if (path.count)
-		report_add_line(
-			report, "Most of that is under: %s",
-			path_text(table, &path, " > ", view_prose_style(view)));
+		report_add_line(report, "Most of that is under: %s",
+				path_text(table, &path, " > ",
+					  analysis_prose_style(analysis)));
 	vector_deinit(&path);
 }
 

@@ -33,7 +33,7 @@ struct compared {
 
 // `kind` is TABLE_FLAT or TABLE_ATTRIBUTED. All zeros can be deinitialised.
 struct error *compare_table_init(struct compare_table *table,
-				 const struct view *view,
+				 const struct analysis *analysis,
 				 const char *report_name, enum table_kind kind,
 				 enum granularity granularity);
 void compare_table_deinit(struct compare_table *table);

@@ -1,7 +1,7 @@
 // The settings of comparisons, the flat tables, and the check for CI.
 #include <strings.h>
 
-#include "analyzer/views/compare/compare_commands.h"
+#include "analyzer/views/compare/commands.h"
 #include "analyzer/views/compare/compare_table.h"
 #include "analyzer/views/metric_list.h"
 #include "common/safe/number.h"
@@ -9,23 +9,6 @@
 enum {
 	MAX_BLAMED_FUNCTIONS = 10
 };
-
-struct error *command_compare(struct view *view, char **args)
-{
-	static const char *const modes[] = {
-		[COMPARE_OFF] = "off",
-		[COMPARE_ON] = "on",
-		[COMPARE_DELTA] = "delta",
-		[COMPARE_RATIO] = "ratio",
-	};
-	for (size_t mode = 0; mode < ARRAY_SIZE(modes); mode++) {
-		if (strcasecmp(args[0], modes[mode]) == 0) {
-			view->compare = mode;
-			return NULL;
-		}
-	}
-	return error_usage("'%s' is not on, off, delta or ratio", args[0]);
-}
 
 static struct error *parse_percent(const char *text, double *ret)
 {
@@ -35,18 +18,18 @@ static struct error *parse_percent(const char *text, double *ret)
 	return NULL;
 }
 
-struct error *command_noise(struct view *view, char **args)
+struct error *command_noise(struct analysis *analysis, char **args)
 {
 	if (strcasecmp(args[0], "default") == 0) {
-		view->has_chosen_noise = false;
+		analysis->settings.has_chosen_noise = false;
 		return NULL;
 	}
 	double percent = 0;
 	struct error *err = parse_percent(args[0], &percent);
 	if (err)
 		return err;
-	view->noise = percent / 100;
-	view->has_chosen_noise = true;
+	analysis->settings.noise = percent / 100;
+	analysis->settings.has_chosen_noise = true;
 	return NULL;
 }
 
@@ -60,40 +43,40 @@ static void add_site(struct compare_table *table, uint32_t site)
 	compare_table_add_row(table, (struct row){ 0 }, whole_site(site), NULL);
 }
 
-static struct error *compare_flat(struct view *view, const char *name,
+static struct error *compare_flat(struct analysis *analysis, const char *name,
 				  const char *subject,
 				  enum granularity granularity)
 {
 	AUTO(compare_table_deinit) struct compare_table table = { 0 };
-	struct error *err =
-		compare_table_init(&table, view, name, TABLE_FLAT, granularity);
+	struct error *err = compare_table_init(&table, analysis, name,
+					       TABLE_FLAT, granularity);
 	if (err)
 		return err;
 	compare_table_add_heading(&table, subject);
 	AUTO(ranking_deinit)
 	struct ranking ranking = compare_table_rank_sites(&table);
 	add_site(&table, 0);
-	for (size_t i = 0; i < view_limit(view, 1, ranking.count); i++)
+	for (size_t i = 0; i < analysis_limit(analysis, 1, ranking.count); i++)
 		add_site(&table, ranking.items[i].index);
-	return view_print(view, &table.costs.report);
+	return analysis_print(analysis, &table.costs.report);
 }
 
-struct error *compare_functions(struct view *view, char **args)
+struct error *compare_functions(struct analysis *analysis, char **args)
 {
 	(void)args;
-	return compare_flat(view, "functions", "Functions", PER_FUNCTION);
+	return compare_flat(analysis, "functions", "Functions", PER_FUNCTION);
 }
 
-struct error *compare_lines(struct view *view, char **args)
+struct error *compare_lines(struct analysis *analysis, char **args)
 {
 	(void)args;
-	return compare_flat(view, "lines", "Lines", PER_LINE);
+	return compare_flat(analysis, "lines", "Lines", PER_LINE);
 }
 
-struct error *compare_objects(struct view *view, char **args)
+struct error *compare_objects(struct analysis *analysis, char **args)
 {
 	(void)args;
-	return compare_flat(view, "objects", "Objects", PER_OBJECT);
+	return compare_flat(analysis, "objects", "Objects", PER_OBJECT);
 }
 
 // Adds the rows of the functions that grew significantly or, if none did, of
@@ -103,7 +86,7 @@ static char *blame(struct compare_table *table, size_t side)
 	AUTO(ranking_deinit)
 	struct ranking ranking = compare_table_rank_sites(table);
 	const struct site *sites = table->comparison->tree->sites.items;
-	enum name_style style = view_prose_style(table->costs.view);
+	enum name_style style = analysis_prose_style(table->costs.analysis);
 	char *names = xstrdup("");
 	size_t count = 0;
 	for (int pass = 0; pass < 2 && !count; pass++) {
@@ -141,7 +124,7 @@ static struct error *check_side(struct compare_table *table, size_t side,
 	if (percent <= allowed_percent)
 		return NULL;
 	if (!total.significant) {
-		view_remark(
+		print_remark(
 			"%s is %.1f%% slower, but noise could explain that; "
 			"compare groups of runs, or lower -noise",
 			inputs[side], percent);
@@ -154,7 +137,7 @@ static struct error *check_side(struct compare_table *table, size_t side,
 			 allowed_percent, names);
 }
 
-struct error *command_fail_if_slower(struct view *view, char **args)
+struct error *command_fail_if_slower(struct analysis *analysis, char **args)
 {
 	double allowed_percent = 0;
 	struct error *err = parse_percent(args[0], &allowed_percent);
@@ -162,12 +145,7 @@ struct error *command_fail_if_slower(struct view *view, char **args)
 		return err;
 
 	// Blame goes by exclusive values, which add up to the total.
-	struct view blaming = *view;
-	blaming.has_chosen_sort = true;
-	blaming.sort_is_reversed = false;
-	blaming.chosen_sort =
-		(struct metric_choice){ ASPECT_EXCLUSIVE,
-					view_weight_metric(view), true, false };
+	struct analysis blaming = analysis_sorted_by_cost(analysis);
 	AUTO(compare_table_deinit) struct compare_table table = { 0 };
 	err = compare_table_init(&table, &blaming, "fail_if_slower", TABLE_FLAT,
 				 PER_FUNCTION);
@@ -182,7 +160,7 @@ struct error *command_fail_if_slower(struct view *view, char **args)
 		failure = check_side(&table, side, allowed_percent);
 	report_add_field(&table.costs.report, "failed",
 			 cell_boolean(failure != NULL));
-	err = view_print(view, &table.costs.report);
+	err = analysis_print(analysis, &table.costs.report);
 	if (!err)
 		return failure;
 	error_destroy(failure);

@@ -3,6 +3,7 @@
 
 #include "analyzer/input/pmcstat/pmcstat.h"
 #include "analyzer/query/study_metric.h"
+#include "analyzer/views/counters/commands.h"
 #include "analyzer/views/counters/studies.h"
 #include "analyzer/views/metric_list.h"
 #include "analyzer/views/naming.h"
@@ -17,7 +18,7 @@ enum {
 };
 
 struct adviser {
-	struct view *view;
+	struct analysis *analysis;
 	struct report report;
 	const struct call_tree *tree; // NULL where there are only counts.
 	const struct metric *weight;
@@ -134,9 +135,9 @@ static void advise_on_time(struct adviser *a)
 		       FEW_SAMPLES);
 
 	const struct metric *cpu =
-		profile_find_metric(a->view->profile, "totalcpu");
+		profile_find_metric(a->analysis->profile, "totalcpu");
 	const struct metric *system =
-		profile_find_metric(a->view->profile, "system");
+		profile_find_metric(a->analysis->profile, "system");
 	double share = cpu && system ? metric_value(system, total) /
 					       metric_value(cpu, total)
 				     : 0;
@@ -163,7 +164,7 @@ static void judge_samples(struct adviser *a, const struct catalog *catalog,
 {
 	AUTO(study_metric_deinit) struct metric metric = { 0 };
 	error_destroy(
-		study_metric_init(a->view->query, catalog, study, &metric));
+		study_metric_init(a->analysis->query, catalog, study, &metric));
 	if (!metric.formula)
 		return;
 	double overall = metric_value(&metric, site_exclusive(a->tree, 0));
@@ -185,7 +186,7 @@ static void judge_samples(struct adviser *a, const struct catalog *catalog,
 static void judge_counts(struct adviser *a, const struct catalog *catalog,
 			 const struct study *study)
 {
-	vector_for_each(run, &a->view->profile->runs) {
+	vector_for_each(run, &a->analysis->profile->runs) {
 		const struct experiment *input = run->experiment;
 		struct counted_study bound =
 			counted_study_bind(study, &input->counts, catalog,
@@ -204,11 +205,12 @@ static struct error *advise_on_counters(struct adviser *a)
 {
 	AUTO(catalog_cleanup) struct catalog *catalog = NULL;
 	AUTO(study_list_deinit) struct study_list studies = { 0 };
-	struct error *err = view_open_catalog(a->view, &catalog);
+	struct error *err = analysis_open_catalog(a->analysis, &catalog);
 	if (!err)
 		err = study_list_add_canned(&studies, catalog, "all");
-	for (size_t i = 0; !err && i < a->view->studies.count; i++)
-		err = study_list_add_copy(&studies, &a->view->studies.items[i]);
+	for (size_t i = 0; !err && i < a->analysis->studies.count; i++)
+		err = study_list_add_copy(&studies,
+					  &a->analysis->studies.items[i]);
 	if (err)
 		return err;
 	vector_for_each(study, &studies) {
@@ -230,23 +232,23 @@ static struct error *advise_on_counters(struct adviser *a)
 	return NULL;
 }
 
-struct error *command_advice(struct view *view, char **args UNUSED)
+struct error *command_advice(struct analysis *analysis, char **args UNUSED)
 {
-	struct adviser a = { .view = view, .report.name = "advice" };
+	struct adviser a = { .analysis = analysis, .report.name = "advice" };
 	static const char *const keys[] = { "subject", "text" };
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		report_add_column(&a.report,
 				  (struct column){ .key = keys[i],
 						   .heading = keys[i],
 						   .audience = FOR_PROGRAMS });
-	if (!view_has_only_counts(view)) {
-		a.tree = query_tree(view->query, PER_FUNCTION);
-		a.weight = view_weight_metric(view);
+	if (!analysis_has_only_counts(analysis)) {
+		a.tree = query_tree(analysis->query, PER_FUNCTION);
+		a.weight = analysis_weight_metric(analysis);
 		advise_on_time(&a);
 	}
 	struct error *err = advise_on_counters(&a);
 	if (!err)
-		err = view_print(view, &a.report);
+		err = analysis_print(analysis, &a.report);
 	report_deinit(&a.report);
 	return err;
 }

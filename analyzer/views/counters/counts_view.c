@@ -1,4 +1,4 @@
-#include "analyzer/views/commands.h"
+#include "analyzer/views/counters/commands.h"
 
 #include "analyzer/table/report.h"
 #include "common/format/count_rows.h"
@@ -237,9 +237,9 @@ static void add_columns(struct table *table, const struct profile *profile,
 			report_add_column(&table->report, columns[i]);
 }
 
-static struct error *show(struct view *view, enum split split)
+static struct error *show(struct analysis *analysis, enum split split)
 {
-	const struct profile *profile = view->profile;
+	const struct profile *profile = analysis->profile;
 	struct table table = { .report = { .name = split ? "counts_by"
 							 : "counts",
 					   .layout = LAYOUT_LIST } };
@@ -253,23 +253,23 @@ static struct error *show(struct view *view, enum split split)
 		err = add_experiment(&table, experiment, split);
 	}
 	if (!err)
-		err = view_print(view, &table.report);
+		err = analysis_print(analysis, &table.report);
 	report_deinit(&table.report);
 	return err;
 }
 
-struct error *command_counts(struct view *view, UNUSED char **args)
+struct error *command_counts(struct analysis *analysis, UNUSED char **args)
 {
-	return show(view, SPLIT_NONE);
+	return show(analysis, SPLIT_NONE);
 }
 
-struct error *command_counts_by(struct view *view, char **args)
+struct error *command_counts_by(struct analysis *analysis, char **args)
 {
 	static const char *const words[] = { [SPLIT_CPU] = "cpu",
 					     [SPLIT_INTERVAL] = "interval",
 					     [SPLIT_RUN] = "run" };
 	for (enum split split = SPLIT_CPU; split <= SPLIT_RUN; split++)
 		if (strcmp(args[0], words[split]) == 0)
-			return show(view, split);
+			return show(analysis, split);
 	return error_usage("expected cpu, interval or run, not '%s'", args[0]);
 }

@@ -3,16 +3,14 @@
 #ifndef ERPROF_STUDIES_H
 #define ERPROF_STUDIES_H
 
-#include "analyzer/views/commands.h"
+#include "analyzer/views/analysis.h"
 
 // For a new profile: takes up the studies that `collect` recorded.
-void view_load_studies(struct view *view);
-void view_unload_studies(struct view *view);
+void analysis_load_studies(struct analysis *analysis);
+void analysis_unload_studies(struct analysis *analysis);
 
 // The tables of the CPU that -cpu named, or else of the one that was measured.
-struct error *view_open_catalog(const struct view *view, struct catalog **ret);
-
-command_fn command_cpu, command_study, command_formula;
-command_fn command_advice; // advice_view.c
+struct error *analysis_open_catalog(const struct analysis *analysis,
+				    struct catalog **ret);
 
 #endif

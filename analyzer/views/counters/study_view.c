@@ -1,6 +1,7 @@
 // A study's value: by CPU and interval over counts, by function over samples.
 #include "analyzer/input/pmcstat/pmcstat.h"
 #include "analyzer/query/study_metric.h"
+#include "analyzer/views/counters/commands.h"
 #include "analyzer/views/counters/studies.h"
 #include "analyzer/views/site_table.h"
 #include "common/base/progress_line.h"
@@ -24,59 +25,61 @@ static const char *measured_cpu(const struct profile *profile)
 	return cpu && cpu_id_normalize(cpu, id, sizeof(id)) ? cpu : NULL;
 }
 
-struct error *view_open_catalog(const struct view *view, struct catalog **ret)
+struct error *analysis_open_catalog(const struct analysis *analysis,
+				    struct catalog **ret)
 {
-	const char *cpu =
-		view->cpu[0] ? view->cpu : measured_cpu(view->profile);
+	const char *cpu = analysis->settings.cpu[0]
+				  ? analysis->settings.cpu
+				  : measured_cpu(analysis->profile);
 	struct problem problem;
 	return catalog_open(cpu ? cpu : "generic", ret, &problem)
 		       ? NULL
 		       : error_new("%s", problem.text);
 }
 
-static void read_recorded_studies(struct view *view,
+static void read_recorded_studies(struct analysis *analysis,
 				  const struct experiment *experiment)
 {
 	vector_for_each(fact, &experiment->facts) {
 		if (strcmp(fact->key, MANIFEST_STUDY) != 0 ||
-		    view->studies.count > MAX_NOTES)
+		    analysis->studies.count > MAX_NOTES)
 			continue;
-		struct error *err = study_list_add_formula(&view->studies, NULL,
-							   fact->value);
+		struct error *err = study_list_add_formula(&analysis->studies,
+							   NULL, fact->value);
 		if (err)
-			notes_add(&view->profile->notes,
+			notes_add(&analysis->profile->notes,
 				  "A recorded study is damaged: %s.",
 				  error_message(err));
 		error_destroy(err);
 	}
 }
 
-void view_load_studies(struct view *view)
+void analysis_load_studies(struct analysis *analysis)
 {
-	vector_for_each(run, &view->profile->runs)
-		read_recorded_studies(view, run->experiment);
-	if (!view->studies.count || view_has_only_counts(view))
+	vector_for_each(run, &analysis->profile->runs)
+		read_recorded_studies(analysis, run->experiment);
+	if (!analysis->studies.count || analysis_has_only_counts(analysis))
 		return;
 	AUTO(catalog_cleanup) struct catalog *catalog = NULL;
-	struct error *err = view_open_catalog(view, &catalog);
+	struct error *err = analysis_open_catalog(analysis, &catalog);
 	if (err)
-		notes_add(&view->profile->notes,
+		notes_add(&analysis->profile->notes,
 			  "Studies are not available: %s.", error_message(err));
 	error_destroy(err);
-	for (size_t i = 0; catalog && i < view->studies.count; i++) {
-		const struct study *study = &view->studies.items[i];
-		err = study_metric_add(view->query, catalog, study);
+	for (size_t i = 0; catalog && i < analysis->studies.count; i++) {
+		const struct study *study = &analysis->studies.items[i];
+		err = study_metric_add(analysis->query, catalog, study);
 		if (err)
-			notes_add(&view->profile->notes,
+			notes_add(&analysis->profile->notes,
 				  "%s is not available: %s.", study->name,
 				  error_message(err));
 		error_destroy(err);
 	}
 }
 
-void view_unload_studies(struct view *view)
+void analysis_unload_studies(struct analysis *analysis)
 {
-	study_list_deinit(&view->studies);
+	study_list_deinit(&analysis->studies);
 }
 
 static struct cell value_cell(const struct study *study, double value)
@@ -211,7 +214,7 @@ static const char *missing_event(const struct counted_study *bound)
 
 // What one command asks for.
 struct request {
-	struct view *view;
+	struct analysis *analysis;
 	struct catalog *catalog;
 	bool skips_missing; // Leaves out a study whose events were not counted.
 	size_t printed;
@@ -254,7 +257,7 @@ static struct error *print_over_counts(struct request *request,
 		return NULL;
 	double value =
 		counted_study_value(&grid.bound, COUNTS_EVERYTHING, &reason);
-	if (request->view->profile->runs.count > 1)
+	if (request->analysis->profile->runs.count > 1)
 		report_add_line(&grid.report, "%s:", experiment->path);
 	add_summary(&grid.report, study, value, reason);
 	report_add_field(&grid.report, "experiment",
@@ -264,10 +267,11 @@ static struct error *print_over_counts(struct request *request,
 	size_t intervals = counts->intervals.count > 1 && !missing
 				   ? counts->intervals.count
 				   : 0;
-	for (size_t i = 0; i < view_limit(request->view, 1, intervals); i++)
+	for (size_t i = 0; i < analysis_limit(request->analysis, 1, intervals);
+	     i++)
 		add_grid_rows(&grid, (int32_t)i);
 	add_grid_rows(&grid, COUNTS_ALL);
-	struct error *err = view_print(request->view, &grid.report);
+	struct error *err = analysis_print(request->analysis, &grid.report);
 	request->printed++;
 	report_deinit(&grid.report);
 	free(grid.cpus);
@@ -295,19 +299,22 @@ static size_t add_value_columns(struct cost_table *table,
 static struct error *print_over_samples(struct request *request,
 					const struct study *study)
 {
-	struct view *view = request->view;
+	struct analysis *analysis = request->analysis;
 	struct error *err =
-		study_metric_add(view->query, request->catalog, study);
+		study_metric_add(analysis->query, request->catalog, study);
 	AUTO_FREE char *cause = err ? xstrdup(error_message(err)) : NULL;
 	if (err && !note_missing(request, study, err))
 		return NULL;
 	const struct metric *metric =
-		cause ? NULL : profile_find_metric(view->profile, study->name);
-	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
+		cause ? NULL
+		      : profile_find_metric(analysis->profile, study->name);
+	const struct call_tree *tree =
+		query_tree(analysis->query, PER_FUNCTION);
 	const struct amount *total = site_exclusive(tree, 0);
 
 	AUTO(site_table_deinit) struct site_table table;
-	site_table_init(&table, view, "study", TABLE_FLAT, tree, PER_FUNCTION);
+	site_table_init(&table, analysis, "study", TABLE_FLAT, tree,
+			PER_FUNCTION);
 	struct report *report = &table.costs.report;
 	add_summary(report, study, metric ? metric_value(metric, total) : NAN,
 		    metric ? study_metric_reason(metric, total) : cause);
@@ -317,7 +324,8 @@ static struct error *print_over_samples(struct request *request,
 				"Functions with too few samples are left out.");
 	AUTO(ranking_deinit) struct ranking ranking = site_table_rank(&table);
 	for (size_t i = 0, rows = 0;
-	     metric && i <= ranking.count && view_limit(view, rows, 1); i++) {
+	     metric && i <= ranking.count && analysis_limit(analysis, rows, 1);
+	     i++) {
 		uint32_t site = i ? ranking.items[i - 1].index : 0;
 		double value = metric_value(metric, site_exclusive(tree, site));
 		if (site && isnan(value))
@@ -330,16 +338,16 @@ static struct error *print_over_samples(struct request *request,
 		rows++;
 	}
 	request->printed++;
-	return view_print(view, report);
+	return analysis_print(analysis, report);
 }
 
 static struct error *print_study(struct request *request,
 				 const struct study *study)
 {
-	if (!view_has_only_counts(request->view))
+	if (!analysis_has_only_counts(request->analysis))
 		return print_over_samples(request, study);
 	struct error *err = NULL;
-	vector_for_each(run, &request->view->profile->runs) {
+	vector_for_each(run, &request->analysis->profile->runs) {
 		if (!err)
 			err = print_over_counts(request, study,
 						run->experiment);
@@ -351,21 +359,23 @@ static struct error *print_study(struct request *request,
 static struct error *choose_studies(const struct request *request,
 				    const char *names, struct study_list *ret)
 {
-	const struct view *view = request->view;
+	const struct analysis *analysis = request->analysis;
 	bool all = strcasecmp(names, "all") == 0;
 	AUTO_FREE char *copy = xstrdup(names);
 	struct error *err =
 		all ? study_list_add_canned(ret, request->catalog, names)
 		    : NULL;
-	for (size_t i = 0; all && !err && i < view->studies.count; i++)
-		err = study_list_add_copy(ret, &view->studies.items[i]);
+	for (size_t i = 0; all && !err && i < analysis->studies.count; i++)
+		err = study_list_add_copy(ret, &analysis->studies.items[i]);
 	for (char *rest = copy, *name;
 	     !all && !err && (name = strsep(&rest, ","));) {
-		const struct study *own = study_list_find(&view->studies, name);
+		const struct study *own =
+			study_list_find(&analysis->studies, name);
 		err = own ? study_list_add_copy(ret, own)
 			  : study_list_add_canned(ret, request->catalog, name);
 	}
-	if (err && !view->cpu[0] && !measured_cpu(view->profile)) {
+	if (err && !analysis->settings.cpu[0] &&
+	    !measured_cpu(analysis->profile)) {
 		error_destroy(err);
 		return error_usage(
 			"'%s' is not a generic study, and the input does not "
@@ -377,12 +387,12 @@ static struct error *choose_studies(const struct request *request,
 
 static struct error *list_studies(const struct request *request)
 {
-	struct view *view = request->view;
+	struct analysis *analysis = request->analysis;
 	progress_line_hide();
-	if (view->printer.mode == PRINT_TEXT)
-		return listing_print_studies(view->printer.out,
+	if (analysis->output.printer.mode == PRINT_TEXT)
+		return listing_print_studies(analysis->output.printer.out,
 					     request->catalog, NULL)
-			       ?: view_finish_output(view);
+			       ?: analysis_finish_output(analysis);
 
 	AUTO(study_list_deinit) struct study_list studies = { 0 };
 	struct error *err =
@@ -405,17 +415,17 @@ static struct error *list_studies(const struct request *request)
 		cells[3] = cell_real(study->threshold);
 		cells[4] = cell_text(study->explanation);
 	}
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }
 
-struct error *command_study(struct view *view, char **args)
+struct error *command_study(struct analysis *analysis, char **args)
 {
 	AUTO(request_deinit)
-	struct request request = { .view = view,
+	struct request request = { .analysis = analysis,
 				   .skips_missing =
 					   strcasecmp(args[0], "all") == 0 };
 	AUTO(study_list_deinit) struct study_list studies = { 0 };
-	struct error *err = view_open_catalog(view, &request.catalog);
+	struct error *err = analysis_open_catalog(analysis, &request.catalog);
 	if (!err && strcasecmp(args[0], "list") == 0)
 		return list_studies(&request);
 	if (!err)
@@ -428,19 +438,19 @@ struct error *command_study(struct view *view, char **args)
 	return err ? err : TAKE(request.missing);
 }
 
-struct error *command_formula(struct view *view, char **args)
+struct error *command_formula(struct analysis *analysis, char **args)
 {
-	AUTO(request_deinit) struct request request = { .view = view };
-	struct error *err = view_open_catalog(view, &request.catalog);
+	AUTO(request_deinit) struct request request = { .analysis = analysis };
+	struct error *err = analysis_open_catalog(analysis, &request.catalog);
 	if (!err)
-		err = study_list_add_formula(&view->studies, request.catalog,
-					     args[0]);
+		err = study_list_add_formula(&analysis->studies,
+					     request.catalog, args[0]);
 	if (err)
 		return err;
 	AUTO_FREE char *name = study_name_in(args[0]);
-	const struct study *study = study_list_find(&view->studies, name);
-	if (!view_has_only_counts(view)) {
-		err = study_metric_add(view->query, request.catalog, study);
+	const struct study *study = study_list_find(&analysis->studies, name);
+	if (!analysis_has_only_counts(analysis)) {
+		err = study_metric_add(analysis->query, request.catalog, study);
 		return err ? error_wrap(err, "%s is not available", name)
 			   : NULL;
 	}
@@ -449,12 +459,13 @@ struct error *command_formula(struct view *view, char **args)
 	return err ? err : TAKE(request.missing);
 }
 
-struct error *command_cpu(struct view *view, char **args)
+struct error *command_cpu(struct analysis *analysis, char **args)
 {
 	AUTO(catalog_cleanup) struct catalog *catalog = NULL;
 	struct problem problem;
 	if (!catalog_open(args[0], &catalog, &problem))
 		return error_usage("%s", problem.text);
-	snprintf(view->cpu, sizeof(view->cpu), "%s", catalog_cpu(catalog));
+	snprintf(analysis->settings.cpu, sizeof(analysis->settings.cpu), "%s",
+		 catalog_cpu(catalog));
 	return NULL;
 }

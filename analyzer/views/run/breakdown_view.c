@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "analyzer/query/breakdown.h"
-#include "analyzer/views/commands.h"
 #include "analyzer/views/cost_table.h"
+#include "analyzer/views/run/commands.h"
 
 enum {
 	MAX_KEYS = 4
@@ -63,8 +63,8 @@ static void add_row(struct cost_table *table, const struct index_kind *kind,
 {
 	struct identity identity = { row->label, row->label, { row->key } };
 	if (row->has_key && kind->identify)
-		kind->identify(table->view->profile, &table->report, row->key,
-			       &identity);
+		kind->identify(table->analysis->profile, &table->report,
+			       row->key, &identity);
 	struct costs costs = { .exclusive = row->amounts,
 			       .whole = total,
 			       .name = identity.name,
@@ -81,7 +81,7 @@ static void add_row(struct cost_table *table, const struct index_kind *kind,
 static void add_parallelism(struct cost_table *table,
 			    const struct breakdown *threads)
 {
-	const struct profile *profile = table->view->profile;
+	const struct profile *profile = table->analysis->profile;
 	const struct metric *wall = profile_find_metric(profile, "wall");
 	const struct metric *cpu = profile_find_metric(profile, "totalcpu");
 	if (!wall || !cpu || profile->runs.count != 1)
@@ -101,10 +101,11 @@ static void add_parallelism(struct cost_table *table,
 	report_add_field(&table->report, "parallelism", cell_real(parallelism));
 }
 
-struct error *command_indxobj(struct view *view, char **args)
+struct error *command_indxobj(struct analysis *analysis, char **args)
 {
 	AUTO(breakdown_deinit) struct breakdown breakdown = { 0 };
-	struct error *err = query_breakdown(view->query, args[0], &breakdown);
+	struct error *err =
+		query_breakdown(analysis->query, args[0], &breakdown);
 	if (err)
 		return err;
 	const struct index_kind *kind = kinds;
@@ -115,7 +116,7 @@ struct error *command_indxobj(struct view *view, char **args)
 		*at = (char)tolower((unsigned char)*at);
 
 	AUTO(cost_table_deinit) struct cost_table table;
-	cost_table_init(&table, view, name, TABLE_EXCLUSIVE);
+	cost_table_init(&table, analysis, name, TABLE_EXCLUSIVE);
 	cost_table_add_title(&table, "Objects");
 	if (kind->identify == identify_thread)
 		add_parallelism(&table, &breakdown);
@@ -136,14 +137,14 @@ struct error *command_indxobj(struct view *view, char **args)
 	struct breakdown_row total = { .label = total_label,
 				       .amounts = breakdown.total };
 	add_row(&table, kind, &total, breakdown.total);
-	for (size_t i = 0; i < view_limit(view, 1, ranking.count); i++)
+	for (size_t i = 0; i < analysis_limit(analysis, 1, ranking.count); i++)
 		add_row(&table, kind,
 			&breakdown.rows.items[ranking.items[i].index],
 			breakdown.total);
-	return view_print(view, &table.report);
+	return analysis_print(analysis, &table.report);
 }
 
-struct error *command_indxobj_list(struct view *view, char **args)
+struct error *command_indxobj_list(struct analysis *analysis, char **args)
 {
 	(void)args;
 	AUTO(report_deinit)
@@ -155,15 +156,16 @@ struct error *command_indxobj_list(struct view *view, char **args)
 	report_add_column(&report, (struct column){ .key = "expression",
 						    .heading = "Expression" });
 	const struct index_object *object;
-	for (size_t i = 0; (object = query_index_object(view->query, i)); i++) {
+	for (size_t i = 0; (object = query_index_object(analysis->query, i));
+	     i++) {
 		struct cell *cells = report_add_row(&report, (struct row){ 0 });
 		cells[0] = cell_text(object->name);
 		cells[1] = cell_text(object->expression);
 	}
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }
 
-struct error *command_indxobj_define(struct view *view, char **args)
+struct error *command_indxobj_define(struct analysis *analysis, char **args)
 {
-	return query_define_index_object(view->query, args[0], args[1]);
+	return query_define_index_object(analysis->query, args[0], args[1]);
 }

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "analyzer/query/call_tree.h"
-#include "analyzer/views/commands.h"
+#include "analyzer/views/run/commands.h"
 #include "analyzer/views/run_facts.h"
 #include "common/safe/descriptor/descriptor.h"
 #include "common/safe/recording/manifest.h"
@@ -141,22 +141,22 @@ static void add_run(struct report *report, const struct profile *profile,
 			  (struct run_range){ index, index + 1 });
 }
 
-struct error *command_header(struct view *view, char **args)
+struct error *command_header(struct analysis *analysis, char **args)
 {
 	struct run_range range;
-	struct error *err = parse_run_range(view->profile, args[0], &range);
+	struct error *err = parse_run_range(analysis->profile, args[0], &range);
 	if (err)
 		return err;
 	// Naming the code is what finds the binaries that are missing.
-	query_sites(view->query, PER_FUNCTION);
+	query_sites(analysis->query, PER_FUNCTION);
 
 	AUTO(report_deinit) struct report report = { .name = "header" };
 	for (size_t i = range.first; i < range.end; i++) {
 		if (i > range.first)
 			report_add_empty_line(&report);
-		add_run(&report, view->profile, i);
+		add_run(&report, analysis->profile, i);
 	}
-	add_run_fields(&report, view->profile, range);
-	add_note_lines(&report, view->profile);
-	return view_print(view, &report);
+	add_run_fields(&report, analysis->profile, range);
+	add_note_lines(&report, analysis->profile);
+	return analysis_print(analysis, &report);
 }

@@ -1,9 +1,9 @@
 // -imbalance: each function's least, mean and greatest cost over MPI ranks.
 #include "analyzer/query/imbalance.h"
-#include "analyzer/views/commands.h"
 #include "analyzer/views/cost_table.h"
 #include "analyzer/views/metric_list.h"
 #include "analyzer/views/naming.h"
+#include "analyzer/views/run/commands.h"
 
 struct imbalance_view {
 	struct cost_table table; // For its report and order.
@@ -53,7 +53,8 @@ static void add_row(struct imbalance_view *iv, uint32_t site)
 	struct row row = { .brief_name =
 				   site_brief_label(&iv->labeller, site) };
 	struct cell *cell = report_add_row(&iv->table.report, row);
-	*cell++ = cell_text(view_function_name(iv->table.view, function));
+	*cell++ =
+		cell_text(analysis_function_name(iv->table.analysis, function));
 	if (function->object)
 		*cell = cell_text(object_name(function->object));
 	cell++;
@@ -72,8 +73,8 @@ static struct ranking rank_sites(const struct imbalance_view *iv)
 	struct ranking ranking = { 0 };
 	for (uint32_t site = 1; site < tree->sites.count; site++) {
 		double max = (double)iv->imbalance.spreads[site].max;
-		const char *name = view_function_name(
-			iv->table.view, tree->sites.items[site].function);
+		const char *name = analysis_function_name(
+			iv->table.analysis, tree->sites.items[site].function);
 		if (max > 0)
 			vector_push(&ranking,
 				    (struct rank){ max - mean_of(iv, site), max,
@@ -83,18 +84,19 @@ static struct ranking rank_sites(const struct imbalance_view *iv)
 	return ranking;
 }
 
-struct error *command_imbalance(struct view *view, char **args)
+struct error *command_imbalance(struct analysis *analysis, char **args)
 {
 	(void)args;
 	AUTO(imbalance_view_deinit) struct imbalance_view iv = { 0 };
 	struct report *report = &iv.table.report;
-	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
-	cost_table_init(&iv.table, view, "imbalance", TABLE_FLAT);
-	labeller_init(&iv.labeller, view, tree, PER_FUNCTION, report);
+	const struct call_tree *tree =
+		query_tree(analysis->query, PER_FUNCTION);
+	cost_table_init(&iv.table, analysis, "imbalance", TABLE_FLAT);
+	labeller_init(&iv.labeller, analysis, tree, PER_FUNCTION, report);
 	bool inclusive = iv.table.sort.aspect == ASPECT_INCLUSIVE;
-	iv.metric = view_weight_metric(view);
-	iv.imbalance =
-		query_imbalance(view->query, tree, iv.metric->slot, inclusive);
+	iv.metric = analysis_weight_metric(analysis);
+	iv.imbalance = query_imbalance(analysis->query, tree, iv.metric->slot,
+				       inclusive);
 	if (!iv.imbalance.rank_count)
 		return error_new(
 			"there are no MPI ranks to compare; record them "
@@ -111,7 +113,7 @@ struct error *command_imbalance(struct view *view, char **args)
 	add_columns(&iv);
 	AUTO(ranking_deinit) struct ranking ranking = rank_sites(&iv);
 	add_row(&iv, 0);
-	for (size_t i = 0; i < view_limit(view, 1, ranking.count); i++)
+	for (size_t i = 0; i < analysis_limit(analysis, 1, ranking.count); i++)
 		add_row(&iv, ranking.items[i].index);
-	return view_print(view, report);
+	return analysis_print(analysis, report);
 }

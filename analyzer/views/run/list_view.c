@@ -2,7 +2,7 @@
 #include "analyzer/object/object.h"
 #include "analyzer/query/events.h"
 #include "analyzer/query/selection.h"
-#include "analyzer/views/commands.h"
+#include "analyzer/views/run/commands.h"
 
 // `columns` holds a key and a heading for each, and ends with NULL.
 static struct report start_list(const char *name, const char *const *columns)
@@ -25,15 +25,15 @@ static void mark_process(void *context, const struct event *event)
 		is_selected[event->process] = true;
 }
 
-struct error *command_experiment_list(struct view *view, char **args)
+struct error *command_experiment_list(struct analysis *analysis, char **args)
 {
 	(void)args;
-	struct profile *profile = view->profile;
+	struct profile *profile = analysis->profile;
 	AUTO_FREE bool *has_events = XCNEWVEC(bool, profile->processes.count);
-	query_each_event(view->query, mark_process, has_events);
+	query_each_event(analysis->query, mark_process, has_events);
 	bool is_narrowed = false;
 	for (enum selector each = 0; each < SELECTOR_COUNT; each++)
-		is_narrowed |= query_selection(view->query, each) != NULL;
+		is_narrowed |= query_selection(analysis->query, each) != NULL;
 
 	AUTO(report_deinit)
 	struct report report =
@@ -56,59 +56,60 @@ struct error *command_experiment_list(struct view *view, char **args)
 		cells[1] = cell_boolean(is_selected);
 		cells[3] = cell_text(profile->runs.items[run].experiment->path);
 	}
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }
 
 // A row for each process, which gprofng calls an experiment here.
-static struct error *print_totals(struct view *view, const char *name,
+static struct error *print_totals(struct analysis *analysis, const char *name,
 				  enum selector selector, const size_t *totals)
 {
-	const char *selection = query_selection(view->query, selector);
+	const char *selection = query_selection(analysis->query, selector);
 	AUTO(report_deinit)
 	struct report report = START_LIST(name, "process", "Exp", "selection",
 					  "Sel", "total", "Total");
-	for (size_t i = 0; i < view->profile->processes.count; i++) {
+	for (size_t i = 0; i < analysis->profile->processes.count; i++) {
 		struct cell *cells = report_add_row(&report, (struct row){ 0 });
 		cells[0] = cell_count(i + 1);
 		cells[1] = cell_text(selection ? selection : "all");
 		cells[2] = cell_count(totals[i]);
 	}
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }
 
-static struct error *print_thread_totals(struct view *view, const char *name,
+static struct error *print_thread_totals(struct analysis *analysis,
+					 const char *name,
 					 enum selector selector)
 {
-	const struct profile *profile = view->profile;
+	const struct profile *profile = analysis->profile;
 	AUTO_FREE size_t *totals = XCNEWVEC(size_t, profile->processes.count);
 	for (size_t i = 0; i < profile->processes.count; i++)
 		totals[i] = profile->processes.items[i].thread_count;
-	return print_totals(view, name, selector, totals);
+	return print_totals(analysis, name, selector, totals);
 }
 
-struct error *command_thread_list(struct view *view, char **args)
+struct error *command_thread_list(struct analysis *analysis, char **args)
 {
 	(void)args;
-	return print_thread_totals(view, "thread_list", SELECT_THREADS);
+	return print_thread_totals(analysis, "thread_list", SELECT_THREADS);
 }
 
-struct error *command_lwp_list(struct view *view, char **args)
+struct error *command_lwp_list(struct analysis *analysis, char **args)
 {
 	(void)args;
-	return print_thread_totals(view, "lwp_list", SELECT_LWPS);
+	return print_thread_totals(analysis, "lwp_list", SELECT_LWPS);
 }
 
-struct error *command_sample_list(struct view *view, char **args)
+struct error *command_sample_list(struct analysis *analysis, char **args)
 {
 	(void)args;
-	const struct profile *profile = view->profile;
+	const struct profile *profile = analysis->profile;
 	AUTO_FREE size_t *of_run = XCNEWVEC(size_t, profile->runs.count);
 	vector_for_each(interval, &profile->intervals)
 		of_run[interval->run]++;
 	AUTO_FREE size_t *totals = XCNEWVEC(size_t, profile->processes.count);
 	for (size_t i = 0; i < profile->processes.count; i++)
 		totals[i] = of_run[profile->processes.items[i].run];
-	return print_totals(view, "sample_list", SELECT_SAMPLES, totals);
+	return print_totals(analysis, "sample_list", SELECT_SAMPLES, totals);
 }
 
 struct cpu_tally {
@@ -127,18 +128,18 @@ static void count_cpu(void *context, const struct event *event)
 	tally->totals[event->process] += tally->seen.count - before;
 }
 
-struct error *command_cpu_list(struct view *view, char **args)
+struct error *command_cpu_list(struct analysis *analysis, char **args)
 {
 	(void)args;
 	AUTO_FREE size_t *totals =
-		XCNEWVEC(size_t, view->profile->processes.count);
+		XCNEWVEC(size_t, analysis->profile->processes.count);
 	struct cpu_tally tally = { .totals = totals };
-	query_each_event(view->query, count_cpu, &tally);
+	query_each_event(analysis->query, count_cpu, &tally);
 	index_map_deinit(&tally.seen);
-	return print_totals(view, "cpu_list", SELECT_CPUS, totals);
+	return print_totals(analysis, "cpu_list", SELECT_CPUS, totals);
 }
 
-struct error *command_object_list(struct view *view, char **args)
+struct error *command_object_list(struct analysis *analysis, char **args)
 {
 	(void)args;
 	static const char *const displays[] = { [OBJECT_SHOW] = "show",
@@ -148,9 +149,11 @@ struct error *command_object_list(struct view *view, char **args)
 	struct report report =
 		START_LIST("object_list", "display", "Sel", "name",
 			   "Load Object", "index", "Index", "path", "Path");
-	bool for_people = printer_includes(&view->printer, FOR_PEOPLE);
+	bool for_people =
+		printer_includes(&analysis->output.printer, FOR_PEOPLE);
 	const struct load_object *object;
-	for (size_t i = 0; (object = query_load_object(view->query, i)); i++) {
+	for (size_t i = 0; (object = query_load_object(analysis->query, i));
+	     i++) {
 		struct cell *cells = report_add_row(&report, (struct row){ 0 });
 		cells[0] = cell_text(displays[object->display]);
 		cells[1] = cell_text(for_people ? report_format(&report, "<%s>",
@@ -159,10 +162,10 @@ struct error *command_object_list(struct view *view, char **args)
 		cells[2] = cell_count(object_index(object->object) + 1);
 		cells[3] = cell_text(object->path);
 	}
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }
 
-struct error *command_describe(struct view *view, char **args)
+struct error *command_describe(struct analysis *analysis, char **args)
 {
 	(void)args;
 	AUTO(report_deinit)
@@ -176,5 +179,5 @@ struct error *command_describe(struct view *view, char **args)
 		cells[0] = cell_text(name->name);
 		cells[1] = cell_text(name->meaning);
 	}
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }

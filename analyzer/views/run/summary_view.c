@@ -1,7 +1,8 @@
 // -overview and -summary: a profile at a glance.
 #include "analyzer/query/hot_path.h"
-#include "analyzer/views/commands.h"
+#include "analyzer/views/counters/commands.h"
 #include "analyzer/views/metric_list.h"
+#include "analyzer/views/run/commands.h"
 #include "analyzer/views/run_facts.h"
 #include "analyzer/views/site_table.h"
 #include "common/safe/recording/manifest.h"
@@ -19,9 +20,10 @@ static struct run_range all_runs(const struct profile *profile)
 	return (struct run_range){ 0, profile->runs.count };
 }
 
-static void add_selection_line(struct report *report, const struct view *view)
+static void add_selection_line(struct report *report,
+			       const struct analysis *analysis)
 {
-	if (view_has_selection(view))
+	if (analysis_has_selection(analysis))
 		report_add_line(report,
 				"The metrics cover only the selected samples.");
 }
@@ -56,11 +58,12 @@ static void add_metric_total(struct report *report, const struct metric *metric,
 	cells[1] = value;
 }
 
-struct error *command_overview(struct view *view, char **args)
+struct error *command_overview(struct analysis *analysis, char **args)
 {
 	(void)args;
-	struct profile *profile = view->profile;
-	const struct call_tree *tree = query_tree(view->query, PER_FUNCTION);
+	struct profile *profile = analysis->profile;
+	const struct call_tree *tree =
+		query_tree(analysis->query, PER_FUNCTION);
 	AUTO(report_deinit) struct report report = { .name = "overview" };
 	report_add_column(&report,
 			  (struct column){ "name", .audience = FOR_PROGRAMS });
@@ -74,7 +77,7 @@ struct error *command_overview(struct view *view, char **args)
 
 	report_add_line(&report, "Metrics ([X] is shown in tables):");
 	report_add_empty_line(&report);
-	struct metric_choices shown = view_metrics(view, false);
+	struct metric_choices shown = analysis_metrics(analysis, false);
 	vector_for_each(metric, &profile->metrics) {
 		bool is_shown = false;
 		vector_for_each(choice, &shown)
@@ -83,8 +86,8 @@ struct error *command_overview(struct view *view, char **args)
 				 is_shown);
 	}
 	vector_deinit(&shown);
-	add_selection_line(&report, view);
-	return view_print(view, &report);
+	add_selection_line(&report, analysis);
+	return analysis_print(analysis, &report);
 }
 
 // One table with several sections, whose rows come from trees of two
@@ -104,10 +107,10 @@ static void start_section(struct summary *summary, enum granularity granularity,
 			  const char *key, const char *caption)
 {
 	struct site_table *table = &summary->table;
-	const struct view *view = table->costs.view;
+	const struct analysis *analysis = table->costs.analysis;
 	labeller_deinit(&table->labeller);
-	labeller_init(&table->labeller, view,
-		      query_tree(view->query, granularity), granularity,
+	labeller_init(&table->labeller, analysis,
+		      query_tree(analysis->query, granularity), granularity,
 		      &table->costs.report);
 	summary->section = key;
 	if (caption)
@@ -166,9 +169,10 @@ static void add_hottest_path(struct summary *summary, size_t slot)
 	call_tree_destroy(tree);
 }
 
-static void add_introduction(struct report *report, const struct view *view)
+static void add_introduction(struct report *report,
+			     const struct analysis *analysis)
 {
-	const struct profile *profile = view->profile;
+	const struct profile *profile = analysis->profile;
 	uint64_t duration_ns = 0;
 	vector_for_each(run, &profile->runs) {
 		duration_ns += run->duration_ns;
@@ -180,25 +184,21 @@ static void add_introduction(struct report *report, const struct view *view)
 			profile->processes.count, profile->threads.count);
 	add_run_fields(report, profile, all_runs(profile));
 	add_quality_lines(report, profile, all_runs(profile));
-	add_selection_line(report, view);
+	add_selection_line(report, analysis);
 	add_note_lines(report, profile);
 }
 
-struct error *command_summary(struct view *view, char **args)
+struct error *command_summary(struct analysis *analysis, char **args)
 {
-	if (view_has_only_counts(view))
-		return command_counts(view, args);
-	const struct metric *metric = view_weight_metric(view);
+	if (analysis_has_only_counts(analysis))
+		return command_counts(analysis, args);
+	const struct metric *metric = analysis_weight_metric(analysis);
 	// Hot means the most exclusive cost, however tables are sorted.
-	struct view by_cost = *view;
-	by_cost.has_chosen_sort = true;
-	by_cost.sort_is_reversed = false;
-	by_cost.chosen_sort =
-		(struct metric_choice){ ASPECT_EXCLUSIVE, metric, true, true };
+	struct analysis by_cost = analysis_sorted_by_cost(analysis);
 
 	AUTO(summary_deinit) struct summary summary;
 	site_table_init(&summary.table, &by_cost, "summary", TABLE_FLAT,
-			query_tree(view->query, PER_LINE), PER_LINE);
+			query_tree(analysis->query, PER_LINE), PER_LINE);
 	struct report *report = &summary.table.costs.report;
 	report->always_fits = true;
 	summary.section_column = report_add_column(
@@ -212,6 +212,6 @@ struct error *command_summary(struct view *view, char **args)
 	add_hot_sites(&summary, metric->slot);
 	start_section(&summary, PER_FUNCTION, "path", NULL);
 	add_hottest_path(&summary, metric->slot);
-	add_introduction(report, view);
-	return view_print(view, report);
+	add_introduction(report, analysis);
+	return analysis_print(analysis, report);
 }

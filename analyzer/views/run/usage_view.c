@@ -1,7 +1,7 @@
 // -statistics and -sample_detail: resource use, as getrusage() told it.
 #include <stddef.h>
 
-#include "analyzer/views/commands.h"
+#include "analyzer/views/run/commands.h"
 #include "analyzer/views/run_facts.h"
 
 static const struct resource {
@@ -141,13 +141,13 @@ static void add_intervals(struct report *report, const struct profile *profile,
 	}
 }
 
-static struct error *print_usage(struct view *view, const char *id,
+static struct error *print_usage(struct analysis *analysis, const char *id,
 				 const char *name, const char *title,
 				 void (*add)(struct report *,
 					     const struct profile *, size_t))
 {
 	struct run_range range;
-	struct error *err = parse_run_range(view->profile, id, &range);
+	struct error *err = parse_run_range(analysis->profile, id, &range);
 	if (err)
 		return err;
 	AUTO(report_deinit)
@@ -161,24 +161,24 @@ static struct error *print_usage(struct view *view, const char *id,
 			(struct column){ resources[i].key,
 					 .heading = resources[i].heading });
 	for (size_t run = range.first; run < range.end; run++)
-		add(&report, view->profile, run);
+		add(&report, analysis->profile, run);
 	if (!report.rows.count)
 		return error_new("the experiment has no readings of resource "
 				 "use; see header for what it has");
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }
 
-struct error *command_statistics(struct view *view, char **args)
+struct error *command_statistics(struct analysis *analysis, char **args)
 {
-	return print_usage(view, args[0], "statistics",
+	return print_usage(analysis, args[0], "statistics",
 			   "Aggregated statistics for all processes, "
 			   "whatever is selected",
 			   add_run_total);
 }
 
-struct error *command_sample_detail(struct view *view, char **args)
+struct error *command_sample_detail(struct analysis *analysis, char **args)
 {
-	return print_usage(view, args[0], "sample_detail",
+	return print_usage(analysis, args[0], "sample_detail",
 			   "Individual samples of the first process",
 			   add_intervals);
 }

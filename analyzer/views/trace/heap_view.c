@@ -1,7 +1,7 @@
 // -heapstat: the peak, the sizes of blocks, and the heap over time.
 #include <inttypes.h>
 
-#include "analyzer/views/commands.h"
+#include "analyzer/views/trace/commands.h"
 #include "analyzer/views/trace/traced_report.h"
 
 enum {
@@ -182,9 +182,9 @@ static void add_history(struct report *report, struct highest highest)
 	}
 }
 
-struct error *command_heapstat(struct view *view, UNUSED char **args)
+struct error *command_heapstat(struct analysis *analysis, UNUSED char **args)
 {
-	struct profile *profile = view->profile;
+	struct profile *profile = analysis->profile;
 	AUTO_FREE bool *is_selected =
 		XCNEWVEC(bool, profile->processes.count + 1);
 	struct tally tally = {
@@ -193,15 +193,18 @@ struct error *command_heapstat(struct view *view, UNUSED char **args)
 		.is_selected = is_selected,
 	};
 	struct error *err =
-		view_need_metric(view, "heapallocbytes", &tally.bytes);
-	err = err ? err : view_need_metric(view, "heapalloccnt", &tally.count);
+		analysis_need_metric(analysis, "heapallocbytes", &tally.bytes);
 	err = err ? err
-		  : view_need_metric(view, "heapleakbytes",
-				     &tally.leaked_bytes);
-	err = err ? err : view_need_metric(view, "heapleakcnt", &tally.leaks);
+		  : analysis_need_metric(analysis, "heapalloccnt",
+					 &tally.count);
+	err = err ? err
+		  : analysis_need_metric(analysis, "heapleakbytes",
+					 &tally.leaked_bytes);
+	err = err ? err
+		  : analysis_need_metric(analysis, "heapleakcnt", &tally.leaks);
 	if (err)
 		return err;
-	query_each_event(view->query, add_event, &tally);
+	query_each_event(analysis->query, add_event, &tally);
 
 	AUTO(report_deinit) struct report report = { .name = "heapstat" };
 	report_add_histogram_columns(&report);
@@ -214,5 +217,5 @@ struct error *command_heapstat(struct view *view, UNUSED char **args)
 	add_sizes(&report, &tally);
 	if (highest.heap)
 		add_history(&report, highest);
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }

@@ -1,8 +1,8 @@
 // -ioactivity, -iodetail and -iostat: I/O by file, and its sizes and times.
 #include <inttypes.h>
 
-#include "analyzer/views/commands.h"
 #include "analyzer/views/cost_table.h"
+#include "analyzer/views/trace/commands.h"
 #include "analyzer/views/trace/traced_report.h"
 #include "common/base/string_table.h"
 
@@ -75,18 +75,19 @@ static void file_tally_deinit(struct file_tally *tally)
 }
 
 // People get the times, as from gprofng, and the bytes; programs get all.
-static struct metric_choices usual_columns(const struct view *view)
+static struct metric_choices usual_columns(const struct analysis *analysis)
 {
 	static const char *const names[] = {
 		"ioreadtime",  "iowritetime",  "ioothertime", "ioerrortime",
 		"ioreadbytes", "iowritebytes", "ioreadcnt",   "iowritecnt",
 		"ioothercnt",  "ioerrorcnt",
 	};
-	bool for_programs = printer_includes(&view->printer, FOR_PROGRAMS);
+	bool for_programs =
+		printer_includes(&analysis->output.printer, FOR_PROGRAMS);
 	struct metric_choices list = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const struct metric *metric =
-			profile_find_metric(view->profile, names[i]);
+			profile_find_metric(analysis->profile, names[i]);
 		if (metric && (for_programs || metric->unit != UNIT_EVENTS))
 			vector_push(&list, (struct metric_choice){
 						   ASPECT_EXCLUSIVE, metric,
@@ -141,22 +142,23 @@ static void add_file(struct cost_table *table, const struct file_tally *tally,
 	cells[2] = cell_count(row->pid);
 }
 
-static struct error *print_files(struct view *view, const char *name,
+static struct error *print_files(struct analysis *analysis, const char *name,
 				 bool is_by_name)
 {
 	const struct metric *any;
-	struct error *err = view_need_metric(view, "ioreadtime", &any);
+	struct error *err = analysis_need_metric(analysis, "ioreadtime", &any);
 	if (err)
 		return err;
 	AUTO(file_tally_deinit)
-	struct file_tally tally = { view->profile, .is_by_name = is_by_name };
+	struct file_tally tally = { analysis->profile,
+				    .is_by_name = is_by_name };
 	add_file_row(&tally, (struct file_row){ .name = "<Total>" });
-	query_each_event(view->query, add_to_file, &tally);
+	query_each_event(analysis->query, add_to_file, &tally);
 
-	struct view shown = *view;
-	struct metric_choices usual = usual_columns(view);
-	if (!view->chosen_metrics.count)
-		shown.chosen_metrics = usual;
+	struct analysis shown = *analysis;
+	struct metric_choices usual = usual_columns(analysis);
+	if (!analysis->settings.chosen_metrics.count)
+		shown.settings.chosen_metrics = usual;
 	AUTO(cost_table_deinit) struct cost_table table;
 	cost_table_init(&table, &shown, name, TABLE_EXCLUSIVE);
 	static const char *const keys[] = { "iovfd", "fd", "pid" };
@@ -166,24 +168,25 @@ static struct error *print_files(struct view *view, const char *name,
 			(struct column){ keys[i], .audience = FOR_PROGRAMS });
 
 	AUTO(ranking_deinit)
-	struct ranking ranking = rank_files(&table, &tally,
-					    !view->chosen_metrics.count &&
-						    !view->has_chosen_sort);
+	struct ranking ranking =
+		rank_files(&table, &tally,
+			   !analysis->settings.chosen_metrics.count &&
+				   !analysis->settings.has_chosen_sort);
 	add_file(&table, &tally, 0);
-	for (size_t i = 0; i < view_limit(view, 1, ranking.count); i++)
+	for (size_t i = 0; i < analysis_limit(analysis, 1, ranking.count); i++)
 		add_file(&table, &tally, ranking.items[i].index);
 	vector_deinit(&usual);
-	return view_print(view, &table.report);
+	return analysis_print(analysis, &table.report);
 }
 
-struct error *command_ioactivity(struct view *view, UNUSED char **args)
+struct error *command_ioactivity(struct analysis *analysis, UNUSED char **args)
 {
-	return print_files(view, "ioactivity", true);
+	return print_files(analysis, "ioactivity", true);
 }
 
-struct error *command_iodetail(struct view *view, UNUSED char **args)
+struct error *command_iodetail(struct analysis *analysis, UNUSED char **args)
 {
-	return print_files(view, "iodetail", false);
+	return print_files(analysis, "iodetail", false);
 }
 
 struct io_statistics {
@@ -240,15 +243,15 @@ static void add_statistics(struct report *report,
 				  cell_count(sizes->total_bytes));
 }
 
-static struct error *find_measure(const struct view *view, const char *word,
-				  const char *measure,
+static struct error *find_measure(const struct analysis *analysis,
+				  const char *word, const char *measure,
 				  const struct metric **ret)
 {
 	AUTO_FREE char *name = concat("io", word, measure, NULL);
-	return view_need_metric(view, name, ret);
+	return analysis_need_metric(analysis, name, ret);
 }
 
-struct error *command_iostat(struct view *view, UNUSED char **args)
+struct error *command_iostat(struct analysis *analysis, UNUSED char **args)
 {
 	struct io_statistics all[IO_TYPE_COUNT] = {
 		{ "write", "Write Statistics", "Write Calls",
@@ -260,19 +263,20 @@ struct error *command_iostat(struct view *view, UNUSED char **args)
 	};
 	for (struct io_statistics *of = all; of < all + IO_TYPE_COUNT; of++) {
 		struct error *err =
-			find_measure(view, of->word, "time", &of->time);
+			find_measure(analysis, of->word, "time", &of->time);
 		err = err ? err
-			  : find_measure(view, of->word, "cnt", &of->calls);
+			  : find_measure(analysis, of->word, "cnt", &of->calls);
 		if (!err && of->calls_heading)
-			err = find_measure(view, of->word, "bytes", &of->bytes);
+			err = find_measure(analysis, of->word, "bytes",
+					   &of->bytes);
 		if (err)
 			return err;
 	}
-	query_each_event(view->query, add_to_statistics, all);
+	query_each_event(analysis->query, add_to_statistics, all);
 
 	AUTO(report_deinit) struct report report = { .name = "iostat" };
 	report_add_histogram_columns(&report);
 	for (size_t i = 0; i < IO_TYPE_COUNT; i++)
 		add_statistics(&report, &all[i]);
-	return view_print(view, &report);
+	return analysis_print(analysis, &report);
 }

@@ -1,8 +1,8 @@
 // -locks: the waits on each lock, with who waited most and who held it.
 #include <inttypes.h>
 
-#include "analyzer/views/commands.h"
 #include "analyzer/views/naming.h"
+#include "analyzer/views/trace/commands.h"
 #include "analyzer/views/trace/traced_report.h"
 
 enum role {
@@ -137,7 +137,7 @@ static const struct column columns[] = {
 	{ "holder", .audience = FOR_PROGRAMS },
 };
 
-static void add_row(struct report *report, const struct view *view,
+static void add_row(struct report *report, const struct analysis *analysis,
 		    const struct call_tree *tree, const struct lock_row *row)
 {
 	static const char *const types[LOCK_TYPE_COUNT] = {
@@ -151,14 +151,15 @@ static void add_row(struct report *report, const struct view *view,
 			report_format(report, "0x%" PRIx64, row->lock->address);
 		label = name = report_format(report, "%s %s", type, address);
 	}
-	if (row->lock && view->profile->processes.count > 1)
+	if (row->lock && analysis->profile->processes.count > 1)
 		label = report_format(report, "%s (pid %u)", label, row->pid);
 	const char *functions[ROLE_COUNT] = { NULL };
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		if (!row->most[role].time_ns)
 			continue;
-		functions[role] = view_function_name(
-			view, tree->sites.items[row->most[role].site].function);
+		functions[role] = analysis_function_name(
+			analysis,
+			tree->sites.items[row->most[role].site].function);
 		label = report_format(report, "%s, %s %s", label,
 				      role == WAITER ? "waited for by"
 						     : "held by",
@@ -179,18 +180,20 @@ static void add_row(struct report *report, const struct view *view,
 	memcpy(report_add_row(report, (struct row){ 0 }), cells, sizeof(cells));
 }
 
-struct error *command_locks(struct view *view, UNUSED char **args)
+struct error *command_locks(struct analysis *analysis, UNUSED char **args)
 {
-	AUTO(tally_deinit) struct tally tally = { .profile = view->profile };
+	AUTO(tally_deinit)
+	struct tally tally = { .profile = analysis->profile };
 	struct error *err =
-		view_need_metric(view, "sync", &tally.times[WAITER]);
-	err = err ? err : view_need_metric(view, "syncn", &tally.waits);
+		analysis_need_metric(analysis, "sync", &tally.times[WAITER]);
+	err = err ? err : analysis_need_metric(analysis, "syncn", &tally.waits);
 	err = err ? err
-		  : view_need_metric(view, "synccaused", &tally.times[HOLDER]);
+		  : analysis_need_metric(analysis, "synccaused",
+					 &tally.times[HOLDER]);
 	if (err)
 		return err;
-	tally.tree = query_tree(view->query, PER_FUNCTION);
-	query_each_event(view->query, add_event, &tally);
+	tally.tree = query_tree(analysis->query, PER_FUNCTION);
+	query_each_event(analysis->query, add_event, &tally);
 	vector_sort(&tally.rows, compare_rows);
 
 	AUTO(report_deinit)
@@ -198,8 +201,9 @@ struct error *command_locks(struct view *view, UNUSED char **args)
 	report_add_line(&report, "Locks sorted by metric: Sync Wait Time");
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		report_add_column(&report, columns[i]);
-	add_row(&report, view, tally.tree, &tally.total);
-	for (size_t i = 0; i < view_limit(view, 1, tally.rows.count); i++)
-		add_row(&report, view, tally.tree, &tally.rows.items[i]);
-	return view_print(view, &report);
+	add_row(&report, analysis, tally.tree, &tally.total);
+	for (size_t i = 0; i < analysis_limit(analysis, 1, tally.rows.count);
+	     i++)
+		add_row(&report, analysis, tally.tree, &tally.rows.items[i]);
+	return analysis_print(analysis, &report);
 }

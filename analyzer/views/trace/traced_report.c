@@ -29,10 +29,10 @@ static const struct {
 	{ UINT64_MAX, "over 10TB" },
 };
 
-struct error *view_need_metric(const struct view *view, const char *name,
-			       const struct metric **ret)
+struct error *analysis_need_metric(const struct analysis *analysis,
+				   const char *name, const struct metric **ret)
 {
-	*ret = profile_find_metric(view->profile, name);
+	*ret = profile_find_metric(analysis->profile, name);
 	if (*ret && !(*ret)->formula)
 		return NULL;
 	bool is_heap = name[0] == 'h', is_lock = name[0] == 's';

@@ -3,11 +3,11 @@
 #define ERPROF_TRACED_REPORT_H
 
 #include "analyzer/query/events.h"
-#include "analyzer/views/view.h"
+#include "analyzer/views/analysis.h"
 
 // Fails, saying how to collect it, unless the profile has this metric.
-struct error *view_need_metric(const struct view *view, const char *name,
-			       const struct metric **ret);
+struct error *analysis_need_metric(const struct analysis *analysis,
+				   const char *name, const struct metric **ret);
 
 // Adds "LABEL     VALUE" for people, and the field `key` for programs.
 void report_add_figure(struct report *report, const char *label,

@@ -1,9 +1,9 @@
 // Whole stacks, one after another, with what the tracers saw of each.
 #include <inttypes.h>
 
-#include "analyzer/views/commands.h"
 #include "analyzer/views/cost_table.h"
 #include "analyzer/views/naming.h"
+#include "analyzer/views/trace/commands.h"
 #include "analyzer/views/trace/traced_report.h"
 
 enum {
@@ -100,8 +100,8 @@ static void add_frames(struct stack_list *list, uint32_t node)
 static const char *name_at(const struct labeller *labeller, uint32_t node)
 {
 	const struct call_tree *tree = labeller->tree;
-	return view_function_name(
-		labeller->view,
+	return analysis_function_name(
+		labeller->analysis,
 		tree->sites.items[tree->nodes.items[node].site].function);
 }
 
@@ -197,22 +197,23 @@ static void stack_list_deinit(struct stack_list *list)
 	report_deinit(&list->report);
 }
 
-static struct error *print_stacks(struct view *view,
+static struct error *print_stacks(struct analysis *analysis,
 				  const struct stacks_view *kind)
 {
 	const struct metric *first;
-	struct error *err =
-		view_need_metric(view, kind->lines[0][0].metric, &first);
+	struct error *err = analysis_need_metric(
+		analysis, kind->lines[0][0].metric, &first);
 	if (err)
 		return err;
-	const struct call_tree *tree = query_tree(view->query, PER_LINE);
+	const struct call_tree *tree = query_tree(analysis->query, PER_LINE);
 	AUTO(stack_list_deinit)
 	struct stack_list list = { kind, .report.name = kind->name };
-	labeller_init(&list.labeller, view, tree, PER_LINE, &list.report);
+	labeller_init(&list.labeller, analysis, tree, PER_LINE, &list.report);
 	for_each_figure(line, place)
 		if (kind->lines[line][place].metric)
 			list.metrics[line][place] = profile_find_metric(
-				view->profile, kind->lines[line][place].metric);
+				analysis->profile,
+				kind->lines[line][place].metric);
 	add_columns(&list);
 
 	AUTO(ranking_deinit) struct ranking ranking = rank_stacks(&list);
@@ -224,10 +225,10 @@ static struct error *print_stacks(struct view *view,
 	else
 		add_heading(&list, 0, node_total(tree, 0));
 	add_row(&list, 0, node_total(tree, 0));
-	for (size_t i = 0; i < view_limit(view, !kind->noun, ranking.count);
-	     i++) {
+	for (size_t i = 0;
+	     i < analysis_limit(analysis, !kind->noun, ranking.count); i++) {
 		uint32_t node = ranking.items[i].index;
-		if (printer_includes(&view->printer, FOR_PROGRAMS)) {
+		if (printer_includes(&analysis->output.printer, FOR_PROGRAMS)) {
 			add_row(&list, node, node_self(tree, node));
 			continue;
 		}
@@ -235,16 +236,17 @@ static struct error *print_stacks(struct view *view,
 		add_heading(&list, i + 1, node_self(tree, node));
 		add_frames(&list, node);
 	}
-	return view_print(view, &list.report);
+	return analysis_print(analysis, &list.report);
 }
 
-#define STACKS_COMMAND(name, noun, equals, separator, ...)                  \
-	struct error *command_##name(struct view *view, UNUSED char **args) \
-	{                                                                   \
-		static const struct stacks_view kind = {                    \
-			#name, noun, equals, separator, { __VA_ARGS__ }     \
-		};                                                          \
-		return print_stacks(view, &kind);                           \
+#define STACKS_COMMAND(name, noun, equals, separator, ...)              \
+	struct error *command_##name(struct analysis *analysis,         \
+				     UNUSED char **args)                \
+	{                                                               \
+		static const struct stacks_view kind = {                \
+			#name, noun, equals, separator, { __VA_ARGS__ } \
+		};                                                      \
+		return print_stacks(analysis, &kind);                   \
 	}
 
 // clang-format off

@@ -1,0 +1,182 @@
+#include "analyzer/cli/files.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/cli/input_guard.h"
+#include "analyzer/export/export.h"
+#include "common/base/activity.h"
+#include "common/base/progress_line.h"
+
+static struct error *open_file(const struct session *session, const char *path,
+			       enum output_mode mode, struct output_file *ret)
+{
+	// The path may be /dev/stdout, where earlier text must come first.
+	fflush(stdout);
+	return refuse_input_as_output(session, path)
+		       ?: output_file_open_as(path, mode, ret);
+}
+
+struct error *close_report_file(struct session *session)
+{
+	struct report_output *output = &session->analysis.output;
+	output->printer.out = stdout;
+	output->file_name = NULL;
+	free(TAKE(session->pending_path));
+	return session->report_file.stream
+		       ? output_file_commit(&session->report_file)
+		       : NULL;
+}
+
+// If the file cannot be opened, reports keep going where they went.
+static struct error *open_report_file(struct session *session, const char *path,
+				      enum output_mode mode)
+{
+	struct output_file file;
+	struct error *err = open_file(session, path, mode, &file);
+	if (err)
+		return err;
+	err = close_report_file(session);
+	session->report_file = file;
+	session->analysis.output.printer.out = file.stream;
+	session->analysis.output.file_name = file.name;
+	return err;
+}
+
+struct error *open_pending_report_file(struct session *session)
+{
+	AUTO_FREE char *path = TAKE(session->pending_path);
+	return path ? open_report_file(session, path, session->pending_mode)
+		    : NULL;
+}
+
+struct error *control_redirect(struct session *session,
+			       const struct command *command, char **args)
+{
+	const char *path = args[0];
+	bool is_stderr = strcmp(path, "--") == 0;
+	if (is_stderr || strcmp(path, "-") == 0) {
+		struct error *err = close_report_file(session);
+		if (is_stderr)
+			session->analysis.output.printer.out = stderr;
+		return err;
+	}
+	if (session->analysis.profile)
+		return open_report_file(session, path, command->variant);
+	// The file may yet turn out to be an input, or an input may fail to
+	// load. In both cases the file must stay as it is, so opening it waits.
+	free(session->pending_path);
+	session->pending_path = xstrdup(path);
+	session->pending_mode = command->variant;
+	return NULL;
+}
+
+// The temporary file of the export that is being written, or NULL.
+static const char *volatile unfinished_path;
+
+static void remove_and_die(int number)
+{
+	if (unfinished_path)
+		unlink(unfinished_path);
+	raise(number);
+}
+
+// With no unfinished file, the handler does what the default does.
+static void catch_fatal_signals(void)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };
+	const struct sigaction action = { .sa_handler = remove_and_die,
+					  .sa_flags = SA_RESETHAND };
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		struct sigaction old;
+		if (sigaction(numbers[i], NULL, &old) == 0 &&
+		    old.sa_handler == SIG_DFL)
+			sigaction(numbers[i], &action, NULL);
+	}
+}
+
+// What is behind the stream that an exporter is given.
+struct export_sink {
+	FILE *out;
+	int failure; // The errno of the first write that failed, or 0.
+};
+
+// An exporter computes and writes by turns, so only its stream knows when the
+// progress line has to make way for output, and why a write failed. The stream
+// also drops whatever is written after the user has interrupted.
+static ssize_t write_to_sink(void *cookie, const char *data, size_t size)
+{
+	struct export_sink *sink = cookie;
+	if (activity_must_stop() || sink->failure)
+		return 0;
+	progress_line_make_way(sink->out);
+	if (fwrite(data, 1, size, sink->out) == size && fflush(sink->out) == 0)
+		return (ssize_t)size;
+	sink->failure = errno;
+	clearerr(sink->out);
+	return 0;
+}
+
+static struct error *export_to_stream(struct analysis *analysis,
+				      export_fn *export, FILE *out,
+				      const char *name)
+{
+	struct export_sink sink = { .out = out };
+	FILE *stream = fopencookie(
+		&sink, "w", (cookie_io_functions_t){ .write = write_to_sink });
+	if (!stream)
+		xmalloc_failed(BUFSIZ);
+	struct error *err = export(analysis, stream);
+	fclose(stream);
+	if (!err && activity_was_cut())
+		return error_new("interrupted");
+	if (!err && sink.failure)
+		return error_from_errno(sink.failure, "cannot write %s", name);
+	return err;
+}
+
+static struct error *export_to_file(struct session *session, export_fn *export,
+				    const char *path)
+{
+	struct output_file file;
+	struct error *err = open_file(session, path, OUTPUT_REPLACE, &file);
+	if (err)
+		return err;
+	// The signal handler needs a copy, because committing frees the path.
+	AUTO_FREE char *temporary =
+		file.temporary_path ? xstrdup(file.temporary_path) : NULL;
+	unfinished_path = temporary;
+	catch_fatal_signals();
+	err = export_to_stream(&session->analysis, export, file.stream, path)
+		      ?: output_file_commit(&file);
+	output_file_discard(&file);
+	unfinished_path = NULL;
+	return err;
+}
+
+static bool is_standard_output(const char *path)
+{
+	struct stat named, own;
+	return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &own) == 0 &&
+	       named.st_dev == own.st_dev && named.st_ino == own.st_ino;
+}
+
+struct error *control_export(struct session *session,
+			     UNUSED const struct command *command, char **args)
+{
+	struct analysis *analysis = &session->analysis;
+	export_fn *export;
+	struct error *err = export_find_format(args[0], &export);
+	if (err)
+		return err;
+	bool is_dash = strcmp(args[1], "-") == 0;
+	// An echo that was printed later would be added to the export's end.
+	if (is_dash || is_standard_output(args[1]))
+		output_drop_echoes(&analysis->output);
+	err = is_dash ? export_to_stream(analysis, export, stdout,
+					 "standard output")
+		      : export_to_file(session, export, args[1]);
+	return err ?: analysis_finish_output(analysis);
+}

@@ -1,0 +1,136 @@
+#include "analyzer/views/analysis.h"
+
+#include "analyzer/object/object.h"
+#include "analyzer/query/events.h"
+#include "analyzer/query/selection.h"
+#include "common/base/activity.h"
+#include "common/base/progress_line.h"
+#include "common/base/terminal.h"
+
+static void print_notes(const struct analysis *analysis, FILE *out,
+			const char *prefix)
+{
+	if (analysis->profile)
+		vector_for_each(note, &analysis->profile->notes)
+			print_paragraph(out, prefix, *note,
+					terminal_width(out));
+}
+
+void analysis_repeat_notes(const struct analysis *analysis)
+{
+	if (analysis->profile && analysis->profile->notes.count)
+		progress_line_hide();
+	print_notes(analysis, stderr, "analyze: note: ");
+}
+
+struct error *analysis_finish_output(struct analysis *analysis)
+{
+	struct error *err = output_flush(&analysis->output);
+	if (!activity_was_cut())
+		analysis_repeat_notes(analysis);
+	return err;
+}
+
+bool analysis_has_only_counts(const struct analysis *analysis)
+{
+	vector_for_each(run, &analysis->profile->runs) {
+		if (run->experiment->channels.count ||
+		    !run->experiment->counts.counters.count)
+			return false;
+	}
+	return true;
+}
+
+// Such a report has metrics, but no column for each input.
+static bool adds_inputs_up(const struct report *report)
+{
+	vector_for_each(column, &report->columns)
+		if (column->flavor)
+			return !column->group;
+	return false;
+}
+
+bool analysis_has_selection(const struct analysis *analysis)
+{
+	for (enum selector each = 0; each < SELECTOR_COUNT; each++)
+		if (query_selection(analysis->query, each))
+			return true;
+	return false;
+}
+
+static void note_event(void *seen, const struct event *event)
+{
+	(void)event;
+	*(bool *)seen = true;
+}
+
+static bool selects_nothing(const struct analysis *analysis)
+{
+	if (!analysis->profile || !analysis_has_selection(analysis))
+		return false;
+	bool seen = false;
+	query_each_event(analysis->query, note_event, &seen);
+	return !seen;
+}
+
+static void remark_on_rebuilds(const struct profile *profile)
+{
+	if (!profile || profile->inputs.count < 2)
+		return;
+	struct object_set *objects = profile->objects;
+	for (size_t i = 1; i < object_set_count(objects); i++) {
+		const char *path = object_path(object_set_at(objects, i));
+		for (size_t j = 0; j < i && *path == '/'; j++) {
+			if (strcmp(object_path(object_set_at(objects, j)),
+				   path) != 0)
+				continue;
+			print_remark(
+				"there are several builds of %s, each with "
+				"rows of its own; -compare on matches them",
+				path);
+			return;
+		}
+	}
+}
+
+struct error *analysis_print(struct analysis *analysis,
+			     const struct report *report)
+{
+	if (activity_must_stop())
+		return error_new("interrupted");
+	if (report->needs_samples && analysis_has_only_counts(analysis))
+		return error_new(
+			"%s holds counts, not samples; try -counts or "
+			"-study, or collect without --count",
+			analysis->profile->runs.items[0].experiment->path);
+	struct printer printer = analysis->output.printer;
+	printer.width = terminal_width(printer.out);
+	if (!printer.width && report->always_fits)
+		printer.width = USUAL_WIDTH;
+	if (analysis->settings.has_chosen_names)
+		printer.width = 0;
+	if (analysis->profile) {
+		printer.notes = analysis->profile->notes.items;
+		printer.note_count = analysis->profile->notes.count;
+	}
+	struct error *err = output_print(&analysis->output, &printer, report);
+	if (err)
+		return err;
+	if (analysis->settings.compare && adds_inputs_up(report))
+		print_remark(
+			"%s does not compare: it shows all inputs added up",
+			report->name);
+	if (!analysis->settings.compare && adds_inputs_up(report))
+		remark_on_rebuilds(analysis->profile);
+	if (selects_nothing(analysis))
+		print_remark(
+			"no sample passes the selection; 'all' undoes each "
+			"part of it, as in -focus all");
+
+	if (report->has_notes_in_lines && printer.mode != PRINT_CSV)
+		return NULL;
+	// Whoever reads the file later has not seen standard error.
+	if (analysis->output.file_name && printer.mode == PRINT_TEXT)
+		print_notes(analysis, printer.out, "Note: ");
+	return analysis_finish_output(analysis);
+}
