@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "analyzer/input/perf/perf_header.h"
+#include "analyzer/input/perf/perf_data.h"
 #include "common/base/activity.h"
 #include "common/base/progress_line.h"
 
@@ -132,8 +132,8 @@ struct error *run_script(struct session *session, FILE *in, const char *name)
 		AUTO_FREE char *line = read_line(in, &number);
 		if (!line)
 			break;
-		if (perf_header_has_magic((struct bytes){ (const uint8_t *)line,
-							  strlen(line) }))
+		if (perf_data_format.recognizes((struct bytes){
+			    (const uint8_t *)line, strlen(line) }))
 			return error_new(
 				"%s holds perf's data, not commands; "
 				"save it to a file, and give that as an input",

@@ -1,22 +1,9 @@
 #include "analyzer/input/experiment.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdarg.h>
-#include <sys/stat.h>
 
-#include "analyzer/input/erprof/directory.h"
-#include "analyzer/input/perf/perf_data.h"
-#include "analyzer/input/pmcstat/pmcstat.h"
-#include "common/base/file.h"
 #include "common/safe/number.h"
 #include "common/safe/recording/manifest.h"
-
-static const struct experiment_format *const formats[] = {
-	&directory_format,
-	&perf_data_format,
-	&pmcstat_format,
-};
 
 void notes_add(struct notes *notes, const char *format, ...)
 {
@@ -42,62 +29,28 @@ void notes_deinit(struct notes *notes)
 	vector_deinit(notes);
 }
 
-static struct error *find_format(const char *path,
-				 const struct experiment_format **ret)
-{
-	struct stat st;
-	if (stat(path, &st) < 0)
-		return errno == ENOENT
-			       ? error_new(
-					 "no such experiment; record one with "
-					 "'collect PROGRAM'")
-			       : error_from_errno(errno, "cannot open it");
-
-	if (S_ISFIFO(st.st_mode))
-		return error_new("a pipe cannot be an input; save it to a "
-				 "file, and give that");
-
-	AUTO(file_unmap) struct bytes head = { 0 };
-	if (!S_ISDIR(st.st_mode)) {
-		struct error *err = file_map(AT_FDCWD, path, &head);
-		if (err)
-			return err;
-		if (!head.size)
-			return error_new("the file is empty; give an "
-					 "experiment, such as test.1.er");
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (formats[i]->recognizes(head)) {
-			*ret = formats[i];
-			return NULL;
-		}
-	}
-	return error_new("not an experiment or any other known input; "
-			 "'collect PROGRAM' records one, such as test.1.er");
-}
-
-struct error *experiment_open(const char *path, struct experiment **ret)
+struct experiment *experiment_create(const char *path)
 {
 	struct experiment *experiment = xcalloc(1, sizeof(*experiment));
 	experiment->path = xstrdup(path);
 	experiment->rank = -1;
+	return experiment;
+}
 
-	struct error *err = find_format(path, &experiment->format);
-	if (!err)
-		err = experiment->format->open(experiment);
-	if (err) {
-		experiment_destroy(experiment);
-		return error_wrap(err, "%s", path);
-	}
-	*ret = experiment;
-	return NULL;
+static void traced_deinit(struct traced *traced)
+{
+	vector_for_each(heap, &traced->heaps)
+		vector_deinit(&heap->sizes);
+	vector_deinit(&traced->heaps);
+	vector_deinit(&traced->locks);
+	vector_deinit(&traced->files);
 }
 
 void experiment_destroy(struct experiment *experiment)
 {
 	if (!experiment)
 		return;
-	if (experiment->format)
+	if (experiment->format_state)
 		experiment->format->close(experiment->format_state);
 	vector_for_each(image, &experiment->images) {
 		vector_deinit(&image->mappings);

@@ -77,6 +77,7 @@ struct experiment {
 	int64_t rank; // Among MPI processes, or -1.
 	size_t batch_count;
 	struct counts counts; // Exact totals, where there are any.
+	bool has_pmcstat_names; // Its counters are named as FreeBSD names them.
 	struct traced traced;
 
 	const struct experiment_format *format;
@@ -84,7 +85,8 @@ struct experiment {
 	VECTOR(void *) owned; // Freed with the experiment.
 };
 
-struct error *experiment_open(const char *path, struct experiment **ret);
+// An empty one, for a reader to fill in. To read an input, see open/formats.h.
+struct experiment *experiment_create(const char *path);
 void experiment_destroy(struct experiment *experiment); // Accepts NULL.
 
 // Adds the channels that make up "totalcpu".
@@ -121,13 +123,14 @@ struct sample_sink {
 	uint64_t damaged_bytes; // The format adds what it had to skip.
 };
 
-// A kind of input. Each is a row of the table in experiment.c.
+// A kind of input. Each is a row of the table in open/formats.c.
 struct experiment_format {
 	// `head` is the start of a file; for a directory its data is NULL.
 	bool (*recognizes)(struct bytes head);
 	// Fills in what `experiment` has above `format`, but for its path.
 	struct error *(*open)(struct experiment *experiment);
-	void (*close)(void *format_state); // Also after a failed open.
+	// Called if `open` set a state, even if it then failed.
+	void (*close)(void *format_state);
 
 	// Called from several threads at once, for each batch once, and never
 	// before all earlier batches are under way. `*scratch` belongs to the

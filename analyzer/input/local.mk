@@ -1,6 +1,5 @@
 libanalyzer_a_SOURCES += \
 	analyzer/input/experiment.c analyzer/input/experiment.h \
-	analyzer/input/group.c analyzer/input/group.h \
 	analyzer/input/traced.h
 
 libanalyzer_a_SOURCES += \
@@ -9,6 +8,10 @@ libanalyzer_a_SOURCES += \
 	analyzer/input/erprof/load_counts.c analyzer/input/erprof/load_counts.h \
 	analyzer/input/erprof/recordings.c analyzer/input/erprof/recordings.h \
 	analyzer/input/erprof/unpack.c analyzer/input/erprof/unpack.h
+
+libanalyzer_a_SOURCES += \
+	analyzer/input/open/formats.c analyzer/input/open/formats.h \
+	analyzer/input/open/group.c analyzer/input/open/group.h
 
 libanalyzer_a_SOURCES += \
 	analyzer/input/perf/perf_data.c analyzer/input/perf/perf_data.h \

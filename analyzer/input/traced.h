@@ -91,6 +91,4 @@ struct traced {
 	VECTOR(struct heap_history) heaps;
 };
 
-void traced_deinit(struct traced *traced);
-
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "analyzer/input/group.h"
+#include "analyzer/input/open/group.h"
 #include "analyzer/profile/internal.h"
 #include "common/base/activity.h"
 #include "common/base/parallel.h"

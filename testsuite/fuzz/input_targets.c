@@ -1,5 +1,5 @@
 // The files that analyze reads, but for recordings.
-#include "analyzer/input/experiment.h"
+#include "analyzer/input/open/formats.h"
 #include "testsuite/fuzz/fuzz.h"
 
 static void check_sample(struct sample_sink *sink UNUSED, uint32_t image UNUSED,

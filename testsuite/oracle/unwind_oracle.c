@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analyzer/input/experiment.h"
+#include "analyzer/input/open/formats.h"
 #include "analyzer/unwind/stack_memory.h"
 #include "analyzer/unwind/unwinder.h"
 

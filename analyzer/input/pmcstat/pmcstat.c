@@ -232,6 +232,7 @@ static struct error *open_text(struct experiment *experiment)
 	if (strlen(text) != size)
 		return error_new(
 			"NUL bytes, which pmcstat's text does not have");
+	experiment->has_pmcstat_names = true;
 	struct table_reader r = { .experiment = experiment,
 				  .only_rises = true };
 	err = read_lines(&r, skip_mark(text));
@@ -248,12 +249,7 @@ static struct error *open_text(struct experiment *experiment)
 	return err;
 }
 
-static void close_text(void *format_state UNUSED)
-{
-}
-
 const struct experiment_format pmcstat_format = {
 	.recognizes = recognizes,
 	.open = open_text,
-	.close = close_text,
 };

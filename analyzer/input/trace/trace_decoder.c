@@ -72,15 +72,6 @@ void trace_chunks_deinit(struct trace_chunks *chunks)
 	vector_deinit(chunks);
 }
 
-void traced_deinit(struct traced *traced)
-{
-	vector_for_each(heap, &traced->heaps)
-		vector_deinit(&heap->sizes);
-	vector_deinit(&traced->heaps);
-	vector_deinit(&traced->locks);
-	vector_deinit(&traced->files);
-}
-
 static bool add_frame(struct trace_log *log, struct stream_decoder *stream,
 		      uint64_t back, uint64_t pc_difference)
 {

@@ -1,7 +1,7 @@
 // -advice: where the time goes and what the counters suggest, in a few lines.
 #include <stdarg.h>
 
-#include "analyzer/input/pmcstat/pmcstat.h"
+#include "analyzer/input/experiment.h"
 #include "analyzer/query/study_metric.h"
 #include "analyzer/views/counters/commands.h"
 #include "analyzer/views/counters/studies.h"
@@ -190,7 +190,7 @@ static void judge_counts(struct adviser *a, const struct catalog *catalog,
 		const struct experiment *input = run->experiment;
 		struct counted_study bound =
 			counted_study_bind(study, &input->counts, catalog,
-					   input->format == &pmcstat_format);
+					   input->has_pmcstat_names);
 		double value =
 			counted_study_value(&bound, COUNTS_EVERYTHING, NULL);
 		a->studies_measured += !isnan(value);

@@ -1,5 +1,5 @@
 // A study's value: by CPU and interval over counts, by function over samples.
-#include "analyzer/input/pmcstat/pmcstat.h"
+#include "analyzer/input/experiment.h"
 #include "analyzer/query/study_metric.h"
 #include "analyzer/views/counters/commands.h"
 #include "analyzer/views/counters/studies.h"
@@ -247,8 +247,7 @@ static struct error *print_over_counts(struct request *request,
 	struct grid grid = {
 		.report.name = "study",
 		.bound = counted_study_bind(study, counts, request->catalog,
-					    experiment->format ==
-						    &pmcstat_format),
+					    experiment->has_pmcstat_names),
 	};
 	const char *missing = missing_event(&grid.bound), *reason = NULL;
 	if (missing && !note_missing(request, study,

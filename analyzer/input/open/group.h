@@ -1,4 +1,4 @@
-// analyzer/input/group.h: inputs that stand for several experiments.
+// analyzer/input/open/group.h: inputs that stand for several experiments.
 #ifndef ERPROF_GROUP_H
 #define ERPROF_GROUP_H
 

@@ -1,4 +1,4 @@
-#include "analyzer/input/group.h"
+#include "analyzer/input/open/group.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "analyzer/input/erprof/directory.h"
+#include "analyzer/input/open/formats.h"
 #include "common/base/file.h"
 #include "common/safe/recording/manifest.h"
 
