@@ -307,14 +307,22 @@ def test_a_daemon_outlives_collect_and_goes_on_recording(obedient):
 
 
 def test_a_file_size_limit_ends_neither_collect_nor_the_program(obedient):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (64000, 64000))
+    limit_bytes = 64000
 
-    result = collect("-p", "0.1", "--unfiltered", obedient, "first=200", "vdso=200", "-",
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit_bytes, limit_bytes))
+
+    # Only binaries that the samples refer to are archived, and the program is the one binary
+    # that is sure to be among them. So it is the program that must be too large to copy.
+    program = Path("padded").absolute()
+    program.write_bytes(obedient.read_bytes() + bytes(limit_bytes))
+    program.chmod(0o755)
+    result = collect("-p", "0.1", "--unfiltered", program, "first=200", "vdso=200", "-",
                      preexec_fn=limit)
     assert result.stdout.strip().isdigit()
     assert "stopped early" in result.stderr and "archive is incomplete" in result.stderr
     assert not list(Path("test.1.er").rglob("*.tmp"))
+    assert not list(Path("test.1.er").glob("archive/*")), "a cut copy was kept"
     assert "first" in functions("test.1.er")
 
 
