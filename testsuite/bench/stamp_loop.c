@@ -5,6 +5,7 @@
 // in nanoseconds. Given a signal, "urg" or "trap", it samples itself with an
 // empty handler, and ends by printing the number of samples.
 #include "burn.h"
+#include "host.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -32,32 +33,21 @@ static uint64_t min_gap, last_tick, end_tick, useful_ticks;
 static uint64_t random_state = 1;
 static char *heap, *stack_top;
 
-static inline uint64_t ticks(void)
-{
-#ifdef __aarch64__
-	uint64_t now;
-	__asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(now));
-	return now;
-#else
-	return __builtin_ia32_rdtsc();
-#endif
-}
-
 static void calibrate(void)
 {
 	clock_ns(CLOCK_MONOTONIC_RAW); // The first call is slow.
 	long long start_ns = clock_ns(CLOCK_MONOTONIC_RAW), elapsed_ns;
-	uint64_t start = ticks();
+	uint64_t start = read_timestamp();
 	while ((elapsed_ns = clock_ns(CLOCK_MONOTONIC_RAW) - start_ns) < 2e6)
 		;
-	ticks_per_ns = (double)(ticks() - start) / (double)elapsed_ns;
+	ticks_per_ns = (double)(read_timestamp() - start) / (double)elapsed_ns;
 	min_gap = (uint64_t)(MIN_GAP_NS * ticks_per_ns);
 }
 
 // False once the turn is over.
 static inline bool stamp(void)
 {
-	uint64_t now = ticks();
+	uint64_t now = read_timestamp();
 	if (now - last_tick < min_gap)
 		useful_ticks += now - last_tick;
 	last_tick = now;
@@ -136,7 +126,7 @@ FRAME static void serve_turns(void)
 	for (char line[32]; fgets(line, sizeof(line), stdin);) {
 		long long start_ns = CPU_NS();
 		useful_ticks = 0;
-		last_tick = ticks();
+		last_tick = read_timestamp();
 		end_tick = last_tick +
 			   (uint64_t)(strtod(line, NULL) * 1e6 * ticks_per_ns);
 		turn();

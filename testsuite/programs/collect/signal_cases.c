@@ -1,5 +1,6 @@
 // Programs that use signals and alternate stacks, the collector's among them.
 #include "cases.h"
+#include "host.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -327,11 +328,7 @@ static void tight_alternate_stack(void)
 // Too small for any frame, and never used.
 static void tiny_alternate_stack(void)
 {
-#ifdef __x86_64__
-	use_stack(2048);
-#else
-	use_stack(5120);
-#endif
+	use_stack(SMALLEST_SIGNAL_STACK);
 	work(CASE_MS);
 	check_stack();
 	print_state();

@@ -2,7 +2,7 @@
 // twice() runs 2N instructions and once() runs N, give or take a few.
 #include "burn.h"
 
-#include "instruction_loop.h"
+#include "host.h"
 
 FRAME void twice(long instructions)
 {

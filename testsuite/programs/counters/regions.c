@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "instruction_loop.h"
+#include "host.h"
 
 static struct erprof_counters *counters;
 static long allocation_count;

@@ -1,6 +1,7 @@
 // Spends an equal time under each kind of frame that is hard to unwind. With an
 // argument, also under those that libdwfl cannot unwind.
 #include "burn.h"
+#include "host.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -86,29 +87,10 @@ FRAME void *in_thread(void *argument)
 // copied to make JIT code, and first counts down its second argument.
 void without_cfi(void (*function)(void));
 __attribute__((visibility("hidden"))) extern const char jit_start[], jit_end[];
-#ifdef __x86_64__
 __asm__(".text\n"
 	".type without_cfi, @function\n"
-	"without_cfi: push %rbp; push %rbx; sub $40, %rsp; xor %ebp, %ebp\n"
-	"call *%rdi\n"
-	"test %eax, %eax; jz 1f; inc %eax\n"
-	"1: add $40, %rsp; pop %rbx; pop %rbp; ret\n"
-	".size without_cfi, . - without_cfi\n"
-	"jit_start: push %rbp; mov %rsp, %rbp; sub $32, %rsp\n"
-	"1: dec %rsi; jnz 1b; call *%rdi\n"
-	"leave; ret\n"
-	"jit_end:");
-#else
-__asm__(".text\n"
-	".type without_cfi, @function\n"
-	"without_cfi: stp x19, x30, [sp, -16]!; sub sp, sp, 48; blr x0\n"
-	"add sp, sp, 48; ldp x19, x30, [sp], 16; ret\n"
-	".size without_cfi, . - without_cfi\n"
-	"jit_start: stp x29, x30, [sp, -16]!; mov x29, sp; sub sp, sp, 32\n"
-	"1: subs x1, x1, 1; b.ne 1b; blr x0\n"
-	"mov sp, x29; ldp x29, x30, [sp], 16; ret\n"
-	"jit_end:");
-#endif
+	"without_cfi: " WITHOUT_CFI_CODE ".size without_cfi, . - without_cfi\n"
+	"jit_start: " JIT_CODE "jit_end:");
 
 static void nothing(void)
 {

@@ -1,5 +1,6 @@
 // Waits once in each way. Prints "FUNCTION SECONDS", as it measured each wait.
 #include "asleep.h"
+#include "host.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -9,17 +10,13 @@
 #include <threads.h>
 #include <unistd.h>
 
-#ifdef __x86_64__
-// As a program from before 2003 has them.
+// The oldest versions of these functions. On x86-64 they are not today's, and
+// use another layout of pthread_cond_t.
 int old_cond_timedwait(pthread_cond_t *, pthread_mutex_t *,
 		       const struct timespec *);
 int old_cond_destroy(pthread_cond_t *);
-__asm__(".symver old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5\n"
-	".symver old_cond_destroy, pthread_cond_destroy@GLIBC_2.2.5");
-#else
-#define old_cond_timedwait pthread_cond_timedwait
-#define old_cond_destroy pthread_cond_destroy
-#endif
+__asm__(".symver old_cond_timedwait, pthread_cond_timedwait@" OLDEST_GLIBC "\n"
+	".symver old_cond_destroy, pthread_cond_destroy@" OLDEST_GLIBC);
 
 enum {
 	WAIT_US = 30000

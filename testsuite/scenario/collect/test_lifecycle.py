@@ -1,7 +1,6 @@
 """Whatever a program does, it does the same under collect, and its work is in the profile."""
 
 import os
-import platform
 from pathlib import Path
 
 import pytest
@@ -227,7 +226,7 @@ def test_a_musl_descendant_runs_unchanged_and_is_noted(build):
 
 def test_a_32_bit_descendant_runs_unchanged_and_is_noted():
     library = "/lib32/libc.so.6"  # Run as a program, it prints its version.
-    if platform.machine() != "x86_64" or not os.path.exists(library):
+    if not os.path.exists(library):
         pytest.skip("there is no 32-bit C library")
     profile("sh", "-c", f"{library} 2>&1; echo $?")
     assert "libc.so.6 was not profiled" in notes()

@@ -12,6 +12,7 @@ import pytest
 
 from addresses import address_of, debug_file_of, locate, some_addresses, symbols
 from harness import need, program_source, run
+from host import need_x86_64
 
 
 def link_namesakes(folder, *flags, compiler="gcc"):
@@ -115,8 +116,8 @@ def test_stripped_code_is_grouped_by_function(reads_as_original, original):
     ("aarch64-linux-gnu-", ("-no-pie", "-Wl,-z,force-bti,-z,pac-plt")),
 ])
 def test_plt_entries_have_objdumps_names(tmp_path, prefix, flags):
-    if "-fcf-protection" in flags and os.uname().machine != "x86_64":
-        pytest.skip("the options are for x86-64")
+    if "-fcf-protection" in flags:
+        need_x86_64("the options are for x86-64")
     binary = link_namesakes(tmp_path, *flags, compiler=f"{prefix}gcc")
     listing = run(f"{prefix}objdump", "-d", binary).stdout
     entries = {int(address, 16) + offset: name for offset in (0, 4)
