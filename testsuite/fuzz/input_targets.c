@@ -1,6 +1,7 @@
 // The files that analyze reads, but for recordings.
 #include "analyzer/input/open/formats.h"
 #include "testsuite/fuzz/fuzz.h"
+#include "testsuite/unit/common/format/counts_text.h"
 
 static void check_sample(struct sample_sink *sink UNUSED, uint32_t image UNUSED,
 			 const struct sample *sample)
@@ -46,18 +47,6 @@ static enum fuzz_reports report_for_counts(struct bytes input)
 	return fuzz_hash(input) % 256 == 0 ? FUZZ_STUDIES
 	       : input.size % 2		   ? FUZZ_COUNTS
 					   : FUZZ_JSON;
-}
-
-static char *counts_text(const struct counts *counts)
-{
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-	counts_write_counters(counts, out);
-	for (size_t i = 0; i < counts->intervals.count; i++)
-		counts_write_interval(counts, i, out);
-	fclose(out);
-	return text;
 }
 
 FUZZ_TARGET(counts)

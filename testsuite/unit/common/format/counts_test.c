@@ -3,24 +3,13 @@
 #include "common/format/count_rows.h"
 #include "common/safe/perf/counter_plan.h"
 #include "common/safe/perf/perf_event.h"
+#include "testsuite/unit/common/format/counts_text.h"
 #include "testsuite/unit/unit.h"
 
 static bool parse(const char *text, struct counts *ret)
 {
 	AUTO_FREE char *copy = xstrdup(text);
 	return counts_parse(copy, ret);
-}
-
-static char *text_of(const struct counts *counts)
-{
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-	counts_write_counters(counts, out);
-	for (uint32_t i = 0; i < counts->intervals.count; i++)
-		counts_write_interval(counts, i, out);
-	fclose(out);
-	return text;
 }
 
 // CPU 0 has "insts" for half the time and CPU 1 for a tenth. "late" never runs
@@ -100,10 +89,10 @@ START_TEST(any_damage_leaves_counts_that_add_up_and_round_trip)
 	struct count_rows table = count_rows_make(&counts, COUNTS_EVERYTHING);
 	vector_deinit(&table.rows);
 
-	AUTO_FREE char *written = text_of(&counts);
+	AUTO_FREE char *written = counts_text(&counts);
 	AUTO(counts_deinit) struct counts again;
 	ck_assert(parse(written, &again));
-	AUTO_FREE char *rewritten = text_of(&again);
+	AUTO_FREE char *rewritten = counts_text(&again);
 	ck_assert_str_eq(rewritten, written);
 	if (!_i)
 		ck_assert_ptr_nonnull(
@@ -115,13 +104,13 @@ START_TEST(no_flipped_bit_changes_an_interval_that_is_kept)
 {
 	AUTO(counts_deinit) struct counts counts;
 	ck_assert(parse(two_cpus, &counts));
-	AUTO_FREE char *sound = text_of(&counts);
+	AUTO_FREE char *sound = counts_text(&counts);
 	for (size_t bit = 0; bit < 8 * strlen(sound); bit++) {
 		AUTO_FREE char *text = xstrdup(sound);
 		((uint8_t *)text)[bit / 8] ^= 1 << bit % 8;
 		AUTO(counts_deinit) struct counts read;
 		counts_parse(text, &read);
-		AUTO_FREE char *kept = text_of(&read);
+		AUTO_FREE char *kept = counts_text(&read);
 		ck_assert(!read.intervals.count ||
 			  strncmp(kept, sound, strlen(kept)) == 0);
 	}
