@@ -10,30 +10,32 @@ from pathlib import Path
 import pytest
 
 from harness import HWCTABLE, SOURCE, need_shared, run
+from host import need_x86_64
 from libpfm_names import libpfm_name
+from vendor_trees import CLONES, need_tree, vendor_files
 
 INTEL, AMD = "intel-perfmon/", "linux-pmu-events/x86/"
 
 # A built-in table: a CPU that it is for, the vendor's files, and libpfm4's name for the PMU.
 MODELS = {
-    "sandybridge": ("GenuineIntel-6-2A-7", INTEL + "SNB/*/*", "snb"),
+    "sandybridge": ("GenuineIntel-6-2A-7", INTEL + "SNB/events/*_core.json", "snb"),
     "sandybridge-server": ("GenuineIntel-6-2D-7", None, "snb_ep"),
-    "ivybridge": ("GenuineIntel-6-3A-9", INTEL + "IVB/*/*", "ivb"),
+    "ivybridge": ("GenuineIntel-6-3A-9", INTEL + "IVB/events/*_core.json", "ivb"),
     "ivybridge-server": ("GenuineIntel-6-3E-4", None, "ivb_ep"),
-    "haswell": ("GenuineIntel-6-3C-3", INTEL + "HSW/*/*", "hsw"),
-    "broadwell": ("GenuineIntel-6-3D-4", INTEL + "BDW/*/*", "bdw"),
-    "skylake": ("GenuineIntel-6-9E-A", INTEL + "SKL/*/*", "skl"),
-    "skylake-server": ("GenuineIntel-6-55-4", INTEL + "SKX/*/*", "skx"),
-    "icelake-server": ("GenuineIntel-6-6A-6", INTEL + "ICX/*/*", "icx"),
-    "sapphirerapids": ("GenuineIntel-6-8F-8", INTEL + "SPR/*/*", "spr"),
-    "emeraldrapids": ("GenuineIntel-6-CF-2", INTEL + "EMR/*/*", "spr"),
-    "graniterapids": ("GenuineIntel-6-AD-1", INTEL + "GNR/*/*", None),
-    "goldencove": (None, INTEL + "ADL/*/*goldencove*", None),
-    "gracemont": ("GenuineIntel-6-BE-0", INTEL + "ADL/*/*gracemont*", None),
-    "zen2": ("AuthenticAMD-23-31-0", AMD + "amdzen2/*", "amd64_fam17h_zen2"),
-    "zen3": ("AuthenticAMD-25-1-1", AMD + "amdzen3/*", "amd64_fam19h_zen3"),
-    "zen4": ("AuthenticAMD-25-11-1", AMD + "amdzen4/*", "amd64_fam19h_zen4"),
-    "zen5": ("AuthenticAMD-26-2-1", AMD + "amdzen5/*", None),
+    "haswell": ("GenuineIntel-6-3C-3", INTEL + "HSW/events/*_core.json", "hsw"),
+    "broadwell": ("GenuineIntel-6-3D-4", INTEL + "BDW/events/*_core.json", "bdw"),
+    "skylake": ("GenuineIntel-6-9E-A", INTEL + "SKL/events/*_core.json", "skl"),
+    "skylake-server": ("GenuineIntel-6-55-4", INTEL + "SKX/events/*_core.json", "skx"),
+    "icelake-server": ("GenuineIntel-6-6A-6", INTEL + "ICX/events/*_core.json", "icx"),
+    "sapphirerapids": ("GenuineIntel-6-8F-8", INTEL + "SPR/events/*_core.json", "spr"),
+    "emeraldrapids": ("GenuineIntel-6-CF-2", INTEL + "EMR/events/*_core.json", "spr"),
+    "graniterapids": ("GenuineIntel-6-AD-1", INTEL + "GNR/events/*_core.json", None),
+    "goldencove": (None, INTEL + "ADL/events/*_goldencove_core.json", None),
+    "gracemont": ("GenuineIntel-6-BE-0", INTEL + "ADL/events/*_gracemont_core.json", None),
+    "zen2": ("AuthenticAMD-23-31-0", AMD + "amdzen2/*.json", "amd64_fam17h_zen2"),
+    "zen3": ("AuthenticAMD-25-1-1", AMD + "amdzen3/*.json", "amd64_fam19h_zen3"),
+    "zen4": ("AuthenticAMD-25-11-1", AMD + "amdzen4/*.json", "amd64_fam19h_zen4"),
+    "zen5": ("AuthenticAMD-26-2-1", AMD + "amdzen5/*.json", None),
     "cortex-a53": ("0x410fd034", "arm-data/pmu/cortex-a53.json", "arm_ac53"),
     "cortex-a57": ("0x411fd070", "arm-data/pmu/cortex-a57.json", "arm_ac57"),
     "cortex-a72": ("0x410fd083", "arm-data/pmu/cortex-a72.json", "arm_ac57"),
@@ -82,7 +84,7 @@ def vendor_encoding(entry):
 
 def vendor_events(pattern):
     events = {}
-    for path in need_shared("data/vendor-events").glob(pattern):
+    for path in vendor_files(pattern):
         root = json.loads(path.read_text())
         if "events" in root:
             events |= {entry.get("name", f"EVENT_0x{entry['code']:02X}"): (entry["code"], 0)
@@ -101,7 +103,7 @@ def test_built_in_and_built_tables_agree_with_the_vendor(table):
     assert len(ours) >= 24
     assert ours == {name: vendor.get(name) for name in ours}
 
-    files = list(need_shared("data/vendor-events").glob(pattern))
+    files = vendor_files(pattern)
     source = files[0] if len(files) == 1 else files[0].parent
     hwctable("build", "--cpu", cpu or "GenuineIntel-6-97-2", "--from", source, "-o", "t")
     assert encode("--table", "t", *vendor) == vendor
@@ -117,15 +119,15 @@ def test_built_tables_encode_the_golden_rows():
                 f"{row['type']}\t{int(row['config'], 16):#x}\t{int(row['config1'], 16):#x}")
     assert groups
     for (cpu, tree), rows in groups.items():
-        hwctable("build", "--cpu", cpu, "--from", need_shared("data/vendor-events") / tree,
-                 "-o", "t")
+        hwctable("build", "--cpu", cpu, "--from", need_tree(tree), "-o", "t")
         assert (hwctable("encode", "--table", "t", *rows).stdout.splitlines()
                 == [f"{name}\t{encoding}" for name, encoding in rows.items()])
 
 
 def need_libpfm():
-    if os.uname().machine != "x86_64" or not Path("/usr/include/perfmon/pfmlib.h").exists():
-        pytest.skip("needs libpfm4's x86 events")
+    need_x86_64("libpfm4 has the x86 events only when it is built for x86")
+    if not Path("/usr/include/perfmon/pfmlib.h").exists():
+        pytest.skip("libpfm4 is not installed")
 
 
 def libpfm_spellings(table):
@@ -189,7 +191,11 @@ def test_each_cpu_gets_its_table():
 
 
 def test_a_hybrid_table_keeps_its_cores_apart():
-    hwctable("build", "--cpu", "alderlake", "--from", need_shared("data/vendor-events"), "-o", "t")
+    # hwctable has to find Intel's tree among the others.
+    Path("trees").mkdir()
+    for tree in CLONES:
+        Path("trees", tree).symlink_to(need_tree(tree))
+    hwctable("build", "--cpu", "alderlake", "--from", "trees", "-o", "t")
     name = "MEM_LOAD_UOPS_RETIRED.L2_HIT"
     for choice in (("--table", "t"), ("--cpu", "GenuineIntel-6-97-2")):
         assert hwctable("encode", *choice, "BACLEARS.ANY", "cpu_atom/BACLEARS.ANY/",
@@ -200,8 +206,8 @@ def test_a_hybrid_table_keeps_its_cores_apart():
 
 def test_files_for_another_cpu_do_not_pass_in_silence():
     def build_from(source, cpu, status=0):
-        return hwctable("build", "--cpu", cpu, "--from", need_shared("data/vendor-events") / source,
-                        "-o", "t", status=status).stderr
+        return hwctable("build", "--cpu", cpu, "--from", vendor_files(source)[0], "-o", "t",
+                        status=status).stderr
 
     for source in (AMD + "amdzen4", AMD + "amdzen4/core.json"):
         assert "is for AuthenticAMD-25" in build_from(source, "haswell", status=1)

@@ -33,15 +33,14 @@ class Counts(collections.defaultdict):
 
 
 def test_the_78_canned_studies_match_their_reference():
-    rows = re.findall(r"^\| (SNB|IVB|HSW|BDW) \| (\w+) \| `(.*)` \| (?:([<>]=?) (\S+)|none) \|",
-                      need_shared("reference/studies.md").read_text(), re.MULTILINE)
+    lines = Path(__file__).with_name("pmcstudy_studies.tsv").read_text().splitlines()
+    rows = [line.split("\t") for line in lines if not line.startswith("#")]
     assert len(rows) == 78
-    for short, cpu in {"SNB": "sandybridge", "IVB": "ivybridge", "HSW": "haswell",
-                       "BDW": "broadwell"}.items():
+    for cpu in {row[0] for row in rows}:
         counts = Counts(cpu)
         expected = {name: (counts.evaluate(re.sub(r"\bCLK\b", "CPU_CLK_UNHALTED.THREAD_P", text)),
                            comparison, threshold)
-                    for model, name, text, comparison, threshold in rows if model == short}
+                    for model, name, comparison, threshold, text in rows if model == cpu}
         studies = counts.studies(cpu)
         for name, (value, comparison, threshold) in expected.items():
             study = studies[name]
