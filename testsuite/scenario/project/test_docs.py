@@ -10,6 +10,7 @@ import pytest
 
 from harness import SOURCE, need, run
 from live import need_engine
+from shown_output import lines_not_printed
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "doc").rglob("*.md"))]
 SESSION_LINE = re.compile(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
@@ -28,14 +29,52 @@ def build_quick_app(*flags, name="app"):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if SESSION_LINE.search(page.read_text())],
                          ids=lambda page: page.name)
-def test_each_session_runs_and_names_what_the_page_shows(page):
+def test_each_session_runs_and_prints_what_the_page_shows(page):
+    sources = "".join(path.read_text() for path in Path("examples").glob("*.c"))
+    function_names = re.findall(r"^\w.*?(\w+)\(", sources, re.MULTILINE)
     for command, shown in SESSION_LINE.findall(page.read_text()):
         if command.startswith("perf "):
             need("perf")
+        if command.startswith("perf ") or ("--count" in command and shown):
             need_engine("ring")
-        output = run("sh", "-c", command).stdout
-        for name in ("<Total>", "count_word", "answer"):
-            assert name in output or name not in shown, command
+        printed = whole = run("sh", "-c", f"exec 2>&1; {command}").stdout
+        if shown and " -limit " in command:
+            whole = run("sh", "-c", re.sub(r" -limit \d+", "", command)).stdout
+        missing = lines_not_printed(shown, printed, whole, function_names)
+        assert not missing, f"`{command}` does not print {missing}, but:\n{printed}"
+
+
+PRINTED = """Excl. Total   Incl. Total    Name
+0.631 100.00  0.631 100.00   <Total>
+0.561  88.87  0.561  88.87   __strcmp_evex
+0.023   3.62  0.023   3.62   strcmp@plt
+0.020   3.17  0.619  98.11   find_entry
+  answer, line 39 in "server.c"
+"""
+SHOWN = """Excl. Total   Incl. Total    Name
+0.922 100.00  0.922 100.00   <Total>
+0.798  86.56  0.798  86.56   __strcmp_avx2
+0.103  11.22  0.901  97.78   find_entry
+0.011   1.19  0.011   1.19   make_text
+  answer, line 39 in "server.c"
+"""
+
+
+@pytest.mark.parametrize("right, wrong", [
+    ("Incl. Total", "Incl. Time"),
+    ("<Total>\n", "<Total>\nA heading\n"),
+    ("find_entry", "make_text"),
+    ("make_text", "no_such_function"),
+    ("0.011   1.19  0.011", "0.011   1.19"),
+    ("0.798  86.56  0.798", "0.498  54.01  0.798"),
+    ("97.78", "11.22"),
+    ("line 39", "line 38"),
+    ("\n".join(SHOWN.splitlines()[1:3]), "\n".join(SHOWN.splitlines()[2:0:-1])),
+])
+def test_a_page_that_shows_something_else_is_noticed(right, wrong):
+    names = ["find_entry", "make_text"]
+    assert not lines_not_printed(SHOWN, PRINTED, PRINTED, names)
+    assert lines_not_printed(SHOWN.replace(right, wrong), PRINTED, PRINTED, names)
 
 
 def test_no_other_example_is_wrong_usage():
