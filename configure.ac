@@ -40,7 +40,9 @@ ERPROF_REQUIRE([CAPSTONE], [capstone], [libcapstone-dev])
 ERPROF_REQUIRE([LIBEDIT], [libedit], [libedit-dev])
 ERPROF_REQUIRE_LIBIBERTY
 
-PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
+  [have_check=no
+   AC_MSG_NOTICE([without Check, make check skips the unit tests])])
 AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
 
 # libpfm4 is optional, and is loaded only when a name needs it.

@@ -2,10 +2,9 @@ if HAVE_CHECK
 check_PROGRAMS += unit-tests
 TESTS += unit-tests
 else
-check-local:
-	@echo "The unit tests need Check. Install it (on Debian or Ubuntu:" \
-		"apt-get install check), and run configure again." >&2; exit 1
+TESTS += testsuite/unit/skip-without-check
 endif
+EXTRA_DIST += testsuite/unit/skip-without-check
 unit_tests_SOURCES = testsuite/unit/runner.c testsuite/unit/unit.h
 unit_tests_LDADD = libanalyzer.a libcollect.a $(HWCTABLES_ARCHIVES) \
 	$(COMMON_ARCHIVES) $(ANALYZER_LIBS) $(HWCTABLES_LIBS) $(COMMON_LIBS) \
@@ -22,7 +21,15 @@ installcheck-local:
 	CC='$(CC)' PATH='$(bindir)':"$$PATH" PKG_CONFIG_PATH='$(pkgconfigdir)' \
 		$(srcdir)/testsuite/smoke-test
 
-# The headline set; or BENCH="NAME...", or BENCH=all.
+# Runs every scenario test, or only the folders or files that SCENARIOS names.
+# Some tests run make themselves, and must not inherit this one's options.
+.PHONY: check-scenarios
+check-scenarios: all
+	MAKEFLAGS= ERPROF_BUILD='$(abs_builddir)' /usr/bin/python3 -B -m pytest \
+		-p no:cacheprovider -rfEs $(PYTEST_FLAGS) \
+		$(addprefix '$(abs_srcdir)'/testsuite/scenario/,$(or $(SCENARIOS),.))
+
+# Runs the headline benchmarks, or those that BENCH names; BENCH=all runs them all.
 .PHONY: bench
 bench: all
 	ERPROF_BUILD='$(abs_builddir)' /usr/bin/python3 -B \

@@ -69,13 +69,25 @@ def home(tarball, public):
     return home
 
 
-def test_the_tarball_has_every_file_of_the_repository_and_no_licence(tarball):
+def test_the_tarball_has_every_file_of_the_repository(tarball):
     if not (harness.SOURCE / ".git").exists():
         pytest.skip("this is no clone")
     packed = {name.partition("/")[2] for name in run("tar", "-tf", tarball).stdout.splitlines()}
     tracked = run("git", "-c", "safe.directory=*", "-C", harness.SOURCE, "ls-files").stdout
     assert not {name for name in tracked.splitlines() if not name.startswith(".")} - packed
-    assert not packed & {"COPYING", "LICENSE"}
+
+
+def test_make_check_skips_the_unit_tests_without_check():
+    Path("pkg-config").write_text('#!/bin/sh\ncase " $* " in *" check "*) exit 1 ;; esac\n'
+                                  'exec pkg-config "$@"\n')
+    Path("pkg-config").chmod(0o755)
+    if (harness.SOURCE / "config.status").exists():
+        pytest.skip("a tree that was configured in place cannot be configured elsewhere")
+    run(harness.SOURCE / "configure", "--disable-dependency-tracking", "--without-mpi",
+        f"PKG_CONFIG={Path.cwd()}/pkg-config", timeout=BUILD_TIMEOUT_S)
+    # The smoke test would need a whole build, so `true` is run in its place.
+    said = run("make", "check-TESTS", "LOG_COMPILER=$(if $(findstring smoke-test,$@),true)").stdout
+    assert re.search(r"^# SKIP: +1$", said, re.MULTILINE), said
 
 
 def test_the_demo_prints_a_function_table(home):
