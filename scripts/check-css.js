@@ -21,7 +21,8 @@ function check(file) {
       if (property.startsWith("--")) {
         return;
       }
-      // What a variable holds is known only in the page.
+      // A CSS variable gets its value only in the browser, so a value that uses one cannot be
+      // checked.
       const hasVariable = csstree.find(value, (node) => node.name === "var");
       const error = csstree.lexer.checkPropertyName(property) ||
         (!hasVariable && csstree.lexer.matchProperty(property, value).error);

@@ -4,7 +4,7 @@ It is all the CPU time that wait4() gives for the command, less what the unprofi
 (see turns.py) needs for the same work. So it has collect's compressing and archiving, and perf's
 writing and its last pass.
 
-Much of perf's is spent once, however long the run. What each further sample adds is therefore
+perf has a large fixed cost, however long the run is. What each further sample adds is therefore
 given too: its cost to the thread, and the growth of the CPU time outside the loop from a run with
 no samples to one with ten times as many.
 """

@@ -24,7 +24,8 @@ def record() -> int:
     cc1plus = measure("c++", "-print-prog-name=cc1plus").stdout.strip()
     command = f"{cc1plus} -quiet -fpreprocessed -std=c++17 -O2 templates.ii -o /dev/null"
     measure(COLLECT, "-o", "once.er", "-p", "0.1", "sh", "-c", command)
-    times = int(1.1 * SAMPLES / report("once.er", "-header")["samples"]) + 1  # Runs vary.
+    # Runs vary in length, so aim for a tenth more.
+    times = int(1.1 * SAMPLES / report("once.er", "-header")["samples"]) + 1
     measure(COLLECT, "-o", "large.er", "-p", "0.1", "sh", "-c",
             f"seq {times} | xargs -P {os.cpu_count()} -I{{}} {command}")
     return int(report("large.er", "-header")["samples"])

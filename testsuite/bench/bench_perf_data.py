@@ -8,7 +8,7 @@ from recorders import compiler, perf, perf_report, record_perf
 
 
 def agreeing_functions(path: str) -> int:
-    """Of the 20 hottest that have a symbol, how many have the same number of samples in both."""
+    """Counts how many of the 20 hottest named functions have the same samples in both tools."""
     table = measure(*perf(), "report", "-i", path, "--stdio", "--no-inline", "--no-children",
                     "--no-demangle", "-g", "none", "-F", "sample,sym").stdout
     theirs = re.findall(r"^ *(\d+) +\[.\] ([A-Za-z_]\w*) *$", table, re.MULTILINE)
@@ -22,7 +22,7 @@ def agreeing_functions(path: str) -> int:
 
 
 def complete_by_perf(path: str) -> int:
-    """The stacks that perf unwinds to the entry point of the program or of the loader."""
+    """Counts the stacks that perf unwinds to the entry point of the program or of the loader."""
     script = measure(*perf(), "script", "-i", path, "--no-inline", "--no-demangle", "--max-stack",
                      "1024", "-F", "ip,sym").stdout
     return len(re.findall(r" (?:_start|_dl_start_user)$", script, re.MULTILINE))

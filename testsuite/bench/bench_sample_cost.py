@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from frame import Figure, ratio
 from turns import EMPTY_HANDLER, OURS, empty_handler, ours, peers, take_turns
 
-# Fewer say nothing of what one costs.
+# With fewer samples than this, the cost of one cannot be estimated.
 LEAST_SAMPLES = 200
 
 

@@ -1,7 +1,7 @@
 """How analyze -functions scales with samples and cores, on cc1plus, which has one thread.
 
 Two recordings are real: one at about 1 ms, and one with at least ten times its samples, whose
-distinct stacks have grown with them. The million are the second one's, stored ten times over.
+distinct stacks have grown with them. A third repeats the second's samples ten times.
 """
 
 import os
@@ -52,7 +52,8 @@ def run() -> Iterator[Figure]:
     need("taskset", "time")
     command = compiler()
     many = record_at_least(100_000, lambda ms: record_ours("medium.er", ms, command), 0.1)
-    # The short period may have been widened, so it is the long one that is fitted to it.
+    # collect may have lengthened the short period. So the long period is adjusted until it gives at
+    # most a tenth of the samples that the short one really gave.
     period_ms = 1.0
     while (few := record_ours("small.er", period_ms, command)) > many / 10:
         period_ms *= 1.05 * 10 * few / many

@@ -95,7 +95,10 @@ def measure(*command: Word, env: dict[str, str] | None = None) -> Usage:
 
 
 def peak_mb(*command: Word) -> float:
-    """Peak resident memory. A child of Python itself would start from Python's peak."""
+    """Returns a command's peak resident memory.
+
+    It is measured through another process, since a direct child would inherit Python's own peak.
+    """
     need("time")
     measure("time", "-f", "%M", "-o", "peak.txt", *command)
     return int(Path("peak.txt").read_text()) / 1024
@@ -110,7 +113,10 @@ def compile_program(source: Path, *flags: Word) -> Path:
 
 
 def interleaved(sides: Sequence[Callable[[], float]], rounds: int) -> list[list[float]]:
-    """The costs of each side. Every other round runs backwards, so drift favours none."""
+    """Runs the sides in turn, and returns the costs of each.
+
+    Every other round runs in reverse order, so that a drift in the machine's speed favours none.
+    """
     costs: list[list[float]] = [[] for _ in sides]
     for round_number in range(rounds):
         for side, its_costs in list(zip(sides, costs))[::-1 if round_number % 2 else 1]:
@@ -137,7 +143,7 @@ def paired(name: str, first: Callable[[], float], second: Callable[[], float], *
 
 
 def absent(name: str, peer: str) -> Figure:
-    """The row of a peer that this machine lacks."""
+    """Returns the row for another profiler that is not installed on this machine."""
     return Figure(name, [], detail=f"{peer} is not installed")
 
 

@@ -53,7 +53,10 @@ def record_ours(path: str, period_ms: float, command: list[Word]) -> int:
 
 
 def record_at_least(wanted: int, record: Callable[[float], int], period_ms: float) -> int:
-    """Tunes the period until there are enough samples; if it can at once, at most 15% more."""
+    """Records with other periods until there are at least `wanted` samples.
+
+    The first attempt is also repeated if it gave over 15% too many.
+    """
     for attempt in range(5):
         count = record(period_ms)
         if count >= wanted and (attempt or count <= 1.15 * wanted):

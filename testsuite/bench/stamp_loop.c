@@ -17,7 +17,8 @@
 #include <unistd.h>
 
 enum {
-	// A shorter gap is the loop itself.
+	// A shorter gap between two readings is the loop's own work, and not an
+	// interruption.
 	MIN_GAP_NS = 700,
 	FRAME_WORDS = 30,
 	STEADY_FRAMES = 28,
@@ -44,7 +45,8 @@ static void calibrate(void)
 	min_gap = (uint64_t)(MIN_GAP_NS * ticks_per_ns);
 }
 
-// False once the turn is over.
+// Reads the counter, and adds the time since the last reading unless that was
+// an interruption. Returns false once the turn is over.
 static inline bool stamp(void)
 {
 	uint64_t now = read_timestamp();
@@ -60,8 +62,9 @@ static uint64_t next_random(void)
 	return random_state >> 24;
 }
 
-// A third each of numbers and of heap pointers, some pointers to the stack and
-// to code, and the rest zeros.
+// Fills a frame like a real one: a third of it with numbers, a third with heap
+// pointers, a few words with pointers to the stack and to code, and the rest
+// with zeros.
 static inline void fill_frame(uintptr_t words[FRAME_WORDS])
 {
 	for (int i = 0; i < FRAME_WORDS; i += 3) {
@@ -97,7 +100,8 @@ FRAME static void keep_changing(void)
 		change_frames(CHANGING_FRAMES);
 }
 
-// As in a parser of deeply nested input, little but return addresses.
+// Builds a stack that is mostly return addresses, like that of a parser of
+// deeply nested input.
 FRAME static void recurse(void (*innermost)(void))
 {
 	if (stack_top - (char *)__builtin_dwarf_cfa() < MEGABYTES) {
@@ -172,7 +176,8 @@ static void count_sample(int signal_number)
 	sample_count++;
 }
 
-// The collector's kind of event, delivered as the collector's is or by SIGTRAP.
+// Opens the same kind of perf event as the collector does, with a handler that
+// only counts. The signal arrives as the collector's does, or else as SIGTRAP.
 static void start_empty_handler(bool by_trap, long period_ns)
 {
 	struct sigaction action = { .sa_handler = count_sample,

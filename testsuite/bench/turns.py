@@ -20,7 +20,7 @@ from pathlib import Path
 
 from frame import COLLECT, HERE, Word, compile_program, measure, report
 
-# In a shorter turn, the cold caches at its start would count for too much.
+# Each turn starts with cold caches, which would distort a turn shorter than this.
 TURN_MS = 40
 
 OURS = "collect"
@@ -30,7 +30,7 @@ PERF_DWARF = "perf, DWARF"
 
 @dataclass
 class Profiler:
-    """What goes around the loop's command, and how to count the samples after it has run."""
+    """How to run the loop under one profiler, and how to count the samples afterwards."""
 
     prefix: list[Word]
     count_samples: Callable[["Copy"], int]
@@ -81,7 +81,8 @@ class Copy:
 
     @property
     def sample_costs_us(self) -> list[float]:
-        """For each block: the loss, over the samples really taken in that much CPU time."""
+        """For each block, the time that the loop lost, divided by the samples taken in that time.
+        """
         period_us = self.cpu_ns / self.samples / 1000
         return [period_us * slowdown / (1 + slowdown) for slowdown in self.slowdowns]
 
@@ -107,7 +108,7 @@ def number_after(label: str, text: str) -> int:
 
 
 def peers(period_us: int) -> dict[str, Profiler]:
-    """Those that are installed."""
+    """Returns the other profilers that are installed, set to this period."""
     found = {}
     if shutil.which("perf"):
         found["perf, frame pointers"] = perf("fp.data", period_us, "--call-graph", "fp")

@@ -15,7 +15,8 @@ static uint64_t total_under(struct query *query, enum selector selector,
 	return node_total(query_tree(query, PER_FUNCTION), 0)[slot].value;
 }
 
-// An expression; or a byte below SELECTOR_COUNT, and that selector's text.
+// The input is a filter expression. If its first byte is below SELECTOR_COUNT,
+// that byte chooses a selector instead, and the rest is the selector's text.
 FUZZ_TARGET(filter)
 {
 	static struct session session;
@@ -116,7 +117,9 @@ void fuzz_analyze(const char *path, size_t choice)
 		return;
 	size_t index = choice % ARRAY_SIZE(scripts);
 	if (index == FUZZ_STUDIES && choice / ARRAY_SIZE(scripts) % 32)
-		index = FUZZ_JSON; // Studies take a hundred times as long.
+		// Studies take a hundred times as long as other reports, so
+		// most inputs skip them.
+		index = FUZZ_JSON;
 	for (const char *const *line = scripts[index]; *line; line++)
 		run_confined(&session, *line);
 }

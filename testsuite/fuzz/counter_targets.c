@@ -1,4 +1,5 @@
-// What says which events to count: descriptors, -h, formulas and tables.
+// Fuzz targets for the text that chooses events: descriptors, -h, formulas and
+// tables.
 #include <math.h>
 #include <sys/stat.h>
 
@@ -7,7 +8,8 @@
 #include "hwctables/study/study.h"
 #include "testsuite/fuzz/fuzz.h"
 
-// What `collect` prints, the library must read, and read as the same.
+// The preload library must be able to parse the descriptor that `collect`
+// prints, and get the same settings from it.
 static void check_round_trip(const struct descriptor *descriptor)
 {
 	static char first[2 * MAX_DESCRIPTOR_SIZE], second[sizeof(first)];
@@ -109,7 +111,8 @@ static void check_stored_study(const struct study *study)
 	REQUIRE(study_flags(study, a) == study_flags(again, a));
 }
 
-// Definitions with ';' between; one may use those before it.
+// The input is a list of definitions with ';' between them. Each may use those
+// before it.
 FUZZ_TARGET(formula)
 {
 	const struct catalog *catalog = choose_catalog(input.size);
@@ -147,7 +150,8 @@ static void check_built_table(const struct draft *draft)
 	}
 }
 
-// A JSON file; or a tree's mapfile.csv, a form feed, and its one JSON file.
+// The input is a JSON file. With a form feed in it, it is a vendor's tree
+// instead: the mapfile.csv, the form feed, and then the tree's one JSON file.
 FUZZ_TARGET(vendor)
 {
 	static const char *const cpus[] = { "GenuineIntel-6-97-2",

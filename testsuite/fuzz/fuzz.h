@@ -1,7 +1,7 @@
 // testsuite/fuzz/fuzz.h: what the libFuzzer targets share.
 //
 // One program holds them all, and --target=NAME chooses. It runs in a folder of
-// its own that holds the stored experiments; scripts/fuzz sees to that.
+// its own that holds the stored experiments; testsuite/fuzz/run makes it.
 #ifndef ERPROF_FUZZ_H
 #define ERPROF_FUZZ_H
 

@@ -1,4 +1,4 @@
-// The files that analyze reads, but for recordings.
+// Fuzz targets for the files that analyze reads, except recordings.
 #include "analyzer/input/open/formats.h"
 #include "testsuite/fuzz/fuzz.h"
 #include "testsuite/unit/common/format/counts_text.h"
@@ -8,7 +8,8 @@ static void check_sample(struct sample_sink *sink UNUSED, uint32_t image UNUSED,
 {
 	REQUIRE(sample->weight_count <= MAX_SAMPLE_WEIGHTS &&
 		sample->segment_count <= MAX_STACK_SEGMENTS);
-	// ASan objects if the last of either is not there.
+	// Reads the last PC and the last word of each stack segment, so that
+	// ASan reports a count that is too large.
 	volatile uint64_t last UNUSED =
 		sample->pc_count ? sample->pcs[sample->pc_count - 1] : 0;
 	for (size_t i = 0; i < sample->segment_count; i++) {
@@ -41,7 +42,8 @@ FUZZ_TARGET(manifest)
 	fuzz_read("input.er", input);
 }
 
-// Studies read a CPU's tables, which would take most of the time.
+// Chooses the report. Studies are chosen rarely, since they read a CPU's
+// tables, which is slow.
 static enum fuzz_reports report_for_counts(struct bytes input)
 {
 	return fuzz_hash(input) % 256 == 0 ? FUZZ_STUDIES
@@ -55,7 +57,9 @@ FUZZ_TARGET(counts)
 	fuzz_write_file("input.er/counts", input);
 	fuzz_analyze("input.er", report_for_counts(input));
 
-	if (strchr(text, '\\')) // A counter's name has none to be escaped.
+	// No real counter has a backslash in its name, so the writer need not
+	// reproduce one.
+	if (strchr(text, '\\'))
 		return;
 	AUTO(counts_deinit) struct counts first, second;
 	counts_parse(text, &first);

@@ -1,3 +1,4 @@
+// The fuzzer's entry points, the list of targets, and what the targets share.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,7 +18,9 @@ struct target {
 
 static VECTOR(struct target) targets;
 static fuzz_fn *chosen;
-static int report_fd; // libFuzzer may close standard error.
+// Failures are reported on a copy of standard error, since libFuzzer may close
+// the original.
+static int report_fd;
 
 void fuzz_register(const char *name, fuzz_fn *run)
 {
@@ -64,7 +67,8 @@ uint32_t fuzz_hash(struct bytes input)
 	return crc32_z(0, input.data, input.size);
 }
 
-// The C library's debug file would take nearly all the time of every run.
+// Keeps analyze from opening the C library's debug file, which would take
+// nearly all the time of every run.
 // NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker's names.
 __typeof__(elf_file_open) __real_elf_file_open, __wrap_elf_file_open;
 
@@ -78,7 +82,8 @@ struct elf_file *__wrap_elf_file_open(const char *path)
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-// Without a target, lists them.
+// Selects the target that --target names. Without that option, it lists the
+// targets.
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
 	report_fd = dup(STDERR_FILENO);

@@ -1,7 +1,9 @@
-// A recording: its chunks, meta records, samples and traced events.
+// The fuzz target for a recording: its chunks, meta records, samples and traced
+// events.
 //
-// No mutation gets past zstd's checksum, so an input whose header has 2 for
-// "finished" is packed here.
+// A mutation of compressed data would only fail zstd's checksum. So inputs are
+// uncompressed, and one whose header has the value 2 in `finished` is
+// compressed here, after it was mutated.
 #include <unistd.h>
 #include <zstd.h>
 
@@ -108,7 +110,9 @@ static void check_columns(const struct chunks *chunks)
 	sample_columns_destroy(columns);
 }
 
-// A chunk of the kind CHUNK_SAMPLE_COLUMNS stands for a frame of columns.
+// Compresses each chunk, as collect does at the end of a run. A chunk of the
+// kind CHUNK_SAMPLE_COLUMNS has no header in its compressed form, so only its
+// contents are used.
 static void write_finished(struct recording_header header, struct reader r)
 {
 	FILE *out = fopen(RECORDING_PATH, "we");

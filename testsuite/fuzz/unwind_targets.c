@@ -8,8 +8,9 @@ enum {
 	MAX_OPS = 256,
 };
 
-// An operation is its code and a signed byte; -128 stands for the 16 bytes that
-// follow. libdw has done the decoding in the real case.
+// Turns the input into decoded DWARF operations, as libdw would supply them.
+// Each takes two bytes: its code and a signed operand. An operand of -128 means
+// that two 64-bit operands follow.
 static size_t read_ops(struct bytes input, Dwarf_Op *ops)
 {
 	struct reader r = reader_of(input);
@@ -42,7 +43,7 @@ FUZZ_TARGET(cfi)
 
 	Dwarf_Op ops[MAX_OPS];
 	size_t count = read_ops(input, ops), size = count * sizeof(*ops);
-	// Exactly as long as it is, so that ASan sees a step past the end.
+	// The copy has no spare room, so that ASan sees a read past its end.
 	AUTO_FREE Dwarf_Op *exact = xmemdup(ops, size, size);
 	struct dwarf_expression expression = { exact, count };
 	uint64_t first, second;

@@ -26,8 +26,8 @@ int main(int argc, char **argv)
 		if (guess.kind == RULE_NONE) {
 			declined++;
 		} else if (guess.kind != truth.kind) {
-			continue; // Rules on different registers cannot be
-				  // compared.
+			// Rules on different registers cannot be compared.
+			continue;
 		} else if (guess.cfa_offset == truth.cfa_offset &&
 			   (guess.return_offset == truth.return_offset ||
 			    !guess.return_offset)) {

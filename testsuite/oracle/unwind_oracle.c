@@ -43,7 +43,8 @@ static struct code_mapping describe(struct oracle *oracle,
 	};
 }
 
-// The programs that this is run on unload nothing.
+// Ignores when a mapping was made, since the programs that this is run on
+// unload no library.
 static bool find_mapping(void *context, uint64_t pc, struct code_mapping *ret)
 {
 	struct oracle *oracle = context;
@@ -82,12 +83,14 @@ static bool set_registers(Dwfl_Thread *thread, void *context)
 	const struct registers *regs = &oracle->sample->regs;
 	unsigned pc = arch_pc(oracle->image->record.arch);
 	dwfl_thread_state_register_pc(thread, regs->values[pc]);
-	// On x86-64 the PC has a number of its own, which a PLT's CFI uses.
+	// On x86-64 the PC is also a numbered DWARF register. The CFI of a PLT
+	// reads it, so it is passed along with the others.
 	return dwfl_thread_state_registers(thread, 0, pc + (pc == X86_64_PC),
 					   regs->values);
 }
 
-// The standard callback would go to the network.
+// Finds no debug file. libdwfl's standard callback might ask a debuginfod
+// server for one.
 static int no_debug_file(Dwfl_Module *module, void **data, const char *name,
 			 Dwarf_Addr base, const char *path, const char *link,
 			 GElf_Word crc, char **found)

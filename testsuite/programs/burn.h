@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-// Marks a function that a directive names: it is never inlined, cloned or
-// folded into another.
+// Marks a function that a test expects to find in stacks. It is never inlined,
+// cloned or merged with another.
 #ifdef __clang__
 #define FRAME __attribute__((noinline))
 #else

@@ -8,11 +8,16 @@ import harness
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Under --dist loadgroup, one worker has the guests, and one has each file's recordings."""
+    """Groups the tests for pytest-xdist's --dist loadgroup.
+
+    One worker runs all the tests that need a guest, so each guest boots once. The other tests are
+    grouped by file, so a file's shared experiments are recorded once.
+    """
     for item in items:
         group = "guest" if "guests" in item.fixturenames else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
-    items.sort(key=lambda item: "guests" not in item.fixturenames)  # The longest group first.
+    # The guest's tests take longest, so they start first.
+    items.sort(key=lambda item: "guests" not in item.fixturenames)
 
 
 @pytest.fixture(autouse=True)
@@ -78,13 +83,16 @@ def guest_max(guests):
 
 @pytest.fixture
 def guest_at_speed(guests):
-    """A cycle an instruction. Slower, counters that take turns spend a third of the time on it."""
+    """A guest that runs one instruction a cycle.
+
+    In a slower guest, the kernel would spend a third of the time on multiplexing the counters.
+    """
     return guests("cortex-a72", shift=0)
 
 
 @pytest.fixture(scope="session")
 def rust_program(tmp_path_factory):
-    """Built before a test changes its home, where rustup keeps the compiler."""
+    """Builds inlined.rs before any test changes HOME, under which rustup keeps the compiler."""
     harness.need("rustc")
     output = tmp_path_factory.mktemp("program") / "inlined"
     harness.run("rustc", "-O", "-g", harness.program_source("inlined.rs"), "-o", output)

@@ -30,7 +30,7 @@ ARGUMENTS = {
 
 
 def every_command(wrong):
-    """From the help, so that a new command is covered too."""
+    """Takes the commands from analyze's help, so that a new command is covered too."""
     listed = re.findall(r"(?m)^  -([a-z_-]+)((?: [^ \[]+)*)", analyze("--help").stdout)
     assert len(listed) > 80
     for name, arguments in listed:
@@ -44,7 +44,10 @@ def every_command(wrong):
 
 
 def sanitized(*arguments, script):
-    """Ends by dropping the inputs: what the exit is left to free would not count as lost."""
+    """Runs a script, and then opens another experiment to make analyze free the first ones.
+
+    Memory that is still reachable at exit would not be reported as a leak.
+    """
     options = f"exitcode={FOUND}"
     result = run(os.environ["ERPROF_SANITIZED"], *arguments, "-", status=None,
                  stdin="\n".join([*script, "open_exp counted.er"]),
@@ -55,7 +58,7 @@ def sanitized(*arguments, script):
 
 
 def reports():
-    """Those that could stop a script are left out."""
+    """Every command, except those whose failure could end the script early."""
     lines = [" ".join(words) for words in every_command(wrong=False)]
     return [line for line in lines if not re.match(r"\w+_select|en_desc|archive|\w+file", line)]
 

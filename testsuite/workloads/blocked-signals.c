@@ -16,8 +16,8 @@ FRAME static void open_work(void)
 	BURN(200);
 }
 
-// Afterwards the mask must read back as it was set, and nothing may be waiting
-// behind it.
+// After the work, the signal mask must read back as it was set, and no signal
+// may be pending.
 FRAME static void masked_work(int ms)
 {
 	BURN(ms);

@@ -62,8 +62,8 @@ int main(void)
 	replace_handler(SIGPROF, on_tick, SIG_DFL);
 	replace_handler(SIGURG, on_urgent, SIG_DFL);
 	after_reset();
-	// 30 ticks are due; the kernel's accounting is coarse on a busy
-	// machine.
+	// The timer should fire 30 times. The bounds are wide, since the
+	// kernel's accounting is coarse on a busy machine.
 	printf("SIGPROF count: %s\n", ticks < 10   ? "too low"
 				      : ticks > 70 ? "too high"
 						   : "plausible");

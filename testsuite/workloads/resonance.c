@@ -19,9 +19,9 @@ FRAME static void off_beat(long long deadline)
 		SPIN(2000);
 }
 
-// The first quarter of each wall-clock period is on the beat. Each phase also
-// has a budget of CPU time, which keeps the shares exact even if the scheduler
-// favours one of them.
+// on_beat() runs in the first quarter of each wall-clock period, and off_beat()
+// in the rest. Each also has a budget of CPU time, which keeps the shares exact
+// even if the scheduler favours one of them.
 static void keep_time(long long period)
 {
 	long long on_left = 200000000, off_left = 600000000;

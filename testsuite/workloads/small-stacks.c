@@ -28,8 +28,8 @@ FRAME static void job_64k(void)
 	BURN(200);
 }
 
-// Of the 12 KB that this leaves alone, the C library keeps about 4 KB for the
-// thread's own data.
+// Uses all but 12 KB of the thread's stack. The C library keeps about 4 KB of
+// the rest for the thread's own data.
 FRAME static void *fill_stack(void *arg)
 {
 	struct task *task = arg;

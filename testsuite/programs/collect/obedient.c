@@ -116,7 +116,7 @@ FRAME static void in_vdso(void)
 		clock_ns(CLOCK_MONOTONIC);
 }
 
-// For these two the number is a count.
+// For the next two orders, the number is a count and not a time.
 FRAME static void naps(void)
 {
 	for (int i = 0; i < ordered_ms; i++)

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-// What the cases below run in a new program.
+// The cases below run this one in the program that they start.
 FRAME static void child(void)
 {
 	sigset_t mask;
@@ -73,7 +73,8 @@ static void by_spawn(void)
 	wait_for_success(pid);
 }
 
-// As language runtimes do it: the child resets everything in shared memory.
+// Starts a child as language runtimes do. The child resets its signals while it
+// still shares the parent's memory.
 static void by_vfork(void)
 {
 	sigset_t all, before, after;
@@ -123,7 +124,8 @@ static int run_child(void *unused)
 	return unused == NULL;
 }
 
-// As crash handlers and container runtimes do. Needs -z now.
+// Starts a program from a tiny stack, as crash handlers and container runtimes
+// do. Link with -z now, since lazy binding would overflow that stack.
 static void from_a_tiny_stack(void)
 {
 	enum {
@@ -157,7 +159,8 @@ static void by_bare_fork(void)
 	in_child_of(_Fork());
 }
 
-// libc knows nothing of this child, which must not write as its parent.
+// Forks by a raw system call, so no atfork handler runs. The child must still
+// not write into its parent's recording.
 static void beside_raw_fork(void)
 {
 	pid_t pid = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);

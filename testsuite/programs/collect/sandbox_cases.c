@@ -20,7 +20,7 @@ FRAME static void before(void)
 	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
 }
 
-// Several ticks' worth, without a system call.
+// Computes for several scheduler ticks without making a system call.
 FRAME static void confined(void)
 {
 	for (long i = 0; i < 100000000; i++)

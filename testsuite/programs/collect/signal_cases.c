@@ -126,8 +126,10 @@ static void killed_by_second_choice(void)
 	raise(SIGSTKFLT);
 }
 
-// The state of a child whose fork raced with another thread's sigaction(): the
-// collector has moved to its second choice, and the kernel knows nothing of it.
+// When the program takes SIGURG, the collector moves to SIGSTKFLT. If another
+// thread forks at that moment, the child's memory says that the move is done,
+// but the kernel has no handler for SIGSTKFLT in the child. This builds that
+// state on purpose.
 static void forks_as_it_is_taken(void)
 {
 	uint64_t all = UINT64_MAX, mask, by_default[4] = { 0 }, action[4];
@@ -315,17 +317,20 @@ static size_t frame_size(void)
 	return size ? size : 5120;
 }
 
-// Room for one signal frame, but not for two.
+// The alternate stack has room for one signal frame, but not for two.
 static void tight_alternate_stack(void)
 {
-	work(1); // The first call binds symbols, on whichever stack it is on.
+	// The first call binds symbols lazily, which needs more stack than the
+	// alternate one has.
+	work(1);
 	use_stack(frame_size() + 1024);
 	interrupted();
 	work(CASE_MS * 2);
 	check_stack();
 }
 
-// Too small for any frame, and never used.
+// The alternate stack is too small for a signal frame, and the program never
+// uses it.
 static void tiny_alternate_stack(void)
 {
 	use_stack(SMALLEST_SIGNAL_STACK);

@@ -57,7 +57,8 @@ static void *cancelled_worker(void *unused)
 	return unused;
 }
 
-// The request is pending all through the work, which has no cancellation point.
+// The work has no cancellation point, so the request to cancel must stay
+// pending until it is done.
 static void cancelled(void)
 {
 	void *result;
@@ -117,7 +118,8 @@ static void *crowd_member(void *unused)
 	return unused;
 }
 
-// More threads than the collector has descriptors for, under a low limit.
+// Under a low limit on descriptors, starts more threads than the collector can
+// open events for.
 static void crowd(void)
 {
 	pthread_t threads[80];
@@ -204,7 +206,8 @@ static void megabytes_deep(void)
 	printf("%d\n", descend(20000));
 }
 
-// Nothing but return addresses, which all have to be stored.
+// Fills the stack with return addresses, none of which the collector can leave
+// out of a sample.
 FRAME static void recurse(long depth, double ms)
 {
 	if (depth)
@@ -220,7 +223,8 @@ enum {
 
 FRAME static void *deep_worker(void *unused)
 {
-	// Its period widens to tens of milliseconds, more on a busy machine.
+	// Samples of this stack are so costly that the collector lengthens the
+	// period to tens of milliseconds. So this case has to run for longer.
 	recurse(FRAMES_IN_4_MB, CASE_MS * 8);
 	return unused;
 }
@@ -252,7 +256,8 @@ FRAME static void *patient_worker(void *unused)
 	return unused;
 }
 
-// The call also stops the events that this thread opened for another.
+// This prctl() stops every event that the calling thread opened, including
+// those that the collector opened there for another thread.
 static void disables_perf_events(void)
 {
 	pthread_t thread = start(patient_worker, NULL);
@@ -272,7 +277,8 @@ static void disables_perf_events_past_libc(void)
 	work(CASE_MS);
 }
 
-// What is locked counts against a limit, so it must be the program's alone.
+// Locked memory counts against the program's limit, so mlockall() must not lock
+// the collector's memory too.
 static void locks_its_memory(void)
 {
 	pthread_attr_t attributes;

@@ -1,4 +1,5 @@
-// Works in four phases, of which the API leaves two to be recorded.
+// Works in four phases, and uses the collector API so that only two of them are
+// recorded.
 #include "burn.h"
 
 #include <sys/wait.h>

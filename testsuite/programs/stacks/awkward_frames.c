@@ -43,7 +43,8 @@ FRAME void in_signal(void)
 	NO_TAIL_CALL();
 }
 
-// GCC describes this frame with expressions.
+// The stack is realigned here, so GCC describes the frame with DWARF
+// expressions.
 FRAME void realigned(int size)
 {
 	char fixed[64] __attribute__((aligned(64))), variable[size];
@@ -83,8 +84,9 @@ FRAME void *in_thread(void *argument)
 	return argument;
 }
 
-// Both call their argument. One has no CFI and no frame pointer; the other is
-// copied to make JIT code, and first counts down its second argument.
+// without_cfi() calls its argument, and has neither CFI nor a frame pointer.
+// The code from jit_start to jit_end is copied into anonymous memory, to
+// imitate the output of a JIT compiler.
 void without_cfi(void (*function)(void));
 __attribute__((visibility("hidden"))) extern const char jit_start[], jit_end[];
 __asm__(".text\n"
@@ -115,7 +117,9 @@ FRAME void in_jit(void)
 	puts(path);
 	void (*compiled)(void (*)(void), long) =
 		(void (*)(void (*)(void), long))code;
-	compiled(leaf, 1); // No sample has been in it yet.
+	// The JIT code first appears as a caller, before any sample has landed
+	// in it.
+	compiled(leaf, 1);
 	FOR_CPU_MS(MS)
 	compiled(nothing, 700000);
 	NO_TAIL_CALL();

@@ -13,7 +13,8 @@ enum {
 	ROUNDS = 2000
 };
 
-// Powers of two and their neighbours: the edges of ranges, halves and lanes.
+// Favours powers of two and their neighbours, since comparisons in a vector go
+// wrong at such values if anywhere.
 static uint64_t random_word(void)
 {
 	uint64_t power = 1ULL << random() % 64;
@@ -25,7 +26,8 @@ static uint64_t random_word(void)
 static bool agree_once(const struct stack_scanner *scanner,
 		       const struct stack_scanner *scalar, int round)
 {
-	// A stack is aligned to a word, and no more.
+	// A stack is aligned only to a word, so the spare words let the block
+	// start at any offset within a vector.
 	static uint64_t storage[WORDS + 3];
 	uint64_t *words = storage + round % 4;
 	uint64_t shadow[WORDS], reference[WORDS];

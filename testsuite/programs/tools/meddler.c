@@ -53,7 +53,8 @@ int add_history(const char *line)
 	return 0;
 }
 
-// The last thing that happens before a command runs.
+// analyze saves its history just before it runs a command, so this wrapper
+// marks the start of one.
 int write_history(const char *path)
 {
 	(void)path;

@@ -34,7 +34,8 @@ FRAME static void every_entry(void)
 	NO_TAIL_CALL();
 }
 
-// A failure counts for nothing, and leaves the old block as it was.
+// A failed allocation must not be counted, and a failed realloc() leaves the
+// old block allocated.
 FRAME static void failures(void)
 {
 	void *block = USE(malloc(77));
@@ -71,7 +72,7 @@ FRAME static void produce(void **blocks)
 		blocks[i] = malloc(100);
 }
 
-// Each frees what its neighbour allocated.
+// Each thread frees the blocks that its neighbour allocated.
 static void *work(void *argument)
 {
 	intptr_t number = (intptr_t)argument;
@@ -179,7 +180,8 @@ FRAME static void kept_blocks(void)
 	USE(malloc(200));
 }
 
-// Each round takes the same bytes, which would trap a fixed period.
+// Each round allocates the same number of bytes. A sampler with a fixed period
+// could fall in step with that, and always pick the same call.
 static void churn(void)
 {
 	for (int round = 0; round < 100000; round++) {

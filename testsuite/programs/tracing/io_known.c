@@ -16,7 +16,9 @@
 
 static char buffer[1 << 16];
 static struct iovec pieces[] = { { buffer, 100 }, { buffer, 200 } };
-static volatile size_t one = 1; // So that a fortified build checks its calls.
+// The compiler cannot know this size, so a fortified build calls the checking
+// variants, such as __read_chk().
+static volatile size_t one = 1;
 
 FRAME static void plain(void)
 {
@@ -78,7 +80,8 @@ FRAME static void failures(void)
 	CHECK(read(900, buffer, 1) < 0 && errno == EBADF);
 }
 
-// The descriptor changes its file where no wrapper can see it.
+// Makes a descriptor refer to another file by a route that the tracer does not
+// wrap.
 FRAME static void reused(void)
 {
 	int fd = creat("first.dat", 0600);
@@ -97,7 +100,8 @@ static void on_alarm(int number)
 	handled += write(null_fd, &number, 1) == 1;
 }
 
-// Some of the handler's writes interrupt the recording of another.
+// A signal handler writes too, and sometimes does so while the tracer is
+// recording another write.
 FRAME static long interrupted(void)
 {
 	long written = 0;

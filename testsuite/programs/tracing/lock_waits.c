@@ -142,7 +142,7 @@ static void *wait_for_ever(void *unused)
 	return unused;
 }
 
-// Each special outcome of a lock must reach the program.
+// The wrappers must pass each unusual result of a lock call on to the program.
 FRAME static void outcomes(void)
 {
 	pthread_mutex_t checked = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP,

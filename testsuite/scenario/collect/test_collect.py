@@ -18,7 +18,7 @@ LIBRARY = "liberprof-collector.so"
 
 
 def manifest(experiment):
-    """Every value of each key."""
+    """Parses the experiment's manifest into a list of values for each key."""
     values = {}
     for line in Path(experiment, "manifest").read_text().splitlines():
         key, _, value = line.partition(": ")
@@ -228,7 +228,8 @@ def test_a_moved_installation_with_a_space_in_its_path_works(obedient):
     link.unlink()
     link.parent.rmdir()
 
-    # Stacks pass through the library, so they need its copy now.
+    # The stacks pass through the preload library. Once that is deleted, they can be unwound only
+    # with the copy in the experiment's archive.
     shutil.rmtree(prefix)
     assert share(folded("a b.er"), "start_thread;new_thread") > 0.5
     assert not [note for note in report("a b.er", "-header")["notes"] if "erprof" in note]
@@ -341,7 +342,7 @@ def test_a_disk_that_fills_up_loses_nothing_that_was_recorded(obedient, engine):
 
 
 def test_room_is_reserved_on_a_file_system_that_may_copy_on_write():
-    """Like btrfs, a tmpfs has no device of its own."""
+    """A tmpfs stands in for btrfs here, since neither has a block device of its own."""
     need("strace")
     run(*on_private_disk("2m", '"$@"', "sh", "strace", "-f", "-o", "calls", "-e", "fallocate",
                          COLLECT, "-o", "private/x.er", "true"))

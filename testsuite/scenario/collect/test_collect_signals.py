@@ -22,13 +22,16 @@ def signal_log(build):
 
 
 def use_default_actions():
-    """Whatever started the tests may have ignored these."""
+    """Restores the default actions, since whatever started the tests may ignore these signals."""
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
 
 
 def signals_up_to_marker(collect_pid, read):
-    """collect passes signals on in order, so the marker comes after any that it owes."""
+    """Returns the signals that the program got before a marker signal, which this sends.
+
+    collect forwards signals in order, so the marker arrives after any that were still on their way.
+    """
     os.kill(collect_pid, MARKER)
     return [int(line) for line in iter(read, str(MARKER))]
 
@@ -52,7 +55,8 @@ def test_masks_dispositions_limits_and_descriptors_are_inherited():
         resource.setrlimit(resource.RLIMIT_NOFILE,
                            (200, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 
-    need_engine("ring")  # It adds nothing of its own to the process.
+    # Unlike the preload engine, the ring engine adds no descriptor or handler to the process.
+    need_engine("ring")
     for command in (["grep", "-hE", "^Sig(Blk|Ign)|open files", "/proc/self/status",
                      "/proc/self/limits"], ["ls", "/proc/self/fd"]):
         assert (collect("--engine", "ring", *command, preexec_fn=arrange).stdout
@@ -73,7 +77,8 @@ def test_a_signal_to_collect_reaches_the_program(signal_log, number):
 def test_a_signal_to_the_group_arrives_once(signal_log, arguments):
     with conversation(COLLECT, signal_log, *arguments) as process:
         process.read()
-        os.killpg(process.pid, signal.SIGRTMIN)  # These queue, so a second would show.
+        # Real-time signals queue instead of merging, so a second delivery would be seen.
+        os.killpg(process.pid, signal.SIGRTMIN)
         assert int(process.read()) == signal.SIGRTMIN
         assert signals_up_to_marker(process.pid, process.read) == []
 

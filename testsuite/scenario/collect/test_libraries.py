@@ -33,11 +33,13 @@ def test_it_exports_only_wrappers_and_the_api(library):
     wrappable = set()
     for name in ("libc.so.6", "libstdc++.so.6"):
         wrappable |= names(run("c++", f"-print-file-name={name}").stdout.strip())
-    # glibc 2.38 has a second scanf family.
+    # From 2.38, glibc has each scanf function under a second name, which an older glibc lacks.
     own = {name for name in names(BUILD / ".libs" / library)
            if name.replace("__isoc23_", "__isoc99_") not in wrappable}
     api = with_fortran_names(declared("collectorAPI.h"))
-    links = {"erprof_collector_request", "erprof_tracing"}  # For liberprof, and for the tracers.
+    # liberprof reaches the preload library through the first of these, and the tracers through the
+    # second.
+    links = {"erprof_collector_request", "erprof_tracing"}
     assert own == (api | links if library == "liberprof-collector.so" else set())
 
 

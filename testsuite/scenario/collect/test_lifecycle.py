@@ -28,7 +28,10 @@ def seconds(stacks, pattern):
 
 
 def assert_has_work(stacks, pattern, expected_s=CASE_S):
-    """Loose, since a busy virtual machine's clocks disagree over so short a run."""
+    """Checks the CPU time of the stacks that match.
+
+    The tolerance is wide, since the clocks of a busy virtual machine disagree over so short a run.
+    """
     assert 0.6 * expected_s < seconds(stacks, pattern) < 1.5 * expected_s
 
 
@@ -72,7 +75,10 @@ def test_a_thread_with_megabytes_of_return_addresses_is_whole(build):
 
 
 def test_a_stack_that_is_deep_now_and_then_widens_the_period(build):
-    """Its 480 ms would have 480 samples, of which the deep ones take a millisecond each."""
+    """The program runs for 480 ms, which would give 480 samples.
+
+    But a sample of the deep stack costs a millisecond, so the collector must take far fewer.
+    """
     collect("-p", "hi", "-o", "x.er", build("thread_cases.c", "-pthread"), "deep_now_and_then")
     header = report("x.er", "-header")
     assert header["complete_stacks"] == header["samples"] < 150
@@ -233,7 +239,7 @@ def test_a_32_bit_descendant_runs_unchanged_and_is_noted():
 
 
 def test_libraries_are_found_without_the_loaders_help(build):
-    """As before glibc 2.35."""
+    """This is how libraries are found before glibc 2.35, which added _dl_find_object()."""
     plugin = build("everything_at_once.cc", "-DPLUGIN", "-shared", "-fPIC", name="plugin.so")
     stacks = profile(build("everything_at_once.cc", "-pthread"), plugin, options=("-p", "0.1"),
                      env={**os.environ, "SP_COLLECTOR_WALK_LINK_MAPS": "1"})
@@ -251,7 +257,7 @@ def test_a_program_with_gaps_between_its_segments_is_recorded_once(build, flags)
 
 
 def test_everything_at_once(build):
-    """ERPROF_STRESS_RUNS=200 makes it the long form."""
+    """For a longer stress test, set ERPROF_STRESS_RUNS to a number of runs, such as 200."""
     plugin = build("everything_at_once.cc", "-DPLUGIN", "-shared", "-fPIC", name="plugin.so")
     program = build("everything_at_once.cc", "-pthread")
     for _ in range(int(os.environ.get("ERPROF_STRESS_RUNS", 5))):
@@ -304,6 +310,9 @@ def test_on_aarch64(guest_at_speed, source, case, pattern):
 
 
 def test_a_short_period_does_not_stall_a_slow_machine(guest):
-    """There an interrupt takes about 0.1 ms, and as many of them would leave no time to run."""
+    """In the guest an interrupt takes about 0.1 ms.
+
+    If the collector kept to a period of 0.1 ms, the program would get no time to run.
+    """
     guest.collect("-p", "0.1", "-o", "x.er", "sh", "-c", "for i in 1 2 3 4 5 6; do (:); done")
     assert guest.report("x.er", "-header")["samples"] > 0

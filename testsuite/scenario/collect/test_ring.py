@@ -64,12 +64,19 @@ def seconds(name, experiment="test.1.er"):
 
 
 def lost_s():
-    """At -p hi. Samples are lost if a busy disk holds collect up."""
+    """The CPU time that the lost samples stand for, at the 1 ms period of -p hi.
+
+    Samples are lost when a busy disk keeps collect from draining the rings.
+    """
     return header()["lost_samples"] / 1000
 
 
 def about(expected_s):
-    """The task clock also runs while a hypervisor holds the CPU, so allow more above."""
+    """Accepts from 0.6 to 2 times the expected time.
+
+    The range is wider above, since the task clock keeps running while a hypervisor has taken the
+    CPU away.
+    """
     return pytest.approx(expected_s * 1.3, abs=expected_s * 0.7 + lost_s())
 
 
@@ -105,7 +112,8 @@ def test_without_privilege_it_samples_user_mode_and_says_so(as_nobody):
 def test_little_locked_memory_makes_smaller_rings(as_nobody):
     result = as_nobody("./obedient", "first=100", status=None,
                        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
-    # This user's other runs may have taken all that the kernel grants.
+    # The kernel grants each user some locked memory beyond the limit. Other runs by this user may
+    # have taken all of it, and then collect must fail with advice.
     assert "ulimit -l" in result.stderr if result.returncode else seconds("first") > 0
 
 
@@ -231,7 +239,7 @@ def test_attaching_finds_a_containers_binaries(dynamic):
 
 
 def has_taken_its_signals(pid):
-    """They have left its queue, and it sleeps again."""
+    """True once the process has no signal pending and has gone back to sleep."""
     status = Path(f"/proc/{pid}/status").read_text()
     return "ShdPnd:\t0000000000000000" in status and "State:\tS" in status
 
@@ -240,7 +248,8 @@ def test_pausing_leaves_time_out_of_every_total(static):
     def toggle():
         os.killpg(process.pid, signal.SIGUSR1)
         wait_until(lambda: has_taken_its_signals(process.pid))
-        process.send_signal(signal.SIGUSR2)  # Taken only once the first is dealt with.
+        # collect takes this second signal only after it has acted on the first.
+        process.send_signal(signal.SIGUSR2)
         wait_until(lambda: has_taken_its_signals(process.pid))
 
     with conversation(COLLECT, "-p", "hi", "-y", "USR1", "-l", "USR2", static, "first=150",
@@ -260,7 +269,8 @@ def test_a_window_ends_the_recording_and_not_the_program(static):
     with conversation(COLLECT, "-p", "hi", "-t", "0.1", static, "-") as process:
         process.read()
         time.sleep(0.1)
-        for _ in range(2):  # Let collect go round its loop, and see the time.
+        # Wake collect twice, so that it runs its main loop and reads the clock.
+        for _ in range(2):
             process.send_signal(signal.SIGWINCH)
             wait_until(lambda: has_taken_its_signals(process.pid))
         assert process.ask("second=100") == "done"
@@ -292,7 +302,9 @@ def test_lost_samples_are_counted_and_sampling_recovers(static):
         process.ask("first=250")
         process.send_signal(signal.SIGCONT)
         wait_until(lambda: has_taken_its_signals(process.pid))
-        for cpu in os.sched_getaffinity(0):  # An old kernel needs a record after a loss.
+        # An old kernel reports a ring's lost samples only when it next writes to that ring, so run
+        # the program on every CPU.
+        for cpu in os.sched_getaffinity(0):
             os.sched_setaffinity(pid, {cpu})
             process.ask("second=5")
         process.end()

@@ -18,7 +18,7 @@ def elapsed(result):
 
 
 def near(seconds):
-    """A busy machine can keep collect from looking for some tens of milliseconds."""
+    """Matches a time loosely, since a busy machine can delay collect by tens of milliseconds."""
     return pytest.approx(seconds, rel=0.05, abs=0.1)
 
 
@@ -60,7 +60,7 @@ def test_hundreds_of_sleeping_threads(build):
 
 
 def test_frame_pointers_are_recovered_without_section_headers(build, tmp_path):
-    """Our own libraries are archived like this."""
+    """The archive's copies of erprof's own libraries have no section headers either."""
     contents = bytearray(waiting(build, "-O0", "-fno-omit-frame-pointer").read_bytes())
     contents[0x28:0x30] = bytes(8)  # e_shoff
     contents[0x3c:0x40] = bytes(4)  # e_shnum and e_shstrndx

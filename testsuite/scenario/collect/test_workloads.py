@@ -15,8 +15,8 @@ WORKLOADS = sorted((harness.SOURCE / "testsuite" / "workloads").iterdir())
 SHARE_TOLERANCE = 0.05
 FORBIDDEN_SHARE = 0.01
 TOTAL_TOLERANCE = 0.10
-# Shares are random. A doubtful profile is pooled with further runs, which
-# shrinks the noise and leaves a bias as it is.
+# Sampled shares vary by chance. A profile that misses is pooled with further runs, which shrinks
+# the random error but does not hide a systematic one.
 MAX_RUNS = 6
 
 

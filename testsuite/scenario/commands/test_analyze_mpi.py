@@ -75,7 +75,8 @@ def test_kernel_frames_missing_binaries_and_reloading_match_too(job, build):
 def test_ranks_that_see_different_inputs_refuse(job):
     if not ANALYZE_MPI.exists():
         pytest.skip("configure found no MPI")
-    # Each rank's own descriptor stands in for a disk that the ranks do not share.
+    # Both ranks open the same path, but it leads through descriptor 9 to a different folder for
+    # each. This imitates nodes that do not share a disk.
     for folder, ranks in (("a", 4), ("b", 2)):
         Path(folder).mkdir()
         shutil.copytree(job, f"{folder}/run.er",

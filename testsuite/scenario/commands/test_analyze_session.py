@@ -164,7 +164,7 @@ def test_reports_fit_a_terminal(hard_names, known_shares):
     assert max(map(len, analyze(hard_names, "-functions").stdout.splitlines())) > 200
     with Terminal(hard_names, known_shares, *commands.split()) as terminal:
         text = terminal.expect("analyze (erprof)")
-    # Paths and mangled names are of use only whole.
+    # A path or a mangled name is useless when cut short, so those lines may be too wide.
     wide = [line for line in text.splitlines()
             if len(line.expandtabs()) > 80 and not re.search("/|Mangled Name", line)]
     assert not wide and "digest" in text and "\033" not in text

@@ -20,7 +20,7 @@ def meddled(build):
 
 @pytest.fixture(scope="module")
 def varied(hard_names, tmp_path_factory):
-    """analyze itself: many stacks, through many units of DWARF."""
+    """An experiment of analyze itself, which has many stacks through many DWARF units."""
     path = tmp_path_factory.mktemp("varied") / "varied.er"
     collect("-p", "0.1", "-o", path, "sh", "-c",
             'for i in 1 2 3 4 5 6 7 8; do "$0" "$@" >/dev/null; done', ANALYZE, hard_names,
@@ -81,12 +81,16 @@ def test_collect_shows_progress_and_spares_the_last_line_of_the_program(meddled)
 
 
 def test_progress_is_for_terminals_alone(known_shares, meddled):
-    """The same wait, with a second analyze to tell when it is long enough."""
+    """With standard error redirected, a long wait prints no progress.
+
+    A second analyze waits on a terminal, and its progress line tells when the wait has been long
+    enough.
+    """
     Path("hold-samples").touch()
     with open("errors", "w") as errors:
         with Terminal(known_shares, "-functions", env=meddled, stderr=errors) as redirected:
-            with Terminal(known_shares, "-functions", env=meddled) as witness:
-                witness.peek(r"samples: \d+%, [1-9]\d* s")
+            with Terminal(known_shares, "-functions", env=meddled) as on_terminal:
+                on_terminal.peek(r"samples: \d+%, [1-9]\d* s")
             Path("hold-samples").unlink()
             assert "Reading" not in redirected.rest() + Path("errors").read_text()
 
@@ -127,7 +131,8 @@ def test_ctrl_c_stops_a_long_report_midway(varied):
     whole = len(analyze(varied, "-psummary").stdout)
     with Terminal(varied) as terminal:
         terminal.type("psummary\n")
-        terminal.expect("<Total>")  # It cannot get far while nothing is read.
+        # analyze blocks once the terminal's buffer is full, so the report cannot finish yet.
+        terminal.expect("<Total>")
         terminal.process.send_signal(signal.SIGINT)
         assert len(terminal.expect("psummary: interrupted")) < whole / 2
 
@@ -179,7 +184,7 @@ def test_no_moment_of_interruption_spoils_a_later_report(known_shares, meddled, 
             right = terminal.answer(command)
             moment, interruptions = 6, 0
             while moment < 10_000:
-                # A selection drops what earlier reports have cached.
+                # Changing the selection drops the results that earlier reports have cached.
                 terminal.answer(setting if "focus" in setting else "focus all")
                 if "interrupted" in terminal.answer(f"{command} #{moment}"):
                     interruptions += 1

@@ -13,7 +13,8 @@ from guest import CYCLES_PER_INSTRUCTION
 from harness import COLLECT, TIMEOUT_S, analyze, collect, need, report, run
 
 PAGES = 5000
-START_UP_FAULTS = 500  # At most.
+# Starting a program takes no more page faults than this.
+START_UP_FAULTS = 500
 
 
 @pytest.fixture

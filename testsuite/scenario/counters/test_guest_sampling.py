@@ -18,7 +18,8 @@ def test_counters_give_each_function_its_share(guest):
     program = guest.compile("known_instructions.c")
     guest.collect("-h", "cycles,insts", program, INSTRUCTIONS // 2)
     rows = guest.functions("test.1.er")
-    # Not the clock's: at the guest's 16 MHz, taking these samples is half of the time.
+    # CPU time is not checked. The guest runs at 16 MHz, so half of that time goes on taking these
+    # samples.
     for metric in ("e.cycles", "e.insts"):
         assert_two_to_one(rows, metric)
 
@@ -39,7 +40,8 @@ def test_signed_return_addresses_unwind(guest_max):
     guest_max.collect(program, INSTRUCTIONS // 10)
     rows = guest_max.functions("test.1.er")
     leaves = rows["twice"]["e.user"] + rows["once"]["e.user"]
-    assert leaves > 0.5 * rows["<Total>"]["e.user"]  # The rest is loading, and the samples' cost.
+    # The rest of the time goes on loading the program and on taking samples.
+    assert leaves > 0.5 * rows["<Total>"]["e.user"]
     assert "<truncated>" not in rows or rows["<truncated>"]["i.user"] < 0.01 * leaves
     for caller in ("inner", "outer", "main", "_start"):
         assert rows[caller]["i.user"] >= 0.999 * leaves
@@ -51,10 +53,12 @@ def test_the_clock_works_where_perf_events_are_denied(guest):
     assert "perf_event_paranoid" in result.stderr
     rows = guest.functions("test.1.er")
     assert "e.cycles" not in rows["<Total>"]
-    # Not of <Total>: loading a program over 9p is dear, and its cost varies.
+    # The two functions are compared with each other and not with <Total>, since loading a program
+    # over the guest's 9p file system takes a long and varying time.
     twice, once = (rows[name]["e.totalcpu"] for name in TRUE_COUNTS)
     assert twice / (twice + once) == pytest.approx(2 / 3, abs=0.02)
     true_seconds = 3 * INSTRUCTIONS // 5 * CYCLES_PER_INSTRUCTION / 1e9
-    assert true_seconds * 0.95 < twice + once < true_seconds * 1.5  # Ticks cost time too.
+    # The upper bound is loose, since timer interrupts add to the functions' time.
+    assert true_seconds * 0.95 < twice + once < true_seconds * 1.5
     assert any("perf_event_paranoid" in note
                for note in guest.report("test.1.er", "-header")["notes"])

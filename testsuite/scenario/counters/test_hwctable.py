@@ -16,7 +16,8 @@ from vendor_trees import CLONES, need_tree, vendor_files
 
 INTEL, AMD = "intel-perfmon/", "linux-pmu-events/x86/"
 
-# A built-in table: a CPU that it is for, the vendor's files, and libpfm4's name for the PMU.
+# For each built-in table: the id of a CPU that it covers, the vendor's files, and libpfm4's name
+# for the PMU.
 MODELS = {
     "sandybridge": ("GenuineIntel-6-2A-7", INTEL + "SNB/events/*_core.json", "snb"),
     "sandybridge-server": ("GenuineIntel-6-2D-7", None, "snb_ep"),
@@ -55,7 +56,7 @@ def hwctable(*arguments, **options):
 
 
 def encode(*arguments):
-    """(config, config1) by name."""
+    """Maps each event's name to the (config, config1) that `hwctable encode` gives it."""
     lines = (line.split("\t") for line in hwctable("encode", *arguments).stdout.splitlines())
     return {name: (int(config, 16), int(config1, 16)) for name, _, config, config1 in lines}
 
@@ -74,7 +75,8 @@ def vendor_encoding(entry):
         return int(entry.get(key, "0").split(",")[0], 0)
 
     code = number("EventCode")
-    if "UMask" not in entry and code > 0xfff:  # Arm's have 16 bits, in one piece.
+    # Arm's event codes have 16 bits, and are not split between two fields as AMD's are.
+    if "UMask" not in entry and code > 0xfff:
         return code, 0
     config = (code & 0xff | code >> 8 << 32 | number("UMask") << 8 | number("EdgeDetect") << 18
               | number("AnyThread") << 21 | number("Invert") << 23 | number("CounterMask") << 24)
@@ -152,7 +154,9 @@ def compare_with_libpfm(table, codes, code_bits):
     assert len(differing) <= len(theirs) / 8, differing
     if differing:
         vendor = vendor_events(pattern or MODELS[table.removesuffix("-server")][1])
-        if table == "ivybridge-server":  # As in Intel's file for Ivy Town.
+        # The desktop file stands in for the server's. Intel's file for the server (Ivy Town)
+        # differs from it in this event.
+        if table == "ivybridge-server":
             vendor["MEM_LOAD_UOPS_LLC_MISS_RETIRED.LOCAL_DRAM"] = (0x3d3, 0)
         assert {name: vendor[name] for name in differing}.items() <= ours.items()
 

@@ -245,7 +245,7 @@ def test_all_means_every_study(cpu):
 @pytest.mark.parametrize("method", ["--count", "--engine=preload", "--engine=ring"])
 def test_studies_may_have_more_counters_than_h_takes(build, method):
     need_faults()
-    # The kernel ignores config1 here, but it makes each another event.
+    # The kernel ignores config1 here, but erprof takes each value for a different event.
     events = [f"software/config=2,config1={number},period=50/u" for number in range(48)]
     formulas = [f"--formula=f{i}={{{events[i]}}}/{{{events[i + 1]}}}" for i in range(0, 48, 2)]
     program = build("many_and_few_faults.c")
@@ -283,7 +283,7 @@ def test_ipc_is_counted_and_sampled(guest):
 
 
 def test_forty_counters_take_turns_with_each_study_in_one_group(guest_at_speed):
-    # The PMU ignores config2, but it makes each another event.
+    # The PMU ignores config2, but erprof takes each value for a different event.
     formulas = [f"--formula=f{i}={{r08~config2={i}}}/{{r11~config2={i}}}" for i in range(20)]
     program = guest_at_speed.compile("known_instructions.c", "-static")
     guest_at_speed.collect("--count", "-o", "c.er", *formulas, program, 100_000_000)

@@ -19,9 +19,10 @@ from harness import SOURCE, analyze, collect, functions, run
 
 FIXTURES = SOURCE / "testsuite" / "fixtures"
 SAYS_SO = re.compile("damaged|missing|skipped|cannot be read")
-# The libraries of the machine that recorded them need not be here.
+# The system libraries of the machine that recorded the experiments may be missing here, and a note
+# about that is no sign of damage.
 NO_SYSTEM_FILE = re.compile(r"(/usr)?/lib\S* is missing")
-# These read no debug information, which is most of the time of a small report.
+# These reports are quick because they read no debug information.
 QUICK = ("-header", "-processes", "-threads", "-objects", "-heapstat", "-iostat", "-counts")
 THOROUGH = (*QUICK, "-lines", "-leaks", "-locks", "-calltree")
 
@@ -40,7 +41,7 @@ class Copy:
         return sorted(path for path in self.path.rglob(pattern) if path.is_file())
 
     def read(self):
-        """The reports by name, less their notes; and all that was said."""
+        """Returns the reports by name, and one string with all their notes and error messages."""
         result = analyze(self.path, "-printmode", "json", "-", status=None,
                          stdin="\n".join(self.commands))
         assert result.returncode in (0, 1), result.stderr
@@ -51,7 +52,7 @@ class Copy:
         return reports, NO_SYSTEM_FILE.sub("", " ".join([*notes, result.stderr]))
 
     def read_with(self, path, data):
-        """`data` replaces a file for one reading; None deletes it."""
+        """Reads the experiment while one file holds `data`, or is deleted if `data` is None."""
         original = path.read_bytes()
         path.unlink()
         if data is not None:
@@ -75,7 +76,7 @@ def flipped(data, at, bits):
 
 
 def damaged(data, choose, count, start=0, end=None):
-    """Versions of `data` with one damage each from `start` to `end`, and what that was."""
+    """Yields (description, copy of `data`), each copy damaged once between `start` and `end`."""
     end = end or len(data)
     for number in range(count):
         at = choose.randrange(start, end)
@@ -110,7 +111,8 @@ def test_damage_to_any_finished_file_is_told_or_harmless(name):
         for what, data in damaged(path.read_bytes(), choose, 4):
             reports = copy.check_not_silent(path, data, what)
             assert sample_count(reports) >= sample_count(without), (path, what)
-        # Only the manifest tells what a counter's samples are of.
+        # Recordings hold the samples, and only the manifest says which counter they belong to.
+        # Damage to any other file must leave the samples as they were.
         if path.suffix != ".rec" and path.name != "manifest":
             assert sample_count(without) == sample_count(copy.sound), path
 
@@ -227,19 +229,23 @@ def test_damage_costs_only_its_own_chunk(name):
     kinds = set()
     for chunk in stored.chunks_of(data):
         kinds.add(chunk.kind)
-        # A live chunk is mostly unused, and one that loses its header is a gap.
+        # Damage goes into the used part of the chunk, after its header. An unfinished chunk is
+        # mostly zeros, and without its header it would read as unused space.
         used = chunk.start + len(data[chunk.start:chunk.end].rstrip(b"\0"))
         for what, version in damaged(data, choose, 4, chunk.start + 16, used):
             reports, notes = copy.read_with(path, version)
             if name == "finished.er":
                 assert reports == copy.sound or SAYS_SO.search(notes), what
             elif chunk.kind == stored.META:
-                continue  # Without checksums, a record may now say anything.
+                # An unfinished recording has no checksums, so a damaged meta record may say
+                # anything.
+                continue
             if chunk.kind == stored.TRACE:
                 assert samples_by_pid(reports) == sound, what
             elif chunk.kind != stored.META:
                 assert reports["iostat"] == copy.sound["iostat"], what
-            if chunk.kind == stored.SAMPLES:  # A live one holds a single thread's.
+            # An unfinished chunk holds one thread's samples, so some process must be unaffected.
+            if chunk.kind == stored.SAMPLES:
                 assert samples_by_pid(reports).items() & sound.items(), what
             if what.startswith(("cut", "delete")):
                 assert "damaged" in notes, what

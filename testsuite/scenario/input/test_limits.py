@@ -18,7 +18,8 @@ MB = 1 << 20
 def capped():
     resource.setrlimit(resource.RLIMIT_AS, (2048 * MB,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (20,) * 2)
-    # Each thread reserves address space for a heap of its own.
+    # analyze starts a thread for each CPU, and malloc reserves address space for each thread. Two
+    # CPUs keep that within the cap on any machine.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 
 

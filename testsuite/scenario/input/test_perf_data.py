@@ -11,7 +11,7 @@ import pytest
 
 from harness import analyze, folded, functions, need, report, run, share
 
-# Small and few enough that a starved perf loses none.
+# These samples are small and few enough that perf loses none, even on a busy machine.
 DWARF = ("-e", "cpu-clock:u", "--call-graph", "dwarf,2048")
 NO_USER, NO_KERNEL = 1 << 4, 1 << 5  # Flags of perf_event_attr.
 STAGES = ("parse", "solve", "print")
@@ -163,7 +163,10 @@ def record_of(kind, body, misc=0):
 
 
 def handmade(events, *records):
-    """A pipe of software events (name, config, flags), whose ids are their positions."""
+    """Builds perf's pipe format from software events, each given as (name, config, flags).
+
+    An event's id is its position in the list.
+    """
     # Samples have the id, IP, thread and period.
     attrs = [struct.pack("<IIQQQQQ", 1, 64, config, 1, 0x10103, 0, flags).ljust(64, b"\0")
              for _, config, flags in events]

@@ -50,7 +50,7 @@ def test_other_inputs_are_refused_by_name(stages):
 
 
 def damaged_copies(original):
-    """A bit flipped in each field of the framing; then flips, holes and cuts anywhere."""
+    """Yields copies with a bit flipped in each header field, then with damage anywhere."""
     def flipped(at, bit):
         return original[:at] + bytes([original[at] ^ 1 << bit]) + original[at + 1:]
 
@@ -97,7 +97,8 @@ def test_a_live_experiment_reads_and_so_does_one_whose_collect_was_killed(build)
         process.communicate("\n")
     assert live["e.samples"] > 10
     assert functions("live.er")["solve"]["e.samples"] == live["e.samples"]
-    # The shell closes its output a moment before it lets go of its recording.
+    # The shell closes its output a moment before its recording is unlocked, so the experiment may
+    # still look live.
     later = notes("live.er")
     assert "killed" in later or "still being written" in later
 

@@ -28,7 +28,8 @@ def watched(*arguments, script=SCRIPT):
     result = run("strace", "-f", "-qq", "-y", "-o", "calls", "-e", "trace=%file,%network", ANALYZE,
                  *arguments, "-", stdin=script, status=None)
     assert result.returncode in (0, 1), result.stderr
-    text = Path("calls").read_text(errors="replace").split("\n", 1)[1]  # After its own exec.
+    # The first line is the exec of analyze itself.
+    text = Path("calls").read_text(errors="replace").split("\n", 1)[1]
     assert set(re.findall(r"(?m)^\d+ +(\w+)\(", text)) <= HARMLESS_CALLS
     assert not re.search("O_WRONLY|O_RDWR|O_CREAT|O_TRUNC", text)
     return set(re.findall(r"(?m)= \d+<(.*)>$", text)), result
@@ -57,7 +58,7 @@ def test_no_pipe_or_device_is_opened(kind):
     assert any(path.endswith(".dwo") for path in opened)
 
     archive = sorted(experiment.glob("archive/*"))
-    # In this order, each is reached by way of files that are still sound.
+    # analyze finds each group of files through the groups after it, so those are replaced later.
     for group in ([*Path().glob("*.dwo"), *experiment.glob("archive/*.dwo")],
                   [Path("subject.c"), *experiment.glob("archive/*.source-*")],
                   [Path("subject"), *archive],
@@ -142,7 +143,7 @@ def test_archiving_writes_only_inside_the_experiment():
     (experiment / "archive").symlink_to("../mine")
     assert "not a folder" in analyze(experiment, "-archive", "src", status=1).stderr
 
-    # A part of a job uses the archive above it.
+    # One rank's part of an MPI experiment uses the archive in its parent folder.
     (experiment / "archive").unlink()
     with open(experiment / "manifest", "a") as manifest:
         manifest.write("rank: 0\n")

@@ -78,7 +78,10 @@ def test_a_page_that_shows_something_else_is_noticed(right, wrong):
 
 
 def test_no_other_example_is_wrong_usage():
-    """They name files and functions that are not here, so they may fail, but not with status 2."""
+    """The other examples may fail, but not with status 2, which means wrong usage.
+
+    They name files and functions that do not exist here.
+    """
     texts = [page.read_text() for page in PAGES]
     texts += [page.read_text().replace("\\-", "-") for page in (SOURCE / "man").glob("*.1")]
     start = r"(?:collect -[^`\n]*\./app|analyze \S+\.er |hwctable [a-z]+ )"
@@ -131,7 +134,8 @@ PROVOCATIONS = {
 @pytest.mark.parametrize("message", quoted_messages())
 def test_a_message_of_the_troubleshooting_page_is_real(installed, message):
     command = PROVOCATIONS.get(message)
-    if not command:  # It takes another kind of machine.
+    # Provoking this message takes another kind of machine, so only look for its text.
+    if not command:
         assert message.encode() in (installed / "bin" / "collect").read_bytes()
         return
     if "--count" in command or "collect -H on ./static" in command:

@@ -25,7 +25,8 @@ def public():
     with tempfile.TemporaryDirectory(prefix="erprof-install-") as folder:
         os.chmod(folder, 0o755)
         yield Path(folder)
-        # For a path with a space, collect leaves links behind.
+        # LD_PRELOAD cannot hold a path with a space, so collect makes links in /tmp for such a
+        # prefix. Remove those that lead into this folder.
         for link in Path("/tmp").glob("erprof-*-*/liberprof-*.so"):
             if link.is_symlink() and link.readlink().is_relative_to(folder):
                 shutil.rmtree(link.parent)
@@ -54,7 +55,10 @@ def use_as_nobody(prefix, **variables):
 
 @pytest.fixture(scope="module")
 def home(tarball, public):
-    """Where the README's commands installed the tarball. Of its tree only demo.txt is left."""
+    """A home folder into which the README's commands have installed the tarball.
+
+    The source tree is deleted afterwards, and demo.txt holds what scripts/demo printed.
+    """
     need("clang")
     home = public / "home"
     home.mkdir()
@@ -121,7 +125,10 @@ def test_pkg_config_is_all_that_a_program_needs(installed, monkeypatch, compiler
 
 @pytest.fixture(scope="module")
 def package_root(tarball, public):
-    """The Debian packages, unpacked. So this is also a moved prefix with a multiarch libdir."""
+    """Builds the Debian packages and unpacks them.
+
+    Since they are not unpacked at /, this also tests a moved prefix with a multiarch libdir.
+    """
     need("dpkg-buildpackage", "dh")
     tree = unpack(tarball, public)
     run("dpkg-buildpackage", "--build=binary", "--no-sign", "-Ppkg.erprof.nompi", cwd=tree,

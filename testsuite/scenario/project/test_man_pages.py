@@ -37,7 +37,7 @@ def test_each_program_has_a_page(installed):
 
 
 def entries(program):
-    """The tags of the page's lists, without markup."""
+    """The terms that the man page's lists define, such as options, without their markup."""
     source = (SOURCE / "man" / f"{program}.1").read_text()
     return [re.sub(r'^\.[A-Z]+ |\\f.|\\(?=-)|"', "", tag).replace("\\~", " ")
             for tag in re.findall(r"^\.TP\n(.*)", source, re.MULTILINE)]

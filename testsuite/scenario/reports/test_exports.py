@@ -30,12 +30,12 @@ def export(experiment, form, *settings):
 
 
 def plain(name):
-    """Without the object that tells namesakes apart."""
+    """Removes the suffix that tells functions of the same name apart."""
     return re.sub(r" \[<.*>\]$", "", name)
 
 
 def costs(experiment, metric, scale=1):
-    """(name, exclusive, inclusive) of each function that has any."""
+    """Returns (name, exclusive, inclusive) for each function that has some cost."""
     return sorted((row["name"], round(row[f"e.{metric}"] * scale),
                    round(row[f"i.{metric}"] * scale))
                   for row in report(experiment, "-functions")["rows"][1:] if row[f"i.{metric}"])

@@ -50,7 +50,7 @@ class Page:
         ActionChains(self.driver).send_keys(*keys).perform()
 
     def rows(self, within="#view"):
-        """Each row's cells: the exact number of a cost, or else the text."""
+        """Returns each row's cells: the exact number for a cost, and the text for any other."""
         return self.script("""return [...document.querySelectorAll(arguments[0])].map((row) =>
             [...row.cells].map((cell) => cell.dataset.value ? Number(cell.dataset.value)
                                                             : cell.textContent))""",

@@ -64,7 +64,8 @@ def test_the_division_is_named_as_the_cause(hot):
     rows = {row["pc"]: row for row in report(hot, "-disasm", "divide")["rows"]}
     hottest = max(rows.values(), key=lambda row: row["e.totalcpu"])
     if "div" in hottest["instruction"]:
-        # This processor takes interrupts before a slow instruction.
+        # This processor reports the slow instruction itself and not the one after it, so there is
+        # no other cause to name.
         assert "likely_cause_pc" not in hottest
         return
     assert "div" in rows[hottest["likely_cause_pc"]]["instruction"]

@@ -14,7 +14,7 @@ TIME = "e.totalcpu"
 
 
 def about(seconds):
-    """Samples come each millisecond; what escapes them goes to <unsampled>."""
+    """Matches a time loosely, since time that the 1 ms samples miss goes to <unsampled>."""
     return pytest.approx(seconds, rel=0.2, abs=0.02)
 
 

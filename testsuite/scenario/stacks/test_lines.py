@@ -15,12 +15,20 @@ def places(chain):
 
 
 def same_places(ours, theirs):
-    """For where one function has several symbols: glibc's aliases and Rust's instances."""
+    """Compares files and lines, but not names.
+
+    This is for code in which one function has several symbols, as with glibc's aliases and Rust's
+    generic instances.
+    """
     return places(ours) == places(theirs)
 
 
 def same_places_and_names(ours, theirs):
-    """We qualify a name that is no linkage name, and join the pieces of a function."""
+    """Also compares the names of the inlined frames, loosely.
+
+    erprof adds the scope to a name that is not mangled, and drops suffixes such as .part.0, so the
+    other tool's name need only be part of ours.
+    """
     return same_places(ours, theirs) and all(
         re.sub(r"<.*|\..*", "", other.name) in frame.name
         for frame, other in zip(ours[:-1], theirs))
@@ -48,7 +56,7 @@ def test_cxx_agrees_with_llvm(build, compiler, flags):
 
 
 def test_cxx_agrees_with_addr2line_on_whole_paths(build):
-    """In DWARF 5, addr2line 2.40 takes file 1 for file 0."""
+    """This needs DWARF 4, since addr2line 2.40 confuses files 0 and 1 of DWARF 5."""
     binary = build("inlined.cc", "-flto", "-gdwarf-4", compiler="g++")
     addresses = some_addresses(binary, 2000)
     answers = run("addr2line", "-a", "-i", "-e", binary, stdin=lines_of(addresses)).stdout

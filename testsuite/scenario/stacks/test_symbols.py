@@ -36,7 +36,10 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def reads_as_original(original):
-    """Puts a stripped "app" and its "app.debug" in the test's folder."""
+    """Puts a stripped "app" and its "app.debug" in the test's folder.
+
+    Returns a function that says whether addresses in "app" resolve as they do in the original.
+    """
     run("objcopy", "--only-keep-debug", original, "app.debug")
     run("strip", original, "-o", "app")
     addresses = some_addresses(original, 200)

@@ -36,7 +36,8 @@ def compare_with_libdwfl(*command):
     totals = json.loads(result.stdout)
     assert totals["samples"] > 15 and totals["reused_frames"] > 0
     assert totals["wrongly_reused"] == 0
-    # Start-up and exit run a little code without CFI, where only libdwfl is lost.
+    # Start-up and exit run a little code that has no CFI, which libdwfl cannot unwind. So a few
+    # samples may differ.
     allowed = totals["samples"] / 1000 + 5
     assert totals["samples"] - totals["agreeing"] <= allowed, result.stderr
     assert totals["samples"] - totals["complete"] <= allowed, result.stderr

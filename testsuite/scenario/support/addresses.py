@@ -45,7 +45,7 @@ def address_of(binary, name):
 
 
 def some_addresses(binary, count):
-    """A seeded choice among all the bytes of all the functions."""
+    """Picks addresses at random from all the functions, the same ones on every run."""
     every = sorted({address + offset for _, address, size in symbols(binary)
                     for offset in range(size)})
     return random.Random(1).sample(every, min(count, len(every)))

@@ -22,10 +22,11 @@ RUN_IN_GUEST = harness.SOURCE / "scripts" / "run-in-guest"
 SHIFT = 6
 CYCLES_PER_INSTRUCTION = 1 << SHIFT
 TIMEOUT_S = 300
-# Taken before a test changes HOME, under which the guest's files are cached.
+# The guest's files are cached under HOME, so the environment is saved before a test changes it.
 ENVIRONMENT = dict(os.environ)
 
-# Runs each job as it appears. It waits while one runs, and so disturbs no count.
+# This script runs in the guest, and runs each job file as it appears. It does nothing while a job
+# runs, and so disturbs no count.
 SERVER = """
 cd "$1"
 for ((n = 0; ; n++)); do

@@ -6,12 +6,12 @@ from harness import run
 
 
 def needed(library):
-    """Without the loader, which is part of libc."""
+    """The libraries that it links, except the dynamic loader, which is part of libc."""
     names = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", library).stdout)
     return {name for name in names if not name.startswith("ld-linux")}
 
 
 def exported(library):
-    """Names, each with its version if it has one."""
+    """The symbols that it exports, each with its version if it has one."""
     rows = [line.split() for line in run("nm", "-D", "--defined-only", library).stdout.splitlines()]
     return {name for _, kind, name in rows if kind != "A"}

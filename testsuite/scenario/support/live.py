@@ -54,7 +54,7 @@ def state_of(pid):
 
 
 def read_line(fd):
-    """Without its end; empty at the end of the input."""
+    """Returns the next line without its line feed, or an empty string at the end of the input."""
     line = b""
     while not line.endswith(b"\n"):
         assert select.select([fd], [], [], TIMEOUT_S)[0], f"nothing follows {line!r}"

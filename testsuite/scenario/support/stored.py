@@ -7,7 +7,8 @@ from pathlib import Path
 
 HEADER_SIZE = 64
 META, SAMPLES, PACKED, TRACE, COLUMNS = range(1, 6)
-Chunk = namedtuple("Chunk", "start end kind")  # `kind` is that of what a packed one holds.
+# For a compressed chunk, `kind` is the kind of the chunks inside it.
+Chunk = namedtuple("Chunk", "start end kind")
 
 
 def chunks_of(data):
@@ -61,7 +62,10 @@ def mapping(path, start=0x10000, size=1 << 20):
 
 
 def sample(pcs=(0x10000,), new_thread=False, stack_words=None):
-    """A millisecond of user time; of the next thread, or else of the last one's."""
+    """Encodes a sample of one millisecond of user time.
+
+    It belongs to the same thread as the sample before, unless `new_thread` is set.
+    """
     steps = [pc - before for before, pc in zip((0, *pcs), pcs)]
     segments = (0,) if stack_words is None else (1, stack_words << 1 | 1, 1 << 40, 0)
     return varints(1, 2, 2 * new_thread, 0, 0, 1, 0, 10**6, len(pcs),

@@ -20,13 +20,13 @@ POLL_S = 0.0005
 
 
 def take_terminal():
-    """In the child: Ctrl-C is to reach it, even if the tests run with SIGINT ignored."""
+    """Runs in the child, and lets Ctrl-C reach it even if the tests run with SIGINT ignored."""
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def screen(output):
-    """What stays visible, since a carriage return makes text overwrite its line."""
+    """Returns the text that stays visible after each carriage return has rewritten its line."""
     def visible(line):
         shown = ""
         for part in line.split("\r"):
@@ -67,7 +67,7 @@ class Terminal:
             self.read_more()
 
     def rest(self):
-        """What is unread when analyze has ended well."""
+        """Waits for analyze to exit with status 0, and returns the output that was not yet read."""
         with contextlib.suppress(OSError):
             while True:
                 self.read_more()

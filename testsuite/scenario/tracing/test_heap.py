@@ -151,7 +151,7 @@ def test_totals_agree_with_valgrind():
 
 
 def test_sampling_is_unbiased(program):
-    """The rarest has 4,900 samples, so 10% is seven standard deviations."""
+    """The rarest call site gets 4,900 samples, so an error of 10% is seven standard deviations."""
     collect("-o", "a.er", "-H", "sample=4096", program, "churn")
     rows = functions("a.er")
     assert counts(rows["small_blocks"]) == pytest.approx((1e6, 24e6, 0, 0), rel=0.1)
@@ -189,7 +189,10 @@ def test_an_allocator_inside_the_program_is_left_alone(build):
 
 
 def test_damaged_traces_never_crash_the_reader(build):
-    """Without collect nothing is packed, so no checksum stands in the way."""
+    """Run without collect, the recording is not compressed and has no checksums.
+
+    So the damage reaches the parser.
+    """
     settings = collect("-n", "-o", "a.er", "-p", "off", "-H", "on", "-s", "all", "-i", "on").stdout
     harness.run("env", *settings.splitlines(), build("lock_waits.c", "-pthread"))
     recording, = Path("a.er").glob("*.rec")

@@ -20,7 +20,10 @@ def waits(build, tmp_path_factory):
 
 
 def test_every_kind_of_wait_is_timed(waits):
-    """A wait lies within the program's own reading. Preemption may widen only a few of those."""
+    """A traced wait is never longer than the program's own measurement around the call.
+
+    Preemption can lengthen that measurement, so only the closest pair must agree within 5%.
+    """
     experiment, measured = waits
     rows = functions(experiment)
     assert len(measured) == 12
