@@ -7,7 +7,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "common/arch/registers.h"
+#include "common/arch/arch.h"
 #include "common/base/parallel.h"
 #include "config.h"
 
@@ -32,8 +32,7 @@ static struct elf_file *accept_or_close(struct elf_file *file)
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header) ||
 	    header->e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header->e_ident[EI_DATA] != ELFDATA2LSB ||
-	    (header->e_machine != ARCH_X86_64 &&
-	     header->e_machine != ARCH_AARCH64)) {
+	    !arch_find(header->e_machine)) {
 		elf_file_close(file);
 		return NULL;
 	}

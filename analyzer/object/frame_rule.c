@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "analyzer/object/arch_ops.h"
 #include "analyzer/object/code.h"
 #include "analyzer/object/internal.h"
 #include "common/base/index_map.h"
@@ -200,9 +201,10 @@ static struct frame_rule compact_rule(enum arch arch, Dwarf_Frame *frame,
 	}
 	find_saved(frame, arch_fp(arch), &fp);
 	find_saved(frame, arch_sp(arch), &sp);
-	bool in_link_register = arch == ARCH_AARCH64 &&
-				return_register == AARCH64_LR &&
-				pc.how == SAVED_IN_PLACE;
+	bool in_link_register =
+		return_register != NO_REGISTER &&
+		(unsigned)return_register == arch_facts(arch)->link_register &&
+		pc.how == SAVED_IN_PLACE;
 	Dwarf_Op *cfa;
 	size_t count;
 	if (rule.is_signal_frame || dwarf_frame_cfa(frame, &cfa, &count) != 0 ||
@@ -285,11 +287,11 @@ static struct register_rules *general_rules(enum arch arch, Dwarf_Frame *frame)
 	rules->return_register =
 		dwarf_frame_info(frame, NULL, NULL, &rules->is_signal_frame);
 
-	// libdw's defaults for x86-64 mistake rax for rbx.
-	if (arch == ARCH_X86_64 && saved[X86_64_RBX].how == SAVED_NOWHERE)
-		saved[X86_64_RBX].how = SAVED_IN_PLACE;
+	uint64_t preserved = object_ops_of(arch)->preserved_despite_libdw;
 	for (unsigned number = 0; number <= arch_pc(arch); number++) {
-		if (saved[number].how == SAVED_IN_PLACE)
+		if (saved[number].how == SAVED_IN_PLACE ||
+		    (saved[number].how == SAVED_NOWHERE &&
+		     preserved >> number & 1))
 			rules->unchanged |= 1ULL << number;
 		else if (saved[number].how != SAVED_NOWHERE)
 			rules->saved[rules->count++] =

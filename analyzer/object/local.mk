@@ -1,4 +1,6 @@
 libanalyzer_a_SOURCES += \
+	analyzer/object/arch_aarch64.c analyzer/object/arch_x86_64.c \
+	analyzer/object/arch_ops.h \
 	analyzer/object/archive.c analyzer/object/archive.h \
 	analyzer/object/code.h \
 	analyzer/object/copies.c analyzer/object/copies.h \

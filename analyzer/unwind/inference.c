@@ -101,7 +101,9 @@ static bool offset_from_cfa(struct value value, unsigned own_base,
 // The rule at the start, given that the path is about to return.
 static struct frame_rule rule_of_return(enum arch arch, struct path path)
 {
-	if (arch == ARCH_X86_64) {
+	// Without a link register, the return instruction pops its address.
+	bool pops = arch_facts(arch)->link_register == NO_REGISTER;
+	if (pops) {
 		use_slot(&path.link, path.sp,
 			 (struct slot_use){ SLOT_LOAD, 0 });
 		path.sp = moved(path.sp, 8);
@@ -111,7 +113,7 @@ static struct frame_rule rule_of_return(enum arch arch, struct path path)
 		.cfa_offset = (int32_t)path.sp.offset,
 	};
 	if ((path.sp.base != VALUE_SP && path.sp.base != VALUE_FP) ||
-	    path.sp.offset < (arch == ARCH_X86_64 ? 8 : 0) ||
+	    path.sp.offset < (pops ? 8 : 0) ||
 	    !offset_from_cfa(path.link.value, VALUE_LINK, path.sp,
 			     &rule.return_offset) ||
 	    !offset_from_cfa(path.fp.value, VALUE_FP, path.sp, &rule.fp_offset))

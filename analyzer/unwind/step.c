@@ -1,6 +1,7 @@
 #include "analyzer/unwind/step.h"
 
 #include "analyzer/object/code.h"
+#include "analyzer/unwind/arch_ops.h"
 #include "analyzer/unwind/expression.h"
 #include "analyzer/unwind/prologue.h"
 
@@ -17,18 +18,17 @@ static inline uint64_t unsigned_pc(const struct cursor *c, uint64_t pc)
 // not copied, the register has its value back.
 static inline bool was_popped(const struct cursor *c, uint64_t slot)
 {
-	return !c->has_called && slot < c->regs.values[arch_sp(c->space->arch)];
+	return !c->has_called && slot < c->regs.values[c->arch->sp];
 }
 
 static inline bool apply_compact(struct cursor *c,
 				 const struct frame_rule *rule,
 				 struct caller *ret)
 {
-	enum arch arch = c->space->arch;
 	const struct registers *regs = &c->regs;
-	uint64_t sp = regs->values[arch_sp(arch)];
-	ret->fp = regs->values[arch_fp(arch)];
-	ret->has_fp = registers_has(regs, arch_fp(arch));
+	uint64_t sp = regs->values[c->arch->sp];
+	ret->fp = regs->values[c->arch->fp];
+	ret->has_fp = registers_has(regs, c->arch->fp);
 	if (rule->kind == RULE_FROM_SP)
 		ret->sp = sp + rule->cfa_offset;
 	else if (rule->kind == RULE_FROM_FP && ret->has_fp)
@@ -41,8 +41,9 @@ static inline bool apply_compact(struct cursor *c,
 		    stack_read(&c->memory, ret->sp + rule->return_offset,
 			       &ret->pc) == WORD_ABSENT)
 			return false;
-	} else if (!c->has_called && registers_has(regs, AARCH64_LR)) {
-		ret->pc = regs->values[AARCH64_LR];
+	} else if (!c->has_called &&
+		   registers_has(regs, c->arch->link_register)) {
+		ret->pc = regs->values[c->arch->link_register];
 	} else {
 		return false;
 	}
@@ -64,8 +65,8 @@ static bool is_credible(struct cursor *c, uint64_t return_address,
 	if (return_address >> 56 ||
 	    stack_word_at(c->memory.sample, return_address))
 		return false;
-	return site_follows_call(
-		site_find(c->cache, c->space, return_address, true),
+	return pc_follows_call(
+		pc_cache_find(c->cache, c->space, return_address, true),
 		if_unknown);
 }
 
@@ -81,35 +82,31 @@ static bool try_rule(struct cursor *c, const struct frame_rule *rule)
 }
 
 // Tries the inferred rule, and then the chain of frame pointers.
-static bool step_without_cfi(struct cursor *c, const struct site *site)
+static bool step_without_cfi(struct cursor *c, const struct pc_info *info)
 {
-	static const struct frame_rule frame_record = {
-		.kind = RULE_FROM_FP,
-		.cfa_offset = 16,
-		.return_offset = -8,
-		.fp_offset = -16,
-	};
-	if (try_rule(c, &site->rule))
+	if (try_rule(c, &info->rule))
 		return true;
+	const struct unwind_ops *ops = unwind_ops_of(c->space->arch);
 	struct caller caller;
-	if (!apply_compact(c, &frame_record, &caller) ||
-	    caller.sp - 16 < c->regs.values[arch_sp(c->space->arch)] ||
+	if (!apply_compact(c, &ops->frame_record, &caller) ||
+	    caller.sp + ops->frame_record.fp_offset <
+		    c->regs.values[c->arch->sp] ||
 	    !is_credible(c, caller.pc, true))
 		return false;
 	cursor_move(c, &caller);
-	c->sp_is_lower_bound = c->space->arch == ARCH_AARCH64;
+	c->sp_is_lower_bound = !ops->frame_record_is_at_top;
 	return true;
 }
 
 // Above an AArch64 frame record: go by this frame's own record if it has one,
 // or else hope that the last was at the top of its frame, as a JIT's is.
-static bool step_with_unsure_sp(struct cursor *c, const struct site *site)
+static bool step_with_unsure_sp(struct cursor *c, const struct pc_info *info)
 {
-	struct frame_rule by_record = site->rule;
+	struct frame_rule by_record = info->rule;
 	by_record.kind = RULE_FROM_FP;
-	by_record.cfa_offset = -site->rule.fp_offset;
-	return (site->rule.fp_offset && try_rule(c, &by_record)) ||
-	       step_without_cfi(c, site);
+	by_record.cfa_offset = -info->rule.fp_offset;
+	return (info->rule.fp_offset && try_rule(c, &by_record)) ||
+	       step_without_cfi(c, info);
 }
 
 // The filter drops a return address into JIT code that was never sampled. If a
@@ -119,7 +116,7 @@ static bool step_into_unseen_code(struct cursor *c, struct caller *caller)
 	caller->pc = 1;
 	cursor_move(c, caller);
 	struct cursor trial = *c;
-	bool leads_on = step_without_cfi(&trial, &(struct site){ 0 });
+	bool leads_on = step_without_cfi(&trial, &(struct pc_info){ 0 });
 	c->memory = trial.memory;
 	return leads_on;
 }
@@ -127,8 +124,7 @@ static bool step_into_unseen_code(struct cursor *c, struct caller *caller)
 static bool accept_registers(struct cursor *c, const struct registers *caller,
 			     bool was_interrupted)
 {
-	enum arch arch = c->space->arch;
-	unsigned sp = arch_sp(arch), pc = arch_pc(arch);
+	unsigned sp = c->arch->sp, pc = c->arch->pc;
 	if (!registers_has(caller, sp) || !registers_has(caller, pc) ||
 	    caller->values[pc] < LOWEST_CODE_ADDRESS)
 		return false;
@@ -145,23 +141,15 @@ static bool accept_registers(struct cursor *c, const struct registers *caller,
 // The stack pointer is at a ucontext_t, behind a siginfo_t on AArch64.
 static bool step_over_signal(struct cursor *c)
 {
-	static const uint8_t x86_64_order[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5,
-						4, 6, 3,  1,  0,  2,  7,  16 };
-	enum {
-		X86_64_REGISTERS_OFFSET = 40,
-		AARCH64_REGISTERS_OFFSET = 128 + 184
-	};
-	enum arch arch = c->space->arch;
-	bool is_x86_64 = arch == ARCH_X86_64;
-	uint64_t slot = c->regs.values[arch_sp(arch)] +
-			(is_x86_64 ? X86_64_REGISTERS_OFFSET
-				   : AARCH64_REGISTERS_OFFSET);
+	const struct unwind_ops *ops = unwind_ops_of(c->space->arch);
+	const uint8_t *order = ops->signal_register_order;
+	uint64_t slot =
+		c->regs.values[c->arch->sp] + ops->signal_registers_offset;
 	struct registers caller = { 0 };
-	for (unsigned i = 0; i <= arch_pc(arch); i++, slot += 8) {
+	for (unsigned i = 0; i <= c->arch->pc; i++, slot += 8) {
 		uint64_t value;
 		if (stack_read(&c->memory, slot, &value) == WORD_KNOWN)
-			registers_set(&caller, is_x86_64 ? x86_64_order[i] : i,
-				      value);
+			registers_set(&caller, order ? order[i] : i, value);
 	}
 	return accept_registers(c, &caller, true);
 }
@@ -178,7 +166,7 @@ static void restore_register(struct cursor *c, const struct register_rule *rule,
 		enum word_status status = stack_read(&c->memory, slot, &value);
 		if (status == WORD_ABSENT && was_popped(c, slot) &&
 		    registers_has(&c->regs, rule->number) &&
-		    rule->number != arch_pc(c->space->arch))
+		    rule->number != c->arch->pc)
 			value = c->regs.values[rule->number];
 		else if (status != WORD_KNOWN)
 			return;
@@ -186,76 +174,75 @@ static void restore_register(struct cursor *c, const struct register_rule *rule,
 	registers_set(caller, rule->number, value);
 }
 
-static bool step_by_register_rules(struct cursor *c, const struct site *site)
+static bool step_by_register_rules(struct cursor *c, const struct pc_info *info)
 {
 	const struct register_rules *rules =
-		object_register_rules(site->frame.object, site->frame.address);
+		object_register_rules(info->frame.object, info->frame.address);
 	struct expression_inputs inputs = { &c->regs, &c->memory, 0 };
 	uint64_t cfa;
 	if (!rules || !dwarf_expression_evaluate(rules->cfa, &inputs, &cfa))
 		return false;
 	inputs.cfa = cfa;
 
-	enum arch arch = c->space->arch;
 	struct registers caller = c->regs;
-	caller.known &= rules->unchanged & ~(1ULL << arch_pc(arch));
-	if (c->has_called && arch == ARCH_AARCH64) // The call overwrote it.
-		caller.known &= ~(1ULL << AARCH64_LR);
-	registers_set(&caller, arch_sp(arch), cfa);
+	caller.known &= rules->unchanged & ~(1ULL << c->arch->pc);
+	// A frame that has made a call has overwritten its link register.
+	if (c->has_called)
+		caller.known &= ~(1ULL << c->arch->link_register);
+	registers_set(&caller, c->arch->sp, cfa);
 	for (size_t i = 0; i < rules->count; i++)
 		restore_register(c, &rules->saved[i], &inputs, &caller);
 	if (!registers_has(&caller, rules->return_register))
 		return false;
-	registers_set(&caller, arch_pc(arch),
+	registers_set(&caller, c->arch->pc,
 		      unsigned_pc(c, caller.values[rules->return_register]));
 	return accept_registers(c, &caller, rules->is_signal_frame);
 }
 
-static bool step_without_fp(struct cursor *c, const struct site *site)
+static bool step_without_fp(struct cursor *c, const struct pc_info *info)
 {
-	enum arch arch = c->space->arch;
-	struct site_cache *cache = c->cache;
+	struct pc_cache *cache = c->cache;
 	uint64_t place =
-		(uintptr_t)object_code(site->frame.object, site->frame.address)
+		(uintptr_t)object_code(info->frame.object, info->frame.address)
 			.data;
 	uint32_t distance = index_map_find(&cache->fp_distances, place);
 	if (distance == INDEX_NONE) {
 		int64_t found =
-			prologue_fp_distance(cache->decoder, site->frame.object,
-					     site->frame.address);
+			prologue_fp_distance(cache->decoder, info->frame.object,
+					     info->frame.address);
 		distance = index_map_intern(&cache->fp_distances, place,
 					    found < 0 ? INT32_MAX
 						      : MIN(found, INT32_MAX));
 	}
-	registers_set(&c->regs, arch_fp(arch),
-		      c->regs.values[arch_sp(arch)] + distance);
+	registers_set(&c->regs, c->arch->fp,
+		      c->regs.values[c->arch->sp] + distance);
 	struct caller caller;
-	if (!apply_compact(c, &site->rule, &caller) ||
+	if (!apply_compact(c, &info->rule, &caller) ||
 	    !is_credible(c, caller.pc, false))
 		return false;
 	cursor_move(c, &caller);
 	return true;
 }
 
-bool step_to_caller(struct cursor *c, const struct site *site)
+bool step_to_caller(struct cursor *c, const struct pc_info *info)
 {
-	if (site->method == METHOD_INFERRED)
-		return step_without_cfi(c, site);
-	if (site->method == METHOD_SIGNAL_RETURN)
+	if (info->method == METHOD_INFERRED)
+		return step_without_cfi(c, info);
+	if (info->method == METHOD_SIGNAL_RETURN)
 		return step_over_signal(c);
-	if (c->sp_is_lower_bound && site->rule.kind == RULE_FROM_SP)
-		return step_with_unsure_sp(c, site);
-	if (site->rule.kind == RULE_GENERAL || c->tracks_all) {
-		c->wanted_more_registers = !step_by_register_rules(c, site);
+	if (c->sp_is_lower_bound && info->rule.kind == RULE_FROM_SP)
+		return step_with_unsure_sp(c, info);
+	if (info->rule.kind == RULE_GENERAL || c->tracks_all) {
+		c->wanted_more_registers = !step_by_register_rules(c, info);
 		return !c->wanted_more_registers;
 	}
 	// Only a thread that was read as it slept has so few registers.
-	if (site->rule.kind == RULE_FROM_FP &&
-	    !registers_has(&c->regs, arch_fp(c->space->arch)) &&
+	if (info->rule.kind == RULE_FROM_FP &&
+	    !registers_has(&c->regs, c->arch->fp) &&
 	    __builtin_popcountll(c->memory.sample->regs.known) == 2)
-		return step_without_fp(c, site);
+		return step_without_fp(c, info);
 	struct caller caller;
-	if (!apply_compact(c, &site->rule, &caller))
+	if (!apply_compact(c, &info->rule, &caller))
 		return false;
 	if (caller.pc == STACK_WORD_UNKNOWN)
 		return step_into_unseen_code(c, &caller);

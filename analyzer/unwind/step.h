@@ -2,7 +2,7 @@
 #ifndef ERPROF_STEP_H
 #define ERPROF_STEP_H
 
-#include "analyzer/unwind/site.h"
+#include "analyzer/unwind/pc_cache.h"
 #include "analyzer/unwind/stack_memory.h"
 
 enum {
@@ -11,7 +11,8 @@ enum {
 
 struct cursor {
 	const struct address_space *space;
-	struct site_cache *cache;
+	const struct arch_facts *arch; // That of `space`.
+	struct pc_cache *cache;
 	struct stack_memory memory;
 	struct registers regs;
 	// The PC is a return address, not where the thread was interrupted.
@@ -33,16 +34,15 @@ struct caller {
 
 static inline void cursor_move(struct cursor *c, const struct caller *caller)
 {
-	enum arch arch = c->space->arch;
-	c->regs.values[arch_fp(arch)] = caller->fp;
-	c->regs.known = (uint64_t)caller->has_fp << arch_fp(arch);
-	registers_set(&c->regs, arch_sp(arch), caller->sp);
-	registers_set(&c->regs, arch_pc(arch), caller->pc);
+	c->regs.values[c->arch->fp] = caller->fp;
+	c->regs.known = (uint64_t)caller->has_fp << c->arch->fp;
+	registers_set(&c->regs, c->arch->sp, caller->sp);
+	registers_set(&c->regs, c->arch->pc, caller->pc);
 	c->has_called = true;
 	c->sp_is_lower_bound = false;
 }
 
-// False if the caller cannot be found. `site` is a copy of the cursor's.
-bool step_to_caller(struct cursor *cursor, const struct site *site);
+// False if the caller cannot be found. `info` is a copy of the cursor's.
+bool step_to_caller(struct cursor *cursor, const struct pc_info *info);
 
 #endif

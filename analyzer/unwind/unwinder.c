@@ -17,7 +17,7 @@ struct walked_frame {
 };
 
 struct unwinder {
-	struct site_cache cache;
+	struct pc_cache cache;
 	struct cursor cursor;
 	VECTOR(struct walked_frame) inner; // This walk's, innermost first.
 	// The result, and then what the next walk may keep. Outermost first.
@@ -30,7 +30,7 @@ struct unwinder {
 struct unwinder *unwinder_create(void)
 {
 	struct unwinder *unwinder = XCNEW(struct unwinder);
-	site_cache_init(&unwinder->cache);
+	pc_cache_init(&unwinder->cache);
 	unwinder->cursor.cache = &unwinder->cache;
 	return unwinder;
 }
@@ -39,7 +39,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return;
-	site_cache_deinit(&unwinder->cache);
+	pc_cache_deinit(&unwinder->cache);
 	vector_deinit(&unwinder->inner);
 	vector_deinit(&unwinder->frames);
 	vector_deinit(&unwinder->states);
@@ -48,17 +48,16 @@ void unwinder_destroy(struct unwinder *unwinder)
 
 static inline struct frame_state state_of(const struct cursor *c)
 {
-	enum arch arch = c->space->arch;
 	const struct registers *regs = &c->regs;
-	uint64_t usual = 1ULL << arch_pc(arch) | 1ULL << arch_sp(arch) |
-			 1ULL << arch_fp(arch);
+	uint64_t usual =
+		1ULL << c->arch->pc | 1ULL << c->arch->sp | 1ULL << c->arch->fp;
 	bool is_all = c->has_called && !c->sp_is_lower_bound &&
 		      !(regs->known & ~usual);
 	return (struct frame_state){
-		.pc = is_all ? regs->values[arch_pc(arch)] : 0,
-		.sp = regs->values[arch_sp(arch)],
-		.fp = registers_has(regs, arch_fp(arch))
-			      ? regs->values[arch_fp(arch)]
+		.pc = is_all ? regs->values[c->arch->pc] : 0,
+		.sp = regs->values[c->arch->sp],
+		.fp = registers_has(regs, c->arch->fp)
+			      ? regs->values[c->arch->fp]
 			      : STACK_WORD_UNKNOWN,
 		.lowest_read = UINT64_MAX,
 	};
@@ -90,17 +89,17 @@ static inline bool rejoins(const struct unwinder *u, struct leftover *leftover,
 
 // Moves `state` on to the caller as step_to_caller() would, if the frame is of
 // the commonest kind, and returns the lowest address that it read; else 0.
-static inline uint64_t step_plainly(const struct site *site,
+static inline uint64_t step_plainly(const struct pc_info *info,
 				    const struct stack_segment *segment,
 				    uint64_t pc_mask, struct frame_state *state)
 {
-	const struct frame_rule *rule = &site->rule;
+	const struct frame_rule *rule = &info->rule;
 	uint64_t base = rule->kind == RULE_FROM_SP ? state->sp : state->fp;
 	uint64_t sp = base + rule->cfa_offset;
 	uint64_t pc_slot = sp + rule->return_offset;
 	uint64_t fp_slot = rule->fp_offset ? sp + rule->fp_offset : pc_slot;
 	uint64_t lowest = MIN(pc_slot, fp_slot);
-	if (site->method != METHOD_CFI ||
+	if (info->method != METHOD_CFI ||
 	    (rule->kind != RULE_FROM_SP && rule->kind != RULE_FROM_FP) ||
 	    base == STACK_WORD_UNKNOWN || !rule->return_offset ||
 	    sp <= state->sp || (pc_slot | fp_slot) % 8 ||
@@ -126,22 +125,22 @@ static bool walk_plainly(struct unwinder *u, struct cursor *c,
 	const struct address_space *space = c->space;
 	const struct sample *sample = c->memory.sample;
 	if (c->tracks_all || c->sp_is_lower_bound || !sample->segment_count ||
-	    !registers_has(&c->regs, arch_sp(space->arch)))
+	    !registers_has(&c->regs, c->arch->sp))
 		return false;
 	struct frame_state state = state_of(c);
-	uint64_t pc = c->regs.values[arch_pc(space->arch)];
+	uint64_t pc = c->regs.values[c->arch->pc];
 	size_t first = u->inner.count;
 	for (bool has_called = c->has_called;; has_called = true) {
 		if (rejoins(u, leftover, &state))
 			return true;
-		const struct site *site =
-			site_find(&u->cache, space, pc, has_called);
+		const struct pc_info *info =
+			pc_cache_find(&u->cache, space, pc, has_called);
 		struct frame_state left = state;
-		left.lowest_read = step_plainly(site, &sample->segments[0],
+		left.lowest_read = step_plainly(info, &sample->segments[0],
 						~space->signature_mask, &state);
 		if (!left.lowest_read)
 			break;
-		vector_push(&u->inner, { site->frame, left });
+		vector_push(&u->inner, { info->frame, left });
 		pc = state.pc;
 	}
 	if (u->inner.count > first)
@@ -170,19 +169,17 @@ static size_t frames_that_fit(const struct sample *sample)
 // short one.
 static void start_cursor(struct cursor *c)
 {
-	enum arch arch = c->space->arch;
 	const struct registers *regs = &c->memory.sample->regs;
 	c->regs.known = regs->known;
-	c->regs.values[arch_pc(arch)] = regs->values[arch_pc(arch)];
-	c->regs.values[arch_sp(arch)] = regs->values[arch_sp(arch)];
-	c->regs.values[arch_fp(arch)] = regs->values[arch_fp(arch)];
+	c->regs.values[c->arch->pc] = regs->values[c->arch->pc];
+	c->regs.values[c->arch->sp] = regs->values[c->arch->sp];
+	c->regs.values[c->arch->fp] = regs->values[c->arch->fp];
 	c->has_called = c->sp_is_lower_bound = false;
 }
 
 // Fills `inner`, and sets `reused` and `complete`.
 static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 {
-	enum arch arch = c->space->arch;
 	size_t most_frames = frames_that_fit(c->memory.sample);
 	struct leftover leftover = { u->states.count, unchanged_from };
 	start_cursor(c);
@@ -194,19 +191,19 @@ static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 		struct frame_state state = state_of(c);
 		if (rejoins(u, &leftover, &state))
 			break;
-		struct site site = *site_find(&u->cache, c->space,
-					      c->regs.values[arch_pc(arch)],
-					      c->has_called);
+		struct pc_info info = *pc_cache_find(
+			&u->cache, c->space, c->regs.values[c->arch->pc],
+			c->has_called);
 		c->memory.lowest_read = UINT64_MAX;
-		bool is_outermost = site.rule.kind == RULE_OUTERMOST;
+		bool is_outermost = info.rule.kind == RULE_OUTERMOST;
 		bool goes_on = !is_outermost && u->inner.count < most_frames &&
-			       registers_has(&c->regs, arch_sp(arch)) &&
-			       step_to_caller(c, &site);
+			       registers_has(&c->regs, c->arch->sp) &&
+			       step_to_caller(c, &info);
 		state.lowest_read = c->memory.lowest_read;
-		vector_push(&u->inner, { site.frame, state });
+		vector_push(&u->inner, { info.frame, state });
 		if (!goes_on) {
 			u->stack.complete =
-				is_outermost || site.may_be_outermost;
+				is_outermost || info.may_be_outermost;
 			return;
 		}
 	}
@@ -218,8 +215,9 @@ static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 static bool is_new_thread(struct unwinder *u, const struct sample *sample)
 {
 	const struct unwound_frame *innermost = &u->inner.items[0].frame;
-	return registers_has(&sample->regs, 0) && !sample->regs.values[0] &&
-	       innermost->object &&
+	unsigned result = u->cursor.arch->syscall_result;
+	return registers_has(&sample->regs, result) &&
+	       !sample->regs.values[result] && innermost->object &&
 	       infer_thread_start(u->cache.decoder, innermost->object,
 				  innermost->address);
 }
@@ -256,8 +254,8 @@ const struct unwound_stack *unwind(struct unwinder *u,
 		unchanged_from = top - segment->unchanged_words * 8;
 	u->space_id = space->id;
 	u->stack_top = top;
-	if (!arch_find(space->arch) ||
-	    !registers_has(&sample->regs, arch_pc(space->arch))) {
+	const struct arch_facts *arch = arch_find(space->arch);
+	if (!arch || !registers_has(&sample->regs, arch->pc)) {
 		u->states.count = 0;
 		u->stack = (struct unwound_stack){ 0 };
 		return &u->stack;
@@ -265,6 +263,7 @@ const struct unwound_stack *unwind(struct unwinder *u,
 
 	struct cursor *c = &u->cursor;
 	c->space = space;
+	c->arch = arch;
 	c->memory.sample = sample;
 	c->stalls = 0;
 	c->tracks_all = c->wanted_more_registers = false;

@@ -1,3 +1,5 @@
+#include <elf.h>
+
 #include "analyzer/unwind/instruction.h"
 #include "analyzer/unwind/unwinder.h"
 #include "common/safe/macros.h"
@@ -98,6 +100,23 @@ START_TEST(a_reused_walk_equals_a_fresh_one)
 }
 END_TEST
 
+START_TEST(an_unknown_architecture_gives_no_frames)
+{
+	struct machine m;
+	machine_init(&m, _i ? ARCH_AARCH64 : ARCH_X86_64);
+	struct unwinder *unwinder = unwinder_create();
+	ck_assert_uint_eq(unwind(unwinder, &m.space, &m.sample, false)->count,
+			  9);
+
+	m.space.arch = (enum arch)EM_RISCV;
+	const struct unwound_stack *stack =
+		unwind(unwinder, &m.space, &m.sample, true);
+	ck_assert_uint_eq(stack->count, 0);
+	ck_assert(!stack->complete);
+	unwinder_destroy(unwinder);
+}
+END_TEST
+
 // As the GNU assembler encodes them.
 static const struct {
 	uint32_t word;
@@ -137,6 +156,8 @@ END_TEST
 SUITE(unwinder)
 {
 	tcase_add_loop_test(tests, frame_pointers_lead_through_jit_code, 0, 2);
+	tcase_add_loop_test(tests, an_unknown_architecture_gives_no_frames, 0,
+			    2);
 	tcase_add_test(tests, a_reused_walk_equals_a_fresh_one);
 	tcase_add_loop_test(tests, aarch64_instructions_move_the_stack, 0,
 			    ARRAY_SIZE(aarch64_cases));

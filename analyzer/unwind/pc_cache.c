@@ -1,0 +1,209 @@
+#include "analyzer/unwind/pc_cache.h"
+
+#include "analyzer/object/code.h"
+#include "analyzer/unwind/arch_ops.h"
+#include "analyzer/unwind/inference.h"
+
+enum {
+	MAX_ENTRY_CODE_SIZE = 96, // Of a _start without CFI.
+	MAX_CALL_SIZE = 7,
+	LEAST_ENTRY_COUNT = 1 << 12,
+};
+
+void pc_cache_init(struct pc_cache *cache)
+{
+	*cache = (struct pc_cache){
+		.decoder = instruction_decoder_create(),
+		.entries = XCNEWVEC(uint32_t, LEAST_ENTRY_COUNT),
+		.entry_count = LEAST_ENTRY_COUNT,
+	};
+}
+
+void pc_cache_deinit(struct pc_cache *cache)
+{
+	instruction_decoder_destroy(cache->decoder);
+	index_map_deinit(&cache->inferred_by_place);
+	index_map_deinit(&cache->fp_distances);
+	vector_deinit(&cache->inferred);
+	vector_deinit(&cache->infos);
+	free(cache->entries);
+}
+
+static bool call_ends_at(struct object *object, uint64_t elf_addr,
+			 bool if_unknown)
+{
+	struct bytes code = object_code(object, elf_addr - MAX_CALL_SIZE);
+	if (code.size < MAX_CALL_SIZE)
+		return if_unknown;
+	code.size = MAX_CALL_SIZE;
+	return instruction_ends_with_call(object_arch(object), code);
+}
+
+static bool is_entry_code(struct object *object, uint64_t elf_addr)
+{
+	uint64_t entry = object_entry_point(object);
+	return entry && elf_addr - entry < MAX_ENTRY_CODE_SIZE &&
+	       object_frame_rule(object, entry).kind == RULE_NONE;
+}
+
+static bool is_one_of(const char *symbol, const char *const *names)
+{
+	for (; symbol && *names; names++) {
+		size_t length = strlen(*names);
+		if (strncmp(symbol, *names, length) == 0 &&
+		    (!symbol[length] || strcmp(symbol + length, ".abi0") == 0))
+			return true;
+	}
+	return false;
+}
+
+// Go's CFI marks no frame as the outermost, and ignores switches of stack.
+static void correct_go_rule(struct pc_info *info)
+{
+	static const char *const roots[] = {
+		"runtime.goexit",
+		"runtime.mstart",
+		"runtime.rt0_go",
+		"runtime.clone",
+		NULL,
+	};
+	// What these call runs at the bottom of the scheduler's stack.
+	static const char *const switches[] = { "runtime.mcall",
+						"runtime.morestack",
+						"runtime.systemstack", NULL };
+	// These move there unless they are there already.
+	static const char *const visitors[] = { "runtime.asmcgocall",
+						"runtime.nanotime1",
+						"runtime.walltime", "time.now",
+						NULL };
+	const char *symbol =
+		object_symbol(info->frame.object, info->frame.address);
+	bool is_switch = is_one_of(symbol, switches);
+	if (is_one_of(symbol, roots) ||
+	    (is_switch && info->is_return_address)) {
+		info->rule.kind = RULE_OUTERMOST;
+	} else if (is_switch || is_one_of(symbol, visitors)) {
+		info->rule.kind = RULE_NONE;
+		info->method = METHOD_INFERRED;
+		info->may_be_outermost = true;
+	}
+}
+
+static struct frame_rule inferred_rule(struct pc_cache *cache,
+				       struct object *object, uint64_t elf_addr)
+{
+	struct bytes code = object_code(object, elf_addr);
+	if (!code.size)
+		return (struct frame_rule){ .kind = RULE_NONE };
+	uint32_t index =
+		index_map_intern(&cache->inferred_by_place,
+				 (uintptr_t)code.data, cache->inferred.count);
+	if (index == cache->inferred.count)
+		vector_push(&cache->inferred,
+			    infer_frame_rule(cache->decoder, object, elf_addr));
+	return cache->inferred.items[index];
+}
+
+// Code that is returned to without having called. False if this is none.
+static bool fill_trampoline(struct pc_info *info, enum arch arch,
+			    uint64_t elf_addr)
+{
+	const struct unwind_ops *ops = unwind_ops_of(arch);
+	struct bytes code = object_code(info->frame.object, elf_addr);
+	if (ops->is_signal_return(code)) {
+		info->method = METHOD_SIGNAL_RETURN;
+		info->rule = (struct frame_rule){ .kind = RULE_GENERAL };
+	} else if (info->is_return_address && ops->is_context_end(code) &&
+		   !call_ends_at(info->frame.object, elf_addr, true)) {
+		info->rule.kind = RULE_OUTERMOST;
+	} else {
+		return false;
+	}
+	info->frame.address = elf_addr;
+	info->frame.is_caller = false;
+	return true;
+}
+
+static void fill_info(struct pc_cache *cache, const struct address_space *space,
+		      struct pc_info *info)
+{
+	struct unwound_frame *frame = &info->frame;
+	frame->is_caller = info->is_return_address;
+	frame->address = info->runtime_pc - frame->is_caller;
+	struct code_mapping mapping;
+	if (!space->find(space->context, frame->address, &mapping)) {
+		info->method = METHOD_INFERRED;
+		return;
+	}
+	struct object *object = frame->object = mapping.object;
+	frame->address -= mapping.load_bias;
+	frame->mapping_flags = mapping.flags;
+	uint64_t resume_addr = info->runtime_pc - mapping.load_bias;
+
+	// Reading the code costs a page fault, so only where there is a hint.
+	info->rule = object_frame_rule(object, frame->address);
+	if ((info->rule.kind == RULE_NONE || info->rule.is_signal_frame ||
+	     info->rule.ends_row || object_is_go(object)) &&
+	    fill_trampoline(info, space->arch, resume_addr))
+		return;
+
+	if (info->rule.kind == RULE_NONE) {
+		if (is_entry_code(object, frame->address)) {
+			info->rule.kind = RULE_OUTERMOST;
+			return;
+		}
+		info->method = METHOD_INFERRED;
+		info->rule = inferred_rule(cache, object, resume_addr);
+	}
+	if (object_is_go(object))
+		correct_go_rule(info);
+}
+
+static void add_entry(struct pc_cache *cache, uint32_t index)
+{
+	const struct pc_info *info = &cache->infos.items[index];
+	uint64_t hash = pc_cache_hash(info->space_id, info->runtime_pc);
+	size_t at = hash >> 32, mask = cache->entry_count - 1;
+	while (cache->entries[at & mask])
+		at++;
+	cache->entries[at & mask] = pc_cache_tag(hash) | index;
+}
+
+static void make_room(struct pc_cache *cache)
+{
+	if (cache->infos.count == MAX_CACHED_PCS)
+		cache->infos.count = 0;
+	else
+		cache->entry_count *= 4;
+	free(cache->entries);
+	cache->entries = XCNEWVEC(uint32_t, cache->entry_count);
+	vector_reserve(&cache->infos, cache->entry_count / 2);
+	for (uint32_t i = 0; i < cache->infos.count; i++)
+		add_entry(cache, i);
+}
+
+const struct pc_info *pc_cache_add(struct pc_cache *cache,
+				   const struct address_space *space,
+				   uint64_t runtime_pc, bool is_return_address)
+{
+	if (cache->infos.count == MIN(cache->entry_count / 2, MAX_CACHED_PCS))
+		make_room(cache);
+	uint32_t index = cache->infos.count;
+	vector_push(&cache->infos,
+		    (struct pc_info){ .space_id = space->id,
+				      .runtime_pc = runtime_pc,
+				      .is_return_address = is_return_address });
+	add_entry(cache, index);
+	fill_info(cache, space, &cache->infos.items[index]);
+	return &cache->infos.items[index];
+}
+
+bool pc_follows_call(const struct pc_info *info, bool if_unknown)
+{
+	const struct unwound_frame *frame = &info->frame;
+	if (!frame->is_caller || info->rule.kind == RULE_OUTERMOST)
+		return true; // These return addresses are planted.
+	return frame->object ? call_ends_at(frame->object, frame->address + 1,
+					    if_unknown)
+			     : if_unknown;
+}

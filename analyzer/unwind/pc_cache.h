@@ -1,0 +1,90 @@
+// analyzer/unwind/pc_cache.h: all that the unwinder knows of one PC, cached.
+#ifndef ERPROF_PC_CACHE_H
+#define ERPROF_PC_CACHE_H
+
+#include "analyzer/object/frame_rule.h"
+#include "analyzer/unwind/instruction.h"
+#include "analyzer/unwind/unwinder.h"
+#include "common/base/index_map.h"
+#include "common/base/vector.h"
+
+enum unwind_method {
+	METHOD_CFI,
+	METHOD_INFERRED, // The rule is a guess, or there is none.
+	METHOD_SIGNAL_RETURN, // The stack holds the kernel's signal frame.
+};
+
+struct pc_info {
+	uint64_t space_id, runtime_pc;
+	struct unwound_frame frame;
+	struct frame_rule rule;
+	bool is_return_address;
+	bool may_be_outermost; // It is if no caller is found.
+	uint8_t method; // enum unwind_method.
+};
+
+enum {
+	// The cache starts again when it has this many.
+	MAX_CACHED_PCS = 1 << 17
+};
+
+struct pc_cache {
+	struct instruction_decoder *decoder;
+	// Inference is too slow to repeat for each process and each eviction.
+	struct index_map inferred_by_place;
+	VECTOR(struct frame_rule) inferred;
+	struct index_map fp_distances; // From prologues, by place.
+	VECTOR(struct pc_info) infos;
+	// A hash table of them. An entry has some bits of the hash above the
+	// info's index, and is 0 while free.
+	uint32_t *entries;
+	size_t entry_count; // A power of two.
+};
+
+void pc_cache_init(struct pc_cache *cache);
+void pc_cache_deinit(struct pc_cache *cache);
+
+// For pc_cache_find().
+const struct pc_info *pc_cache_add(struct pc_cache *cache,
+				   const struct address_space *space,
+				   uint64_t runtime_pc, bool is_return_address);
+
+static inline uint64_t pc_cache_hash(uint64_t space_id, uint64_t runtime_pc)
+{
+	uint64_t key = runtime_pc + (space_id << 20);
+	return (key ^ key >> 29) * 0x9e3779b97f4a7c15;
+}
+
+// The bits of an entry that are not its index.
+static inline uint32_t pc_cache_tag(uint64_t hash)
+{
+	return (uint32_t)(hash >> 50 | 1 << 14) * MAX_CACHED_PCS;
+}
+
+// The result is valid until the next call.
+static inline const struct pc_info *
+pc_cache_find(struct pc_cache *cache, const struct address_space *space,
+	      uint64_t runtime_pc, bool is_return_address)
+{
+	uint64_t hash = pc_cache_hash(space->id, runtime_pc);
+	for (size_t at = hash >> 32;; at++) {
+		uint32_t entry = cache->entries[at & (cache->entry_count - 1)];
+		if (!entry)
+			return pc_cache_add(cache, space, runtime_pc,
+					    is_return_address);
+		uint32_t index = entry ^ pc_cache_tag(hash);
+		if (index >= MAX_CACHED_PCS)
+			continue;
+		const struct pc_info *info = &cache->infos.items[index];
+		if (info->runtime_pc == runtime_pc &&
+		    info->space_id == space->id &&
+		    info->is_return_address == is_return_address)
+			return info;
+	}
+}
+
+// Whether a call could have left this info's PC as its return address. Where
+// the code is not at hand, that is `if_unknown`.
+bool pc_follows_call(const struct pc_info *info, bool if_unknown);
+
+#endif
