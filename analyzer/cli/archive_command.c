@@ -1,10 +1,9 @@
 #include "analyzer/cli/archive_command.h"
 
-#include "analyzer/object/archive.h"
 #include "analyzer/object/source.h"
 #include "analyzer/query/call_tree.h"
 #include "common/base/activity.h"
-#include "common/format/archive_name.h"
+#include "common/format/archive_store.h"
 
 struct archiving {
 	struct analysis *analysis;
@@ -36,7 +35,8 @@ static bool *wanted_objects(const struct archiving *job,
 }
 
 static struct error *add_sources(const struct archiving *job,
-				 const bool *wanted, struct archive *archive)
+				 const bool *wanted,
+				 struct archive_store *store)
 {
 	AUTO(index_map_deinit) struct index_map seen = { 0 };
 	vector_for_each(site, &job->tree->sites) {
@@ -45,8 +45,7 @@ static struct error *add_sources(const struct archiving *job,
 		    index_map_find(&seen, (uintptr_t)site->file) != INDEX_NONE)
 			continue;
 		index_map_intern(&seen, (uintptr_t)site->file, 0);
-		struct error *err =
-			archive_add_source(archive, object, site->file);
+		struct error *err = source_archive(object, site->file, store);
 		if (err)
 			return err;
 	}
@@ -62,19 +61,18 @@ static struct error *archive_experiment(const struct archiving *job,
 			experiment->path);
 	struct object_set *objects = job->analysis->objects;
 	AUTO_FREE bool *wanted = wanted_objects(job, experiment);
-	struct archive archive = { .folder = folder_of(experiment) };
-	struct error *err = archive_prepare(&archive);
+	struct archive_store store = { .folder = folder_of(experiment) };
+	struct error *err = archive_store_prepare(&store);
 	for (size_t i = 0; i < object_set_count(objects) && !err; i++) {
 		if (wanted[i])
-			err = archive_add_object(&archive,
-						 object_set_at(objects, i));
+			err = object_archive(object_set_at(objects, i), &store);
 	}
 	if (!err && job->takes_sources)
-		err = add_sources(job, wanted, &archive);
+		err = add_sources(job, wanted, &store);
 	if (!err)
 		print_remark("%s: archived %zu more file(s), %.1f MB",
-			     experiment->path, archive.copied_files,
-			     (double)archive.copied_bytes / 1e6);
+			     experiment->path, store.added_files,
+			     (double)store.added_bytes / 1e6);
 	return err;
 }
 

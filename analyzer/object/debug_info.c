@@ -52,7 +52,7 @@ struct lane {
 
 struct debug_info {
 	char *folder; // Of the file.
-	struct damaged_copies *damaged;
+	struct archive_set *archives;
 	struct elf_file *file, *shared_file;
 	VECTOR(struct lane) lanes;
 	struct die_names names;
@@ -154,11 +154,11 @@ struct debug_info *debug_info_create(struct elf_file *file,
 	struct debug_info *info = XCNEW(struct debug_info);
 	info->file = file;
 	info->names.table = functions;
-	info->damaged = paths->damaged;
+	info->archives = paths->archives;
 	AUTO_FREE char *path = elf_file_real_path(file);
 	info->folder =
 		path ? xstrndup(path, lbasename(path) - path) : xstrdup("/");
-	if (path && !split_package_is_safe(path, paths->damaged))
+	if (path && !split_package_is_safe(path, paths->archives))
 		return info;
 	info->shared_file = search_shared_debug_file(paths, file);
 	Dwarf *dwarf = elf_file_begin_dwarf(file, sections);
@@ -229,7 +229,7 @@ static void read_further(struct debug_info *info, struct unit *unit)
 {
 	if (unit->state == UNIT_UNREAD)
 		unit->root = split_unit_root(&unit->die, info->folder,
-					     info->damaged);
+					     info->archives);
 	unit_clear(unit);
 	unit->state++;
 	find_subprograms(info, unit, &unit->root, 0);
@@ -480,18 +480,23 @@ void debug_info_add_lines(struct debug_info *info, uint64_t elf_addr,
 	}
 }
 
-void debug_info_list_files(struct debug_info *info, struct archive_list *list)
+struct error *debug_info_archive(struct debug_info *info,
+				 struct archive_store *store)
 {
+	struct error *err = NULL;
 	if (info->shared_file) {
 		struct file_identity identity = {
 			.build_id = info->shared_file->build_id
 		};
-		archive_list_add(list, xstrdup(info->shared_file->path),
-				 archive_name_of_debug_file(&identity));
+		AUTO_FREE char *name = archive_name_of_debug_file(&identity);
+		err = archive_store_add_file(store, name,
+					     info->shared_file->path);
 	}
 	vector_for_each(unit, &info->units) {
-		if (unit->state != UNIT_UNREAD &&
+		if (!err && unit->state != UNIT_UNREAD &&
 		    unit->root.addr != unit->die.addr)
-			split_unit_list_file(&unit->die, info->folder, list);
+			err = split_unit_archive(&unit->die, info->folder,
+						 store);
 	}
+	return err;
 }

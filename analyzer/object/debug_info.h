@@ -36,7 +36,8 @@ bool debug_info_locate(struct debug_info *info, uint64_t elf_addr,
 void debug_info_add_lines(struct debug_info *info, uint64_t elf_addr,
 			  const char *file, struct line_numbers *lines);
 
-// Adds the other files that the answers so far came from.
-void debug_info_list_files(struct debug_info *info, struct archive_list *list);
+// Archives the .dwo files and the dwz file that have been used so far.
+struct error *debug_info_archive(struct debug_info *info,
+				 struct archive_store *store);
 
 #endif

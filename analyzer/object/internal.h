@@ -72,8 +72,9 @@ void object_destroy(struct object *object);
 struct elf_file *object_clone_binary(struct object *object);
 struct elf_file *object_clone_debug_file(struct object *object);
 
-// Adds the files of split and shared DWARF that have been used so far.
-void object_list_dwarf_files(struct object *object, struct archive_list *list);
+// Archives the .dwo files and the dwz file that have been used so far.
+struct error *object_archive_dwarf_files(struct object *object,
+					 struct archive_store *store);
 
 void frame_table_destroy(struct frame_table *table); // Accepts NULL.
 void symbolizer_destroy(struct symbolizer *symbolizer); // Accepts NULL.

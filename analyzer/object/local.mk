@@ -1,9 +1,7 @@
 libanalyzer_a_SOURCES += \
 	analyzer/object/arch_aarch64.c analyzer/object/arch_x86_64.c \
 	analyzer/object/arch_ops.h \
-	analyzer/object/archive.c analyzer/object/archive.h \
 	analyzer/object/code.h \
-	analyzer/object/copies.c analyzer/object/copies.h \
 	analyzer/object/debug_info.c analyzer/object/debug_info.h \
 	analyzer/object/debuginfod.c analyzer/object/debuginfod.h \
 	analyzer/object/die_names.c analyzer/object/die_names.h \

@@ -14,7 +14,7 @@ void object_destroy(struct object *object)
 	free(object->problem);
 	free(object->symbol_list_path);
 	free((void *)object->identity.build_id.data);
-	free(object->identity.path);
+	free((void *)object->identity.path);
 	free(object->key);
 	free(object);
 }
@@ -172,4 +172,30 @@ bool object_is_go(struct object *object)
 {
 	seek_binary(object);
 	return object->is_go;
+}
+
+static struct error *archive_elf_files(struct object *object,
+				       struct archive_store *store)
+{
+	LOCK_SCOPE(&object->files_lock);
+	if (!object->binary || !object->binary->path)
+		return NULL;
+	AUTO_FREE char *name = archive_name_of_binary(&object->identity);
+	struct error *err =
+		archive_store_add_file(store, name, object->binary->path);
+	if (err || !object->debug_file)
+		return err;
+	// A debug file is looked up by the build-id that the binary itself has,
+	// even if the recording has none.
+	struct file_identity identity = object->identity;
+	identity.build_id = object->binary->build_id;
+	AUTO_FREE char *debug_name = archive_name_of_debug_file(&identity);
+	return archive_store_add_file(store, debug_name,
+				      object->debug_file->path);
+}
+
+struct error *object_archive(struct object *object, struct archive_store *store)
+{
+	return archive_elf_files(object, store)
+		       ?: object_archive_dwarf_files(object, store);
 }

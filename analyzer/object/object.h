@@ -9,6 +9,8 @@
 #include "analyzer/object/function.h"
 #include "common/safe/recording/meta.h"
 
+struct archive_store;
+struct error;
 struct object;
 struct object_set;
 
@@ -60,6 +62,11 @@ const char *object_problem(struct object *object);
 // an ELF address. Opens the file; without one, ELF addresses are file offsets.
 uint64_t object_load_bias(struct object *object, uint64_t start, uint64_t size,
 			  uint64_t file_offset);
+
+// Copies the binary into an archive, with those of its debug files that have
+// been used so far.
+struct error *object_archive(struct object *object,
+			     struct archive_store *store);
 
 // One frame of an address's inline chain.
 struct location {

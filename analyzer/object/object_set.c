@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <stddef.h>
 #include <sys/resource.h>
 
@@ -38,7 +37,7 @@ struct object_set *object_set_create(void)
 	struct object_set *set = XCNEW(struct object_set);
 	pthread_mutex_init(&set->lock, NULL);
 	set->by_key = htab_create(64, hash_object, object_has_key, NULL);
-	set->paths.damaged = damaged_copies_create();
+	set->paths.archives = archive_set_create();
 	allow_many_files();
 	return set;
 }
@@ -55,18 +54,13 @@ void object_set_destroy(struct object_set *set)
 	free(set);
 }
 
-static void add_once(struct path_list *list, const char *path)
-{
-	vector_for_each(known, list) {
-		if (strcmp(*known, path) == 0)
-			return;
-	}
-	path_list_add(list, xstrdup(path));
-}
-
 void object_set_add_path(struct object_set *set, const char *directory)
 {
-	add_once(&set->paths.directories, directory);
+	vector_for_each(known, &set->paths.directories) {
+		if (strcmp(*known, directory) == 0)
+			return;
+	}
+	path_list_add(&set->paths.directories, xstrdup(directory));
 }
 
 void object_set_map_path(struct object_set *set, const char *old_prefix,
@@ -108,17 +102,16 @@ struct object *object_set_add(struct object_set *set,
 {
 	LOCK_SCOPE(&set->lock);
 	if (archive)
-		add_once(&set->paths.archives, archive);
+		archive_set_add_folder(set->paths.archives, archive);
 
 	struct bytes id = mapping->build_id;
-	AUTO_FREE char *path = xstrdup(mapping->path ?: "");
-	struct file_identity identity = { path, id, mapping->file_size,
-					  mapping->file_mtime_ns };
+	struct file_identity identity = file_identity_of(mapping);
 	AUTO_FREE char *name = archive_name_of_binary(&identity);
-	AUTO_FREE char *key = concat(name, " ", id.size ? "" : path, NULL);
+	AUTO_FREE char *key =
+		concat(name, " ", id.size ? "" : identity.path, NULL);
 	struct object *object = intern(set, OBJECT_ELF, key);
 	if (!object->identity.path) {
-		identity.path = TAKE(path);
+		identity.path = xstrdup(identity.path);
 		identity.build_id.data =
 			id.size ? xmemdup(id.data, id.size, id.size) : NULL;
 		object->identity = identity;
@@ -144,8 +137,8 @@ static struct object *add_listed(struct object_set *set, enum object_kind kind,
 struct object *object_set_add_jit(struct object_set *set, uint64_t pid,
 				  const char *archive)
 {
-	AUTO_FREE char *path =
-		xasprintf("%s/perf-%" PRIu64 ".map", archive ?: "/tmp", pid);
+	AUTO_FREE char *name = archive_name_of_jit_map(pid);
+	AUTO_FREE char *path = concat(archive ?: "/tmp", "/", name, NULL);
 	return add_listed(set, OBJECT_JIT, "[jit]", path);
 }
 
@@ -153,13 +146,14 @@ struct object *object_set_add_kernel(struct object_set *set,
 				     const char *archive)
 {
 	AUTO_FREE char *path =
-		archive ? concat(archive, "/kallsyms", NULL) : NULL;
+		archive ? concat(archive, "/" ARCHIVE_KERNEL_SYMBOLS, NULL)
+			: NULL;
 	return add_listed(set, OBJECT_KERNEL, "[kernel]", path);
 }
 
 const char *object_set_damaged_copy(struct object_set *set, size_t index)
 {
-	return damaged_copy_at(set->paths.damaged, index);
+	return archive_set_damaged_file(set->paths.archives, index);
 }
 
 size_t object_set_count(struct object_set *set)

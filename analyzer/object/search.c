@@ -6,7 +6,6 @@
 #include <zlib.h>
 
 #include "analyzer/object/debuginfod.h"
-#include "common/format/archive_name.h"
 #include "common/proc/process.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -31,49 +30,10 @@ void path_list_deinit(struct path_list *list)
 
 void search_paths_deinit(struct search_paths *paths)
 {
-	path_list_deinit(&paths->archives);
 	path_list_deinit(&paths->directories);
 	path_list_deinit(&paths->old_prefixes);
 	path_list_deinit(&paths->new_prefixes);
-	damaged_copies_destroy(paths->damaged);
-}
-
-void archive_list_add(struct archive_list *list, char *path, char *name)
-{
-	path_list_add(&list->paths, path);
-	path_list_add(&list->names, name);
-}
-
-void archive_list_deinit(struct archive_list *list)
-{
-	path_list_deinit(&list->paths);
-	path_list_deinit(&list->names);
-}
-
-char *archive_name_of_binary(const struct file_identity *binary)
-{
-	return archive_name_of(&(struct mapping_record){
-		.path = binary->path,
-		.build_id = binary->build_id,
-		.file_size = binary->size,
-		.file_mtime_ns = binary->mtime_ns,
-	});
-}
-
-char *archive_name_of_debug_file(const struct file_identity *binary)
-{
-	AUTO_FREE char *name = archive_name_of_binary(binary);
-	return concat(name, ".debug", NULL);
-}
-
-char *archive_name_of_source(const struct file_identity *binary,
-			     const char *source_path)
-{
-	AUTO_FREE char *name = archive_name_of_binary(binary);
-	return xasprintf(
-		"%s.source-%08lx-%s", name,
-		crc32_z(0, (const Bytef *)source_path, strlen(source_path)),
-		lbasename(source_path));
+	archive_set_destroy(paths->archives);
 }
 
 static void add_in_each(struct path_list *candidates,
@@ -151,10 +111,25 @@ static struct elf_file *open_first(const struct search_paths *paths,
 {
 	struct elf_file *file = NULL;
 	for (size_t i = 0; i < candidates->count && !file; i++)
-		if (copy_is_sound(paths->damaged, candidates->items[i]))
+		if (archive_set_accepts(paths->archives, candidates->items[i]))
 			file = keep_if(elf_file_open(candidates->items[i]),
 				       test, wanted);
 	path_list_deinit(candidates);
+	return file;
+}
+
+static struct elf_file *open_archived(const struct search_paths *paths,
+				      const char *name, file_test *test,
+				      const void *wanted)
+{
+	struct elf_file *file = NULL;
+	for (size_t position = 0; !file;) {
+		AUTO_FREE char *path =
+			archive_set_find(paths->archives, name, &position);
+		if (!path)
+			break;
+		file = keep_if(elf_file_open(path), test, wanted);
+	}
 	return file;
 }
 
@@ -215,16 +190,15 @@ struct elf_file *search_binary(const struct search_paths *paths,
 	if (file)
 		return file;
 
-	struct path_list candidates = { 0 };
 	AUTO_FREE char *name = archive_name_of_binary(identity);
-	add_in_each(&candidates, &paths->archives, name);
 	// A copy's time says nothing; the original's is in its name.
 	struct file_identity copy = *identity;
 	copy.mtime_ns = 0;
-	file = open_first(paths, &candidates, is_binary, &copy);
+	file = open_archived(paths, name, is_binary, &copy);
 	if (file)
 		return file;
 
+	struct path_list candidates = { 0 };
 	add_moved(&candidates, paths, identity->path);
 	if (getenv("HOME")) { // Where perf keeps its copies.
 		AUTO_FREE char *cache = concat(getenv("HOME"), "/.debug", NULL);
@@ -281,9 +255,7 @@ static struct elf_file *find_debug_file(const struct search_paths *paths,
 					GElf_Word crc,
 					struct path_list *candidates)
 {
-	struct path_list first = { 0 };
-	AUTO_FREE char *name = archive_name_of_debug_file(identity);
-	add_in_each(&first, &paths->archives, name);
+	AUTO(path_list_deinit) struct path_list first = { 0 };
 	add_by_build_id(&first, DEBUG_ROOT, identity->build_id, ".debug");
 	vector_for_each(directory, &paths->directories)
 		add_by_build_id(&first, *directory, identity->build_id,
@@ -293,7 +265,8 @@ static struct elf_file *find_debug_file(const struct search_paths *paths,
 	vector_deinit(candidates);
 
 	struct debug_link link = { identity->build_id, crc };
-	return open_first(paths, &first, is_debug_file, &link)
+	AUTO_FREE char *name = archive_name_of_debug_file(identity);
+	return open_archived(paths, name, is_debug_file, &link) ?: open_first(paths, &first, is_debug_file, &link)
 		       ?: download(DEBUGINFOD_DEBUGINFO, link.build_id,
 				   is_debug_file, &link);
 }
@@ -344,14 +317,17 @@ struct elf_file *search_shared_debug_file(const struct search_paths *paths,
 char *search_source(const struct search_paths *paths,
 		    const struct file_identity *binary, const char *path)
 {
-	AUTO(path_list_deinit) struct path_list candidates = { 0 };
 	AUTO_FREE char *name = archive_name_of_source(binary, path);
-	add_in_each(&candidates, &paths->archives, name);
+	char *copy = archive_set_find(paths->archives, name, &(size_t){ 0 });
+	if (copy)
+		return copy;
+
+	AUTO(path_list_deinit) struct path_list candidates = { 0 };
 	add_moved(&candidates, paths, path);
 	vector_for_each(candidate, &candidates) {
 		struct stat status;
 		if (stat(*candidate, &status) == 0 && S_ISREG(status.st_mode) &&
-		    copy_is_sound(paths->damaged, *candidate))
+		    archive_set_accepts(paths->archives, *candidate))
 			return TAKE(*candidate);
 	}
 	return debuginfod_fetch(DEBUGINFOD_SOURCE, binary->build_id, path);

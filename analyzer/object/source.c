@@ -73,6 +73,15 @@ void source_file_deinit(struct source_file *file)
 	*file = (struct source_file){ 0 };
 }
 
+struct error *source_archive(struct object *object, const char *path,
+			     struct archive_store *store)
+{
+	AUTO_FREE char *found =
+		search_source(object->paths, &object->identity, path);
+	AUTO_FREE char *name = archive_name_of_source(&object->identity, path);
+	return found ? archive_store_add_file(store, name, found) : NULL;
+}
+
 static bool is_library_path(const char *path)
 {
 	static const char *const patterns[] = {

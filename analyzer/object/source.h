@@ -19,6 +19,10 @@ struct error *source_file_read(struct object *object, const char *path,
 			       struct source_file *ret);
 void source_file_deinit(struct source_file *file);
 
+// Copies a source into an archive. One that cannot be found is passed over.
+struct error *source_archive(struct object *object, const char *path,
+			     struct archive_store *store);
+
 // Whether it came with the system or a toolchain.
 bool source_is_library(const struct object *object, const char *path);
 

@@ -38,41 +38,42 @@ bool split_unit_is_skeleton(Dwarf_Die *unit)
 
 // libdw opens whatever a unit names, and whatever that file links to: even a
 // pipe, which blocks, or a device.
-static bool is_safe_to_open(const char *path, struct damaged_copies *damaged)
+static bool is_safe_to_open(const char *path, struct archive_set *archives)
 {
 	if (access(path, F_OK) < 0)
 		return true;
-	struct elf_file *file =
-		copy_is_sound(damaged, path) ? elf_file_open(path) : NULL;
+	struct elf_file *file = archive_set_accepts(archives, path)
+					? elf_file_open(path)
+					: NULL;
 	bool is_safe =
 		file && !elf_file_section(file, ".gnu_debugaltlink", NULL);
 	elf_file_close(file);
 	return is_safe;
 }
 
-bool split_package_is_safe(const char *path, struct damaged_copies *damaged)
+bool split_package_is_safe(const char *path, struct archive_set *archives)
 {
 	AUTO_FREE char *package = concat(path, ".dwp", NULL);
-	return is_safe_to_open(package, damaged);
+	return is_safe_to_open(package, archives);
 }
 
 // Tries the places that libdw does.
 static bool is_safe_to_seek(Dwarf_Die *unit, const char *folder,
-			    struct damaged_copies *damaged)
+			    struct archive_set *archives)
 {
 	const char *name = dwo_name(unit);
 	if (*name == '/')
-		return is_safe_to_open(name, damaged);
+		return is_safe_to_open(name, archives);
 	const char *build_folder = unit_string(unit, DW_AT_comp_dir) ?: "";
 	AUTO_FREE char *beside = concat(folder, name, NULL);
 	AUTO_FREE char *as_built = concat(*build_folder == '/' ? "" : folder,
 					  build_folder, "/", name, NULL);
-	return is_safe_to_open(beside, damaged) &&
-	       is_safe_to_open(as_built, damaged);
+	return is_safe_to_open(beside, archives) &&
+	       is_safe_to_open(as_built, archives);
 }
 
 Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder,
-			  struct damaged_copies *damaged)
+			  struct archive_set *archives)
 {
 	char *name = (char *)dwo_name(unit);
 	if (!name)
@@ -87,19 +88,19 @@ Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder,
 	if (is_in_folder(folder, archived))
 		memcpy(name, archived, strlen(archived) + 1);
 	Dwarf_Die split = { 0 };
-	if (is_safe_to_seek(unit, folder, damaged))
+	if (is_safe_to_seek(unit, folder, archives))
 		dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL,
 			      NULL);
 	memcpy(name, original, size);
 	return split.addr ? split : *unit;
 }
 
-void split_unit_list_file(Dwarf_Die *unit, const char *folder,
-			  struct archive_list *list)
+struct error *split_unit_archive(Dwarf_Die *unit, const char *folder,
+				 struct archive_store *store)
 {
 	const char *name = dwo_name(unit);
-	char *archived = archived_name(unit, name);
-	char *path;
+	AUTO_FREE char *archived = archived_name(unit, name);
+	AUTO_FREE char *path = NULL;
 	if (is_in_folder(folder, archived))
 		path = concat(folder, archived, NULL);
 	else if (*name == '/')
@@ -109,5 +110,5 @@ void split_unit_list_file(Dwarf_Die *unit, const char *folder,
 	else
 		path = concat(unit_string(unit, DW_AT_comp_dir) ?: ".", "/",
 			      name, NULL);
-	archive_list_add(list, path, archived);
+	return archive_store_add_file(store, archived, path);
 }

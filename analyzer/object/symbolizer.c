@@ -104,7 +104,7 @@ static char *read_list_file(const char *path)
 static void read_symbol_list(struct symbolizer *s)
 {
 	const char *path = s->object->symbol_list_path;
-	if (path && copy_is_sound(s->object->paths->damaged, path))
+	if (path && archive_set_accepts(s->object->paths->archives, path))
 		s->symbol_list = read_list_file(path);
 	if (!s->symbol_list)
 		return;
@@ -364,9 +364,12 @@ void object_add_code_lines(struct object *object, uint64_t elf_addr,
 				     file, lines);
 }
 
-void object_list_dwarf_files(struct object *object, struct archive_list *list)
+struct error *object_archive_dwarf_files(struct object *object,
+					 struct archive_store *store)
 {
 	LOCK_SCOPE(&object->symbols_lock);
 	if (object->symbolizer && object->symbolizer->debug_info)
-		debug_info_list_files(object->symbolizer->debug_info, list);
+		return debug_info_archive(object->symbolizer->debug_info,
+					  store);
+	return NULL;
 }

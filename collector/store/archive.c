@@ -1,9 +1,7 @@
 #include "collector/store/archive.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libiberty/hashtab.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -11,8 +9,7 @@
 #include "collector/store/debug_files.h"
 #include "collector/store/notes.h"
 #include "common/base/file.h"
-#include "common/format/archive_name.h"
-#include "common/format/checksums.h"
+#include "common/format/archive_store.h"
 #include "common/proc/process.h"
 #include "common/safe/safe_io.h"
 
@@ -36,7 +33,7 @@ struct archive {
 	pid_t attached_pid, attached_own_pid; // In our namespace, and in its.
 	int attached_tmp_fd;
 
-	char *path;
+	struct archive_store binaries; // Set while they are being written.
 	bool needs_debug_files;
 	struct error *failure; // The first.
 };
@@ -84,7 +81,6 @@ void archive_destroy(struct archive *archive)
 	vector_deinit(&archive->kept);
 	vector_deinit(&archive->pids);
 	close_fd(&archive->attached_tmp_fd);
-	free(archive->path);
 	free(archive);
 }
 
@@ -128,6 +124,12 @@ void archive_attach(struct archive *archive, pid_t pid)
 	archive->attached_tmp_fd = open(tmp, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
+static char *name_of(const struct mapping_record *mapping)
+{
+	struct file_identity identity = file_identity_of(mapping);
+	return archive_name_of_binary(&identity);
+}
+
 void archive_add(struct archive *archive, const struct meta_record *record)
 {
 	if (record->type == RECORD_IMAGE)
@@ -135,7 +137,7 @@ void archive_add(struct archive *archive, const struct meta_record *record)
 	const struct mapping_record *mapping = &record->mapping;
 	if (record->type != RECORD_MAPPING || mapping->path[0] != '/')
 		return;
-	AUTO_FREE char *name = archive_name_of(mapping);
+	AUTO_FREE char *name = name_of(mapping);
 	struct wanted wanted = { concat(name, "\n", mapping->path, NULL),
 				 *mapping };
 	void **slot = htab_find_slot(archive->wanted, &wanted, INSERT);
@@ -150,23 +152,11 @@ void archive_add(struct archive *archive, const struct meta_record *record)
 	*slot = xmemdup(&wanted, sizeof(wanted), sizeof(wanted));
 }
 
-// copy_file_range() shares blocks where the file system can, but does not cross
-// from one to another.
-static bool copy_file(int in_fd, int out_fd)
-{
-	off_t offset = 0;
-	ssize_t count;
-	while (copy_file_range(in_fd, &offset, out_fd, NULL, 1 << 30, 0) > 0)
-		;
-	while ((count = sendfile(out_fd, in_fd, &offset, 1 << 30)) > 0)
-		;
-	return count == 0;
-}
-
 // For our own library, whose frames are unwound but never shown: its symbols
 // and debug data would be most of a small experiment.
-static bool copy_segments(int in_fd, int out_fd)
+static bool write_segments(int out_fd, const void *context)
 {
+	int in_fd = *(const int *)context;
 	Elf64_Ehdr header;
 	if (pread(in_fd, &header, sizeof(header), 0) != sizeof(header))
 		return false;
@@ -181,31 +171,12 @@ static bool copy_segments(int in_fd, int out_fd)
 	       pwrite(out_fd, &header, sizeof(header), 0) == sizeof(header);
 }
 
-// The temporary name is also the claim. False unless it was we who stored it.
-static bool store(struct archive *archive, int fd, const char *name,
-		  bool (*copy)(int in_fd, int out_fd))
+static void keep_first_failure(struct archive *archive, struct error *err)
 {
-	AUTO_FREE char *path = concat(archive->path, "/", name, NULL);
-	AUTO_FREE char *temporary = concat(path, ".tmp", NULL);
-	if (access(path, F_OK) == 0)
-		return false;
-	mkdir(archive->path, 0700);
-	int out_fd =
-		open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (out_fd < 0 && errno == EEXIST)
-		return false;
-	bool stored = out_fd >= 0 && copy(fd, out_fd);
-	if (out_fd >= 0)
-		stored &= close(out_fd) == 0;
-	if (stored && rename(temporary, path) == 0) {
-		checksums_add_archived(path);
-		return true;
-	}
-	if (!archive->failure)
-		archive->failure =
-			error_from_errno(errno, "cannot write %s", path);
-	unlink(temporary);
-	return false;
+	if (archive->failure)
+		error_destroy(err);
+	else
+		archive->failure = err;
 }
 
 // Holding a file open does not stop anyone from writing over it.
@@ -238,10 +209,18 @@ static int store_binary(void **slot, void *context)
 	// Reports say so of a binary that is gone, if it has samples.
 	if (fd < 0)
 		return 1;
-	AUTO_FREE char *name = archive_name_of(mapping);
-	if (mapping->flags & MAPPING_COLLECTOR)
-		store(archive, fd, name, copy_segments);
-	else if (store(archive, fd, name, copy_file))
+	AUTO_FREE char *name = name_of(mapping);
+	struct archive_store *store = &archive->binaries;
+	if (mapping->flags & MAPPING_COLLECTOR) {
+		keep_first_failure(
+			archive,
+			archive_store_add(store, name, write_segments, &fd));
+		return 1;
+	}
+	size_t added_before = store->added_files;
+	keep_first_failure(archive, archive_store_add_fd(store, name, fd));
+	// The rank that copied a binary also sees to its debug files.
+	if (store->added_files > added_before)
 		archive->needs_debug_files |=
 			archive->mode == ARCHIVE_SOURCES ||
 			debug_files_are_separate(fd);
@@ -249,11 +228,13 @@ static int store_binary(void **slot, void *context)
 }
 
 // Anyone can leave a file in /tmp.
-static void store_jit_symbols(struct archive *archive, int tmp_fd, pid_t pid)
+static void store_jit_symbols(struct archive *archive,
+			      struct archive_store *store, int tmp_fd,
+			      pid_t pid)
 {
 	bool attached = pid == archive->attached_pid;
-	AUTO_FREE char *source = xasprintf(
-		"perf-%d.map", attached ? archive->attached_own_pid : pid);
+	AUTO_FREE char *source = archive_name_of_jit_map(
+		attached ? archive->attached_own_pid : pid);
 	AUTO(close_fd)
 	int fd = openat(attached ? archive->attached_tmp_fd : tmp_fd, source,
 			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -262,8 +243,8 @@ static void store_jit_symbols(struct archive *archive, int tmp_fd, pid_t pid)
 	    (geteuid() && st.st_uid != geteuid()) ||
 	    (!attached && timespec_to_ns(st.st_mtim) < archive->start_date_ns))
 		return;
-	AUTO_FREE char *name = xasprintf("perf-%d.map", pid);
-	store(archive, fd, name, copy_file);
+	AUTO_FREE char *name = archive_name_of_jit_map(pid);
+	keep_first_failure(archive, archive_store_add_fd(store, name, fd));
 }
 
 void archive_write(struct archive *archive, const char *whole_path,
@@ -271,13 +252,17 @@ void archive_write(struct archive *archive, const char *whole_path,
 {
 	if (archive->mode == ARCHIVE_NOTHING)
 		return;
-	archive->path = concat(whole_path, "/" ARCHIVE_NAME, NULL);
+	AUTO_FREE char *whole_folder =
+		concat(whole_path, "/" ARCHIVE_NAME, NULL);
+	archive->binaries = (struct archive_store){ .folder = whole_folder,
+						    .is_shared = true };
 	htab_traverse(archive->wanted, store_binary, archive);
-	archive->path =
-		reconcat(archive->path, part_path, "/" ARCHIVE_NAME, NULL);
+
+	AUTO_FREE char *part_folder = concat(part_path, "/" ARCHIVE_NAME, NULL);
+	struct archive_store part = { .folder = part_folder };
 	AUTO(close_fd) int tmp_fd = open("/tmp", O_PATH | O_CLOEXEC);
 	vector_for_each(pid, &archive->pids)
-		store_jit_symbols(archive, tmp_fd, *pid);
+		store_jit_symbols(archive, &part, tmp_fd, *pid);
 
 	static const char *const words[] = { [ARCHIVE_OWN] = "on",
 					     [ARCHIVE_ALL] = "ldobjects",

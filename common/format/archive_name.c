@@ -1,18 +1,29 @@
 #include "common/format/archive_name.h"
 
 #include <inttypes.h>
+#include <zlib.h>
 
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 
-char *archive_name_of(const struct mapping_record *mapping)
+struct file_identity file_identity_of(const struct mapping_record *mapping)
 {
-	struct bytes id = mapping->build_id;
+	return (struct file_identity){
+		.path = mapping->path ?: "",
+		.build_id = mapping->build_id,
+		.size = mapping->file_size,
+		.mtime_ns = mapping->file_mtime_ns,
+	};
+}
+
+char *archive_name_of_binary(const struct file_identity *binary)
+{
+	struct bytes id = binary->build_id;
 	if (!id.size)
-		return xasprintf("%" PRIu64 "-%" PRIu64 "-%s",
-				 mapping->file_size, mapping->file_mtime_ns,
-				 lbasename(mapping->path));
-	// Not by snprintf(): this runs for every mapping of every process.
+		return xasprintf("%" PRIu64 "-%" PRIu64 "-%s", binary->size,
+				 binary->mtime_ns, lbasename(binary->path));
+	// This runs for every mapping of every process, and snprintf() would be
+	// too slow.
 	static const char digits[] = "0123456789abcdef";
 	char *name = xcalloc(2 * id.size + 1, 1);
 	for (size_t i = 0; i < id.size; i++) {
@@ -20,6 +31,29 @@ char *archive_name_of(const struct mapping_record *mapping)
 		name[2 * i + 1] = digits[id.data[i] & 0xf];
 	}
 	return name;
+}
+
+char *archive_name_of_debug_file(const struct file_identity *binary)
+{
+	AUTO_FREE char *name = archive_name_of_binary(binary);
+	return concat(name, ".debug", NULL);
+}
+
+// The name has the CRC of the whole path, because sources in different folders
+// can have the same base name.
+char *archive_name_of_source(const struct file_identity *binary,
+			     const char *source_path)
+{
+	AUTO_FREE char *name = archive_name_of_binary(binary);
+	return xasprintf(
+		"%s.source-%08lx-%s", name,
+		crc32_z(0, (const Bytef *)source_path, strlen(source_path)),
+		lbasename(source_path));
+}
+
+char *archive_name_of_jit_map(uint64_t pid)
+{
+	return xasprintf("perf-%" PRIu64 ".map", pid);
 }
 
 bool archive_is_system_path(const char *path)

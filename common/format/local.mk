@@ -1,5 +1,6 @@
 libcommon_a_SOURCES += \
 	common/format/archive_name.c common/format/archive_name.h \
+	common/format/archive_store.c common/format/archive_store.h \
 	common/format/checksums.c common/format/checksums.h \
 	common/format/count_rows.c common/format/count_rows.h \
 	common/format/counts.c common/format/counts.h \

@@ -1,11 +1,10 @@
 #include "collector/engine/ring/kernel_symbols.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "common/base/file.h"
 #include "common/base/vector.h"
-#include "common/format/checksums.h"
+#include "common/format/archive_store.h"
 #include "common/safe/recording/layout.h"
 
 struct kernel_symbol {
@@ -66,21 +65,24 @@ struct error *kernel_symbols_select(char *kallsyms, const struct index_map *pcs,
 struct error *kernel_symbols_archive(const struct index_map *pcs,
 				     const char *experiment_path)
 {
-	AUTO_FREE char *archive =
-		concat(experiment_path, "/" ARCHIVE_NAME, NULL);
-	AUTO_FREE char *path = concat(archive, "/kallsyms", NULL);
-	mkdir(archive, 0700);
 	AUTO_FREE char *kallsyms = NULL;
-	AUTO(output_file_discard) struct output_file file = { 0 };
 	struct error *err = file_read(AT_FDCWD, "/proc/kallsyms", SIZE_MAX,
 				      &kallsyms, NULL);
-	if (!err)
-		err = output_file_open(path, &file);
-	if (!err)
-		err = kernel_symbols_select(kallsyms, pcs, file.stream);
-	if (!err)
-		err = output_file_commit(&file);
-	if (!err)
-		checksums_add_archived(path);
-	return err;
+	if (err)
+		return err;
+	AUTO_FREE char *selected = NULL;
+	size_t size = 0;
+	FILE *stream = open_memstream(&selected, &size);
+	if (!stream)
+		xmalloc_failed(BUFSIZ);
+	err = kernel_symbols_select(kallsyms, pcs, stream);
+	fclose(stream);
+	if (err)
+		return err;
+	AUTO_FREE char *folder =
+		concat(experiment_path, "/" ARCHIVE_NAME, NULL);
+	return archive_store_add_bytes(
+		&(struct archive_store){ .folder = folder },
+		ARCHIVE_KERNEL_SYMBOLS,
+		(struct bytes){ (const uint8_t *)selected, size });
 }

@@ -1,0 +1,216 @@
+#include "common/format/archive_store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/vector.h"
+#include "common/format/checksums.h"
+
+// The experiment may come from someone else. If a symbolic link were accepted
+// as its archive, that person could choose where we write.
+static struct error *make_folder(const char *folder, struct stat *ret)
+{
+	if ((mkdir(folder, 0700) < 0 && errno != EEXIST) ||
+	    lstat(folder, ret) < 0)
+		return error_from_errno(errno, "%s", folder);
+	if (!S_ISDIR(ret->st_mode))
+		return error_new("%s is not a folder; remove it and try again",
+				 folder);
+	return NULL;
+}
+
+struct error *archive_store_prepare(const struct archive_store *store)
+{
+	struct stat status;
+	return make_folder(store->folder, &status);
+}
+
+static bool has_file(const struct archive_store *store, const char *name)
+{
+	AUTO_FREE char *path = concat(store->folder, "/", name, NULL);
+	struct stat status;
+	return lstat(path, &status) == 0;
+}
+
+// The file is written under a temporary name and then renamed. Processes that
+// share the store all use the same temporary name, so only the first to create
+// it does the work. A lone writer puts its pid in the name, so that it is not
+// stopped by what a killed process left behind.
+struct error *archive_store_add(struct archive_store *store, const char *name,
+				archive_writer *writer, const void *context)
+{
+	if (has_file(store, name))
+		return NULL;
+	struct stat folder, written;
+	struct error *err = make_folder(store->folder, &folder);
+	if (err)
+		return err;
+
+	AUTO_FREE char *path = concat(store->folder, "/", name, NULL);
+	AUTO_FREE char *temporary =
+		store->is_shared ? concat(path, ".tmp", NULL)
+				 : xasprintf("%s.%d.tmp", path, getpid());
+	// Whoever may read the folder may read the new file.
+	int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		      folder.st_mode & 0666);
+	if (fd < 0 && errno == EEXIST && store->is_shared)
+		return NULL;
+	if (fd < 0)
+		return error_from_errno(errno, "cannot write %s", path);
+
+	bool is_whole = writer(fd, context) && fstat(fd, &written) == 0;
+	is_whole &= close(fd) == 0;
+	if (!is_whole || rename(temporary, path) < 0) {
+		err = error_from_errno(errno, "cannot write %s", path);
+		unlink(temporary);
+		return err;
+	}
+	checksums_add_archived(path);
+	store->added_files++;
+	store->added_bytes += written.st_size;
+	return NULL;
+}
+
+static bool write_bytes(int out_fd, const void *context)
+{
+	const struct bytes *contents = context;
+	for (size_t done = 0; done < contents->size;) {
+		ssize_t count = write(out_fd, contents->data + done,
+				      contents->size - done);
+		if (count < 0)
+			return false;
+		done += count;
+	}
+	return true;
+}
+
+struct error *archive_store_add_bytes(struct archive_store *store,
+				      const char *name, struct bytes contents)
+{
+	return archive_store_add(store, name, write_bytes, &contents);
+}
+
+// copy_file_range() shares the blocks where the file system can do that, but it
+// fails between two file systems. sendfile() copies whatever it left. Neither
+// goes past the stated size, because some files of /proc never end.
+static bool write_copy(int out_fd, const void *context)
+{
+	int in_fd = *(const int *)context;
+	struct stat status;
+	if (fstat(in_fd, &status) < 0)
+		return false;
+	off_t offset = 0, size = status.st_size;
+	while (offset < size && copy_file_range(in_fd, &offset, out_fd, NULL,
+						size - offset, 0) > 0)
+		;
+	ssize_t count = 0;
+	while (offset < size &&
+	       (count = sendfile(out_fd, in_fd, &offset, size - offset)) > 0)
+		;
+	if (count < 0)
+		return false;
+	// Reports warn of a source that is newer than its binary, so the copy
+	// must have the original's time.
+	futimens(out_fd, (struct timespec[]){ status.st_atim, status.st_mtim });
+	return true;
+}
+
+struct error *archive_store_add_fd(struct archive_store *store,
+				   const char *name, int fd)
+{
+	return archive_store_add(store, name, write_copy, &fd);
+}
+
+struct error *archive_store_add_file(struct archive_store *store,
+				     const char *name, const char *path)
+{
+	if (has_file(store, name))
+		return NULL;
+	// The path comes from an experiment, and merely opening a device can
+	// have effects.
+	struct stat status;
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return error_new("%s is not a regular file", path);
+	AUTO(close_fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		return error_from_errno(errno, "%s", path);
+	return archive_store_add_fd(store, name, fd);
+}
+
+struct archive_set {
+	VECTOR(char *) folders;
+	pthread_mutex_t lock; // Guards `damaged`.
+	VECTOR(char *) damaged;
+};
+
+struct archive_set *archive_set_create(void)
+{
+	struct archive_set *set = XCNEW(struct archive_set);
+	pthread_mutex_init(&set->lock, NULL);
+	return set;
+}
+
+void archive_set_destroy(struct archive_set *set)
+{
+	if (!set)
+		return;
+	vector_for_each(folder, &set->folders)
+		free(*folder);
+	vector_deinit(&set->folders);
+	vector_for_each(path, &set->damaged)
+		free(*path);
+	vector_deinit(&set->damaged);
+	free(set);
+}
+
+void archive_set_add_folder(struct archive_set *set, const char *folder)
+{
+	vector_for_each(known, &set->folders)
+		if (strcmp(*known, folder) == 0)
+			return;
+	vector_push(&set->folders, xstrdup(folder));
+}
+
+char *archive_set_find(struct archive_set *set, const char *name,
+		       size_t *position)
+{
+	while (*position < set->folders.count) {
+		AUTO_FREE char *path = concat(set->folders.items[(*position)++],
+					      "/", name, NULL);
+		struct stat status;
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+		    archive_set_accepts(set, path))
+			return TAKE(path);
+	}
+	return NULL;
+}
+
+bool archive_set_accepts(struct archive_set *set, const char *path)
+{
+	if (!strstr(path, "/" ARCHIVE_NAME "/"))
+		return true;
+	AUTO(file_unmap) struct bytes contents = { 0 };
+	struct error *err = file_map(AT_FDCWD, path, &contents);
+	bool is_accepted = err || checksums_accept_archived(path, contents);
+	error_destroy(err);
+	if (!is_accepted) {
+		pthread_mutex_lock(&set->lock);
+		vector_push(&set->damaged, xstrdup(path));
+		pthread_mutex_unlock(&set->lock);
+	}
+	return is_accepted;
+}
+
+const char *archive_set_damaged_file(struct archive_set *set, size_t index)
+{
+	pthread_mutex_lock(&set->lock);
+	const char *path =
+		index < set->damaged.count ? set->damaged.items[index] : NULL;
+	pthread_mutex_unlock(&set->lock);
+	return path;
+}
