@@ -106,6 +106,7 @@ def test_a_folder_may_hold_25_c_files(skeleton, folder):
 def test_8_files_may_test_the_hosts_architecture(skeleton, file, line):
     for number in range(8):
         plant(f"common/base/{number}.h", "#ifdef __x86~_64__".replace("~", ""))
+    plant("common/base/comment.h", "// As uname -~m prints it.".replace("~", ""))
     run(CHECK_LAYERS, ".")
     plant(file, line.replace("~", ""))
     assert "9 files test the host's architecture" in faults()
