@@ -13,40 +13,35 @@ struct error *control_select(struct session *session,
 }
 
 struct error *control_breakdown(struct session *session,
-				const struct command *command, char **args)
+				const struct command *command,
+				UNUSED char **args)
 {
-	(void)args;
 	AUTO_FREE char *name = xstrdup(command->name);
 	return command_indxobj(&session->analysis, (char *[]){ name, NULL });
 }
 
-struct error *control_help(struct session *session,
-			   const struct command *command, char **args)
+struct error *control_help(UNUSED struct session *session,
+			   UNUSED const struct command *command,
+			   UNUSED char **args)
 {
-	(void)session;
-	(void)command;
-	(void)args;
 	progress_line_hide();
 	print_help(stdout);
 	return NULL;
 }
 
-struct error *control_version(struct session *session,
-			      const struct command *command, char **args)
+struct error *control_version(UNUSED struct session *session,
+			      UNUSED const struct command *command,
+			      UNUSED char **args)
 {
-	(void)session;
-	(void)command;
-	(void)args;
 	progress_line_hide();
 	puts("analyze (" PACKAGE_NAME ") " PACKAGE_VERSION);
 	return NULL;
 }
 
 struct error *control_quit(struct session *session,
-			   const struct command *command, char **args)
+			   UNUSED const struct command *command,
+			   UNUSED char **args)
 {
-	(void)command;
-	(void)args;
 	session->has_quit = true;
 	return NULL;
 }

@@ -2,9 +2,8 @@
 #include "analyzer/cli/arguments.h"
 #include "common/base/huge_heap.h"
 
-int main(int argc, char **argv)
+int main(UNUSED int argc, char **argv)
 {
-	(void)argc;
 	xmalloc_set_program_name("analyze");
 	huge_heap_prepare();
 	// Static, since it is left to the exit to free: that is much quicker.

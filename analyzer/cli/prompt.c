@@ -82,10 +82,8 @@ static int compare_words(const void *a, const void *b)
 }
 
 // Hands libedit each distinct match.
-static char *next_match(const char *typed, int state)
+static char *next_match(UNUSED const char *typed, UNUSED int state)
 {
-	(void)typed;
-	(void)state;
 	char **matches = completion.matches.items;
 	size_t *count = &completion.matches.count;
 	if (!*count)
@@ -96,9 +94,8 @@ static char *next_match(const char *typed, int state)
 	return match;
 }
 
-static char **complete(const char *typed, int start, int end)
+static char **complete(const char *typed, int start, UNUSED int end)
 {
-	(void)end;
 	completion.typed = typed;
 	size_t indent = strspn(rl_line_buffer, " ");
 	AUTO_FREE char *word = xstrndup(rl_line_buffer + indent,
@@ -114,9 +111,8 @@ static char **complete(const char *typed, int start, int end)
 	return matches;
 }
 
-static void note_interrupt(int number)
+static void note_interrupt(UNUSED int number)
 {
-	(void)number;
 	activity_interrupt();
 }
 

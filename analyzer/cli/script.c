@@ -152,9 +152,8 @@ struct error *run_script(struct session *session, FILE *in, const char *name)
 }
 
 struct error *control_script(struct session *session,
-			     const struct command *command, char **args)
+			     UNUSED const struct command *command, char **args)
 {
-	(void)command;
 	if (session->script_depth == MAX_SCRIPT_DEPTH)
 		return error_new("%s: scripts run each other without end, or "
 				 "over %d deep",

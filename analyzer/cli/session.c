@@ -213,23 +213,22 @@ static struct error *load_with(struct session *session, size_t first,
 }
 
 struct error *control_open_exp(struct session *session,
-			       const struct command *command, char **args)
+			       UNUSED const struct command *command,
+			       char **args)
 {
-	(void)command;
 	return load_with(session, session->inputs.count, args[0]);
 }
 
 struct error *control_add_exp(struct session *session,
-			      const struct command *command, char **args)
+			      UNUSED const struct command *command, char **args)
 {
-	(void)command;
 	return load_with(session, 0, args[0]);
 }
 
 struct error *control_drop_exp(struct session *session,
-			       const struct command *command, char **args)
+			       UNUSED const struct command *command,
+			       char **args)
 {
-	(void)command;
 	char **inputs = session->inputs.items;
 	AUTO_FREE char *wanted = lrealpath(args[0]);
 	for (size_t i = 0; i < session->inputs.count; i++) {

@@ -140,9 +140,9 @@ struct error *command_object_select(struct analysis *analysis, char **args)
 	return err ? err : command_object_show(analysis, args);
 }
 
-struct error *command_objects_default(struct analysis *analysis, char **args)
+struct error *command_objects_default(struct analysis *analysis,
+				      UNUSED char **args)
 {
-	(void)args;
 	return query_display_objects(analysis->query, "all", OBJECT_SHOW);
 }
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analyzer/export/export.h"
-#include "analyzer/export/subject.h"
+#include "analyzer/export/export_data.h"
 #include "analyzer/query/tree_walk.h"
 #include "common/base/string_table.h"
 
@@ -15,7 +15,7 @@ struct cost_line {
 };
 
 struct callgrind {
-	struct subject subject;
+	struct export_data data;
 	FILE *out;
 	VECTOR(struct cost_line) lines;
 	VECTOR(struct amount) amounts;
@@ -25,7 +25,7 @@ struct callgrind {
 
 static void callgrind_deinit(struct callgrind *callgrind)
 {
-	subject_deinit(&callgrind->subject);
+	export_data_deinit(&callgrind->data);
 	vector_deinit(&callgrind->lines);
 	vector_deinit(&callgrind->amounts);
 	index_map_deinit(&callgrind->line_indexes);
@@ -37,14 +37,14 @@ static void callgrind_deinit(struct callgrind *callgrind)
 static void add_cost(struct callgrind *callgrind, uint32_t site,
 		     uint32_t callee, const struct amount *amounts)
 {
-	size_t slots = callgrind->subject.tree->slot_count;
+	size_t slots = callgrind->data.tree->slot_count;
 	uint32_t index = index_map_intern(&callgrind->line_indexes,
 					  (uint64_t)site << 32 | callee,
 					  callgrind->lines.count);
 	if (index == callgrind->lines.count) {
 		vector_push(&callgrind->lines,
 			    (struct cost_line){
-				    callgrind->subject.function_of_site[site],
+				    callgrind->data.function_of_site[site],
 				    site, callee, callgrind->amounts.count });
 		for (size_t i = 0; i < slots; i++)
 			vector_push(&callgrind->amounts, (struct amount){ 0 });
@@ -56,13 +56,13 @@ static void add_cost(struct callgrind *callgrind, uint32_t site,
 // outermost of recursive calls may count.
 static void add_costs(struct callgrind *callgrind)
 {
-	const struct subject *subject = &callgrind->subject;
-	const struct call_tree *tree = subject->tree;
+	const struct export_data *data = &callgrind->data;
+	const struct call_tree *tree = data->tree;
 	AUTO_FREE uint32_t *times_on_path =
-		XCNEWVEC(uint32_t, subject->functions.count);
+		XCNEWVEC(uint32_t, data->functions.count);
 	for (struct tree_walk walk = { 0 }; tree_walk_next(tree, &walk);) {
 		const struct call_node *node = &tree->nodes.items[walk.node];
-		uint32_t function = subject->function_of_site[node->site];
+		uint32_t function = data->function_of_site[node->site];
 		if (walk.leaving)
 			times_on_path[function]--;
 		else if (!times_on_path[function]++)
@@ -95,11 +95,11 @@ static void put_name(FILE *out, const char *key, struct string_table *names,
 static void put_function(struct callgrind *callgrind, uint32_t number,
 			 bool is_callee)
 {
-	struct subject *subject = &callgrind->subject;
-	const struct named_function *named = &subject->functions.items[number];
+	struct export_data *data = &callgrind->data;
+	const struct named_function *named = &data->functions.items[number];
 	const struct object *object = named->function->object;
 	put_name(callgrind->out, is_callee ? "cob" : "ob", &callgrind->objects,
-		 object ? subject_text(subject, object_path(object)) : "???");
+		 object ? export_data_text(data, object_path(object)) : "???");
 	put_name(callgrind->out, is_callee ? "cfi" : "fl", &callgrind->files,
 		 named->file ?: "???");
 	put_name(callgrind->out, is_callee ? "cfn" : "fn",
@@ -109,7 +109,7 @@ static void put_function(struct callgrind *callgrind, uint32_t number,
 static void put_amounts(const struct callgrind *callgrind,
 			const struct amount *amounts)
 {
-	vector_for_each(metric, &callgrind->subject.metrics)
+	vector_for_each(metric, &callgrind->data.metrics)
 		fprintf(callgrind->out, " %" PRIu64,
 			amounts[(*metric)->slot].value);
 	putc('\n', callgrind->out);
@@ -117,7 +117,7 @@ static void put_amounts(const struct callgrind *callgrind,
 
 static void put_lines(struct callgrind *callgrind)
 {
-	struct subject *subject = &callgrind->subject;
+	struct export_data *data = &callgrind->data;
 	FILE *out = callgrind->out;
 	uint32_t function = INDEX_NONE;
 	const char *file = "";
@@ -126,12 +126,11 @@ static void put_lines(struct callgrind *callgrind)
 			function = line->function;
 			putc('\n', out);
 			put_function(callgrind, function, false);
-			file = subject->functions.items[function].file ?: "???";
+			file = data->functions.items[function].file ?: "???";
 		}
-		const struct site *site =
-			&subject->tree->sites.items[line->site];
+		const struct site *site = &data->tree->sites.items[line->site];
 		const char *own_file =
-			subject_text(subject, site->file) ?: file;
+			export_data_text(data, site->file) ?: file;
 		if (strcmp(own_file, file) != 0) {
 			file = own_file;
 			put_name(out, "fi", &callgrind->files, file);
@@ -139,7 +138,7 @@ static void put_lines(struct callgrind *callgrind)
 		if (line->callee != INDEX_NONE) {
 			put_function(callgrind, line->callee, true);
 			fprintf(out, "calls=1 %u\n",
-				subject->functions.items[line->callee]
+				data->functions.items[line->callee]
 					.function->line);
 		}
 		fprintf(out, "%u", site->line);
@@ -159,34 +158,34 @@ static void put_event_name(FILE *out, const struct metric *metric)
 
 static void put_header(struct callgrind *callgrind)
 {
-	struct subject *subject = &callgrind->subject;
+	struct export_data *data = &callgrind->data;
 	FILE *out = callgrind->out;
 	fprintf(out,
 		"# callgrind format\nversion: 1\ncreator: erprof\ncmd: %s\n"
 		"desc: Note: Calls were not counted; each is given as 1.\n",
-		subject->command);
-	vector_for_each(note, &subject->notes)
+		data->command);
+	vector_for_each(note, &data->notes)
 		fprintf(out, "desc: Note: %s\n", *note);
-	vector_for_each(metric, &subject->metrics) {
+	vector_for_each(metric, &data->metrics) {
 		fputs("event: ", out);
 		put_event_name(out, *metric);
 		fprintf(out, " : %s\n",
-			subject_text(subject, (*metric)->title));
+			export_data_text(data, (*metric)->title));
 	}
 	fputs("positions: line\nevents:", out);
-	vector_for_each(metric, &subject->metrics) {
+	vector_for_each(metric, &data->metrics) {
 		putc(' ', out);
 		put_event_name(out, *metric);
 	}
 	fputs("\nsummary:", out);
-	put_amounts(callgrind, node_total(subject->tree, 0));
+	put_amounts(callgrind, node_total(data->tree, 0));
 }
 
 struct error *export_callgrind(struct analysis *analysis, FILE *out)
 {
 	AUTO(callgrind_deinit) struct callgrind callgrind = { .out = out };
 	struct error *err =
-		subject_init(&callgrind.subject, analysis, PER_LINE);
+		export_data_init(&callgrind.data, analysis, PER_LINE);
 	if (err)
 		return err;
 	add_costs(&callgrind);

@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "analyzer/export/export.h"
-#include "analyzer/export/subject.h"
+#include "analyzer/export/export_data.h"
 #include "analyzer/query/events.h"
 #include "common/base/activity.h"
 #include "common/base/string_table.h"
@@ -22,7 +22,7 @@ struct timed_sample {
 };
 
 struct firefox {
-	struct subject subject;
+	struct export_data data;
 	const struct metric *cpu_time; // Or NULL.
 	struct string_table strings;
 	VECTOR(struct timed_sample) samples;
@@ -38,7 +38,7 @@ struct tables {
 
 static void firefox_deinit(struct firefox *firefox)
 {
-	subject_deinit(&firefox->subject);
+	export_data_deinit(&firefox->data);
 	string_table_deinit(&firefox->strings);
 	vector_deinit(&firefox->samples);
 }
@@ -99,9 +99,9 @@ static int resource_row(struct firefox *firefox, struct tables *tables,
 	uint32_t row = index_map_find(&tables->resource_of_object, object);
 	if (row != INDEX_NONE)
 		return (int)row;
-	struct subject *subject = &firefox->subject;
-	const char *name = subject_text(
-		subject, object_name(subject->objects.items[object]));
+	struct export_data *data = &firefox->data;
+	const char *name = export_data_text(
+		data, object_name(data->objects.items[object]));
 	row = add_row(tables->resources,
 		      json_pack("[ioni]", object, string_index(firefox, name),
 				RESOURCE_LIBRARY));
@@ -115,7 +115,7 @@ static uint32_t function_row(struct firefox *firefox, struct tables *tables,
 	if (row != INDEX_NONE)
 		return row;
 	const struct named_function *named =
-		&firefox->subject.functions.items[number];
+		&firefox->data.functions.items[number];
 	row = add_row(tables->functions,
 		      json_pack("[obbioon]", string_index(firefox, named->name),
 				false, false,
@@ -128,7 +128,7 @@ static uint32_t function_row(struct firefox *firefox, struct tables *tables,
 static uint32_t frame_row(struct firefox *firefox, struct tables *tables,
 			  uint32_t node)
 {
-	const struct call_tree *tree = firefox->subject.tree;
+	const struct call_tree *tree = firefox->data.tree;
 	const struct call_node *nodes = tree->nodes.items;
 	uint32_t index = nodes[node].site;
 	uint32_t row = index_map_find(&tables->frame_of_site, index);
@@ -146,7 +146,7 @@ static uint32_t frame_row(struct firefox *firefox, struct tables *tables,
 	// A frame's line is taken to be in the file of its function.
 	bool has_line = site->file && function->file &&
 			strcmp(site->file, function->file) == 0;
-	uint32_t number = firefox->subject.function_of_site[index];
+	uint32_t number = firefox->data.function_of_site[index];
 	row = add_row(tables->frames,
 		      json_pack("[iiiiinion]",
 				has_address ? (int)site->elf_addr : -1,
@@ -161,7 +161,7 @@ static uint32_t stack_row(struct firefox *firefox, struct tables *tables,
 			  uint32_t node)
 {
 	uint32_t row = INDEX_NONE;
-	for (; node; node = firefox->subject.tree->nodes.items[node].parent) {
+	for (; node; node = firefox->data.tree->nodes.items[node].parent) {
 		row = index_map_find(&tables->stack_of_node, node);
 		if (row != INDEX_NONE)
 			break;
@@ -182,7 +182,7 @@ static json_t *sample_table(struct firefox *firefox, struct tables *tables,
 			    const struct timed_sample *first,
 			    const struct timed_sample *end)
 {
-	enum unit unit = firefox->subject.weight->unit;
+	enum unit unit = firefox->data.weight->unit;
 	json_t *table = new_table("stack time weight threadCPUDelta");
 	for (const struct timed_sample *at = first;
 	     at < end && !activity_must_stop(); at++)
@@ -196,7 +196,7 @@ static json_t *sample_table(struct firefox *firefox, struct tables *tables,
 					? json_real(milliseconds(at->weight))
 					: json_integer((json_int_t)at->weight),
 				(json_int_t)at->weight));
-	if (firefox->subject.weight != firefox->cpu_time)
+	if (firefox->data.weight != firefox->cpu_time)
 		json_object_del(table, "threadCPUDelta");
 	json_object_set_new(table, "weightType",
 			    json_string(unit == UNIT_NS	     ? "tracing-ms"
@@ -212,13 +212,13 @@ static json_t *unique_id(uint32_t id, uint32_t run)
 		   : json_sprintf("%u", id);
 }
 
-static json_t *thread_facts(struct subject *subject, uint32_t index)
+static json_t *thread_facts(struct export_data *data, uint32_t index)
 {
 	static const struct process nobody = { .name = "<unsampled>" };
 	const struct thread unsampled = {
-		.name = nobody.name, .end_ns = subject_duration_ns(subject)
+		.name = nobody.name, .end_ns = export_data_duration_ns(data)
 	};
-	const struct profile *profile = subject->profile;
+	const struct profile *profile = data->profile;
 	bool is_real = index != INDEX_NONE;
 	const struct thread *thread =
 		is_real ? &profile->threads.items[index] : &unsampled;
@@ -226,8 +226,8 @@ static json_t *thread_facts(struct subject *subject, uint32_t index)
 		is_real ? &profile->processes.items[thread->process] : &nobody;
 	return json_pack(
 		"{ss ss so so sb ss si sn sf sf s[]}", "name",
-		is_real ? subject_thread_name(subject, thread) : nobody.name,
-		"processName", subject_text(subject, process->name), "pid",
+		is_real ? export_data_thread_name(data, thread) : nobody.name,
+		"processName", export_data_text(data, process->name), "pid",
 		unique_id(process->pid, process->run), "tid",
 		unique_id(thread->tid, process->run), "isMainThread",
 		thread->tid == process->pid, "processType", "default",
@@ -249,7 +249,7 @@ static void put_thread(struct firefox *firefox, FILE *out,
 				       "fileName lineNumber columnNumber"),
 		.resources = new_table("lib name host type"),
 	};
-	json_auto_t *thread = thread_facts(&firefox->subject, first->thread);
+	json_auto_t *thread = thread_facts(&firefox->data, first->thread);
 	json_object_set_new(thread, "samples",
 			    sample_table(firefox, &tables, first, end));
 	json_object_set_new(thread, "stackTable", tables.stacks);
@@ -273,12 +273,12 @@ static void put_thread(struct firefox *firefox, FILE *out,
 static void add_event(void *context, const struct event *event)
 {
 	struct firefox *firefox = context;
-	const struct subject *subject = &firefox->subject;
+	const struct export_data *data = &firefox->data;
 	struct timed_sample sample = {
 		.thread = event->thread,
-		.node = subject->tree->node_of_stack[event->stack],
+		.node = data->tree->node_of_stack[event->stack],
 		.time_ns = event->time_ns == TIME_NONE ? 0 : event->time_ns,
-		.weight = event->amounts[subject->weight->slot].value,
+		.weight = event->amounts[data->weight->slot].value,
 	};
 	if (sample.weight)
 		vector_push(&firefox->samples, sample);
@@ -308,7 +308,7 @@ static void put_threads(struct firefox *firefox, FILE *out)
 // How long a sample is drawn: the mean CPU time of one.
 static double interval_ms(const struct firefox *firefox)
 {
-	if (firefox->subject.weight != firefox->cpu_time)
+	if (firefox->data.weight != firefox->cpu_time)
 		return 1;
 	uint64_t total_ns = 0;
 	vector_for_each(sample, &firefox->samples)
@@ -316,12 +316,12 @@ static double interval_ms(const struct firefox *firefox)
 	return milliseconds(total_ns / firefox->samples.count);
 }
 
-static json_t *extra_facts(struct subject *subject)
+static json_t *extra_facts(struct export_data *data)
 {
-	json_t *entries = json_pack(
-		"[{ss ss ss}]", "label", "Metric", "format", "string", "value",
-		subject_text(subject, subject->weight->title));
-	vector_for_each(note, &subject->notes)
+	json_t *entries =
+		json_pack("[{ss ss ss}]", "label", "Metric", "format", "string",
+			  "value", export_data_text(data, data->weight->title));
+	vector_for_each(note, &data->notes)
 		json_array_append_new(
 			entries, json_pack("{ss ss ss}", "label", "Note",
 					   "format", "string", "value", *note));
@@ -347,14 +347,14 @@ static json_t *categories(void)
 
 static json_t *meta(struct firefox *firefox)
 {
-	struct subject *subject = &firefox->subject;
+	struct export_data *data = &firefox->data;
 	json_t *facts = json_pack(
 		"{si si ss ss sf sf si so so s[] s{ss ss ss}}", "version",
 		GECKO_VERSION, "preprocessedProfileVersion", PROCESSED_VERSION,
-		"product", subject->command, "importedFrom", "erprof",
-		"interval", interval_ms(firefox), "startTime",
-		milliseconds(subject_start_date_ns(subject)), "processType", 0,
-		"categories", categories(), "extra", extra_facts(subject),
+		"product", data->command, "importedFrom", "erprof", "interval",
+		interval_ms(firefox), "startTime",
+		milliseconds(export_data_start_date_ns(data)), "processType", 0,
+		"categories", categories(), "extra", extra_facts(data),
 		"markerSchema", "sampleUnits", "time", "ms", "eventDelay", "ms",
 		"threadCPUDelta", "ns");
 	json_object_set_new(facts, "stackwalk", json_integer(1));
@@ -369,13 +369,13 @@ static json_t *meta(struct firefox *firefox)
 	return facts;
 }
 
-static json_t *libraries(struct subject *subject)
+static json_t *libraries(struct export_data *data)
 {
 	json_t *list = json_array();
-	vector_for_each(object, &subject->objects) {
-		const char *name = subject_text(subject, object_name(*object));
-		const char *path = subject_text(subject, object_path(*object));
-		const char *id = subject_build_id(subject, *object);
+	vector_for_each(object, &data->objects) {
+		const char *name = export_data_text(data, object_name(*object));
+		const char *path = export_data_text(data, object_path(*object));
+		const char *id = export_data_build_id(data, *object);
 		json_array_append_new(list,
 				      json_pack("{ss ss ss ss ss ss ss?}",
 						"name", name, "debugName", name,
@@ -389,7 +389,8 @@ static json_t *libraries(struct subject *subject)
 struct error *export_firefox(struct analysis *analysis, FILE *out)
 {
 	AUTO(firefox_deinit) struct firefox firefox = { 0 };
-	struct error *err = subject_init(&firefox.subject, analysis, PER_FRAME);
+	struct error *err =
+		export_data_init(&firefox.data, analysis, PER_FRAME);
 	if (err)
 		return err;
 	firefox.cpu_time = profile_find_metric(analysis->profile, "totalcpu");
@@ -398,7 +399,7 @@ struct error *export_firefox(struct analysis *analysis, FILE *out)
 		return error_new("nothing selected has any %s, and the Firefox "
 				 "Profiler refuses an empty profile; choose "
 				 "another metric with -sort, or select more",
-				 firefox.subject.weight->name);
+				 firefox.data.weight->name);
 	vector_sort(&firefox.samples, compare_samples);
 
 	// Threads are written one by one, to save memory.
@@ -409,7 +410,7 @@ struct error *export_firefox(struct analysis *analysis, FILE *out)
 	vector_for_each(text, &firefox.strings.strings)
 		json_array_append_new(strings, json_string(*text));
 	json_auto_t *rest = json_pack("{so so s{so}}", "meta", meta(&firefox),
-				      "libs", libraries(&firefox.subject),
+				      "libs", libraries(&firefox.data),
 				      "shared", "stringArray", strings);
 	json_dumpf(rest, out, DUMP_FLAGS | JSON_EMBED);
 	fputs("}\n", out);

@@ -6,7 +6,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/export/firefox.c \
 	analyzer/export/folded.c \
 	analyzer/export/pprof.c \
-	analyzer/export/subject.c analyzer/export/subject.h \
+	analyzer/export/export_data.c analyzer/export/export_data.h \
 	analyzer/export/svg.c
 
 EMBED_TEXT = analyzer/export/embed-text

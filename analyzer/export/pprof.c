@@ -1,7 +1,7 @@
 // pprof's profile.proto, gzipped: a sample for each stack and thread.
 #include "analyzer/export/export.h"
+#include "analyzer/export/export_data.h"
 #include "analyzer/export/gzip.h"
-#include "analyzer/export/subject.h"
 #include "analyzer/query/events.h"
 #include "common/base/activity.h"
 #include "common/base/string_table.h"
@@ -61,7 +61,7 @@ struct stack_in_thread {
 };
 
 struct pprof {
-	struct subject subject;
+	struct export_data data;
 	struct buffer out;
 	struct string_table strings;
 	struct index_map file_strings; // By the pointer to a site's file.
@@ -76,7 +76,7 @@ struct pprof {
 
 static void pprof_deinit(struct pprof *pprof)
 {
-	subject_deinit(&pprof->subject);
+	export_data_deinit(&pprof->data);
 	buffer_deinit(&pprof->out);
 	string_table_deinit(&pprof->strings);
 	index_map_deinit(&pprof->file_strings);
@@ -111,17 +111,17 @@ static void put_part(struct buffer *message, unsigned field,
 
 static void put_sample_types(struct pprof *pprof)
 {
-	vector_for_each(metric, &pprof->subject.metrics) {
+	vector_for_each(metric, &pprof->data.metrics) {
 		struct buffer type = { 0 };
 		const char *name =
-			subject_text(&pprof->subject, (*metric)->name);
+			export_data_text(&pprof->data, (*metric)->name);
 		put_string(pprof, &type, VALUE_TYPE_NAME, name);
 		put_string(pprof, &type, VALUE_TYPE_UNIT,
 			   (*metric)->unit == UNIT_NS	   ? "nanoseconds"
 			   : (*metric)->unit == UNIT_BYTES ? "bytes"
 							   : "count");
 		put_part(&pprof->out, PROFILE_SAMPLE_TYPE, &type);
-		if (*metric == pprof->subject.weight)
+		if (*metric == pprof->data.weight)
 			put_string(pprof, &pprof->out,
 				   PROFILE_DEFAULT_SAMPLE_TYPE, name);
 	}
@@ -130,16 +130,16 @@ static void put_sample_types(struct pprof *pprof)
 // A mapping of all addresses tells pprof that they are the file's own.
 static void put_mappings(struct pprof *pprof)
 {
-	struct subject *subject = &pprof->subject;
-	for (size_t i = 0; i < subject->objects.count; i++) {
-		const struct object *object = subject->objects.items[i];
+	struct export_data *data = &pprof->data;
+	for (size_t i = 0; i < data->objects.count; i++) {
+		const struct object *object = data->objects.items[i];
 		struct buffer mapping = { 0 };
 		put_number(&mapping, MAPPING_ID, i + 1);
 		put_number(&mapping, MAPPING_LIMIT, UINT64_MAX);
 		put_string(pprof, &mapping, MAPPING_FILE,
-			   subject_text(subject, object_path(object)));
+			   export_data_text(data, object_path(object)));
 		put_string(pprof, &mapping, MAPPING_BUILD_ID,
-			   subject_build_id(subject, object));
+			   export_data_build_id(data, object));
 		for (unsigned field = MAPPING_HAS_FUNCTIONS;
 		     field <= MAPPING_HAS_INLINE_FRAMES; field++)
 			put_number(&mapping, field, true);
@@ -152,7 +152,7 @@ static uint32_t file_string(struct pprof *pprof, const char *file)
 	uint32_t index = index_map_find(&pprof->file_strings, (uintptr_t)file);
 	if (index != INDEX_NONE)
 		return index;
-	const char *text = subject_text(&pprof->subject, file ?: "");
+	const char *text = export_data_text(&pprof->data, file ?: "");
 	return index_map_intern(&pprof->file_strings, (uintptr_t)file,
 				string_table_intern(&pprof->strings, text));
 }
@@ -160,11 +160,10 @@ static uint32_t file_string(struct pprof *pprof, const char *file)
 // pprof's lines have no file, so a function with lines in two files is two.
 static uint32_t function_id(struct pprof *pprof, uint32_t site)
 {
-	struct subject *subject = &pprof->subject;
-	uint32_t number = subject->function_of_site[site];
-	const struct named_function *named = &subject->functions.items[number];
-	uint32_t file =
-		file_string(pprof, subject->tree->sites.items[site].file);
+	struct export_data *data = &pprof->data;
+	uint32_t number = data->function_of_site[site];
+	const struct named_function *named = &data->functions.items[number];
+	uint32_t file = file_string(pprof, data->tree->sites.items[site].file);
 	uint32_t new_id = pprof->function_ids.count + 1;
 	uint32_t id = index_map_intern(&pprof->function_ids,
 				       (uint64_t)number << 32 | file, new_id);
@@ -176,7 +175,7 @@ static uint32_t function_id(struct pprof *pprof, uint32_t site)
 	put_string(pprof, &function, FUNCTION_NAME, named->name);
 	// Where the two are equal, pprof strips whatever is in <> or ().
 	const char *mangled =
-		subject_text(subject, named->function->names[NAME_MANGLED]);
+		export_data_text(data, named->function->names[NAME_MANGLED]);
 	if (strcmp(mangled, named->name) != 0)
 		put_string(pprof, &function, FUNCTION_SYSTEM_NAME, mangled);
 	put_number(&function, FUNCTION_FILE, file);
@@ -188,9 +187,9 @@ static uint32_t function_id(struct pprof *pprof, uint32_t site)
 // `node` is the innermost frame at its address; its site is the location's id.
 static void put_location(struct pprof *pprof, uint32_t node)
 {
-	const struct call_tree *tree = pprof->subject.tree;
+	const struct call_tree *tree = pprof->data.tree;
 	uint32_t site = tree->nodes.items[node].site;
-	uint32_t object = subject_function_at(&pprof->subject, node)->object;
+	uint32_t object = export_data_function_at(&pprof->data, node)->object;
 	struct buffer location = { 0 };
 	put_number(&location, LOCATION_ID, site);
 	if (object != INDEX_NONE)
@@ -210,7 +209,7 @@ static void put_location(struct pprof *pprof, uint32_t node)
 
 static struct buffer stack_locations(struct pprof *pprof, uint32_t leaf)
 {
-	const struct call_tree *tree = pprof->subject.tree;
+	const struct call_tree *tree = pprof->data.tree;
 	struct buffer ids = { 0 };
 	bool is_innermost = true;
 	for (uint32_t at = leaf; at; at = tree->nodes.items[at].parent) {
@@ -230,15 +229,15 @@ static void put_labels(struct pprof *pprof, struct buffer *sample,
 		       uint32_t index)
 {
 	static const char *const keys[] = { "thread", "tid", "pid" };
-	struct subject *subject = &pprof->subject;
+	struct export_data *data = &pprof->data;
 	const char **texts = pprof->thread_labels[index];
 	if (!texts[0]) {
-		const struct profile *profile = subject->profile;
+		const struct profile *profile = data->profile;
 		const struct thread *thread = &profile->threads.items[index];
-		texts[0] = subject_thread_name(subject, thread);
-		texts[1] = report_format(&subject->strings, "%u", thread->tid);
+		texts[0] = export_data_thread_name(data, thread);
+		texts[1] = report_format(&data->strings, "%u", thread->tid);
 		texts[2] = report_format(
-			&subject->strings, "%u",
+			&data->strings, "%u",
 			profile->processes.items[thread->process].pid);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
@@ -252,9 +251,9 @@ static void put_labels(struct pprof *pprof, struct buffer *sample,
 static void add_event(void *context, const struct event *event)
 {
 	struct pprof *pprof = context;
-	const struct subject *subject = &pprof->subject;
-	size_t width = subject->metrics.count;
-	uint32_t node = subject->tree->node_of_stack[event->stack];
+	const struct export_data *data = &pprof->data;
+	size_t width = data->metrics.count;
+	uint32_t node = data->tree->node_of_stack[event->stack];
 	size_t index = index_map_intern(&pprof->sample_indexes,
 					(uint64_t)node << 32 | event->thread,
 					pprof->samples.count);
@@ -266,12 +265,12 @@ static void add_event(void *context, const struct event *event)
 	}
 	for (size_t i = 0; i < width; i++)
 		pprof->values.items[index * width + i] +=
-			event->amounts[subject->metrics.items[i]->slot].value;
+			event->amounts[data->metrics.items[i]->slot].value;
 }
 
 static void put_samples(struct pprof *pprof)
 {
-	query_each_event(pprof->subject.query, add_event, pprof);
+	query_each_event(pprof->data.query, add_event, pprof);
 	const uint64_t *value = pprof->values.items;
 	vector_for_each(key, &pprof->samples) {
 		if (activity_must_stop())
@@ -279,7 +278,7 @@ static void put_samples(struct pprof *pprof)
 		struct buffer sample = { 0 };
 		struct buffer part = stack_locations(pprof, key->node);
 		put_part(&sample, SAMPLE_LOCATIONS, &part);
-		for (size_t i = 0; i < pprof->subject.metrics.count; i++)
+		for (size_t i = 0; i < pprof->data.metrics.count; i++)
 			buffer_varint(&part, *value++);
 		put_part(&sample, SAMPLE_VALUES, &part);
 		if (key->thread != INDEX_NONE)
@@ -291,11 +290,11 @@ static void put_samples(struct pprof *pprof)
 struct error *export_pprof(struct analysis *analysis, FILE *out)
 {
 	AUTO(pprof_deinit) struct pprof pprof = { 0 };
-	struct subject *subject = &pprof.subject;
-	struct error *err = subject_init(subject, analysis, PER_FRAME);
+	struct export_data *data = &pprof.data;
+	struct error *err = export_data_init(data, analysis, PER_FRAME);
 	if (err)
 		return err;
-	pprof.has_location = XCNEWVEC(bool, subject->tree->sites.count);
+	pprof.has_location = XCNEWVEC(bool, data->tree->sites.count);
 	pprof.thread_labels = xcalloc(analysis->profile->threads.count,
 				      sizeof(*pprof.thread_labels));
 	string_table_intern(&pprof.strings, "");
@@ -304,10 +303,10 @@ struct error *export_pprof(struct analysis *analysis, FILE *out)
 	put_mappings(&pprof);
 	put_samples(&pprof);
 	put_number(&pprof.out, PROFILE_TIME_NANOS,
-		   subject_start_date_ns(subject));
+		   export_data_start_date_ns(data));
 	put_number(&pprof.out, PROFILE_DURATION_NANOS,
-		   subject_duration_ns(subject));
-	vector_for_each(note, &subject->notes)
+		   export_data_duration_ns(data));
+	vector_for_each(note, &data->notes)
 		put_string(&pprof, &pprof.out, PROFILE_COMMENT, *note);
 	vector_for_each(text, &pprof.strings.strings) {
 		buffer_varint(&pprof.out, PROFILE_STRING << 3 | WIRE_SIZED);

@@ -4,7 +4,7 @@
 
 #include "analyzer/export/assets.h"
 #include "analyzer/export/export.h"
-#include "analyzer/export/subject.h"
+#include "analyzer/export/export_data.h"
 
 enum {
 	ROW_HEIGHT = 18,
@@ -12,7 +12,7 @@ enum {
 	MARGIN = 12,
 	NOTE_COLUMNS = 150,
 	// A frame is left out if the total is more than this many times it.
-	MAX_DILUTION = 10000,
+	MAX_FRAMES_ACROSS = 10000,
 };
 
 struct frame {
@@ -59,10 +59,10 @@ static int compare_frames(const void *first, const void *second)
 	return strcmp(a->name, b->name) ?: COMPARE(a->node, b->node);
 }
 
-static void add_children(const struct subject *subject, struct frames *frames,
+static void add_children(const struct export_data *data, struct frames *frames,
 			 struct frame parent)
 {
-	const struct call_tree *tree = subject->tree;
+	const struct call_tree *tree = data->tree;
 	struct frames children = { 0 };
 	for (uint32_t node = tree->nodes.items[parent.node].first_child;
 	     node != INDEX_NONE; node = tree->nodes.items[node].next_sibling)
@@ -71,36 +71,34 @@ static void add_children(const struct subject *subject, struct frames *frames,
 			(struct frame){
 				.node = node,
 				.depth = parent.depth + 1,
-				.weight =
-					node_total(tree,
-						   node)[subject->weight->slot]
-						.value,
-				.name = subject_function_at(subject, node)
+				.weight = node_total(tree,
+						     node)[data->weight->slot]
+						  .value,
+				.name = export_data_function_at(data, node)
 						->name,
 			});
 	vector_sort(&children, compare_frames);
 	vector_for_each(child, &children) {
 		child->start = parent.start;
 		parent.start += child->weight;
-		if (child->weight > frames->items[0].weight / MAX_DILUTION)
+		if (child->weight > frames->items[0].weight / MAX_FRAMES_ACROSS)
 			vector_push(frames, *child);
 	}
 	vector_deinit(&children);
 }
 
 // Row by row, from the root.
-static struct frames lay_out(const struct subject *subject)
+static struct frames lay_out(const struct export_data *data)
 {
 	struct frames frames = { 0 };
-	vector_push(&frames,
-		    (struct frame){
-			    .weight = node_total(subject->tree,
-						 0)[subject->weight->slot]
-					      .value,
-			    .name = subject->functions.items[0].name,
-		    });
+	vector_push(&frames, (struct frame){
+				     .weight = node_total(data->tree,
+							  0)[data->weight->slot]
+						       .value,
+				     .name = data->functions.items[0].name,
+			     });
 	for (size_t i = 0; i < frames.count; i++)
-		add_children(subject, &frames, frames.items[i]);
+		add_children(data, &frames, frames.items[i]);
 	return frames;
 }
 
@@ -122,11 +120,11 @@ static void put_fill(FILE *out, const struct named_function *named)
 }
 
 // An inner <svg> clips its text, at any width of the picture.
-static void put_frame(FILE *out, const struct subject *subject,
+static void put_frame(FILE *out, const struct export_data *data,
 		      const struct frame *frame, uint64_t total, size_t y)
 {
 	const struct named_function *named =
-		subject_function_at(subject, frame->node);
+		export_data_function_at(data, frame->node);
 	double percent = 100 / (double)MAX(total, 1);
 	fprintf(out,
 		"<svg class=\"frame\" x=\"%.4f%%\" y=\"%zu\" width=\"%.4f%%\" "
@@ -137,7 +135,7 @@ static void put_frame(FILE *out, const struct subject *subject,
 		frame->weight);
 	put_string(out, named->name);
 	fputs(" (", out);
-	put_weight(out, subject->weight, frame->weight);
+	put_weight(out, data->weight, frame->weight);
 	fprintf(out,
 		", %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" "
 		"fill=\"",
@@ -158,9 +156,9 @@ static size_t line_length(const char *text)
 }
 
 // Returns the y after them. With no `out`, only measures.
-static size_t put_notes(FILE *out, const struct subject *subject, size_t y)
+static size_t put_notes(FILE *out, const struct export_data *data, size_t y)
 {
-	vector_for_each(note, &subject->notes) {
+	vector_for_each(note, &data->notes) {
 		for (const char *rest = *note; *rest; y += ROW_HEIGHT) {
 			size_t length = line_length(rest);
 			if (out) {
@@ -178,18 +176,18 @@ static size_t put_notes(FILE *out, const struct subject *subject, size_t y)
 	return y;
 }
 
-static void put_heading(FILE *out, struct subject *subject, uint64_t total)
+static void put_heading(FILE *out, struct export_data *data, uint64_t total)
 {
 	fprintf(out,
 		"<rect id=\"ground\" width=\"100%%\" height=\"100%%\" "
 		"fill=\"white\"/>\n<text id=\"heading\" x=\"%d\" y=\"24\">",
 		MARGIN);
-	put_string(out, subject->command);
+	put_string(out, data->command);
 	fprintf(out, "</text>\n<text class=\"note\" x=\"%d\" y=\"44\">",
 		MARGIN);
-	put_string(out, subject_text(subject, subject->weight->title));
+	put_string(out, export_data_text(data, data->weight->title));
 	fputs(": ", out);
-	put_weight(out, subject->weight, total);
+	put_weight(out, data->weight, total);
 	fputs("</text>\n<text id=\"search\" x=\"99%\" y=\"44\" "
 	      "text-anchor=\"end\"/>\n",
 	      out);
@@ -197,11 +195,11 @@ static void put_heading(FILE *out, struct subject *subject, uint64_t total)
 
 struct error *export_svg(struct analysis *analysis, FILE *out)
 {
-	AUTO(subject_deinit) struct subject subject = { 0 };
-	struct error *err = subject_init(&subject, analysis, PER_FUNCTION);
+	AUTO(export_data_deinit) struct export_data data = { 0 };
+	struct error *err = export_data_init(&data, analysis, PER_FUNCTION);
 	if (err)
 		return err;
-	struct frames frames = lay_out(&subject);
+	struct frames frames = lay_out(&data);
 	uint64_t total = frames.items[0].weight;
 	size_t rows = frames.items[frames.count - 1].depth + 1;
 	size_t bottom = HEADING_HEIGHT + rows * ROW_HEIGHT;
@@ -210,14 +208,14 @@ struct error *export_svg(struct analysis *analysis, FILE *out)
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"1200\" "
 		"height=\"%zu\">\n<style>\n%s</style>\n",
-		put_notes(NULL, &subject, bottom) + MARGIN, svg_style);
-	put_heading(out, &subject, total);
+		put_notes(NULL, &data, bottom) + MARGIN, svg_style);
+	put_heading(out, &data, total);
 	fputs("<svg x=\"1%\" width=\"98%\">\n", out);
 	vector_for_each(frame, &frames)
-		put_frame(out, &subject, frame, total,
+		put_frame(out, &data, frame, total,
 			  bottom - (size_t)(frame->depth + 1) * ROW_HEIGHT);
 	fputs("</svg>\n", out);
-	put_notes(out, &subject, bottom);
+	put_notes(out, &data, bottom);
 	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_script);
 	vector_deinit(&frames);
 	return NULL;

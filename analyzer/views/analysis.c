@@ -58,9 +58,8 @@ bool analysis_has_selection(const struct analysis *analysis)
 	return false;
 }
 
-static void note_event(void *seen, const struct event *event)
+static void note_event(void *seen, UNUSED const struct event *event)
 {
-	(void)event;
 	*(bool *)seen = true;
 }
 

@@ -101,7 +101,7 @@ struct column metric_column(struct cost_table *table,
 		.heading = metric->title,
 		.brief_heading = brief_title(report, metric),
 		.flavor = aspect_flavor(choice.aspect),
-		.unit = metric->unit == UNIT_NS ? "sec." : NULL,
+		.unit = metric_column_unit(metric),
 		.hides_value = !choice.shows_value,
 		.shows_percent = choice.shows_percent,
 	};

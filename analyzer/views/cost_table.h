@@ -43,6 +43,11 @@ void cost_table_add_title(struct cost_table *table, const char *subject);
 struct cell *cost_table_add_row(struct cost_table *table, struct row row,
 				const struct costs *costs);
 
+static inline const char *metric_column_unit(const struct metric *metric)
+{
+	return metric->unit == UNIT_NS ? "sec." : NULL;
+}
+
 struct column metric_column(struct cost_table *table,
 			    struct metric_choice choice);
 

@@ -10,6 +10,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/views/site_table.c analyzer/views/site_table.h
 
 libanalyzer_a_SOURCES += \
+	analyzer/views/code/call_blocks.h \
 	analyzer/views/code/callers_view.c \
 	analyzer/views/code/commands.h \
 	analyzer/views/code/disassembly_view.c \

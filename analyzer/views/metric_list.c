@@ -345,9 +345,8 @@ static void list_choice(struct report *report, struct metric_choice choice,
 	cells[2] = cell_text(units[choice.metric->unit]);
 }
 
-struct error *command_metric_list(struct analysis *analysis, char **args)
+struct error *command_metric_list(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	AUTO(report_deinit) struct report report = { .name = "metric_list" };
 	static const char *const keys[] = { "name", "title", "unit" };
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)

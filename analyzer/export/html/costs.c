@@ -14,7 +14,7 @@ enum {
 uint32_t *payload_add_tree(struct buffer *columns, const struct call_tree *tree)
 {
 	struct buffer shape = { 0 }, new_sites = { 0 };
-	AUTO(index_map_deinit) struct index_map ranks = { 0 };
+	AUTO(index_map_deinit) struct index_map callee_indexes = { 0 };
 	AUTO_FREE uint32_t *callee_counts =
 		XCNEWVEC(uint32_t, tree->sites.count);
 	uint32_t *places = XCNEWVEC(uint32_t, tree->nodes.count);
@@ -24,15 +24,15 @@ uint32_t *payload_add_tree(struct buffer *columns, const struct call_tree *tree)
 			continue;
 		const struct call_node *node = &tree->nodes.items[walk.node];
 		uint32_t caller = tree->nodes.items[node->parent].site;
-		uint64_t rank = index_map_intern(
-			&ranks, (uint64_t)caller << 32 | node->site,
+		uint64_t callee = index_map_intern(
+			&callee_indexes, (uint64_t)caller << 32 | node->site,
 			callee_counts[caller]);
-		if (rank == callee_counts[caller]) {
+		if (callee == callee_counts[caller]) {
 			callee_counts[caller]++;
 			buffer_varint(&new_sites, node->site);
 		}
 		buffer_varint(&shape,
-			      rank << 2 |
+			      callee << 2 |
 				      (node->first_child != INDEX_NONE) << 1 |
 				      (node->next_sibling != INDEX_NONE));
 		places[walk.node] = ++place;
@@ -50,7 +50,7 @@ struct cost_cell {
 };
 
 struct grid {
-	const struct subject *subject;
+	const struct export_data *data;
 	uint32_t *places;
 	uint64_t end_ns, tick_ns, tick_count;
 	struct index_map cell_indexes;
@@ -78,8 +78,8 @@ static uint64_t choose_tick_ns(uint64_t end_ns)
 static void add_event(void *context, const struct event *event)
 {
 	struct grid *grid = context;
-	const struct subject *subject = grid->subject;
-	const struct profile *profile = subject->profile;
+	const struct export_data *data = grid->data;
+	const struct profile *profile = data->profile;
 	bool is_placed =
 		event->thread != INDEX_NONE && event->time_ns != TIME_NONE;
 	uint64_t lane = is_placed
@@ -87,8 +87,7 @@ static void add_event(void *context, const struct event *event)
 				: profile->threads.count +
 					  profile->runs.items[event->run].input;
 	uint64_t tick = is_placed ? event->time_ns / grid->tick_ns : 0;
-	uint64_t place =
-		grid->places[subject->tree->node_of_stack[event->stack]];
+	uint64_t place = grid->places[data->tree->node_of_stack[event->stack]];
 	uint64_t key = place << 32 | (lane * grid->tick_count + tick);
 
 	size_t index =
@@ -96,12 +95,12 @@ static void add_event(void *context, const struct event *event)
 	if (index == grid->cells.count) {
 		vector_push(&grid->cells,
 			    (struct cost_cell){ key, grid->values.count });
-		for (size_t i = 0; i < subject->metrics.count; i++)
+		for (size_t i = 0; i < data->metrics.count; i++)
 			vector_push(&grid->values, 0);
 	}
 	uint64_t *values =
 		grid->values.items + grid->cells.items[index].first_value;
-	vector_for_each(metric, &subject->metrics)
+	vector_for_each(metric, &data->metrics)
 		*values++ += event->amounts[(*metric)->slot].value;
 }
 
@@ -150,11 +149,10 @@ static void add_cells(struct buffer *columns, const struct grid *grid)
 		buffer_varint(&steps, step);
 		buffer_varint(&positions, step ? (uint32_t)cell->key
 					       : cell->key - previous);
-		buffer_varint(
-			&codes,
-			palette_code(&palette,
-				     grid->values.items + cell->first_value,
-				     grid->subject->metrics.count));
+		buffer_varint(&codes, palette_code(&palette,
+						   grid->values.items +
+							   cell->first_value,
+						   grid->data->metrics.count));
 		previous = cell->key;
 	}
 	payload_add(columns, &steps);
@@ -165,9 +163,9 @@ static void add_cells(struct buffer *columns, const struct grid *grid)
 	vector_deinit(&palette.rows);
 }
 
-static json_t *describe_lanes(struct subject *subject)
+static json_t *describe_lanes(struct export_data *data)
 {
-	const struct profile *profile = subject->profile;
+	const struct profile *profile = data->profile;
 	json_t *lanes = json_array();
 	vector_for_each(thread, &profile->threads) {
 		const struct process *process =
@@ -175,7 +173,7 @@ static json_t *describe_lanes(struct subject *subject)
 		json_array_append_new(
 			lanes,
 			json_pack("{ss si si}", "name",
-				  subject_thread_name(subject, thread), "tid",
+				  export_data_thread_name(data, thread), "tid",
 				  thread->tid, "input",
 				  profile->runs.items[process->run].input));
 	}
@@ -187,23 +185,23 @@ static json_t *describe_lanes(struct subject *subject)
 }
 
 void payload_add_costs(struct buffer *columns, json_t *head,
-		       struct subject *subject)
+		       struct export_data *data)
 {
-	AUTO_FREE uint32_t *places = payload_add_tree(columns, subject->tree);
-	struct grid grid = { .subject = subject,
+	AUTO_FREE uint32_t *places = payload_add_tree(columns, data->tree);
+	struct grid grid = { .data = data,
 			     .places = places,
-			     .end_ns = subject_duration_ns(subject) };
-	query_each_event(subject->query, find_end, &grid);
+			     .end_ns = export_data_duration_ns(data) };
+	query_each_event(data->query, find_end, &grid);
 	grid.tick_ns = choose_tick_ns(grid.end_ns);
 	grid.tick_count = grid.end_ns / grid.tick_ns + 1;
-	query_each_event(subject->query, add_event, &grid);
+	query_each_event(data->query, add_event, &grid);
 	index_map_deinit(&grid.cell_indexes);
 	vector_sort(&grid.cells, compare_cells);
 	add_cells(columns, &grid);
 	vector_deinit(&grid.cells);
 	vector_deinit(&grid.values);
 
-	json_object_set_new(head, "lanes", describe_lanes(subject));
+	json_object_set_new(head, "lanes", describe_lanes(data));
 	json_object_set_new(head, "tickNs", json_real((double)grid.tick_ns));
 	json_object_set_new(head, "tickCount",
 			    json_integer((json_int_t)grid.tick_count));

@@ -43,8 +43,8 @@ static uint32_t *add_matched_tree(struct buffer *columns, json_t *facts,
 				  const struct analysis *analysis,
 				  const struct call_tree *tree)
 {
-	AUTO(subject_deinit) struct subject matched = { 0 };
-	subject_name_tree(&matched, analysis, tree);
+	AUTO(export_data_deinit) struct export_data matched = { 0 };
+	export_data_name_tree(&matched, analysis, tree);
 	json_object_set_new(facts, "functions", payload_functions(&matched));
 	json_t *functions = json_array();
 	for (size_t i = 0; i < tree->sites.count; i++)
@@ -61,16 +61,16 @@ static uint32_t *add_matched_tree(struct buffer *columns, json_t *facts,
 
 struct error *payload_add_comparison(struct buffer *columns, json_t *head,
 				     const struct analysis *analysis,
-				     const struct subject *subject)
+				     const struct export_data *data)
 {
 	json_t *changes = json_array();
 	json_t *facts = json_pack("{so}", "changes", changes);
 	json_object_set_new(head, "comparison", facts);
 	AUTO_FREE uint32_t *node_at = NULL;
-	vector_for_each(metric, &subject->metrics) {
+	vector_for_each(metric, &data->metrics) {
 		struct comparison *comparison;
 		struct error *err = comparison_create(
-			subject->query,
+			data->query,
 			(struct comparison_options){
 				.granularity = PER_FUNCTION,
 				.metric = *metric,

@@ -6,10 +6,10 @@
 #include "analyzer/views/run_facts.h"
 #include "common/safe/recording/manifest.h"
 
-json_t *payload_functions(struct subject *subject)
+json_t *payload_functions(struct export_data *data)
 {
 	json_t *rows = json_array();
-	vector_for_each(named, &subject->functions) {
+	vector_for_each(named, &data->functions) {
 		const struct object *object = named->function->object;
 		json_array_append_new(
 			rows,
@@ -17,19 +17,19 @@ json_t *payload_functions(struct subject *subject)
 				  named->brief_name == named->name
 					  ? NULL
 					  : named->brief_name,
-				  object ? subject_text(subject,
-							object_name(object))
+				  object ? export_data_text(data,
+							    object_name(object))
 					 : "",
 				  function_code_kind(named->function)));
 	}
 	return rows;
 }
 
-static json_t *describe_metrics(struct subject *subject)
+static json_t *describe_metrics(struct export_data *data)
 {
-	const struct profile *profile = subject->profile;
+	const struct profile *profile = data->profile;
 	json_t *list = json_array();
-	vector_for_each(metric, &subject->metrics) {
+	vector_for_each(metric, &data->metrics) {
 		json_t *inputs = json_array(); // Those that measured it.
 		for (uint32_t run = 0; run < profile->runs.count; run++)
 			if (profile_run_measured(profile, run, *metric))
@@ -39,51 +39,53 @@ static json_t *describe_metrics(struct subject *subject)
 							     .input));
 		json_array_append_new(
 			list,
-			json_pack(
-				"{ss ss ss sb so}", "name",
-				subject_text(subject, (*metric)->name), "title",
-				subject_text(subject, (*metric)->title), "unit",
-				(*metric)->unit == UNIT_NS	? "ns"
-				: (*metric)->unit == UNIT_BYTES ? "bytes"
-								: "count",
-				"isDefault", *metric == subject->weight,
-				"inputs", inputs));
+			json_pack("{ss ss ss sb so}", "name",
+				  export_data_text(data, (*metric)->name),
+				  "title",
+				  export_data_text(data, (*metric)->title),
+				  "unit",
+				  (*metric)->unit == UNIT_NS	  ? "ns"
+				  : (*metric)->unit == UNIT_BYTES ? "bytes"
+								  : "count",
+				  "isDefault", *metric == data->weight,
+				  "inputs", inputs));
 	}
 	return list;
 }
 
 // The page cannot evaluate formulas, so it gets each function's exclusive
 // value over the whole profile.
-static json_t *describe_formulas(struct subject *subject)
+static json_t *describe_formulas(struct export_data *data)
 {
-	const struct call_tree *tree = subject->tree;
+	const struct call_tree *tree = data->tree;
 	size_t slots = tree->slot_count;
 	AUTO_FREE struct amount *sums =
-		XCNEWVEC(struct amount, subject->functions.count * slots);
+		XCNEWVEC(struct amount, data->functions.count * slots);
 	for (size_t site = 0; site < tree->sites.count; site++)
-		amounts_add(sums + subject->function_of_site[site] * slots,
+		amounts_add(sums + data->function_of_site[site] * slots,
 			    site_exclusive(tree, site), slots);
 	json_t *list = json_array();
-	vector_for_each(metric, &subject->profile->metrics) {
+	vector_for_each(metric, &data->profile->metrics) {
 		if (!(*metric)->formula)
 			continue;
 		json_t *values = json_array();
-		for (size_t i = 0; i < subject->functions.count; i++)
+		for (size_t i = 0; i < data->functions.count; i++)
 			json_array_append_new(
 				values, json_real(metric_value(
 						*metric, sums + i * slots))
 						?: json_null());
 		json_array_append_new(
-			list, json_pack("{ss so}", "title",
-					subject_text(subject, (*metric)->title),
-					"values", values));
+			list,
+			json_pack("{ss so}", "title",
+				  export_data_text(data, (*metric)->title),
+				  "values", values));
 	}
 	return list;
 }
 
-static json_t *describe_run(struct subject *subject, const struct run *run)
+static json_t *describe_run(struct export_data *data, const struct run *run)
 {
-	struct report *strings = &subject->strings;
+	struct report *strings = &data->strings;
 	const struct experiment *experiment = run->experiment;
 	const struct fact facts[] = {
 		{ "Command", run_command(strings, run) },
@@ -97,10 +99,10 @@ static json_t *describe_run(struct subject *subject, const struct run *run)
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
 		if (facts[i].value)
 			json_object_set_new(known, facts[i].key,
-					    json_string(subject_text(
-						    subject, facts[i].value)));
+					    json_string(export_data_text(
+						    data, facts[i].value)));
 	return json_pack("{ss si so sf sf sf sf so}", "path",
-			 subject_text(subject, experiment->path), "input",
+			 export_data_text(data, experiment->path), "input",
 			 run->input, "facts", known, "samples",
 			 (double)run->samples, "completeStacks",
 			 (double)run->complete_stacks, "lostSamples",
@@ -111,39 +113,37 @@ static json_t *describe_run(struct subject *subject, const struct run *run)
 					   : json_null());
 }
 
-static json_t *describe(struct subject *subject)
+static json_t *describe(struct export_data *data)
 {
 	json_t *runs = json_array(), *inputs = json_array();
 	json_t *notes = json_array();
-	vector_for_each(run, &subject->profile->runs)
-		json_array_append_new(runs, describe_run(subject, run));
-	vector_for_each(input, &subject->profile->inputs)
+	vector_for_each(run, &data->profile->runs)
+		json_array_append_new(runs, describe_run(data, run));
+	vector_for_each(input, &data->profile->inputs)
 		json_array_append_new(
-			inputs, json_string(subject_text(subject, *input)));
-	vector_for_each(note, &subject->notes)
+			inputs, json_string(export_data_text(data, *input)));
+	vector_for_each(note, &data->notes)
 		json_array_append_new(notes, json_string(*note));
-	json_t *head =
-		json_pack("{so so so so so so}", "runs", runs, "inputs", inputs,
-			  "notes", notes, "metrics", describe_metrics(subject),
-			  "formulas", describe_formulas(subject), "functions",
-			  payload_functions(subject));
-	payload_set_sources(head, subject);
+	json_t *head = json_pack(
+		"{so so so so so so}", "runs", runs, "inputs", inputs, "notes",
+		notes, "metrics", describe_metrics(data), "formulas",
+		describe_formulas(data), "functions", payload_functions(data));
+	payload_set_sources(head, data);
 	return head;
 }
 
 static struct error *make_payload(struct analysis *analysis,
 				  struct buffer *payload)
 {
-	AUTO(subject_deinit) struct subject subject = { 0 };
-	struct error *err = subject_init(&subject, analysis, PER_LINE);
+	AUTO(export_data_deinit) struct export_data data = { 0 };
+	struct error *err = export_data_init(&data, analysis, PER_LINE);
 	if (err)
 		return err;
-	json_auto_t *head = describe(&subject);
+	json_auto_t *head = describe(&data);
 	AUTO(buffer_deinit) struct buffer columns = { 0 };
-	payload_add_costs(&columns, head, &subject);
+	payload_add_costs(&columns, head, &data);
 	if (analysis->profile->inputs.count == 2)
-		err = payload_add_comparison(&columns, head, analysis,
-					     &subject);
+		err = payload_add_comparison(&columns, head, analysis, &data);
 	if (err)
 		return err;
 

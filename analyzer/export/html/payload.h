@@ -8,8 +8,8 @@
 
 #include <jansson.h>
 
+#include "analyzer/export/export_data.h"
 #include "analyzer/export/gzip.h"
-#include "analyzer/export/subject.h"
 
 // Consumes `section`.
 static inline void payload_add(struct buffer *columns, struct buffer *section)
@@ -26,17 +26,17 @@ uint32_t *payload_add_tree(struct buffer *columns,
 // Adds the tree, and the costs by stack, thread and moment; describes them in
 // `head`.
 void payload_add_costs(struct buffer *columns, json_t *head,
-		       struct subject *subject);
+		       struct export_data *data);
 
 // Adds the matched tree of two inputs, and each side's values.
 struct error *payload_add_comparison(struct buffer *columns, json_t *head,
 				     const struct analysis *analysis,
-				     const struct subject *subject);
+				     const struct export_data *data);
 
 // The functions, as rows.
-json_t *payload_functions(struct subject *subject);
+json_t *payload_functions(struct export_data *data);
 
 // Sets "sites", and "files" with the text around the lines that have a cost.
-void payload_set_sources(json_t *head, struct subject *subject);
+void payload_set_sources(json_t *head, struct export_data *data);
 
 #endif

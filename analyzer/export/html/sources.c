@@ -60,7 +60,7 @@ static json_t *excerpts(const struct used_file *used,
 	return rows;
 }
 
-static json_t *describe_file(struct subject *subject,
+static json_t *describe_file(struct export_data *data,
 			     const struct used_file *used, size_t *bytes_left)
 {
 	AUTO(source_file_deinit) struct source_file file = { 0 };
@@ -69,13 +69,13 @@ static json_t *describe_file(struct subject *subject,
 			    : error_new("the text was left out to keep the "
 					"report small; -source shows it");
 	const char *remark =
-		err		? subject_text(subject, error_message(err))
+		err		? export_data_text(data, error_message(err))
 		: file.is_newer ? "the file is newer than the binary, so its "
 				  "lines may have moved"
 				: NULL;
 	error_destroy(err);
 	return json_pack("{ss ss? so}", "path",
-			 subject_text(subject, used->path), "remark", remark,
+			 export_data_text(data, used->path), "remark", remark,
 			 "text", excerpts(used, &file, bytes_left));
 }
 
@@ -87,9 +87,9 @@ static int compare_weights(const void *first, const void *second)
 
 // Returns the index of the site's file, or -1.
 static int use_line(struct used_files *files, struct string_table *paths,
-		    const struct subject *subject, uint32_t index)
+		    const struct export_data *data, uint32_t index)
 {
-	const struct site *site = &subject->tree->sites.items[index];
+	const struct site *site = &data->tree->sites.items[index];
 	if (!site->file || !site->line)
 		return -1;
 	uint32_t number = string_table_intern(paths, site->file);
@@ -100,22 +100,21 @@ static int use_line(struct used_files *files, struct string_table *paths,
 					   .object = site->function->object });
 	struct used_file *used = &files->items[number];
 	used->weight +=
-		site_exclusive(subject->tree, index)[subject->weight->slot]
-			.value;
+		site_exclusive(data->tree, index)[data->weight->slot].value;
 	vector_push(&used->lines, site->line);
 	return (int)number;
 }
 
-void payload_set_sources(json_t *head, struct subject *subject)
+void payload_set_sources(json_t *head, struct export_data *data)
 {
 	struct used_files files = { 0 };
 	AUTO(string_table_deinit) struct string_table paths = { 0 };
 	json_t *sites = json_array(), *list = json_array();
-	for (size_t i = 0; i < subject->tree->sites.count; i++)
+	for (size_t i = 0; i < data->tree->sites.count; i++)
 		json_array_append_new(
-			sites, json_pack("[iii]", subject->function_of_site[i],
-					 use_line(&files, &paths, subject, i),
-					 subject->tree->sites.items[i].line));
+			sites, json_pack("[iii]", data->function_of_site[i],
+					 use_line(&files, &paths, data, i),
+					 data->tree->sites.items[i].line));
 	while (json_array_size(list) < files.count)
 		json_array_append_new(list, json_null());
 
@@ -123,7 +122,7 @@ void payload_set_sources(json_t *head, struct subject *subject)
 	vector_sort(&files, compare_weights);
 	vector_for_each(used, &files) {
 		json_array_set_new(list, used->index,
-				   describe_file(subject, used, &bytes_left));
+				   describe_file(data, used, &bytes_left));
 		vector_deinit(&used->lines);
 	}
 	vector_deinit(&files);

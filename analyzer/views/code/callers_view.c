@@ -1,9 +1,10 @@
 // Callers and callees: of every function, or of one call path, the fragment.
 #include "analyzer/query/callers.h"
+#include "analyzer/views/code/call_blocks.h"
 #include "analyzer/views/code/commands.h"
 #include "analyzer/views/site_table.h"
 
-static const char *const lists[] = { "callers", "callees", NULL };
+const char *const call_lists[] = { "callers", "callees", NULL };
 
 struct panels {
 	struct site_table table;
@@ -22,7 +23,7 @@ static void panels_init(struct panels *panels, struct analysis *analysis,
 			query_tree(analysis->query, PER_FUNCTION),
 			PER_FUNCTION);
 	struct report *report = &panels->table.costs.report;
-	report->lists = lists;
+	report->lists = call_lists;
 	if (panels->is_flat) {
 		report_add_column(report,
 				  (struct column){ .key = "relation",
@@ -47,9 +48,7 @@ static void add_row(struct panels *panels, struct row row, uint32_t site,
 	if (!panels->is_flat)
 		return;
 	cells += panels->table.costs.report.columns.count - 2;
-	cells[0] = cell_text(!row.list		    ? "self"
-			     : row.list == lists[0] ? "caller"
-						    : "callee");
+	cells[0] = relation_cell(row);
 	cells[1] = cell_text(panels->subject);
 }
 
@@ -91,18 +90,16 @@ static void add_block(struct panels *panels, uint32_t site,
 		      const struct call_panel *panel)
 {
 	struct costs costs = own_costs(panels, site, panel);
-	if (panels->block++)
-		report_add_row(&panels->table.costs.report,
-			       (struct row){ .kind = ROW_GAP });
+	start_block(&panels->table.costs.report, &panels->block);
 	panels->subject = costs.name;
-	add_neighbours(panels, lists[0], &panel->callers, panel->inclusive);
+	add_neighbours(panels, CALLERS_LIST, &panel->callers, panel->inclusive);
 	add_row(panels, (struct row){ .starred = true }, site, costs);
-	add_neighbours(panels, lists[1], &panel->callees, panel->inclusive);
+	add_neighbours(panels, CALLEES_LIST, &panel->callees, panel->inclusive);
 }
 
-struct error *command_callers_callees(struct analysis *analysis, char **args)
+struct error *command_callers_callees(struct analysis *analysis,
+				      UNUSED char **args)
 {
-	(void)args;
 	AUTO(panels_deinit) struct panels panels;
 	panels_init(&panels, analysis, "callers-callees");
 	const struct call_tree *tree = panels.table.labeller.tree;
@@ -153,7 +150,7 @@ static void add_fragment(struct panels *panels, const uint32_t *sites,
 	struct call_panel *panel =
 		call_panel_of_path(panels->table.labeller.tree, sites, length);
 	add_rule(panels, panel->callers.count ? "Callers" : "No Callers");
-	add_neighbours(panels, lists[0], &panel->callers, panel->inclusive);
+	add_neighbours(panels, CALLERS_LIST, &panel->callers, panel->inclusive);
 
 	add_rule(panels, "Stack Fragment");
 	for (size_t i = 0; i + 1 < length; i++)
@@ -165,7 +162,7 @@ static void add_fragment(struct panels *panels, const uint32_t *sites,
 	add_row(panels, (struct row){ 0 }, sites[length - 1], costs);
 
 	add_rule(panels, panel->callees.count ? "Callees" : "No Callees");
-	add_neighbours(panels, lists[1], &panel->callees, panel->inclusive);
+	add_neighbours(panels, CALLEES_LIST, &panel->callees, panel->inclusive);
 	call_panels_destroy(panel, 1);
 }
 
@@ -237,14 +234,12 @@ static struct error *remove_function(struct analysis *analysis, size_t index)
 	return print_fragment(analysis);
 }
 
-struct error *command_crmfirst(struct analysis *analysis, char **args)
+struct error *command_crmfirst(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	return remove_function(analysis, 0);
 }
 
-struct error *command_crmlast(struct analysis *analysis, char **args)
+struct error *command_crmlast(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	return remove_function(analysis, analysis->fragment.count - 1);
 }

@@ -41,21 +41,25 @@ static void find_files(const struct call_tree *tree, const char *name,
 	vector_sort(ret, compare_files);
 }
 
-static struct error *choose_file(struct listing *listing,
-				 const struct site_list *files, char **args)
+struct error *tree_find_file(const struct call_tree *tree, char **args,
+			     const struct site **ret)
 {
-	size_t choice = files->count == 1;
+	AUTO(site_list_deinit) struct site_list files = { 0 };
+	find_files(tree, args[0], &files);
+	*ret = NULL;
+	if (!files.count)
+		return NULL;
+	size_t choice = files.count == 1;
 	if (args[1] && !number_parse(args[1], &choice))
 		choice = 0;
-	if (choice >= 1 && choice <= files->count) {
-		listing->file = files->items[choice - 1]->file;
-		listing->object = files->items[choice - 1]->function->object;
+	if (choice >= 1 && choice <= files.count) {
+		*ret = files.items[choice - 1];
 		return NULL;
 	}
 	AUTO_FREE char *list = xstrdup("");
-	for (size_t i = 0; i < files->count; i++) {
+	for (size_t i = 0; i < files.count; i++) {
 		AUTO_FREE char *row =
-			xasprintf("\n  %zu) %s", i + 1, files->items[i]->file);
+			xasprintf("\n  %zu) %s", i + 1, files.items[i]->file);
 		list = reconcat(list, list, row, NULL);
 	}
 	return error_new("add one of these numbers after '%s':%s", args[0],
@@ -100,10 +104,13 @@ struct error *listing_init(struct listing *listing, struct analysis *analysis,
 	listing->table.report.keeps_long_names = true;
 	listing->hot_column = listing_add_key(listing, "hot");
 
-	AUTO(site_list_deinit) struct site_list files = { 0 };
-	find_files(listing->tree, args[0], &files);
-	return files.count ? choose_file(listing, &files, args)
-			   : choose_function(listing, args);
+	const struct site *in_file;
+	struct error *err = tree_find_file(listing->tree, args, &in_file);
+	if (err || !in_file)
+		return err ?: choose_function(listing, args);
+	listing->file = in_file->file;
+	listing->object = in_file->function->object;
+	return NULL;
 }
 
 void listing_deinit(struct listing *listing)

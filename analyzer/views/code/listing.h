@@ -33,6 +33,11 @@ struct error *listing_init(struct listing *listing, struct analysis *analysis,
 			   char **args, const char *report_name);
 void listing_deinit(struct listing *listing);
 
+// Finds a site in the file whose path ends in args[0], or sets `*ret` to NULL.
+// Where several files match, the error lists them, and args[1] picks one.
+struct error *tree_find_file(const struct call_tree *tree, char **args,
+			     const struct site **ret);
+
 static inline bool site_is_in_file(const struct site *site, const char *file)
 {
 	return site->file && file && strcmp(site->file, file) == 0;

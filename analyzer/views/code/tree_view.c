@@ -81,16 +81,14 @@ static struct error *print_tree(struct analysis *analysis,
 	return analysis_print(analysis, report);
 }
 
-struct error *command_calltree(struct analysis *analysis, char **args)
+struct error *command_calltree(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	return print_tree(analysis, query_tree(analysis->query, PER_FUNCTION),
 			  "calltree", "Functions Call Tree");
 }
 
-struct error *command_bottomup(struct analysis *analysis, char **args)
+struct error *command_bottomup(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	const struct call_tree *top_down =
 		query_tree(analysis->query, PER_FUNCTION);
 	struct stack_depths depths = call_tree_depths(top_down);

@@ -1,8 +1,7 @@
 // Callers and callees, compared.
+#include "analyzer/views/code/call_blocks.h"
 #include "analyzer/views/compare/commands.h"
 #include "analyzer/views/compare/compare_table.h"
-
-static const char *const lists[] = { "callers", "callees", NULL };
 
 struct compared_panels {
 	struct compare_table table;
@@ -23,7 +22,7 @@ static struct error *panels_init(struct compared_panels *panels,
 		return err;
 	compare_table_add_heading(&panels->table, "Callers and callees");
 	struct report *report = &panels->table.costs.report;
-	report->lists = lists;
+	report->lists = call_lists;
 	panels->is_flat = analysis->output.printer.mode == PRINT_CSV;
 	if (panels->is_flat)
 		report_add_column(report, (struct column){ .key = "relation" });
@@ -57,10 +56,7 @@ static void add_row(struct compared_panels *panels, uint32_t owner,
 	struct cell *cells = compare_table_add_row(table, row, subject, NULL);
 	if (!panels->is_flat)
 		return;
-	cells[table->costs.report.columns.count - 1] =
-		cell_text(!list		     ? "self"
-			  : list == lists[0] ? "caller"
-					     : "callee");
+	cells[table->costs.report.columns.count - 1] = relation_cell(row);
 	cells[COMPARE_COLUMN_FUNCTION] =
 		cell_text(site_label(&table->labeller, owner));
 }
@@ -81,24 +77,22 @@ static void add_neighbours(struct compared_panels *panels, uint32_t site,
 					    i));
 	cost_table_sort(&panels->table.costs, &ranking);
 	vector_for_each(rank, &ranking)
-		add_row(panels, site, lists[!callers],
+		add_row(panels, site, callers ? CALLERS_LIST : CALLEES_LIST,
 			(struct compared){ calls[rank->index].neighbour,
 					   rank->index });
 }
 
 static void add_block(struct compared_panels *panels, uint32_t site)
 {
-	if (panels->block++)
-		report_add_row(&panels->table.costs.report,
-			       (struct row){ .kind = ROW_GAP });
+	start_block(&panels->table.costs.report, &panels->block);
 	add_neighbours(panels, site, true);
 	add_row(panels, site, NULL, (struct compared){ site, INDEX_NONE });
 	add_neighbours(panels, site, false);
 }
 
-struct error *compare_callers_callees(struct analysis *analysis, char **args)
+struct error *compare_callers_callees(struct analysis *analysis,
+				      UNUSED char **args)
 {
-	(void)args;
 	AUTO(panels_deinit) struct compared_panels panels = { 0 };
 	struct error *err = panels_init(&panels, analysis, "callers-callees");
 	if (err)

@@ -1,6 +1,5 @@
 // A source file as the last input has it, with each line's costs compared.
 #include "analyzer/compare/matching.h"
-#include "analyzer/object/path_tail.h"
 #include "analyzer/views/code/listing.h"
 #include "analyzer/views/compare/commands.h"
 #include "analyzer/views/compare/compare_table.h"
@@ -10,23 +9,17 @@ static struct error *find_file(struct analysis *analysis,
 			       const struct call_tree *lines, char **args,
 			       struct site *ret)
 {
-	vector_for_each(site, &lines->sites) {
-		if (!site->file || !path_has_tail(site->file, args[0]))
-			continue;
-		if (ret->file && !site_is_in_file(site, ret->file))
-			return error_new("'%s' fits both %s and %s; give more "
-					 "of the path, or a function",
-					 args[0], ret->file, site->file);
-		*ret = *site;
-	}
-	if (ret->file)
-		return NULL;
+	const struct site *in_file;
+	struct error *err = tree_find_file(lines, args, &in_file);
+	if (in_file)
+		*ret = *in_file;
+	if (err || in_file)
+		return err;
 
 	struct call_tree *functions =
 		match_sites(analysis->query, PER_FUNCTION);
 	uint32_t site;
-	struct error *err =
-		tree_find_function(functions, args[0], args[1], &site);
+	err = tree_find_function(functions, args[0], args[1], &site);
 	if (!err) {
 		*ret = functions->sites.items[site];
 		ret->file = ret->function->file;

@@ -28,11 +28,6 @@ static const char *side_key(struct compare_table *table, const char *key,
 					side + 1);
 }
 
-static const char *unit_of(const struct metric *metric)
-{
-	return metric->unit == UNIT_NS ? "sec." : NULL;
-}
-
 static bool is_judged(const struct compare_table *table,
 		      struct metric_choice choice)
 {
@@ -83,7 +78,7 @@ static void add_columns(struct compare_table *table)
 			add_metric_columns(table, *choice);
 	struct column column = {
 		.audience = FOR_PEOPLE,
-		.unit = unit_of(table->comparison->options.metric),
+		.unit = metric_column_unit(table->comparison->options.metric),
 	};
 	// With more sides there would be no room for names.
 	for (size_t i = 0; sides == 2 && i < 2; i++) {

@@ -61,21 +61,18 @@ static struct error *compare_flat(struct analysis *analysis, const char *name,
 	return analysis_print(analysis, &table.costs.report);
 }
 
-struct error *compare_functions(struct analysis *analysis, char **args)
+struct error *compare_functions(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	return compare_flat(analysis, "functions", "Functions", PER_FUNCTION);
 }
 
-struct error *compare_lines(struct analysis *analysis, char **args)
+struct error *compare_lines(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	return compare_flat(analysis, "lines", "Lines", PER_LINE);
 }
 
-struct error *compare_objects(struct analysis *analysis, char **args)
+struct error *compare_objects(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	return compare_flat(analysis, "objects", "Objects", PER_OBJECT);
 }
 

@@ -232,7 +232,7 @@ static struct error *advise_on_counters(struct adviser *a)
 	return NULL;
 }
 
-struct error *command_advice(struct analysis *analysis, char **args UNUSED)
+struct error *command_advice(struct analysis *analysis, UNUSED char **args)
 {
 	struct adviser a = { .analysis = analysis, .report.name = "advice" };
 	static const char *const keys[] = { "subject", "text" };

@@ -144,9 +144,9 @@ struct error *command_indxobj(struct analysis *analysis, char **args)
 	return analysis_print(analysis, &table.report);
 }
 
-struct error *command_indxobj_list(struct analysis *analysis, char **args)
+struct error *command_indxobj_list(struct analysis *analysis,
+				   UNUSED char **args)
 {
-	(void)args;
 	AUTO(report_deinit)
 	struct report report = { .name = "indxobj_list",
 				 .layout = LAYOUT_LIST };

@@ -21,7 +21,7 @@ static void imbalance_view_deinit(struct imbalance_view *iv)
 
 static void add_columns(struct imbalance_view *iv)
 {
-	const char *unit = iv->metric->unit == UNIT_NS ? "sec." : NULL;
+	const char *unit = metric_column_unit(iv->metric);
 	const struct column columns[] = {
 		{ .key = "name", .audience = FOR_PROGRAMS },
 		{ .key = "object", .audience = FOR_PROGRAMS },
@@ -84,9 +84,8 @@ static struct ranking rank_sites(const struct imbalance_view *iv)
 	return ranking;
 }
 
-struct error *command_imbalance(struct analysis *analysis, char **args)
+struct error *command_imbalance(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	AUTO(imbalance_view_deinit) struct imbalance_view iv = { 0 };
 	struct report *report = &iv.table.report;
 	const struct call_tree *tree =

@@ -25,15 +25,13 @@ static void mark_process(void *context, const struct event *event)
 		is_selected[event->process] = true;
 }
 
-struct error *command_experiment_list(struct analysis *analysis, char **args)
+struct error *command_experiment_list(struct analysis *analysis,
+				      UNUSED char **args)
 {
-	(void)args;
 	struct profile *profile = analysis->profile;
 	AUTO_FREE bool *has_events = XCNEWVEC(bool, profile->processes.count);
 	query_each_event(analysis->query, mark_process, has_events);
-	bool is_narrowed = false;
-	for (enum selector each = 0; each < SELECTOR_COUNT; each++)
-		is_narrowed |= query_selection(analysis->query, each) != NULL;
+	bool is_narrowed = analysis_has_selection(analysis);
 
 	AUTO(report_deinit)
 	struct report report =
@@ -87,21 +85,18 @@ static struct error *print_thread_totals(struct analysis *analysis,
 	return print_totals(analysis, name, selector, totals);
 }
 
-struct error *command_thread_list(struct analysis *analysis, char **args)
+struct error *command_thread_list(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	return print_thread_totals(analysis, "thread_list", SELECT_THREADS);
 }
 
-struct error *command_lwp_list(struct analysis *analysis, char **args)
+struct error *command_lwp_list(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	return print_thread_totals(analysis, "lwp_list", SELECT_LWPS);
 }
 
-struct error *command_sample_list(struct analysis *analysis, char **args)
+struct error *command_sample_list(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	const struct profile *profile = analysis->profile;
 	AUTO_FREE size_t *of_run = XCNEWVEC(size_t, profile->runs.count);
 	vector_for_each(interval, &profile->intervals)
@@ -128,9 +123,8 @@ static void count_cpu(void *context, const struct event *event)
 	tally->totals[event->process] += tally->seen.count - before;
 }
 
-struct error *command_cpu_list(struct analysis *analysis, char **args)
+struct error *command_cpu_list(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	AUTO_FREE size_t *totals =
 		XCNEWVEC(size_t, analysis->profile->processes.count);
 	struct cpu_tally tally = { .totals = totals };
@@ -139,9 +133,8 @@ struct error *command_cpu_list(struct analysis *analysis, char **args)
 	return print_totals(analysis, "cpu_list", SELECT_CPUS, totals);
 }
 
-struct error *command_object_list(struct analysis *analysis, char **args)
+struct error *command_object_list(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	static const char *const displays[] = { [OBJECT_SHOW] = "show",
 						[OBJECT_HIDE] = "hide",
 						[OBJECT_API] = "api" };
@@ -165,9 +158,8 @@ struct error *command_object_list(struct analysis *analysis, char **args)
 	return analysis_print(analysis, &report);
 }
 
-struct error *command_describe(struct analysis *analysis, char **args)
+struct error *command_describe(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	AUTO(report_deinit)
 	struct report report =
 		START_LIST("describe", "name", "Name", "meaning", "Meaning");

@@ -58,9 +58,8 @@ static void add_metric_total(struct report *report, const struct metric *metric,
 	cells[1] = value;
 }
 
-struct error *command_overview(struct analysis *analysis, char **args)
+struct error *command_overview(struct analysis *analysis, UNUSED char **args)
 {
-	(void)args;
 	struct profile *profile = analysis->profile;
 	const struct call_tree *tree =
 		query_tree(analysis->query, PER_FUNCTION);

@@ -1,4 +1,4 @@
-#include "analyzer/export/subject.h"
+#include "analyzer/export/export_data.h"
 
 #include <inttypes.h>
 
@@ -10,24 +10,24 @@
 #include "common/base/text.h"
 #include "common/safe/recording/manifest.h"
 
-const char *subject_text(struct subject *subject, const char *text)
+const char *export_data_text(struct export_data *data, const char *text)
 {
 	if (!text)
 		return NULL;
 	char *copy = text_printable(text);
-	vector_push(&subject->strings.strings, copy);
+	vector_push(&data->strings.strings, copy);
 	return copy;
 }
 
-static uint32_t number_object(struct subject *subject,
+static uint32_t number_object(struct export_data *data,
 			      struct index_map *numbers, struct object *object)
 {
 	if (!object)
 		return INDEX_NONE;
 	uint32_t number = index_map_intern(numbers, (uintptr_t)object,
-					   subject->objects.count);
-	if (number == subject->objects.count)
-		vector_push(&subject->objects, object);
+					   data->objects.count);
+	if (number == data->objects.count)
+		vector_push(&data->objects, object);
 	return number;
 }
 
@@ -40,47 +40,46 @@ static bool is_first_program(const struct profile *profile,
 }
 
 // `each` has one site for each function.
-static void name_functions(struct subject *subject,
+static void name_functions(struct export_data *data,
 			   const struct analysis *analysis,
 			   const struct call_tree *each)
 {
 	AUTO(labeller_deinit) struct labeller labeller;
-	labeller_init(&labeller, analysis, each, PER_FUNCTION,
-		      &subject->strings);
+	labeller_init(&labeller, analysis, each, PER_FUNCTION, &data->strings);
 	AUTO(index_map_deinit) struct index_map objects = { 0 };
 	vector_for_each(site, &each->sites)
 		if (is_first_program(analysis->profile, site->function->object))
-			number_object(subject, &objects,
-				      site->function->object);
+			number_object(data, &objects, site->function->object);
 	vector_for_each(site, &each->sites)
 		if (function_code_kind(site->function) == CODE_PROGRAM)
-			number_object(subject, &objects,
-				      site->function->object);
+			number_object(data, &objects, site->function->object);
 
 	for (size_t i = 0; i < each->sites.count; i++) {
 		const struct function *function = each->sites.items[i].function;
 		struct named_function named = {
 			.function = function,
-			.name = subject_text(subject, site_label(&labeller, i)),
-			.brief_name = subject_text(
-				subject, site_brief_label(&labeller, i)),
-			.file = subject_text(subject, function->file),
-			.object = number_object(subject, &objects,
-						function->object),
+			.name = export_data_text(data,
+						 site_label(&labeller, i)),
+			.brief_name = export_data_text(
+				data, site_brief_label(&labeller, i)),
+			.file = export_data_text(data, function->file),
+			.object =
+				number_object(data, &objects, function->object),
 		};
 		if (!named.brief_name || analysis->settings.has_chosen_names)
 			named.brief_name = named.name;
-		vector_push(&subject->functions, named);
+		vector_push(&data->functions, named);
 	}
 }
 
-void subject_name_tree(struct subject *subject, const struct analysis *analysis,
-		       const struct call_tree *tree)
+void export_data_name_tree(struct export_data *data,
+			   const struct analysis *analysis,
+			   const struct call_tree *tree)
 {
-	subject->profile = analysis->profile;
-	subject->query = analysis->query;
-	subject->tree = tree;
-	subject->function_of_site = XNEWVEC(uint32_t, tree->sites.count);
+	data->profile = analysis->profile;
+	data->query = analysis->query;
+	data->tree = tree;
+	data->function_of_site = XNEWVEC(uint32_t, tree->sites.count);
 	AUTO(index_map_deinit) struct index_map numbers = { 0 };
 	struct call_tree each = { 0 };
 	for (size_t i = 0; i < tree->sites.count; i++) {
@@ -91,14 +90,14 @@ void subject_name_tree(struct subject *subject, const struct analysis *analysis,
 			vector_push(&each.sites,
 				    (struct site){ .function = site->function,
 						   .function_index = number });
-		subject->function_of_site[i] = number;
+		data->function_of_site[i] = number;
 	}
-	name_functions(subject, analysis, &each);
+	name_functions(data, analysis, &each);
 	vector_deinit(&each.sites);
 }
 
 // Whoever is sent the file did not see the command line.
-static void add_selection_notes(struct subject *subject)
+static void add_selection_notes(struct export_data *data)
 {
 	static const char *const phrases[SELECTOR_COUNT] = {
 		[SELECT_THREADS] = "threads",
@@ -116,45 +115,47 @@ static void add_selection_notes(struct subject *subject)
 		[SELECT_IGNORE] = "stacks without",
 	};
 	for (size_t i = 0; i < SELECTOR_COUNT; i++) {
-		const char *text = query_selection(subject->query, i);
+		const char *text = query_selection(data->query, i);
 		if (text)
-			vector_push(&subject->notes,
-				    report_format(&subject->strings,
-						  "Only a part was exported: "
-						  "%s %s.",
-						  phrases[i] ?: "selection",
-						  subject_text(subject, text)));
+			vector_push(
+				&data->notes,
+				report_format(&data->strings,
+					      "Only a part was exported: "
+					      "%s %s.",
+					      phrases[i] ?: "selection",
+					      export_data_text(data, text)));
 	}
 }
 
-struct error *subject_init(struct subject *subject, struct analysis *analysis,
-			   enum granularity granularity)
+struct error *export_data_init(struct export_data *data,
+			       struct analysis *analysis,
+			       enum granularity granularity)
 {
-	struct error *err = analysis_export_metric(analysis, &subject->weight);
+	struct error *err = analysis_export_metric(analysis, &data->weight);
 	if (err)
 		return err;
 	struct profile *profile = analysis->profile;
-	subject_name_tree(subject, analysis,
-			  query_tree(analysis->query, granularity));
+	export_data_name_tree(data, analysis,
+			      query_tree(analysis->query, granularity));
 	vector_for_each(metric, &profile->metrics)
 		if (!(*metric)->formula)
-			vector_push(&subject->metrics, *metric);
-	subject->command = subject_text(
-		subject, run_command(&subject->strings, profile->runs.items));
-	add_selection_notes(subject);
+			vector_push(&data->metrics, *metric);
+	data->command = export_data_text(
+		data, run_command(&data->strings, profile->runs.items));
+	add_selection_notes(data);
 	vector_for_each(note, &profile->notes)
-		vector_push(&subject->notes, subject_text(subject, *note));
+		vector_push(&data->notes, export_data_text(data, *note));
 	return NULL;
 }
 
-void subject_deinit(struct subject *subject)
+void export_data_deinit(struct export_data *data)
 {
-	vector_deinit(&subject->metrics);
-	vector_deinit(&subject->functions);
-	vector_deinit(&subject->objects);
-	vector_deinit(&subject->notes);
-	free(subject->function_of_site);
-	report_deinit(&subject->strings);
+	vector_deinit(&data->metrics);
+	vector_deinit(&data->functions);
+	vector_deinit(&data->objects);
+	vector_deinit(&data->notes);
+	free(data->function_of_site);
+	report_deinit(&data->strings);
 }
 
 enum code_kind function_code_kind(const struct function *function)
@@ -168,41 +169,41 @@ enum code_kind function_code_kind(const struct function *function)
 		       : CODE_PROGRAM;
 }
 
-const char *subject_thread_name(struct subject *subject,
-				const struct thread *thread)
+const char *export_data_thread_name(struct export_data *data,
+				    const struct thread *thread)
 {
-	const struct profile *profile = subject->profile;
+	const struct profile *profile = data->profile;
 	uint32_t run = profile->processes.items[thread->process].run;
 	int64_t rank = profile->runs.items[run].experiment->rank;
-	const char *name = subject_text(subject, thread->name);
+	const char *name = export_data_text(data, thread->name);
 	return rank < 0 ? name
-			: report_format(&subject->strings,
-					"rank %" PRId64 ": %s", rank, name);
+			: report_format(&data->strings, "rank %" PRId64 ": %s",
+					rank, name);
 }
 
-const char *subject_build_id(struct subject *subject,
-			     const struct object *object)
+const char *export_data_build_id(struct export_data *data,
+				 const struct object *object)
 {
 	struct bytes id = object_build_id(object);
 	char *text = xcalloc(2 * id.size + 1, 1);
 	for (size_t i = 0; i < id.size; i++)
 		sprintf(text + 2 * i, "%02x", ((const uint8_t *)id.data)[i]);
-	vector_push(&subject->strings.strings, text);
+	vector_push(&data->strings.strings, text);
 	return text;
 }
 
-uint64_t subject_duration_ns(const struct subject *subject)
+uint64_t export_data_duration_ns(const struct export_data *data)
 {
 	uint64_t duration_ns = 0;
-	vector_for_each(run, &subject->profile->runs)
+	vector_for_each(run, &data->profile->runs)
 		duration_ns = MAX(duration_ns, run->duration_ns);
 	return duration_ns;
 }
 
-uint64_t subject_start_date_ns(const struct subject *subject)
+uint64_t export_data_start_date_ns(const struct export_data *data)
 {
 	uint64_t date_ns;
-	return experiment_number(subject->profile->runs.items[0].experiment,
+	return experiment_number(data->profile->runs.items[0].experiment,
 				 MANIFEST_START_DATE_NS, &date_ns)
 		       ? date_ns
 		       : 0;

@@ -1,6 +1,6 @@
-// analyzer/export/subject.h: what every export starts from.
-#ifndef ERPROF_EXPORT_SUBJECT_H
-#define ERPROF_EXPORT_SUBJECT_H
+// analyzer/export/export_data.h: what every export starts from.
+#ifndef ERPROF_EXPORT_DATA_H
+#define ERPROF_EXPORT_DATA_H
 
 #include "analyzer/query/call_tree.h"
 #include "analyzer/views/analysis.h"
@@ -14,7 +14,7 @@ struct named_function {
 };
 
 // All of its strings are printable (text.h).
-struct subject {
+struct export_data {
 	struct profile *profile;
 	struct query *query;
 	const struct call_tree *tree;
@@ -29,23 +29,25 @@ struct subject {
 	struct report strings;
 };
 
-// Fails if nothing was measured. `subject` starts as all zeros.
-struct error *subject_init(struct subject *subject, struct analysis *analysis,
-			   enum granularity granularity);
+// Fails if nothing was measured. `data` starts as all zeros.
+struct error *export_data_init(struct export_data *data,
+			       struct analysis *analysis,
+			       enum granularity granularity);
 
 // The same for a tree that is not the profile's own.
-void subject_name_tree(struct subject *subject, const struct analysis *analysis,
-		       const struct call_tree *tree);
-void subject_deinit(struct subject *subject);
+void export_data_name_tree(struct export_data *data,
+			   const struct analysis *analysis,
+			   const struct call_tree *tree);
+void export_data_deinit(struct export_data *data);
 
-// A printable copy that lasts as long as the subject; NULL for NULL.
-const char *subject_text(struct subject *subject, const char *text);
+// A printable copy that lasts as long as the data; NULL for NULL.
+const char *export_data_text(struct export_data *data, const char *text);
 
 static inline const struct named_function *
-subject_function_at(const struct subject *subject, uint32_t node)
+export_data_function_at(const struct export_data *data, uint32_t node)
 {
-	uint32_t site = subject->tree->nodes.items[node].site;
-	return &subject->functions.items[subject->function_of_site[site]];
+	uint32_t site = data->tree->nodes.items[node].site;
+	return &data->functions.items[data->function_of_site[site]];
 }
 
 // What colours a frame.
@@ -59,17 +61,17 @@ enum code_kind {
 enum code_kind function_code_kind(const struct function *function);
 
 // Printable, and with the MPI rank if there is one.
-const char *subject_thread_name(struct subject *subject,
-				const struct thread *thread);
+const char *export_data_thread_name(struct export_data *data,
+				    const struct thread *thread);
 
 // The object's build-id in hexadecimal, which may be empty.
-const char *subject_build_id(struct subject *subject,
-			     const struct object *object);
+const char *export_data_build_id(struct export_data *data,
+				 const struct object *object);
 
 // Of the longest run.
-uint64_t subject_duration_ns(const struct subject *subject);
+uint64_t export_data_duration_ns(const struct export_data *data);
 
 // Of the first run, since 1970; 0 if unknown.
-uint64_t subject_start_date_ns(const struct subject *subject);
+uint64_t export_data_start_date_ns(const struct export_data *data);
 
 #endif
