@@ -7,7 +7,8 @@
 #include "analyzer/cli/script.h"
 #include "common/base/progress_line.h"
 
-// Parses the command at `**words`, and moves to its last argument.
+// Parses the command that `*words` points to, and leaves `*words` at its last
+// argument.
 static struct error *parse_call(char ***words, struct invocation *ret)
 {
 	const char *word = **words;
@@ -33,7 +34,9 @@ static struct error *parse_call(char ***words, struct invocation *ret)
 	return NULL;
 }
 
-// A call without a command stands for those of standard input.
+// Sorts the command line into inputs and commands. A lone "-", or a command
+// line with no command at all, becomes a call whose `command` is NULL, which
+// means "read commands from standard input".
 static struct error *parse_arguments(struct session *session, char **words,
 				     struct invocations *calls)
 {
@@ -94,7 +97,8 @@ static struct error *run(struct session *session, char **words)
 			return err;
 	}
 	output_flush_echoes(&session->analysis.output);
-	// A bad input is an error even if no command asked about it.
+	// Load the inputs even if no command needed them, so that a misspelled
+	// one is still reported.
 	if (was_helped || session->status)
 		return NULL;
 	return session_load(session) ?: open_pending_report_file(session);

@@ -19,7 +19,8 @@ static bool is_named(const char *name, const char *word)
 	return name && strcasecmp(name, word) == 0;
 }
 
-// Among the commands that have all of `flags`. Finding none is no error.
+// Finds the command that `word` abbreviates, among those that have all of
+// `flags`. If there is none, `*ret` is left alone and that is not an error.
 static struct error *find_prefix(const char *word, unsigned flags,
 				 const struct command **ret)
 {
@@ -53,6 +54,9 @@ struct error *command_find(const char *word, const struct command **ret)
 			suggestion_offer(&suggestion, command->name);
 	}
 	*ret = NULL;
+	// gprofng's commands are tried first, so that an abbreviation
+	// in a script written for gprofng is not made ambiguous by a
+	// command of ours.
 	struct error *err =
 		*word ? find_prefix(word, COMMAND_GPROFNG, ret) : NULL;
 	if (*word && !*ret)

@@ -8,19 +8,24 @@
 struct session;
 
 enum command_flag {
-	// gprofng has it too, so it wins an abbreviation over one that is ours.
+	// gprofng has this command too. If an abbreviation fits both it and a
+	// command that only we have, it means this one.
 	COMMAND_GPROFNG = 1 << 0,
 	// Runs without a profile, which is otherwise loaded first.
 	COMMAND_NO_PROFILE = 1 << 1,
-	// Sets something in the profile, so it is run again on a new one.
+	// Its effect is lost with the profile, so it is run again whenever the
+	// inputs are loaded anew.
 	COMMAND_REPLAYED = 1 << 2,
 	// Narrows what is counted. If it fails, a script stops: what followed
 	// would answer another question.
 	COMMAND_SELECTS = 1 << 3,
-	// On a line, its last required argument may hold blanks unquoted.
+	// In a script or at the prompt, its last required argument may hold
+	// blanks without quotes.
 	COMMAND_LONG_ARGUMENT = 1 << 4,
 	COMMAND_IN_RC = 1 << 5, // A setting that ~/.er.rc may hold.
-	COMMAND_OBSOLETE = 1 << 6, // It only prints its help.
+	// A command of gprofng's that has no meaning here. It is accepted, and
+	// prints its `help` as the reason why it does nothing.
+	COMMAND_OBSOLETE = 1 << 6,
 	COMMAND_UNLISTED = 1 << 7, // Left out of the help.
 };
 
@@ -31,7 +36,7 @@ struct command {
 	const char *arguments;
 	const char *help; // Up to 48 characters.
 	unsigned flags;
-	// One of the two; `args` ends with NULL.
+	// A row has `run`, or else `control` if it needs the whole session.
 	command_fn *run;
 	struct error *(*control)(struct session *session,
 				 const struct command *command, char **args);

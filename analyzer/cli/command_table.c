@@ -1,3 +1,4 @@
+// Every command of analyze, in the order of --help.
 #include "analyzer/cli/archive_command.h"
 #include "analyzer/cli/files.h"
 #include "analyzer/cli/session.h"

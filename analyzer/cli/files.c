@@ -76,6 +76,8 @@ struct error *control_redirect(struct session *session,
 // The temporary file of the export that is being written, or NULL.
 static const char *volatile unfinished_path;
 
+// Removes the unfinished export, and then lets the signal end the process.
+// SA_RESETHAND has already restored the default action.
 static void remove_and_die(int number)
 {
 	if (unfinished_path)
@@ -83,7 +85,9 @@ static void remove_and_die(int number)
 	raise(number);
 }
 
-// With no unfinished file, the handler does what the default does.
+// Installs that handler for the signals that would kill us, but not for one
+// that is ignored or that the prompt handles. It is never uninstalled, because
+// with no unfinished file it acts just as the default does.
 static void catch_fatal_signals(void)
 {
 	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };

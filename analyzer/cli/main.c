@@ -6,7 +6,9 @@ int main(UNUSED int argc, char **argv)
 {
 	xmalloc_set_program_name("analyze");
 	huge_heap_prepare();
-	// Static, since it is left to the exit to free: that is much quicker.
+	// The session is never freed, because exiting is much quicker than
+	// freeing a large profile. It is static so that leak checkers still
+	// find it reachable.
 	static struct session session;
 	session_init(&session);
 	return run_arguments(&session, argv + 1);

@@ -15,7 +15,8 @@ enum {
 	HISTORY_LINES = 1000
 };
 
-// libedit's callbacks take no context.
+// The state of the completion in progress. It is a global because libedit
+// passes no context pointer to its callbacks.
 static struct completion {
 	struct session *session;
 	const char *typed;
@@ -42,6 +43,8 @@ static void offer_functions(struct query *query)
 		offer(site->function->names[NAME_SHORT]);
 }
 
+// Completes the last item of a list such as "e.user:i.%tot". What precedes the
+// metric's name, here "e.user:i.%", is kept in each match.
 static void offer_metrics(const struct profile *profile)
 {
 	const char *colon = strrchr(completion.typed, ':');
@@ -57,7 +60,8 @@ static void offer_metrics(const struct profile *profile)
 	}
 }
 
-// Returns false where file names are what fits.
+// Offers what can follow the command `word`. Returns false to leave it to
+// libedit, which completes file names.
 static bool offer_arguments(const char *word)
 {
 	const struct command *command;
@@ -81,7 +85,8 @@ static int compare_words(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-// Hands libedit each distinct match.
+// libedit calls this until it returns NULL. Each call gives one of the sorted
+// matches, and skips its duplicates.
 static char *next_match(UNUSED const char *typed, UNUSED int state)
 {
 	char **matches = completion.matches.items;
@@ -116,7 +121,8 @@ static void note_interrupt(UNUSED int number)
 	activity_interrupt();
 }
 
-// Ctrl-C drops the line, not the loaded profile. NULL at the end of input.
+// Reads a line, or returns NULL at the end of input. Ctrl-C discards the line
+// and prompts again, so that the loaded profile is not lost.
 static char *read_command(struct session *session)
 {
 	progress_line_hide();
@@ -126,8 +132,9 @@ static char *read_command(struct session *session)
 		line = readline("(analyze) ");
 		if (!line)
 			putchar('\n');
-		if (activity_was_cut() &&
-		    session->analysis.profile) // A completion.
+		// Completing a function's name builds a tree, which is
+		// incomplete if Ctrl-C cut that short.
+		if (activity_was_cut() && session->analysis.profile)
 			query_forget_trees(session->analysis.query);
 	} while (!line && activity_is_interrupted);
 	activity_reset();
@@ -163,7 +170,8 @@ void run_prompt(struct session *session)
 		read_history(history_path);
 
 	int status = session->status;
-	// With no SA_RESTART, it also ends a wait for a key or for a pipe.
+	// SA_RESTART is left out so that Ctrl-C also ends a blocking read, of
+	// the keyboard or of a pipe.
 	struct sigaction action = { .sa_handler = note_interrupt }, old;
 	sigaction(SIGINT, &action, &old);
 	while (!session->has_quit) {

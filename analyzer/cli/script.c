@@ -12,7 +12,8 @@ enum {
 
 static const char blanks[] = " \t\r\n";
 
-// Takes a word, or what is between a pair of quotes. NULL at the end.
+// Returns the next word, or the text between a pair of quotes, as a new string,
+// and moves `*rest` past it. Returns NULL at the end of the line.
 static char *take_word(const char **rest)
 {
 	const char *start = *rest + strspn(*rest, blanks);
@@ -35,7 +36,9 @@ static const char *trim_end(const char *start, const char *end)
 	return end;
 }
 
-// Takes the rest of the line, but for a comment and an optional argument.
+// Takes an argument that may hold blanks, such as a C++ function's name. It is
+// the rest of the line, without any comment and without a last word that can be
+// the command's optional argument.
 static char *take_long_argument(const struct command *command,
 				const char **rest)
 {
@@ -93,12 +96,15 @@ bool run_line(struct session *session, const char *line, const char *name,
 	freeargv(call.args);
 	if (!err)
 		return true;
-	if (name && activity_was_cut()) { // The script's caller says it.
+	// The `script` command that is running this line reports the
+	// interruption, so do not report it twice.
+	if (name && activity_was_cut()) {
 		error_destroy(err);
 		return true;
 	}
 	progress_line_hide();
-	if (activity_was_cut()) // The terminal has echoed a "^C".
+	// The terminal has echoed "^C", so start a new line for the message.
+	if (activity_was_cut())
 		putc('\n', stderr);
 	if (name)
 		err = error_wrap(err, "%s:%zu", name, number);
@@ -106,7 +112,8 @@ bool run_line(struct session *session, const char *line, const char *name,
 	return !call.command || !(call.command->flags & COMMAND_SELECTS);
 }
 
-// Reads a line and those that a backslash joins to it. NULL at the end.
+// Reads a line, joined with the next for as long as it ends in a backslash.
+// `*number` counts the lines read. Returns NULL at the end of the file.
 static char *read_line(FILE *in, size_t *number)
 {
 	char *line = NULL;
@@ -128,7 +135,9 @@ struct error *run_script(struct session *session, FILE *in, const char *name)
 {
 	size_t number = 0;
 	while (!session->has_quit && !activity_must_stop()) {
-		progress_line_make_way(in); // Someone may be typing.
+		// If the script is being typed at a terminal, the progress line
+		// must not be drawn over it.
+		progress_line_make_way(in);
 		AUTO_FREE char *line = read_line(in, &number);
 		if (!line)
 			break;
@@ -170,6 +179,8 @@ struct error *control_script(struct session *session,
 	return err;
 }
 
+// Runs a line of ~/.er.rc. A setting that needs a profile is kept for later, so
+// that reading the file does not load the inputs.
 static struct error *run_default(struct session *session,
 				 const struct invocation *call)
 {

@@ -18,7 +18,7 @@ void session_init(struct session *session)
 	*session = (struct session){ .analysis.output.printer.out = stdout };
 }
 
-// Drops the profile, and whatever in the view points into it.
+// Frees the profile, and resets everything in the analysis that points into it.
 static void unload(struct session *session)
 {
 	struct analysis *analysis = &session->analysis;
@@ -65,7 +65,9 @@ static struct error *dispatch(struct session *session,
 	return err ? error_wrap(err, "%s", command->name) : NULL;
 }
 
-// A setting that the new profile refuses is dropped, with a remark.
+// Runs the remembered settings again on a newly loaded profile. One that fails
+// there, for example because it names a metric that the new inputs lack, is
+// forgotten with a remark.
 static void replay_settings(struct session *session)
 {
 	size_t kept = 0;
@@ -98,7 +100,8 @@ static void apply_paths(struct object_set *objects,
 		object_set_clear_paths(objects);
 	AUTO_FREE char *list = xstrdup(call->args[0]);
 	for (char *rest = list, *path; (path = strsep(&rest, ":"));)
-		// gprofng's word for the archives, which are always searched.
+		// In gprofng, "$expts" stands for the experiments' archives. We
+		// always search those.
 		if (*path && strcmp(path, "$expts") != 0)
 			object_set_add_path(objects, path);
 }
@@ -144,17 +147,22 @@ struct error *session_run(struct session *session,
 		progress_line_show(command->name);
 		err = dispatch(session, command, args);
 	}
-	// A failure may be that of a system call that the signal broke off.
+	// If the user interrupted, the command's results are incomplete. An
+	// error after Ctrl-C counts as an interruption too, since the signal
+	// may have made a system call fail with EINTR.
 	if (activity_was_cut() || (err && activity_must_stop())) {
 		clearerr(stdin);
 		clearerr(stdout);
 		clearerr(session->analysis.output.printer.out);
 		if (session->analysis.profile)
 			query_forget_trees(session->analysis.query);
-		error_destroy(err); // Any other complaint is about void data.
+		// The error may only be an effect of the incomplete results, so
+		// it is not shown.
+		error_destroy(err);
 		return error_new("%s: interrupted", command->name);
 	}
-	// They may say that what the report misses was there, and is damaged.
+	// When a report fails for lack of data, the profile's notes may explain
+	// why: for example, that the recording is damaged.
 	if (err && (command->run || command->control == control_export) &&
 	    error_exit_status(err) == 1 && !error_errno(err))
 		analysis_repeat_notes(&session->analysis);
@@ -181,7 +189,9 @@ struct error *control_paths(struct session *session,
 	if (!objects)
 		return NULL;
 	apply_paths(objects, &call);
-	// A binary that is found only now changes how stacks unwind.
+	// If a binary was missing, the new path may find it, and stacks through
+	// it would then unwind differently. So unload the profile, and the next
+	// report will load it again.
 	for (size_t i = 0; i < object_set_count(objects); i++) {
 		if (object_problem(object_set_at(objects, i))) {
 			unload(session);
@@ -191,7 +201,8 @@ struct error *control_paths(struct session *session,
 	return NULL;
 }
 
-// Loads the inputs from `first` on, and `path`; on failure they stay as before.
+// Replaces the inputs with those from index `first` on, followed by `path`, and
+// loads them. If that fails, the old list of inputs is put back.
 static struct error *load_with(struct session *session, size_t first,
 			       const char *path)
 {

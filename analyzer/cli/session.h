@@ -19,9 +19,11 @@ void invocations_deinit(struct invocations *calls);
 struct session {
 	struct analysis analysis;
 	VECTOR(char *) inputs;
-	// What to run on the next profile that is loaded.
+	// The settings to run again each time that a profile is loaded.
 	struct invocations settings;
-	struct invocations path_settings; // The same for the set of objects.
+	// The same for addpath, setpath and pathmap, which must be applied
+	// before the loading.
+	struct invocations path_settings;
 	const struct team *team; // Optional: who shares the loading.
 	struct output_file report_file; // Open while -outfile is in force.
 	// A -outfile that waits for the inputs to load; see files.h.

@@ -132,7 +132,8 @@ struct error *command_object_api(struct analysis *analysis, char **args)
 
 struct error *command_object_select(struct analysis *analysis, char **args)
 {
-	// The first call checks the names before anything is hidden.
+	// Showing the objects first checks their names, so that a misspelled
+	// one fails before everything has been hidden.
 	struct error *err = command_object_show(analysis, args);
 	if (!err)
 		err = query_display_objects(analysis->query, "all",

@@ -1,4 +1,4 @@
-// Callgrind's format, by source line.
+// Callgrind's format, which KCachegrind reads, with costs by source line.
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -52,8 +52,9 @@ static void add_cost(struct callgrind *callgrind, uint32_t site,
 	amounts_add(callgrind->amounts.items + index * slots, amounts, slots);
 }
 
-// Readers take the calls to a function for its inclusive cost, so only the
-// outermost of recursive calls may count.
+// Programs that read this format add up the calls to a function to get its
+// inclusive cost. A recursive stack would be counted once for each level, so
+// only its outermost call to each function is recorded.
 static void add_costs(struct callgrind *callgrind)
 {
 	const struct export_data *data = &callgrind->data;
@@ -82,7 +83,8 @@ static int compare_lines(const void *first, const void *second)
 		       ?: COMPARE(a->callee, b->callee);
 }
 
-// The format spells a name once, and gives its number from then on.
+// Writes "key=(N) name" the first time that a name is used, and "key=(N)" after
+// that. This is the format's name compression.
 static void put_name(FILE *out, const char *key, struct string_table *names,
 		     const char *name)
 {
@@ -147,7 +149,8 @@ static void put_lines(struct callgrind *callgrind)
 	}
 }
 
-// An event's name is one word, and nothing else tells its unit.
+// The format allows only one word as an event's name, and has no field for a
+// unit. So other characters become "_", and a time gets the suffix "_ns".
 static void put_event_name(FILE *out, const struct metric *metric)
 {
 	for (const char *at = metric->name; *at; at++)

@@ -39,7 +39,9 @@ static bool is_first_program(const struct profile *profile,
 		       0;
 }
 
-// `each` has one site for each function.
+// Names the functions and numbers their objects. `each` has one site for each
+// function. The program's executable is numbered first, because pprof takes the
+// first mapping for the main binary; the user's other objects follow.
 static void name_functions(struct export_data *data,
 			   const struct analysis *analysis,
 			   const struct call_tree *each)
@@ -96,7 +98,8 @@ void export_data_name_tree(struct export_data *data,
 	vector_deinit(&each.sites);
 }
 
-// Whoever is sent the file did not see the command line.
+// Adds a note for each selection in force. Whoever receives the export has not
+// seen the command line, and could take it for the whole profile.
 static void add_selection_notes(struct export_data *data)
 {
 	static const char *const phrases[SELECTOR_COUNT] = {

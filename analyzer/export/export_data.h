@@ -1,4 +1,5 @@
-// analyzer/export/export_data.h: what every export starts from.
+// analyzer/export/export_data.h: what every export starts from: the call tree,
+// and its functions and objects, numbered and named.
 #ifndef ERPROF_EXPORT_DATA_H
 #define ERPROF_EXPORT_DATA_H
 
@@ -7,7 +8,9 @@
 
 struct named_function {
 	const struct function *function;
-	const char *name; // As -functions shows it, so namesakes differ.
+	// As -functions shows it, so two functions of one name can be told
+	// apart.
+	const char *name;
 	const char *brief_name;
 	const char *file; // Where it is declared, or NULL.
 	uint32_t object; // INDEX_NONE for <Total> and its like.
@@ -34,13 +37,14 @@ struct error *export_data_init(struct export_data *data,
 			       struct analysis *analysis,
 			       enum granularity granularity);
 
-// The same for a tree that is not the profile's own.
+// Sets up only the tree and its names, for a tree that is not the query's own,
+// such as a comparison's.
 void export_data_name_tree(struct export_data *data,
 			   const struct analysis *analysis,
 			   const struct call_tree *tree);
 void export_data_deinit(struct export_data *data);
 
-// A printable copy that lasts as long as the data; NULL for NULL.
+// Returns a printable copy that lasts as long as `data`, or NULL for NULL.
 const char *export_data_text(struct export_data *data, const char *text);
 
 static inline const struct named_function *
@@ -50,7 +54,7 @@ export_data_function_at(const struct export_data *data, uint32_t node)
 	return &data->functions.items[data->function_of_site[site]];
 }
 
-// What colours a frame.
+// The kinds of code, which flame graphs give different colours.
 enum code_kind {
 	CODE_NONE,
 	CODE_PROGRAM,

@@ -1,5 +1,7 @@
-// The Firefox Profiler's processed format. Its loader upgrades old versions, so
-// this one stays readable.
+// The Firefox Profiler's processed format. The profiler upgrades a file of an
+// older version when it loads one, so the version below need not follow its
+// releases.
+#include <assert.h>
 #include <jansson.h>
 
 #include "analyzer/export/export.h"
@@ -28,7 +30,9 @@ struct firefox {
 	VECTOR(struct timed_sample) samples;
 };
 
-// A thread has its own tables, of only what it uses.
+// In this format each thread has its own tables, which hold only what its
+// samples use. The maps give the row that a node, site, function or object
+// already has.
 struct tables {
 	json_t *stacks, *frames, *functions, *resources;
 	struct index_map stack_of_node, frame_of_site;
@@ -43,7 +47,8 @@ static void firefox_deinit(struct firefox *firefox)
 	vector_deinit(&firefox->samples);
 }
 
-// A table is an object of columns, and their length.
+// Makes an empty table: an object with an array for each column, and a
+// "length". `columns` holds their names, separated by spaces.
 static json_t *new_table(const char *columns)
 {
 	json_t *table = json_object();
@@ -54,9 +59,12 @@ static json_t *new_table(const char *columns)
 	return table;
 }
 
-// Consumes `row`, an array in the order of the columns. Returns its index.
+// Appends a row and returns its index. `row` is an array in the order of the
+// columns, and is consumed. jansson keeps keys in the order of insertion, so
+// "length" comes after the last column.
 static uint32_t add_row(json_t *table, json_t *row)
 {
+	assert(json_array_size(row) < json_object_size(table));
 	void *column = json_object_iter(table);
 	for (size_t i = 0; i < json_array_size(row); i++) {
 		json_array_append(json_object_iter_value(column),
@@ -141,9 +149,11 @@ static uint32_t frame_row(struct firefox *firefox, struct tables *tables,
 		inline_depth++;
 	const struct site *site = &tree->sites.items[index];
 	const struct function *function = site->function;
-	// The profiler keeps addresses in 32 bits.
+	// The Firefox Profiler stores an address as a signed 32-bit number, so
+	// a larger one is left out.
 	bool has_address = site->elf_addr && site->elf_addr <= INT32_MAX;
-	// A frame's line is taken to be in the file of its function.
+	// The format has a file only for each function. A line from any other
+	// file is left out, since it would be shown in the wrong one.
 	bool has_line = site->file && function->file &&
 			strcmp(site->file, function->file) == 0;
 	uint32_t number = firefox->data.function_of_site[index];
@@ -156,7 +166,9 @@ static uint32_t frame_row(struct firefox *firefox, struct tables *tables,
 	return index_map_intern(&tables->frame_of_site, index, row);
 }
 
-// A stack's row must come after its caller's.
+// Returns the row of the stack that ends at `node`. A row must come after its
+// caller's, so this walks up to the first caller that has one, and adds the
+// missing rows on the way back down.
 static uint32_t stack_row(struct firefox *firefox, struct tables *tables,
 			  uint32_t node)
 {
@@ -205,13 +217,16 @@ static json_t *sample_table(struct firefox *firefox, struct tables *tables,
 	return table;
 }
 
-// Runs may reuse an id, and the profiler would take them for one.
+// Two runs can have the same process or thread id, and the profiler would merge
+// them. So the ids of later runs get the run's number as a suffix.
 static json_t *unique_id(uint32_t id, uint32_t run)
 {
 	return run ? json_sprintf("%u.%u", id, run + 1)
 		   : json_sprintf("%u", id);
 }
 
+// Describes a thread. Costs that belong to no thread, for which `index` is
+// INDEX_NONE, go to a made-up one called <unsampled>.
 static json_t *thread_facts(struct export_data *data, uint32_t index)
 {
 	static const struct process nobody = { .name = "<unsampled>" };
@@ -290,6 +305,7 @@ static int compare_samples(const void *first, const void *second)
 	return COMPARE(a->thread, b->thread) ?: COMPARE(a->time_ns, b->time_ns);
 }
 
+// The samples are sorted by thread, so each thread's are one range.
 static void put_threads(struct firefox *firefox, FILE *out)
 {
 	const struct timed_sample *first = firefox->samples.items;
@@ -305,7 +321,8 @@ static void put_threads(struct firefox *firefox, FILE *out)
 	}
 }
 
-// How long a sample is drawn: the mean CPU time of one.
+// Returns the sampling interval, which the profiler uses as a sample's width on
+// its timeline. It is the mean CPU time of a sample, or 1 ms for other metrics.
 static double interval_ms(const struct firefox *firefox)
 {
 	if (firefox->data.weight != firefox->cpu_time)
@@ -402,7 +419,8 @@ struct error *export_firefox(struct analysis *analysis, FILE *out)
 				 firefox.data.weight->name);
 	vector_sort(&firefox.samples, compare_samples);
 
-	// Threads are written one by one, to save memory.
+	// Each thread is converted and written by itself, so that only one is
+	// in memory as JSON at a time.
 	fputs("{\"threads\":[", out);
 	put_threads(&firefox, out);
 	fputs("],", out);

@@ -1,3 +1,5 @@
+// Folded stacks, as flame graph tools read them: a line "root;...;leaf WEIGHT"
+// for each stack.
 #include <inttypes.h>
 
 #include "analyzer/export/export.h"
@@ -6,7 +8,8 @@
 #include "common/base/buffer.h"
 #include "common/base/text.h"
 
-// A name with the semicolon that follows it, and no other.
+// Returns the name followed by a semicolon, as a new string. Semicolons
+// separate frames, so any in the name become colons.
 static char *frame_text(const char *name)
 {
 	char *text = text_printable(name);
@@ -15,6 +18,7 @@ static char *frame_text(const char *name)
 	return reconcat(text, text, ";", NULL);
 }
 
+// Walks the tree depth first, keeping the text of the current stack in `path`.
 static void write_stacks(const struct call_tree *tree, size_t slot,
 			 char *const *frames, FILE *out)
 {

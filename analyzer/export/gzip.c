@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 enum {
+	// Adding 16 makes zlib write a gzip header and trailer.
 	GZIP_WINDOW_BITS = MAX_WBITS + 16,
 };
 

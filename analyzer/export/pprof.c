@@ -1,4 +1,5 @@
-// pprof's profile.proto, gzipped: a sample for each stack and thread.
+// pprof's format: a gzipped profile.proto message. It has one sample for each
+// pair of a stack and a thread.
 #include "analyzer/export/export.h"
 #include "analyzer/export/export_data.h"
 #include "analyzer/export/gzip.h"
@@ -100,7 +101,8 @@ static void put_string(struct pprof *pprof, struct buffer *message,
 	put_number(message, field, string_table_intern(&pprof->strings, text));
 }
 
-// Consumes `part`: a message, or packed numbers.
+// Adds a length-delimited field, which holds a nested message or packed
+// numbers. It empties `part`, which can then be used again.
 static void put_part(struct buffer *message, unsigned field,
 		     struct buffer *part)
 {
@@ -127,7 +129,9 @@ static void put_sample_types(struct pprof *pprof)
 	}
 }
 
-// A mapping of all addresses tells pprof that they are the file's own.
+// Our addresses are link-time ones. Each mapping starts at 0 and covers
+// everything, so that pprof uses them as they are and subtracts no load
+// address.
 static void put_mappings(struct pprof *pprof)
 {
 	struct export_data *data = &pprof->data;
@@ -157,7 +161,9 @@ static uint32_t file_string(struct pprof *pprof, const char *file)
 				string_table_intern(&pprof->strings, text));
 }
 
-// pprof's lines have no file, so a function with lines in two files is two.
+// Returns the id of a site's Function message, and writes that on first use. In
+// pprof the file belongs to the function and not to the line, so a function
+// with lines in two files needs two messages.
 static uint32_t function_id(struct pprof *pprof, uint32_t site)
 {
 	struct export_data *data = &pprof->data;
@@ -173,7 +179,8 @@ static uint32_t function_id(struct pprof *pprof, uint32_t site)
 	struct buffer function = { 0 };
 	put_number(&function, FUNCTION_ID, id);
 	put_string(pprof, &function, FUNCTION_NAME, named->name);
-	// Where the two are equal, pprof strips whatever is in <> or ().
+	// If the system name equals the name, pprof tries to simplify it, and
+	// strips whatever is in <> or (). So it is written only if it differs.
 	const char *mangled =
 		export_data_text(data, named->function->names[NAME_MANGLED]);
 	if (strcmp(mangled, named->name) != 0)
@@ -184,7 +191,9 @@ static uint32_t function_id(struct pprof *pprof, uint32_t site)
 	return id;
 }
 
-// `node` is the innermost frame at its address; its site is the location's id.
+// Writes a Location: one address, with a Line for each function that is inlined
+// there and one for the function that holds them. `node` is the innermost of
+// those frames, and its site serves as the id.
 static void put_location(struct pprof *pprof, uint32_t node)
 {
 	const struct call_tree *tree = pprof->data.tree;
@@ -207,6 +216,8 @@ static void put_location(struct pprof *pprof, uint32_t node)
 	put_part(&pprof->out, PROFILE_LOCATION, &location);
 }
 
+// Returns the ids of a stack's locations, leaf first, and writes those that are
+// new.
 static struct buffer stack_locations(struct pprof *pprof, uint32_t leaf)
 {
 	const struct call_tree *tree = pprof->data.tree;

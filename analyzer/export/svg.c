@@ -11,7 +11,8 @@ enum {
 	HEADING_HEIGHT = 56,
 	MARGIN = 12,
 	NOTE_COLUMNS = 150,
-	// A frame is left out if the total is more than this many times it.
+	// A frame that is narrower than the picture divided by this number is
+	// left out.
 	MAX_FRAMES_ACROSS = 10000,
 };
 
@@ -26,7 +27,8 @@ DEFINE_VECTOR(frames, struct frame);
 static void put_text(FILE *out, const char *text, size_t length)
 {
 	for (const char *at = text; at < text + length; at++) {
-		// Printable, but not allowed in XML: U+FFFE and U+FFFF.
+		// XML does not allow U+FFFE and U+FFFF, which text_printable()
+		// lets through, so their bytes are written as escapes.
 		if (strncmp(at, "\xef\xbf", 2) == 0 && (uint8_t)at[2] >= 0xbe) {
 			fprintf(out, "\\xef\\xbf\\x%02x", (uint8_t)at[2]);
 			at += 2;
@@ -87,7 +89,8 @@ static void add_children(const struct export_data *data, struct frames *frames,
 	vector_deinit(&children);
 }
 
-// Row by row, from the root.
+// Places the frames breadth first from the root, so the last one is the
+// deepest.
 static struct frames lay_out(const struct export_data *data)
 {
 	struct frames frames = { 0 };
@@ -102,6 +105,8 @@ static struct frames lay_out(const struct export_data *data)
 	return frames;
 }
 
+// The kind of code chooses the colour. A hash of the name varies it a little,
+// so that neighbours differ and a function has the same colour everywhere.
 static void put_fill(FILE *out, const struct named_function *named)
 {
 	static const struct {
@@ -119,7 +124,8 @@ static void put_fill(FILE *out, const struct named_function *named)
 		colours[kind].saturation, 68 + hash / 28 % 10);
 }
 
-// An inner <svg> clips its text, at any width of the picture.
+// Each frame is a nested <svg> element. That clips the name to the frame,
+// however wide the picture is shown, without any script.
 static void put_frame(FILE *out, const struct export_data *data,
 		      const struct frame *frame, uint64_t total, size_t y)
 {
@@ -146,7 +152,8 @@ static void put_frame(FILE *out, const struct export_data *data,
 	fputs("</text></svg>\n", out);
 }
 
-// The length of the first line of a wrapped text.
+// Returns how much of `text` goes on its first line, when it is wrapped at
+// spaces.
 static size_t line_length(const char *text)
 {
 	if (strlen(text) <= NOTE_COLUMNS)
@@ -155,7 +162,8 @@ static size_t line_length(const char *text)
 	return (space ?: strchrnul(text, ' ')) - text;
 }
 
-// Returns the y after them. With no `out`, only measures.
+// Writes the notes from `y` down, and returns the y below them. If `out` is
+// NULL it writes nothing, which serves to measure their height.
 static size_t put_notes(FILE *out, const struct export_data *data, size_t y)
 {
 	vector_for_each(note, &data->notes) {

@@ -128,7 +128,8 @@ struct error *analysis_print(struct analysis *analysis,
 
 	if (report->has_notes_in_lines && printer.mode != PRINT_CSV)
 		return NULL;
-	// Whoever reads the file later has not seen standard error.
+	// The notes also go into the file, because whoever reads it later has
+	// not seen standard error.
 	if (analysis->output.file_name && printer.mode == PRINT_TEXT)
 		print_notes(analysis, printer.out, "Note: ");
 	return analysis_finish_output(analysis);

@@ -1,11 +1,13 @@
 #include "analyzer/views/cost_table.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "analyzer/object/object.h"
 #include "analyzer/views/metric_list.h"
 
-// The aspect of this kind of table that stands for a chosen one.
+// Maps the aspect that the user chose to one that this kind of table has. For
+// example, a table of threads has only exclusive values.
 static enum aspect aspect_in(enum table_kind kind, enum aspect aspect)
 {
 	if (aspect >= ASPECT_NAME)
@@ -17,6 +19,8 @@ static enum aspect aspect_in(enum table_kind kind, enum aspect aspect)
 	return aspect;
 }
 
+// Adds a column, unless it is hidden. Two choices that aspect_in() has made the
+// same share one column.
 static void add_choice(struct cost_table *table, struct metric_choice choice)
 {
 	if (!choice.shows_value && !choice.shows_percent)
@@ -32,7 +36,9 @@ static void add_choice(struct cost_table *table, struct metric_choice choice)
 	vector_push(&table->choices, choice);
 }
 
-// For threads and the like, it matters what the rest of elapsed time was.
+// Adds the time spent waiting for a CPU and the time spent blocked. A table of
+// threads or processes shows them by default, to explain the elapsed time that
+// was not CPU time.
 static void add_waits(struct cost_table *table)
 {
 	static const char *const names[] = { "runnable", "blocked" };
@@ -74,6 +80,8 @@ static void choose_columns(struct cost_table *table, enum table_kind kind)
 						  aspect, NULL, true, false });
 }
 
+// Shortens a metric's title for a narrow column: "Total CPU Time" becomes
+// "Total CPU".
 static const char *brief_title(struct report *report,
 			       const struct metric *metric)
 {
@@ -82,7 +90,9 @@ static const char *brief_title(struct report *report,
 	if (ending)
 		return report_format(report, "%.*s CPU", (int)(ending - title),
 				     title);
-	// A long name would share a line with the flavor, and widen the column.
+	// A counter's title is its name and a word such as "Events". If the
+	// name is long, drop that word. Otherwise the heading would be wrapped
+	// with the name beside "Excl.", which makes the column wider.
 	size_t length = strlen(metric->name);
 	bool is_long = length > strlen("cycles");
 	return is_long && strncmp(title, metric->name, length) == 0
@@ -95,6 +105,7 @@ struct column metric_column(struct cost_table *table,
 {
 	struct report *report = &table->report;
 	const struct metric *metric = choice.metric;
+	assert(metric && choice.aspect < ASPECT_NAME);
 	char letter = "eia"[choice.aspect];
 	struct column column = {
 		.key = report_format(report, "%c.%s", letter, metric->name),
@@ -233,6 +244,8 @@ struct cell *cost_table_add_row(struct cost_table *table, struct row row,
 	return cells;
 }
 
+// Rows with equal exclusive values are ordered by their inclusive ones, and the
+// other way round. Addresses are negated, so that the lowest comes first.
 struct rank cost_table_rank(const struct cost_table *table,
 			    const struct costs *costs, uint32_t index)
 {
@@ -260,7 +273,7 @@ static int compare_ranks(const void *left, const void *right, void *context)
 {
 	const struct rank *a = left, *b = right;
 	const bool *is_reversed = context;
-	// What is not available comes last, either way.
+	// A row without a value comes last, even when the order is reversed.
 	int order = COMPARE(!!isnan(a->value), !!isnan(b->value));
 	if (order)
 		return order;

@@ -8,7 +8,9 @@ enum table_kind {
 	TABLE_FLAT, // Exclusive and inclusive, as chosen.
 	TABLE_EXCLUSIVE, // For what has no callees, such as threads.
 	TABLE_ATTRIBUTED,
-	TABLE_PANELS, // Attributed; programs get the other two as well.
+	// For callers and callees: attributed values, and in JSON and CSV
+	// exclusive and inclusive ones too.
+	TABLE_PANELS,
 	TABLE_RECORDS, // Every metric, with sizes and addresses.
 };
 
@@ -21,7 +23,9 @@ struct costs {
 	// For the size and address columns; optional.
 	const struct function *function;
 	uint64_t elf_addr;
-	bool is_part; // Of the function, whose size is then not its own.
+	// The row is a line or an instruction, so the function's size is not
+	// shown for it.
+	bool is_part;
 };
 
 struct cost_table {
@@ -56,7 +60,8 @@ struct cell metric_cell(const struct metric *metric,
 			const struct amount *amounts,
 			const struct amount *whole);
 
-// A row that waits to be sorted.
+// The sort key of one row. Rows are sorted before they are added, so that only
+// those within the limit need to be formatted.
 struct rank {
 	double value, tie_value;
 	const char *name;

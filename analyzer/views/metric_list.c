@@ -61,7 +61,8 @@ struct metric_choices analysis_metrics(const struct analysis *analysis,
 	struct metric_choice sort = analysis_sort(analysis);
 	vector_for_each(each, &analysis->profile->metrics) {
 		const struct metric *metric = *each;
-		// A table that is sorted by what it does not show looks wrong.
+		// The sort metric is always shown, because otherwise the rows
+		// would seem to be in no order.
 		bool is_sorted = sort.metric == metric;
 		bool by_inclusive = sort.aspect == ASPECT_INCLUSIVE;
 		if (everything || metric->shows_exclusive ||
@@ -143,6 +144,7 @@ static struct error *unknown_metric(const struct profile *profile,
 		*known ? known : "nothing");
 }
 
+// Whether "hwc" in a metric list includes this metric.
 static bool is_counter(const struct metric *metric)
 {
 	return !metric->formula && metric->unit == UNIT_EVENTS &&
@@ -156,13 +158,16 @@ static bool name_covers(const char *name, const struct metric *metric)
 	       !strcasecmp(name, metric->name);
 }
 
-// The letters and signs before a metric's name.
+// What comes before a metric's name in an item such as "ei.%user". The letters
+// are the flavors: exclusive, inclusive or attributed. "." or "+" shows the
+// value, "%" shows the percentage, and "!" shows neither.
 struct prefix {
 	char flavors[4];
 	bool shows_value, shows_percent, is_bare;
 };
 
-// Returns the name. One that stands alone is taken as exclusive.
+// Returns the metric's name, which follows the prefix. A name without a prefix
+// is taken as exclusive, with both value and percentage.
 static const char *parse_prefix(const char *item, struct prefix *ret)
 {
 	size_t flavor_count = strspn(item, "eia");
@@ -193,14 +198,16 @@ static struct metric_choice prefixed_choice(const struct prefix *prefix,
 		.shows_value = prefix->shows_value,
 		.shows_percent = prefix->shows_percent,
 	};
-	if (metric->formula) { // It has no percentage.
+	// A formula has no percentage, so show its value instead.
+	if (metric->formula) {
 		choice.shows_value |= choice.shows_percent;
 		choice.shows_percent = false;
 	}
 	return choice;
 }
 
-// Appends what one item stands for.
+// Appends the choices that one item of a list stands for. It can be several, as
+// with "ei.user" or "e.any".
 static struct error *parse_item(const struct profile *profile, const char *item,
 				struct metric_choices *list)
 {
@@ -223,7 +230,9 @@ static struct error *parse_item(const struct profile *profile, const char *item,
 	return list->count > old_count ? NULL : unknown_metric(profile, name);
 }
 
-// The length of the first item. A counter's own name may hold a colon.
+// Returns the length of the first item of a list. Colons separate the items,
+// but a counter's name can hold one too, so the longest name of a measured
+// metric wins.
 static size_t item_length(const struct profile *profile, const char *text)
 {
 	struct prefix prefix;

@@ -12,11 +12,12 @@ enum {
 	MAX_LISTED_CHOICES = 40,
 };
 
-// The functions of one name.
+// The functions that share one name, such as static functions in different
+// files. It is a list with an entry for each distinct object and file.
 struct namesakes {
 	const char *name;
 	const struct function *first;
-	struct namesakes *next; // One for each further file.
+	struct namesakes *next;
 	struct clash clash;
 };
 
@@ -31,6 +32,8 @@ static int equal_namesakes(const void *a, const void *b)
 		      ((const struct namesakes *)b)->name) == 0;
 }
 
+// Adds a function to the list for its name, and updates what a label must show
+// to tell them all apart: the object, or enough of the file's path.
 static void add_namesake(struct namesakes *all, struct namesakes *added)
 {
 	const struct function *function = added->first;
@@ -49,6 +52,7 @@ static void add_namesake(struct namesakes *all, struct namesakes *added)
 	all->next = added;
 }
 
+// Works out for each function of the tree whether another has the same name.
 static void find_clashes(struct labeller *labeller)
 {
 	const struct call_tree *tree = labeller->tree;
@@ -110,7 +114,8 @@ static const char *function_label(struct labeller *labeller,
 	if (!labeller->clashes)
 		find_clashes(labeller);
 	struct clash clash = labeller->clashes[site->function_index];
-	// A line's label names its file anyway.
+	// The label of a line already has the file's name, so it is not added
+	// twice.
 	if (clash.components && function->file && !site->line)
 		name = report_format(
 			labeller->report, "%s [%s]", name,
@@ -134,7 +139,9 @@ static const char *make_label(struct labeller *labeller,
 	if (labeller->granularity >= PER_PC && offset < function->size)
 		label = report_format(report, "%s + 0x%08" PRIX64, label,
 				      offset);
-	else if (labeller->granularity >= PER_PC) // In a cold part or a clone.
+	else if (labeller->granularity >= PER_PC)
+		// The address is outside the function's main range, as in a
+		// ".cold" part or a clone, so an offset would mislead.
 		label = report_format(report, "%s @ 0x%08" PRIX64, label,
 				      site->elf_addr);
 	size_t components = labeller->clashes[site->function_index].components;
@@ -176,6 +183,8 @@ const char *site_brief_label(struct labeller *labeller, uint32_t site)
 	return *label;
 }
 
+// How well a typed name fits a function, from worst to best. Only the functions
+// with the best fit are candidates.
 enum match {
 	MATCH_NONE,
 	MATCH_PART, // "stack<int>::push" for "ns::stack<int>::push(int)".
@@ -211,14 +220,15 @@ static enum match match_name(const struct function *function, const char *typed,
 	return MATCH_NONE;
 }
 
-// A name as reports print it, as in "init [a/util.c] [<app>]".
+// A name that the user typed, taken apart. It may have the endings that reports
+// print, as in "init [a/util.c] [<app>]".
 struct wanted {
 	char *name, *outline;
 	const char *file, *object; // NULL for any.
 };
 
-// Cuts an ending of the form `open`, text, `close` off a name; returns the
-// text.
+// If `name` ends with `open`, some text and `close`, cuts all that off and
+// returns the text. Otherwise returns NULL.
 static const char *cut_ending(char *name, const char *open, const char *close)
 {
 	char *start = strstr(name, open);
@@ -260,7 +270,8 @@ static const char *object_or_empty(const struct function *function)
 static enum match match_function(const struct function *function,
 				 const char *typed, const struct wanted *wanted)
 {
-	// Some names end in brackets of their own.
+	// Try the text as it was typed first, because a name can itself end in
+	// brackets, as in "f() [clone .cold]".
 	if (strcmp(function->names[NAME_LONG], typed) == 0)
 		return MATCH_WHOLE;
 	if (wanted->file &&
@@ -272,7 +283,8 @@ static enum match match_function(const struct function *function,
 	return match_name(function, wanted->name, wanted->outline);
 }
 
-// An order that does not depend on costs, so that N means the same each run.
+// The user picks a candidate by its number in this order. The order ignores
+// costs, so that a number means the same function in every run.
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct function *a =

@@ -8,7 +8,9 @@ enum origin {
 	ORIGIN_USER
 };
 
-// Sites share their files' strings, and there are far fewer files.
+// Says for each site whether its source file is a library's or the user's. Many
+// sites share one file, and point to the same string for its path, so the
+// answer is cached by that pointer.
 static uint8_t *origins_of_sites(const struct call_tree *tree)
 {
 	uint8_t *origins = xcalloc(tree->sites.count, 1);
@@ -32,7 +34,8 @@ static uint8_t *origins_of_sites(const struct call_tree *tree)
 	return origins;
 }
 
-// The cost of each pair of a library's site and a user's, as it grows.
+// For each pair of a library's site and a user's site that leads to it, the
+// cost that has been seen so far.
 struct tally {
 	struct index_map pairs;
 	VECTOR(double) costs;
@@ -59,6 +62,8 @@ uint32_t *own_lines_of_sites(const struct call_tree *tree,
 
 	AUTO_FREE uint8_t *origins = origins_of_sites(tree);
 	AUTO_FREE double *best_cost = XCNEWVEC(double, tree->sites.count);
+	// For each node, the innermost site in the user's source on the path to
+	// it. A node comes after its parent, so one pass fills this in.
 	AUTO_FREE uint32_t *nearest = XNEWVEC(uint32_t, tree->nodes.count);
 	struct tally tally = { 0 };
 	nearest[0] = INDEX_NONE;

@@ -102,7 +102,8 @@ void add_quality_lines(struct report *report, const struct profile *profile,
 {
 	struct run_sum sum = add_up(profile, range);
 	if (sum.samples) {
-		// Rounded down, so that 100% means every one.
+		// Round down, so that 100% is printed only if every stack is
+		// complete.
 		double share = floor(10000 * (double)sum.complete_stacks /
 				     (double)sum.samples);
 		report_add_line(report,

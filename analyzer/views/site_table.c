@@ -73,6 +73,7 @@ struct costs site_costs(const struct site_table *table, uint32_t site)
 	return costs;
 }
 
+// Appends the user's line that led to a library's line, as in " <- main.c:12".
 static const char *with_own_line(struct site_table *table, const char *label,
 				 const struct site *own)
 {
@@ -89,7 +90,9 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 	const struct site *at = &labeller->tree->sites.items[site];
 	const struct function *function = at->function;
 	bool has_line = labeller->granularity >= PER_LINE;
-	// A summary's labeller moves between trees.
+	// -summary uses one table for functions and for lines. `own_sites` is
+	// indexed by the sites of lines, so it applies only while the labeller
+	// is on those.
 	const struct site *own =
 		labeller->granularity == PER_LINE &&
 				table->own_sites[site] != INDEX_NONE

@@ -1,5 +1,6 @@
-// The report's stacks and their costs. Nothing is dropped or rounded but the
-// time of a sample.
+// Encodes the call tree and its costs for the HTML report. Costs are exact.
+// Only the time of a sample is rounded, down to a "tick": one of at most
+// MAX_TICKS equal steps of the page's timeline.
 #include "analyzer/export/html/payload.h"
 #include "analyzer/query/events.h"
 #include "analyzer/query/tree_walk.h"
@@ -9,8 +10,11 @@ enum {
 	MIN_TICK_NS = 100 * NS_PER_US,
 };
 
-// A site has few callees, so a node gives its own as an index among those of
-// its parent's site. One past the last means that a new one is listed.
+// Writes the nodes depth first, one varint each. Its two low bits say whether
+// the node has a child and a next sibling. The rest identifies the node's site,
+// as an index among the callees seen so far for its parent's site, which is
+// small and compresses well. An index one past the last means a new callee,
+// whose site number is then added to the second column.
 uint32_t *payload_add_tree(struct buffer *columns, const struct call_tree *tree)
 {
 	struct buffer shape = { 0 }, new_sites = { 0 };
@@ -42,10 +46,13 @@ uint32_t *payload_add_tree(struct buffer *columns, const struct call_tree *tree)
 	return places;
 }
 
-// The events of one stack, lane and tick. A lane is a thread, or what was not
-// sampled in one input.
+// The summed costs of one stack in one lane during one tick. A lane is a row of
+// the timeline. Each thread has one, and each input has one more for the costs
+// that have no thread or no time.
 struct cost_cell {
-	uint64_t key; // The node's place, then lane * tick_count + tick.
+	// The node's depth-first position in the high 32 bits, and lane *
+	// tick_count + tick in the low ones.
+	uint64_t key;
 	size_t first_value;
 };
 
@@ -65,7 +72,9 @@ static void find_end(void *context, const struct event *event)
 		grid->end_ns = MAX(grid->end_ns, event->time_ns);
 }
 
-// Round, so that a range in the page can be typed after -time_select.
+// A tick is 1, 2 or 5 times a power of ten. The ends of a range that is
+// selected in the page are then round numbers, which can be given to
+// -time_select.
 static uint64_t choose_tick_ns(uint64_t end_ns)
 {
 	static const unsigned steps[] = { 1, 2, 5 };
@@ -110,20 +119,23 @@ static int compare_cells(const void *first, const void *second)
 	return COMPARE(a->key, b->key);
 }
 
-// Most cells have one of a few rows of values.
+// Most cells hold one of a few combinations of values, such as one sample's CPU
+// time. So each distinct row of values is stored once, and cells refer to it.
 struct palette {
 	struct index_map by_hash;
 	VECTOR(const uint64_t *) rows;
 	struct buffer column;
 };
 
-// 0 for a new row, else its index plus 1.
+// Returns the index of an equal row plus 1. If there is none, stores the row
+// and returns 0.
 static uint32_t palette_code(struct palette *palette, const uint64_t *row,
 			     size_t width)
 {
 	uint64_t hash = 0;
 	for (size_t i = 0; i < width; i++)
 		hash = (hash + row[i]) * 0x9e3779b97f4a7c15;
+	// If a different row has the same hash, try the next hash value.
 	for (;; hash++) {
 		uint32_t index = index_map_intern(&palette->by_hash, hash,
 						  palette->rows.count);
@@ -139,6 +151,9 @@ static uint32_t palette_code(struct palette *palette, const uint64_t *row,
 	return 0;
 }
 
+// Writes the sorted cells as four columns: the step from the previous cell's
+// node; the lane and tick, as a difference if the node is the same; the palette
+// code; and the palette's rows.
 static void add_cells(struct buffer *columns, const struct grid *grid)
 {
 	struct buffer steps = { 0 }, positions = { 0 }, codes = { 0 };

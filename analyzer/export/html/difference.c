@@ -1,9 +1,11 @@
-// The data of the differential flame graph: values and verdicts are those of
-// -compare.
+// Encodes the data of the HTML report's differential flame graph. The values
+// and the tests of significance are the same as those of -compare.
 #include "analyzer/compare/comparison.h"
 #include "analyzer/export/html/payload.h"
 
-// Along a chain of calls the values repeat, so differences are mostly 0.
+// Writes each node's values for the two inputs, as differences from the
+// previous node's. A function with one callee often has the same total as that
+// callee, so most differences are 0 and compress well.
 static void add_paths(struct buffer *columns,
 		      const struct comparison *comparison,
 		      const uint32_t *node_at)
@@ -38,7 +40,9 @@ static json_t *function_changes(const struct comparison *comparison)
 	return rows;
 }
 
-// Each metric has a tree of its own, the same as the first.
+// Writes the tree in which the two inputs' functions are matched. Every
+// metric's comparison builds the same tree, so it is written only for the
+// first. Returns a new array that gives the node at each depth-first position.
 static uint32_t *add_matched_tree(struct buffer *columns, json_t *facts,
 				  const struct analysis *analysis,
 				  const struct call_tree *tree)
@@ -81,6 +85,8 @@ struct error *payload_add_comparison(struct buffer *columns, json_t *head,
 		if (!node_at)
 			node_at = add_matched_tree(columns, facts, analysis,
 						   comparison->tree);
+		// The difference is NAN unless both inputs measured this
+		// metric.
 		bool is_shared =
 			!isnan(comparison_judge(comparison, QUANTITY_PATH, 0, 1)
 				       .delta);

@@ -1,5 +1,8 @@
-// The HTML report. No name is ever in its markup: all are in the payload, and
-// the page's script shows them as text.
+// The HTML report: one page with its style, script and data inside. Names from
+// the profile are only in the encoded data, and the script shows them as text
+// nodes, so no name can inject markup.
+#include <assert.h>
+
 #include "analyzer/export/assets.h"
 #include "analyzer/export/export.h"
 #include "analyzer/export/html/payload.h"
@@ -30,7 +33,8 @@ static json_t *describe_metrics(struct export_data *data)
 	const struct profile *profile = data->profile;
 	json_t *list = json_array();
 	vector_for_each(metric, &data->metrics) {
-		json_t *inputs = json_array(); // Those that measured it.
+		// The inputs that measured this metric.
+		json_t *inputs = json_array();
 		for (uint32_t run = 0; run < profile->runs.count; run++)
 			if (profile_run_measured(profile, run, *metric))
 				json_array_append_new(
@@ -155,7 +159,7 @@ static struct error *make_payload(struct analysis *analysis,
 	return buffer_compress(payload);
 }
 
-// Without padding, which browsers do not need.
+// Writes base64 without the "=" padding at the end, which browsers do not need.
 static void put_base64(FILE *out, const struct buffer *buffer)
 {
 	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -178,6 +182,7 @@ struct error *export_html(struct analysis *analysis, FILE *out)
 		return err;
 	const char *head_end = strstr(page_markup, "</head>");
 	const char *body_end = strstr(page_markup, "</body>");
+	assert(head_end && body_end); // page.html is built in.
 	fprintf(out, "%.*s<style>\n%s</style>\n%.*s",
 		(int)(head_end - page_markup), page_markup, page_style,
 		(int)(body_end - head_end), head_end);

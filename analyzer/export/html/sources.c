@@ -1,4 +1,5 @@
-// The report's source text: only the parts around lines that have a cost.
+// The source text in the HTML report. To keep the page small, it has only the
+// lines near those that have a cost.
 #include "analyzer/export/html/payload.h"
 #include "analyzer/object/source.h"
 #include "common/base/string_table.h"
@@ -21,7 +22,8 @@ struct used_file {
 
 DEFINE_VECTOR(used_files, struct used_file);
 
-// Tabs are expanded first, or they would be spelled like other controls.
+// Returns a line as a JSON string, cut at MAX_LINE_BYTES. Tabs are expanded
+// first, because text_printable() would turn them into escapes.
 static json_t *line_text(const char *line, size_t *bytes_left)
 {
 	char text[MAX_LINE_BYTES + TAB_WIDTH + sizeof("...")];
@@ -39,7 +41,7 @@ static json_t *line_text(const char *line, size_t *bytes_left)
 	return json_string(printable);
 }
 
-// A list of [number, text].
+// Returns [number, text] for each line within CONTEXT_LINES of one with a cost.
 static json_t *excerpts(const struct used_file *used,
 			const struct source_file *file, size_t *bytes_left)
 {
@@ -85,7 +87,8 @@ static int compare_weights(const void *first, const void *second)
 	return COMPARE(b->weight, a->weight) ?: COMPARE(a->index, b->index);
 }
 
-// Returns the index of the site's file, or -1.
+// Notes that the site's line is needed, and adds its cost to its file's.
+// Returns the index of the file, or -1 if the site has no line.
 static int use_line(struct used_files *files, struct string_table *paths,
 		    const struct export_data *data, uint32_t index)
 {
@@ -118,6 +121,8 @@ void payload_set_sources(json_t *head, struct export_data *data)
 	while (json_array_size(list) < files.count)
 		json_array_append_new(list, json_null());
 
+	// The costliest files come first, so that it is the cheap ones whose
+	// text is left out when the budget is used up.
 	size_t bytes_left = MAX_TOTAL_BYTES;
 	vector_sort(&files, compare_weights);
 	vector_for_each(used, &files) {

@@ -1,4 +1,8 @@
-// Callers and callees: of every function, or of one call path, the fragment.
+// Reports of callers and callees. -callers-callees shows those of every
+// function. -csingle shows those of one call path, the "stack fragment", which
+// starts as one function and which -cprepend and -cappend extend.
+#include <assert.h>
+
 #include "analyzer/query/callers.h"
 #include "analyzer/views/code/call_blocks.h"
 #include "analyzer/views/code/commands.h"
@@ -10,7 +14,8 @@ struct panels {
 	struct site_table table;
 	uint32_t block;
 	const char *subject; // The name of the block's function or path.
-	bool is_flat; // Without lists, a row must say what it is to whom.
+	// The format cannot nest rows, so each row gets a relation_cell().
+	bool is_flat;
 };
 
 static void panels_init(struct panels *panels, struct analysis *analysis,
@@ -79,7 +84,9 @@ static struct costs own_costs(const struct panels *panels, uint32_t site,
 {
 	struct costs costs = attributed_costs(&panels->table, site, panel->self,
 					      panel->inclusive);
-	if (!site) // <Total> shows the total in every column.
+	// <Total> has no cost of its own, so its row shows the whole total
+	// instead.
+	if (!site)
 		costs.attributed = panel->inclusive;
 	costs.exclusive = costs.attributed;
 	costs.inclusive = panel->inclusive;
@@ -105,7 +112,8 @@ struct error *command_callers_callees(struct analysis *analysis,
 	const struct call_tree *tree = panels.table.labeller.tree;
 	struct report *report = &panels.table.costs.report;
 
-	// Blocks come in the order of -functions.
+	// The blocks come in the order of -functions, so a flat table is set up
+	// just to sort them.
 	AUTO(site_table_deinit) struct site_table flat;
 	site_table_init(&flat, analysis, NULL, TABLE_FLAT, tree, PER_FUNCTION);
 	AUTO(ranking_deinit) struct ranking ranking = site_table_rank(&flat);
@@ -171,6 +179,9 @@ static struct error *print_fragment(struct analysis *analysis)
 	AUTO(panels_deinit) struct panels panels;
 	panels_init(&panels, analysis, "csingle");
 	const struct call_tree *tree = panels.table.labeller.tree;
+	// The fragment holds functions and not sites, because a change of
+	// selection renumbers the sites. Look up each one's site in the current
+	// tree.
 	AUTO_FREE uint32_t *sites =
 		XCNEWVEC(uint32_t, analysis->fragment.count);
 	for (size_t i = 0; i < analysis->fragment.count; i++) {
@@ -188,7 +199,8 @@ static struct error *print_fragment(struct analysis *analysis)
 	return analysis_print(analysis, &panels.table.costs.report);
 }
 
-// Keeps `kept` of the fragment's functions, and puts the named one at `index`.
+// Shortens the fragment to its first `kept` functions, inserts the function
+// that `args` name at `index`, and prints the result.
 static struct error *insert_function(struct analysis *analysis, char **args,
 				     size_t kept, size_t index)
 {
@@ -199,6 +211,7 @@ static struct error *insert_function(struct analysis *analysis, char **args,
 		return err;
 	const struct call_tree *tree =
 		query_tree(analysis->query, PER_FUNCTION);
+	assert(index <= kept && kept <= analysis->fragment.count);
 	analysis->fragment.count = kept;
 	vector_push(&analysis->fragment, NULL);
 	for (size_t i = kept; i > index; i--)

@@ -9,6 +9,8 @@
 #include "analyzer/views/code/listing.h"
 #include "analyzer/views/naming.h"
 
+// One contiguous range of machine code. A function can have several: its cold
+// part, its clones, and the functions that it was inlined into.
 struct piece {
 	struct disassembly code;
 	size_t first_item;
@@ -74,7 +76,8 @@ static int compare_pieces(const void *a, const void *b)
 		       ?: COMPARE(x->start, y->start);
 }
 
-// Decodes all the code in which the function or file was met, inlined or not.
+// Decodes every range of code that has a sample of the wanted function or file,
+// including the functions that it was inlined into.
 static struct error *decode_pieces(struct disassembly_view *dv)
 {
 	const struct listing *listing = &dv->listing;
@@ -119,7 +122,9 @@ static void add_up_instructions(struct disassembly_view *dv)
 	listing_add_up(&dv->listing, item_of_site, count);
 }
 
-// Valid until the next call. Instructions are worth showing without it.
+// Returns a source file, reading it on first use; the pointer is valid until
+// the next call. A file that cannot be read has no lines. That is no error,
+// because the instructions are worth showing without it.
 static const struct source_file *
 source_of(struct disassembly_view *dv, struct object *object, const char *path)
 {
@@ -140,7 +145,8 @@ static const struct location *outermost(const struct location *location)
 	return location;
 }
 
-// For library code, the line of the user's own that it was inlined into.
+// If `location` is library code that was inlined into the user's code, returns
+// the user's line that called it. Otherwise returns NULL.
 static const struct location *own_call_site(const struct location *location)
 {
 	struct object *object = location->function->object;
@@ -176,6 +182,8 @@ static void add_source_line(struct disassembly_view *dv,
 	listing_add_remark(listing, label);
 }
 
+// Names where a call or a jump goes, or returns NULL. One that goes through a
+// slot of the GOT is named after the slot's symbol.
 static const char *name_target(struct disassembly_view *dv,
 			       const struct disassembly *code,
 			       const struct machine_instruction *instruction)
@@ -199,7 +207,8 @@ static const char *name_target(struct disassembly_view *dv,
 		return NULL;
 	const struct function *function =
 		outermost(object_locate(code->object, target))->function;
-	// A jump within the piece need not repeat a long name.
+	// A jump within the same range of code gets the short name, since the
+	// long one is already in the heading.
 	const char *name =
 		start == code->start &&
 				analysis->settings.name_style == NAME_LONG

@@ -12,7 +12,9 @@ struct flat_view {
 static void start_table(struct site_table *table, struct analysis *analysis,
 			struct flat_view flat)
 {
-	// A library's line is shown with the user's line that leads to it.
+	// A library's line is shown with the user's line that leads to it,
+	// which takes the whole call tree. The other tables need only each
+	// site's totals, which are cheaper to get.
 	const struct call_tree *tree =
 		flat.granularity == PER_LINE
 			? query_tree(analysis->query, flat.granularity)

@@ -24,7 +24,8 @@ static int compare_files(const void *a, const void *b)
 		      (*(const struct site *const *)b)->file);
 }
 
-// Gives one site of each file that `name` can mean.
+// Finds the source files whose paths end in `name`, and lists one site from
+// each.
 static void find_files(const struct call_tree *tree, const char *name,
 		       struct site_list *ret)
 {
@@ -82,7 +83,9 @@ static struct error *choose_function(struct listing *listing, char **args)
 				 function->names[NAME_LONG]);
 	listing->function = function;
 	listing->object = function->object;
-	// A body that is included, or is assembly, is not where it is declared.
+	// Take the file from the function's sampled lines, because its code may
+	// be in another file than its declaration, as with an #include inside
+	// the body. If some lines are in the declaring file, prefer that.
 	vector_for_each(site, &listing->tree->sites) {
 		if (site->function == function && site->file &&
 		    (!listing->file || site_is_in_file(site, function->file)))
@@ -168,6 +171,8 @@ static bool reaches(double value, double percent, double whole)
 	return value > 0 && value * 100 >= percent * whole;
 }
 
+// An item stands out if it has a good share of the whole listing's cost, or
+// comes near to the costliest item.
 bool listing_stands_out(const struct listing *listing, size_t item)
 {
 	double value = listing_exclusive(listing, item);

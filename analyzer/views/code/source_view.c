@@ -5,7 +5,8 @@
 #include "analyzer/views/naming.h"
 #include "analyzer/views/own_line.h"
 
-// Debug data can name any line; a row each must not exhaust memory.
+// Each line up to the last one with a cost gets a row. Damaged debug data can
+// give any line number, so without a limit the rows could exhaust memory.
 enum {
 	MAX_LINES_PAST_END = 10000
 };
@@ -48,7 +49,8 @@ static void source_view_deinit(struct source_view *sv)
 	free(sv->own_sites);
 }
 
-// A file that has become shorter keeps the costs of the lines that it lost.
+// Returns the number of the last line to list. If the file has been shortened
+// since the build, that is past its end, so that no cost goes missing.
 static size_t find_last_line(const struct source_view *sv)
 {
 	size_t last = sv->source.lines.count;
@@ -59,6 +61,7 @@ static size_t find_last_line(const struct source_view *sv)
 	return MIN(last, sv->source.lines.count + MAX_LINES_PAST_END);
 }
 
+// Records a site in the entry of its line.
 static void note_site(struct source_view *sv, uint32_t index)
 {
 	const struct listing *listing = &sv->listing;
@@ -127,8 +130,10 @@ struct cause {
 	const char *slowness;
 };
 
-// A slow instruction of another line that ran just before most of this line's
-// samples.
+// A sample often lands on the instruction after the slow one, which can belong
+// to another line. If one instruction has at least half of this line's cost,
+// and a slow instruction of another line comes just before it, returns that
+// line as the likely cause.
 static struct cause find_cause(const struct source_view *sv, uint32_t number)
 {
 	const struct listing *listing = &sv->listing;

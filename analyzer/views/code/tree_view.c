@@ -6,13 +6,15 @@
 #include "analyzer/views/site_table.h"
 #include "common/base/activity.h"
 
-// Read from the leaf, deep stacks may share no rows at all.
+// In the bottom-up tree, stacks share rows only as far as they agree from the
+// leaf, so deep ones may each need a row for every frame. If both limits are
+// exceeded, each stack is cut at MAX_DEPTH_OF_MANY frames.
 enum {
 	MAX_INVERTED_FRAMES = 200000, // Of all stacks together.
 	MAX_DEPTH_OF_MANY = 1000,
 };
 
-// A node whose row is still to come.
+// A node that waits on the stack of the depth-first walk.
 struct visit {
 	uint32_t node, depth;
 	bool has_next_sibling;
@@ -27,6 +29,8 @@ static struct costs node_costs(const struct site_table *table, uint32_t node)
 				node_total(tree, node), node_total(tree, 0));
 }
 
+// Pushes a node's children in reverse order, so that the first is popped first.
+// `ranking` is only scratch space.
 static void push_children(const struct site_table *table, struct visit parent,
 			  struct ranking *ranking, struct visits *pending)
 {
@@ -58,7 +62,8 @@ static struct error *print_tree(struct analysis *analysis,
 	report_add_line(report, "%s. Metric: %s", subject, title);
 	struct column depth = { .key = "depth", .heading = "Depth" };
 	if (analysis->output.printer.mode ==
-	    PRINT_TEXT) // It draws the branches.
+	    // Text shows the depth by indenting, so it needs no column for it.
+	    PRINT_TEXT)
 		depth.audience = FOR_PROGRAMS;
 	size_t depth_column = report_add_column(report, depth);
 

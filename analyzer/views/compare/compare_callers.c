@@ -1,14 +1,17 @@
-// Callers and callees, compared.
+// -callers-callees and -csingle while -compare is on.
 #include "analyzer/views/code/call_blocks.h"
 #include "analyzer/views/compare/commands.h"
 #include "analyzer/views/compare/compare_table.h"
 
 struct compared_panels {
 	struct compare_table table;
-	// For each site, a chain through its calls; INDEX_NONE ends one.
+	// A linked list of each site's calls, as indexes of the comparison's
+	// `calls`. `first_call` is indexed by site and `next_call` by call, and
+	// INDEX_NONE ends a list.
 	uint32_t *first_call, *next_call;
 	uint32_t block;
-	bool is_flat; // Without lists, a row must say what it is to whom.
+	// The format cannot nest rows, so each row gets a relation_cell().
+	bool is_flat;
 };
 
 static struct error *panels_init(struct compared_panels *panels,

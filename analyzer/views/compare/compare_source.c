@@ -1,4 +1,5 @@
-// A source file as the last input has it, with each line's costs compared.
+// -source while -compare is on. The text is that of the last input's source
+// file, and each line has the costs of all the inputs.
 #include "analyzer/compare/matching.h"
 #include "analyzer/views/code/listing.h"
 #include "analyzer/views/compare/commands.h"
@@ -48,7 +49,8 @@ static const char *line_label(struct compare_table *table,
 				     : "");
 }
 
-// A line that several functions share has a row for each.
+// Adds a row for every line of the file. A line with code of several functions,
+// such as a template's, gets a row for each of them.
 static void add_lines(struct compare_table *table,
 		      const struct source_file *source, const char *path)
 {

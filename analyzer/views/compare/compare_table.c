@@ -19,7 +19,8 @@ static const char *side_name(const struct compare_table *table, size_t side)
 	return table->comparison->query->profile->inputs.items[side];
 }
 
-// The second input has the plain keys; the third has "delta_3", and so on.
+// Returns the JSON key for one input's figure. The first input is the base. The
+// second has keys such as "delta", the third "delta_3", and so on.
 static const char *side_key(struct compare_table *table, const char *key,
 			    size_t side)
 {
@@ -28,6 +29,8 @@ static const char *side_key(struct compare_table *table, const char *key,
 					side + 1);
 }
 
+// Whether this is the column whose changes are tested for significance. Only
+// the sort metric's are.
 static bool is_judged(const struct compare_table *table,
 		      struct metric_choice choice)
 {
@@ -59,6 +62,7 @@ static void add_columns(struct compare_table *table)
 {
 	struct report *report = &table->costs.report;
 	size_t sides = table->comparison->side_count;
+	// Discard the columns that cost_table_init() made for a single input.
 	report->columns.count = 0;
 	for (size_t i = 0; i < COMPARE_FIXED_COLUMNS; i++)
 		report_add_column(report,
@@ -80,7 +84,8 @@ static void add_columns(struct compare_table *table)
 		.audience = FOR_PEOPLE,
 		.unit = metric_column_unit(table->comparison->options.metric),
 	};
-	// With more sides there would be no room for names.
+	// The error and noise columns are shown only for two inputs. With more,
+	// they would leave no room on the line for names.
 	for (size_t i = 0; sides == 2 && i < 2; i++) {
 		column.heading = i ? "Noise" : "Error";
 		report_add_column(report, column);
@@ -152,6 +157,7 @@ static struct cell value_cell(const struct metric *metric, double value)
 	return cell_integer(llround(value));
 }
 
+// Fills in the cells for `side_keys`, and returns the cell after them.
 static struct cell *add_verdict(const struct metric *metric,
 				struct verdict verdict, struct cell *cell)
 {
@@ -165,6 +171,7 @@ static struct cell *add_verdict(const struct metric *metric,
 	return cell;
 }
 
+// Fills in one metric's cell for each input, and returns the cell after them.
 static struct cell *add_values(const struct compare_table *table,
 			       struct metric_choice choice,
 			       struct compared subject, struct cell *cell)
@@ -290,7 +297,8 @@ struct ranking compare_table_rank_sites(const struct compare_table *table)
 	return ranking;
 }
 
-// Hidden frames in a row become one "...".
+// Joins the names of a path's frames. Each run of hidden frames becomes one
+// "...".
 static const char *path_text(struct compare_table *table,
 			     const struct hot_path *path, const char *separator,
 			     enum name_style style)
@@ -308,6 +316,8 @@ static const char *path_text(struct compare_table *table,
 	return report_format(&table->costs.report, "%s", text);
 }
 
+// If an input's total changed significantly, names the call path that accounts
+// for most of the change.
 static void add_explanation(struct compare_table *table, size_t side,
 			    bool is_significant)
 {

@@ -1,4 +1,7 @@
 // analyzer/views/compare/compare_table.h: a table with a column for each input.
+//
+// A "side" is an input's index. Side 0 is the base that the others are compared
+// with.
 #ifndef ERPROF_COMPARE_TABLE_H
 #define ERPROF_COMPARE_TABLE_H
 
@@ -49,7 +52,7 @@ struct cell *compare_table_add_row(struct compare_table *table, struct row row,
 // A row that has only a label, for people.
 void compare_table_add_text(struct compare_table *table, const char *label);
 
-// On the sort metric.
+// Compares one side with the base, in the sort metric.
 struct verdict compare_table_judge(const struct compare_table *table,
 				   struct compared subject, size_t side);
 

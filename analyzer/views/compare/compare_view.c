@@ -1,4 +1,4 @@
-// The settings of comparisons, the flat tables, and the check for CI.
+// The flat tables while -compare is on, and -fail_if_slower with its -noise.
 #include <strings.h>
 
 #include "analyzer/views/compare/commands.h"
@@ -104,7 +104,8 @@ static char *blame(struct compare_table *table, size_t side)
 	return names;
 }
 
-// Returns the failure to report, or NULL.
+// Returns an error if this input is slower than the base by more than is
+// allowed and by more than noise explains, or if the two cannot be compared.
 static struct error *check_side(struct compare_table *table, size_t side,
 				double allowed_percent)
 {
@@ -141,7 +142,8 @@ struct error *command_fail_if_slower(struct analysis *analysis, char **args)
 	if (err)
 		return err;
 
-	// Blame goes by exclusive values, which add up to the total.
+	// Functions are blamed by their exclusive values, because those add up
+	// to the total. By inclusive values, main() would always be blamed.
 	struct analysis blaming = analysis_sorted_by_cost(analysis);
 	AUTO(compare_table_deinit) struct compare_table table = { 0 };
 	err = compare_table_init(&table, &blaming, "fail_if_slower", TABLE_FLAT,

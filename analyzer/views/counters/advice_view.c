@@ -58,6 +58,7 @@ static bool is_unsampled(const struct adviser *a, uint32_t site)
 	return strcmp(name_of(a, site), "<unsampled>") == 0;
 }
 
+// Keeps the few functions with the largest exclusive shares, by insertion sort.
 static void find_hot_functions(struct adviser *a)
 {
 	for (uint32_t site = 1; site < a->tree->sites.count; site++) {
@@ -76,7 +77,8 @@ static void find_hot_functions(struct adviser *a)
 	}
 }
 
-// The caller through which most of the site's own cost comes, or 0.
+// Returns the caller through which more than half of the site's exclusive cost
+// comes. Returns 0 if there is none, or if that caller is the site itself.
 static uint32_t main_caller(const struct adviser *a, uint32_t site)
 {
 	const struct call_tree *tree = a->tree;
@@ -94,7 +96,8 @@ static uint32_t main_caller(const struct adviser *a, uint32_t site)
 	return 0;
 }
 
-// A run too short for one sample still has its <unsampled> time.
+// Whether any real sample was taken. The total does not tell, because a run
+// that is too short for one sample still has CPU time, under <unsampled>.
 static bool has_samples(const struct adviser *a)
 {
 	for (uint32_t site = 1; a->weight && site < a->tree->sites.count;
@@ -149,7 +152,8 @@ static void advise_on_time(struct adviser *a)
 		       100 * share);
 }
 
-// `place` completes "NAME is VALUE".
+// Reports a study that is past its threshold. `place` says where, as in
+// "overall" or "in main".
 static void advise_on_value(struct adviser *a, const struct study *study,
 			    double value, const char *place)
 {
@@ -159,6 +163,8 @@ static void advise_on_value(struct adviser *a, const struct study *study,
 	       study->explanation[0] ? " " : "", study->explanation);
 }
 
+// Reports the hottest function in which the study is past its threshold, or
+// else the whole profile if that is.
 static void judge_samples(struct adviser *a, const struct catalog *catalog,
 			  const struct study *study)
 {
@@ -214,7 +220,8 @@ static struct error *advise_on_counters(struct adviser *a)
 	if (err)
 		return err;
 	vector_for_each(study, &studies) {
-		// These two are ipc upside down, and would say it again.
+		// Skip a study that has no threshold. Skip cpi and eff2 too:
+		// they are the inverse of ipc, and would repeat its advice.
 		if (!study->comparison[0] || strcmp(study->name, "cpi") == 0 ||
 		    strcmp(study->name, "eff2") == 0)
 			continue;

@@ -1,5 +1,5 @@
-// analyzer/views/counters/studies.h: the studies that a view knows, and their
-// commands.
+// analyzer/views/counters/studies.h: loading the studies of an analysis, and
+// the counter tables that they need.
 #ifndef ERPROF_STUDIES_H
 #define ERPROF_STUDIES_H
 

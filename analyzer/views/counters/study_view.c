@@ -1,4 +1,6 @@
-// A study's value: by CPU and interval over counts, by function over samples.
+// -study, -formula and -cpu. A study is a formula over counters. For an
+// experiment of counts it is shown by CPU and interval, and for one of samples
+// by function.
 #include "analyzer/input/experiment.h"
 #include "analyzer/query/study_metric.h"
 #include "analyzer/views/counters/commands.h"
@@ -10,7 +12,8 @@
 #include "hwctables/lookup/table.h"
 #include "hwctables/study/study_events.h"
 
-// NULL if the inputs do not say, or disagree.
+// Returns the id of the CPU that the inputs were recorded on. Returns NULL if
+// one of them does not say, or if they differ.
 static const char *measured_cpu(const struct profile *profile)
 {
 	const char *cpu = NULL;
@@ -167,6 +170,8 @@ static void add_grid_columns(struct grid *grid)
 						   .is_name = true });
 }
 
+// Adds one interval's values. Programs get a row for each CPU, and people get
+// one row with a column for each.
 static void add_grid_rows(struct grid *grid, int32_t interval)
 {
 	struct report *report = &grid->report;
@@ -198,7 +203,8 @@ static void add_grid_rows(struct grid *grid, int32_t interval)
 				  : report_format(report, "%d", interval + 1));
 }
 
-// Why the study cannot be had from these counts at all, or NULL.
+// Returns the name of an event that the study needs and that was not counted,
+// or NULL if there is none.
 static const char *missing_event(const struct counted_study *bound)
 {
 	const struct formula *formula = bound->study->formula;
@@ -212,7 +218,7 @@ static const char *missing_event(const struct counted_study *bound)
 	return NULL;
 }
 
-// What one command asks for.
+// The state of one -study or -formula command, which may print several studies.
 struct request {
 	struct analysis *analysis;
 	struct catalog *catalog;
@@ -227,7 +233,9 @@ static void request_deinit(struct request *request)
 	error_destroy(request->missing);
 }
 
-// Returns whether to print the study all the same. Takes over `cause`.
+// Handles a study that lacks an event, and returns whether to print it anyway.
+// "-study all" skips such a study. One that was asked for by name is printed,
+// and the first such `cause` becomes the command's error. Consumes `cause`.
 static bool note_missing(struct request *request, const struct study *study,
 			 struct error *cause)
 {
@@ -277,7 +285,9 @@ static struct error *print_over_counts(struct request *request,
 	return err;
 }
 
-// People need the value's column only if -metrics left the study's out.
+// Adds the "value" and "flagged" columns, and returns the index of the first.
+// If the study is already among the table's metrics, "value" is hidden from
+// people, who would see it twice.
 static size_t add_value_columns(struct cost_table *table,
 				const struct study *study,
 				const struct metric *metric)
@@ -354,7 +364,9 @@ static struct error *print_study(struct request *request,
 	return err;
 }
 
-// The view's own studies come before the tables'.
+// Looks up "all", or a list of names with commas. A study that was recorded, or
+// defined with -formula, takes precedence over one of that name in the CPU's
+// tables.
 static struct error *choose_studies(const struct request *request,
 				    const char *names, struct study_list *ret)
 {
@@ -453,7 +465,8 @@ struct error *command_formula(struct analysis *analysis, char **args)
 		return err ? error_wrap(err, "%s is not available", name)
 			   : NULL;
 	}
-	// Counts have no other report in which it could be a column.
+	// With samples, the formula becomes a column of later reports. Counts
+	// have no such reports, so print its value now.
 	err = print_study(&request, study);
 	return err ? err : TAKE(request.missing);
 }

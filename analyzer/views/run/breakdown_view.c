@@ -10,7 +10,8 @@ enum {
 	MAX_KEYS = 4
 };
 
-// What programs learn about a row, and what people see beside its label.
+// How a row is identified. People see `label`. JSON and CSV get `name`, and a
+// value for each of the `keys` of its index_kind.
 struct identity {
 	const char *name, *label;
 	int64_t values[MAX_KEYS];
@@ -44,7 +45,8 @@ static void identify_process(const struct profile *profile,
 }
 
 static const struct index_kind {
-	const char *name; // NULL in the last row, which serves all others.
+	// The last row has no name, and is used for every other index object.
+	const char *name;
 	const char *keys[MAX_KEYS];
 	void (*identify)(const struct profile *profile, struct report *report,
 			 int64_t key, struct identity *identity);
@@ -77,7 +79,9 @@ static void add_row(struct cost_table *table, const struct index_kind *kind,
 					: cell_null();
 }
 
-// The longest thread stands for the elapsed time, under any pause or filter.
+// Adds the average number of busy CPUs. The elapsed time is taken from the
+// thread with the most wall time and not from the run's duration, because a
+// pause or a filter shortens the former just as it does the CPU time.
 static void add_parallelism(struct cost_table *table,
 			    const struct breakdown *threads)
 {

@@ -147,7 +147,8 @@ struct error *command_header(struct analysis *analysis, char **args)
 	struct error *err = parse_run_range(analysis->profile, args[0], &range);
 	if (err)
 		return err;
-	// Naming the code is what finds the binaries that are missing.
+	// A missing binary is noticed only when its addresses are looked up. Do
+	// that now, so that the header's notes include it.
 	query_sites(analysis->query, PER_FUNCTION);
 
 	AUTO(report_deinit) struct report report = { .name = "header" };

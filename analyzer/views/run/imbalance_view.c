@@ -32,6 +32,7 @@ static void add_columns(struct imbalance_view *iv)
 		{ .key = "max_rank", .heading = "Max Rank" },
 		{ .heading = "Name", .audience = FOR_PEOPLE, .is_name = true },
 	};
+	// Discard the usual metric columns that cost_table_init() made.
 	iv->table.report.columns.count = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		report_add_column(&iv->table.report, columns[i]);
@@ -66,7 +67,8 @@ static void add_row(struct imbalance_view *iv, uint32_t site)
 	*cell = cell_text(site_label(&iv->labeller, site));
 }
 
-// What the slowest rank would gain from an even share comes first.
+// Sorts functions by their maximum less their mean. That is the time which the
+// slowest rank would save if the function's work were shared evenly.
 static struct ranking rank_sites(const struct imbalance_view *iv)
 {
 	const struct call_tree *tree = iv->labeller.tree;

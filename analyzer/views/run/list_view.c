@@ -4,7 +4,7 @@
 #include "analyzer/query/selection.h"
 #include "analyzer/views/run/commands.h"
 
-// `columns` holds a key and a heading for each, and ends with NULL.
+// `columns` holds a key and then a heading for each column, and ends with NULL.
 static struct report start_list(const char *name, const char *const *columns)
 {
 	struct report report = { .name = name, .layout = LAYOUT_LIST };
@@ -57,7 +57,8 @@ struct error *command_experiment_list(struct analysis *analysis,
 	return analysis_print(analysis, &report);
 }
 
-// A row for each process, which gprofng calls an experiment here.
+// Prints a row for each process. Its column is headed "Exp", because gprofng
+// makes an experiment of each process.
 static struct error *print_totals(struct analysis *analysis, const char *name,
 				  enum selector selector, const size_t *totals)
 {

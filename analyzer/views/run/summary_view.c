@@ -7,7 +7,7 @@
 #include "analyzer/views/site_table.h"
 #include "common/safe/recording/manifest.h"
 
-// Below this share of the total, a path says little about the run.
+// The hottest path is followed only while it has this share of the total.
 #define LEAST_PATH_SHARE 0.05
 
 enum {
@@ -89,8 +89,8 @@ struct error *command_overview(struct analysis *analysis, UNUSED char **args)
 	return analysis_print(analysis, &report);
 }
 
-// One table with several sections, whose rows come from trees of two
-// granularities.
+// -summary is one table in sections. Some sections list functions and one lists
+// lines, so each section points the table's labeller at the tree that it needs.
 struct summary {
 	struct site_table table;
 	size_t section_column;
@@ -192,7 +192,8 @@ struct error *command_summary(struct analysis *analysis, char **args)
 	if (analysis_has_only_counts(analysis))
 		return command_counts(analysis, args);
 	const struct metric *metric = analysis_weight_metric(analysis);
-	// Hot means the most exclusive cost, however tables are sorted.
+	// The hot functions and lines are those with the most exclusive cost,
+	// whatever -sort says.
 	struct analysis by_cost = analysis_sorted_by_cost(analysis);
 
 	AUTO(summary_deinit) struct summary summary;

@@ -66,6 +66,7 @@ static uint64_t reading(const struct usage_record *record, size_t offset)
 	return value;
 }
 
+// Adds what was used between two readings, whose figures are running totals.
 static void usage_add(struct usage *usage, const struct usage_record *start,
 		      const struct usage_record *end)
 {
@@ -97,7 +98,8 @@ static struct cell *add_usage(struct report *report, const struct run *run,
 	return cells;
 }
 
-// From the first reading of each process to its last.
+// Adds one row for a run. Each process contributes what it used between its
+// first reading and its last, across any exec.
 static void add_run_total(struct report *report, const struct profile *profile,
 			  size_t index)
 {

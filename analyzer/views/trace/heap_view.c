@@ -40,6 +40,8 @@ static void add_event(void *context, const struct event *event)
 	tally->is_selected[event->process] = true;
 }
 
+// The heap with the highest peak among the selected processes. A process has a
+// separate heap for each program that it execs.
 struct highest {
 	const struct heap_history *heap;
 	const struct process *process;
@@ -158,6 +160,9 @@ static void add_period(struct report *report, struct highest highest,
 			length ? 14 : 0, period.bytes, bar);
 }
 
+// Divides the heap's life into at most TIME_ROWS equal periods, and shows the
+// most bytes that were live in each. That includes the size with which a period
+// begins, which was recorded before it.
 static void add_history(struct report *report, struct highest highest)
 {
 	const struct heap_size *sizes = highest.heap->sizes.items;

@@ -10,7 +10,8 @@ struct file_row {
 	const char *name;
 	int fd;
 	uint32_t pid;
-	uint64_t number; // As IOVFD has it.
+	// Numbers each opening of a file. Filters know it as IOVFD.
+	uint64_t number;
 	struct amount *amounts;
 };
 
@@ -22,7 +23,9 @@ struct file_tally {
 	struct string_table names;
 };
 
-// The standard streams are better known by that than as some pipe or terminal.
+// Descriptors 0 to 2 are shown as <stdin>, <stdout> and <stderr>, which says
+// more than the name of a pipe or a terminal. One that is redirected to an
+// ordinary file keeps that file's name.
 static const char *name_of(const struct traced_file *file)
 {
 	static const char *const streams[] = { "<stdin>", "<stdout>",
@@ -74,7 +77,8 @@ static void file_tally_deinit(struct file_tally *tally)
 	string_table_deinit(&tally->names);
 }
 
-// People get the times, as from gprofng, and the bytes; programs get all.
+// The columns when the user has not given -metrics. Text shows the times, as
+// gprofng does, and the bytes. JSON and CSV also get the numbers of calls.
 static struct metric_choices usual_columns(const struct analysis *analysis)
 {
 	static const char *const names[] = {
@@ -98,7 +102,8 @@ static struct metric_choices usual_columns(const struct analysis *analysis)
 	return list;
 }
 
-// Unless the user has chosen an order, all the times together give it.
+// With `by_time`, files are sorted by the sum of all their time columns, and
+// otherwise by the table's sort metric.
 static struct ranking rank_files(const struct cost_table *table,
 				 const struct file_tally *tally, bool by_time)
 {

@@ -11,7 +11,7 @@ enum role {
 	ROLE_COUNT
 };
 
-// What one function did to one lock.
+// The time that one function waited for a lock, or made others wait for it.
 struct share {
 	uint32_t site;
 	uint64_t time_ns;
@@ -47,7 +47,8 @@ static bool is_library_wrapper(const struct function *function)
 	return false;
 }
 
-// The innermost function that is not just C++'s way to the lock.
+// Returns the innermost function of the event's stack that is not a library's
+// locking wrapper, such as std::mutex::lock().
 static uint32_t site_of(const struct call_tree *tree, const struct event *event)
 {
 	const struct call_node *nodes = tree->nodes.items;
@@ -59,6 +60,8 @@ static uint32_t site_of(const struct call_tree *tree, const struct event *event)
 	return nodes[leaf].site;
 }
 
+// Adds the event's time to its function's total for this lock and role, and
+// keeps track of the function with the largest total.
 static void add_share(struct tally *tally, uint32_t row, enum role role,
 		      const struct event *event)
 {

@@ -7,7 +7,8 @@
 #define GB (KB * MB)
 #define TB (KB * GB)
 
-// Each includes its upper limit.
+// The ranges of a size histogram. A size that equals a limit belongs to the
+// range that ends there.
 static const struct {
 	uint64_t limit;
 	const char *name;
@@ -35,6 +36,8 @@ struct error *analysis_need_metric(const struct analysis *analysis,
 	*ret = profile_find_metric(analysis->profile, name);
 	if (*ret && !(*ret)->formula)
 		return NULL;
+	// Heap metrics are named "heap...", lock metrics "sync...", and the
+	// rest "io...".
 	bool is_heap = name[0] == 'h', is_lock = name[0] == 's';
 	return error_new("the experiment has no %s data; record it with "
 			 "'collect %s on'",

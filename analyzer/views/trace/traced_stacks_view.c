@@ -1,4 +1,6 @@
-// Whole stacks, one after another, with what the tracers saw of each.
+// Reports that list whole call stacks, each with its heap, lock or I/O figures.
+// They differ only in the figures, which the table at the end of this file
+// gives.
 #include <inttypes.h>
 
 #include "analyzer/views/cost_table.h"
@@ -18,7 +20,9 @@ struct figure {
 
 struct stacks_view {
 	const char *name;
-	// With a noun, each stack has one line, "Leak #1, Instances = 1, ...".
+	// If there is a noun, a stack's heading is one line, as in "Leak #1,
+	// Instances = 1, ...". If it is NULL, the heading is "Stack #1",
+	// followed by each of `lines` that is not all zeros.
 	const char *noun;
 	const char *equals, *separator;
 	struct figure lines[MAX_LINES][FIGURES_PER_LINE];
@@ -46,7 +50,8 @@ static bool line_is_zero(const struct stack_list *list, size_t line,
 	return true;
 }
 
-// "Instances = 1, Bytes Leaked = 100", with `prefix` before each label.
+// Formats one line of figures, as in "Instances = 1, Bytes Leaked = 100", with
+// `prefix` before each label.
 static const char *describe(struct stack_list *list, size_t line,
 			    const struct amount *amounts, const char *prefix)
 {
@@ -105,7 +110,8 @@ static const char *name_at(const struct labeller *labeller, uint32_t node)
 		tree->sites.items[tree->nodes.items[node].site].function);
 }
 
-// "root;...;leaf", as in a folded export.
+// Returns the stack as "root;...;leaf", as in a folded export. The tree is
+// walked from the leaf, so the string is filled in from its end.
 static const char *fold(struct stack_list *list, uint32_t leaf)
 {
 	const struct call_node *nodes = list->labeller.tree->nodes.items;
