@@ -22,7 +22,7 @@ noinst_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md $(DEBIAN_FILES) doc examples scripts
+EXTRA_DIST = README.md NEWS $(DEBIAN_FILES) doc examples scripts
 TESTS =
 
 include common/local.mk
@@ -33,6 +33,7 @@ include testsuite/local.mk
 include man/local.mk
 include completion/local.mk
 
+doc_DATA = NEWS
 userdocdir = $(docdir)/user
 userdoc_DATA = $(wildcard $(srcdir)/doc/user/*)
 referencedocdir = $(docdir)/reference

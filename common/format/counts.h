@@ -1,7 +1,8 @@
 // common/format/counts.h: exact counts, by run, interval and CPU.
 //
 // `collect --count` appends them to the file COUNTS_NAME of an experiment;
-// doc/user/counting.md has its lines. Other inputs fill in the same structure.
+// doc/reference/experiment-format.md has its lines. Other inputs fill in the
+// same structure.
 #ifndef ERPROF_COUNTS_H
 #define ERPROF_COUNTS_H
 
