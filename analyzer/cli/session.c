@@ -48,7 +48,8 @@ void session_deinit(struct session *session)
 static struct error *create_profile(struct session *session)
 {
 	struct profile_options options = { .objects = session->analysis.objects,
-					   .team = session->team };
+					   .distributor =
+						   session->distributor };
 	return profile_create((const char *const *)session->inputs.items,
 			      session->inputs.count, &options,
 			      &session->analysis.profile);

@@ -24,7 +24,7 @@ struct session {
 	// The same for addpath, setpath and pathmap, which must be applied
 	// before the loading.
 	struct invocations path_settings;
-	const struct team *team; // Optional: who shares the loading.
+	struct distributor *distributor; // Optional: shares out the loading.
 	struct output_file report_file; // Open while -outfile is in force.
 	// A -outfile that waits for the inputs to load; see files.h.
 	char *pending_path;

@@ -3,7 +3,6 @@
 #include "analyzer/compare/matching.h"
 #include "analyzer/compare/sampling_error.h"
 #include "analyzer/compare/statistics.h"
-#include "analyzer/profile/internal.h"
 #include "analyzer/query/callers.h"
 
 // The chance that sampling error alone marks any row of a table.
@@ -241,14 +240,12 @@ static struct drift find_drift(const struct comparison *comparison, size_t side)
 					    fmin(-median, 0)) };
 }
 
-static double default_noise(const struct profile *profile,
-			    const struct metric *metric)
+static double default_noise(const struct metric *metric)
 {
-	const struct channel *channel =
-		profile->data->slots.items[metric->slot];
-	bool is_work = channel && metric->unit != UNIT_NS &&
-		       (channel->traced || strcmp(metric->name, "insts") == 0 ||
-			strcmp(metric->name, "instructions") == 0);
+	bool is_work =
+		!metric->formula && metric->unit != UNIT_NS &&
+		(metric->is_traced || strcmp(metric->name, "insts") == 0 ||
+		 strcmp(metric->name, "instructions") == 0);
 	return is_work ? DEFAULT_NOISE_OF_WORK : DEFAULT_NOISE;
 }
 
@@ -263,7 +260,7 @@ struct error *comparison_create(struct query *query,
 				   "groups, the base first; %zu given",
 				   MAX_SIDES, sides);
 	if (options.noise < 0)
-		options.noise = default_noise(profile, options.metric);
+		options.noise = default_noise(options.metric);
 
 	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
 	*comparison = (struct comparison){

@@ -1,7 +1,6 @@
 #include "analyzer/compare/matching.h"
 
 #include "analyzer/object/path_tail.h"
-#include "analyzer/profile/internal.h"
 #include "analyzer/query/sites.h"
 #include "common/base/text.h"
 
@@ -52,20 +51,14 @@ static void find_sides(struct matcher *matcher)
 	}
 }
 
-static void mark_objects(struct matcher *matcher, uint32_t run)
+static void mark_object(void *context, struct object_use use)
 {
-	const struct run *owner = &matcher->profile->runs.items[run];
-	const struct code_map *maps =
-		matcher->profile->data->runs.items[run].maps;
-	for (size_t i = 0; i < owner->experiment->images.count; i++) {
-		for (size_t at = 0; at < maps[i].image->mappings.count; at++) {
-			const struct object *object =
-				code_map_object(&maps[i], at);
-			if (object)
-				matcher->sides_of_object[object_index(
-					object)] |= 1ULL << owner->input;
-		}
-	}
+	struct matcher *matcher = context;
+	const struct profile *profile = matcher->profile;
+	uint32_t run = profile->processes.items[use.process].run;
+	if (use.role == ROLE_MAPPED)
+		matcher->sides_of_object[object_index(use.object)] |=
+			1ULL << profile->runs.items[run].input;
 }
 
 // The program that was profiled matches itself under any name.
@@ -74,7 +67,7 @@ static const char *object_key(const struct profile *profile,
 {
 	if (!object)
 		return "";
-	vector_for_each(run, &profile->data->runs) {
+	vector_for_each(run, &profile->runs) {
 		if (!run->process_count)
 			continue;
 		const struct process *first =
@@ -268,8 +261,7 @@ struct call_tree *match_sites(struct query *query, enum granularity granularity)
 					   sizeof(uint64_t)),
 	};
 	find_sides(&matcher);
-	for (uint32_t run = 0; run < profile->runs.count; run++)
-		mark_objects(&matcher, run);
+	profile_each_object(profile, mark_object, &matcher);
 	group_functions(&matcher);
 	split_groups_by_folder(&matcher);
 	struct call_tree *merged = group_sites(&matcher);

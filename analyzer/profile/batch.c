@@ -155,8 +155,6 @@ static void take_sample(struct sample_sink *sink, uint32_t image,
 	       worker->stack.items + taken.shared_frames,
 	       taken.new_frames * sizeof(struct unwound_frame));
 	batch->frames.count += taken.new_frames;
-	// Readers index these, even for a sample that has none.
-	vector_reserve(&batch->weights, batch->weights.count + 1);
 	for (size_t i = 0; i < sample->weight_count; i++)
 		vector_push(&batch->weights, sample->weights[i]);
 	vector_push(&batch->samples, taken);
@@ -195,6 +193,9 @@ void batch_unwind(struct batch_worker *worker,
 	worker->batch = ret;
 	worker->sink.damaged_bytes = 0;
 	ret->samples.count = ret->frames.count = ret->weights.count = 0;
+	// Readers take the address of a sample's weights even if it has none,
+	// which C does not allow in a null array.
+	vector_reserve(&ret->weights, 1);
 	experiment->format->read_batch(experiment, index, &worker->scratch,
 				       &worker->sink);
 	ret->damaged_bytes = worker->sink.damaged_bytes;

@@ -6,14 +6,6 @@
 #include "analyzer/profile/event_log.h"
 #include "analyzer/profile/profile.h"
 #include "analyzer/profile/stacks.h"
-#include "common/base/string_table.h"
-
-// Every profile has these slots, measured or not.
-enum {
-	SLOT_TOTAL_CPU,
-	SLOT_SAMPLES,
-	FIXED_SLOT_COUNT
-};
 
 // How one of a run's channels is added up.
 struct channel_use {
@@ -27,14 +19,13 @@ struct channel_use {
 	uint64_t samples, weight;
 	// A counter whose exact count is known only for the whole run, up to
 	// this time.
-	uint64_t run_counted_until_ns;
+	uint64_t run_reading_ns;
 };
 
 struct run_data {
 	struct code_map *maps; // One for each image.
 	uint32_t *process_of_image;
 	struct channel_use *channels;
-	uint32_t first_process, process_count;
 	uint32_t first_interval, interval_count;
 	bool was_paused;
 	uint64_t thread_flags; // Those that any of its threads had.
@@ -50,10 +41,10 @@ struct scale {
 // One channel of one process. Samples are "covered" if the kernel's last figure
 // is not older than they are.
 struct account {
-	uint64_t covered, uncovered; // Sums of weights.
+	uint64_t sampled_before, sampled_after; // Sums of weights.
 	uint64_t kernel_raw; // In the unit of the weights.
 	uint64_t kernel; // With the time that a counter was off made up for.
-	uint32_t covered_scale, uncovered_scale; // 0 is the scale of 1.
+	uint32_t scale_before, scale_after; // 0 is the scale of 1.
 };
 
 // A call of collector_sample().
@@ -64,7 +55,7 @@ struct mark {
 
 struct process_data {
 	struct account *accounts; // One for each channel of the run.
-	uint64_t counted_until_ns; // Its last usage record.
+	uint64_t last_reading_ns; // Its last usage record.
 	// Whether the kernel gave the times in that record.
 	bool has_exact_time;
 	struct object *jit;
@@ -72,25 +63,23 @@ struct process_data {
 };
 
 // What the kernel counted beyond the samples, in one channel.
-struct shortfall {
+struct unsampled {
 	uint32_t run, process, channel;
 	uint64_t value;
 };
 
 struct profile_data {
-	size_t thread_count; // How many to work with.
 	// In step with the profile's own vectors.
 	VECTOR(struct run_data) runs;
 	VECTOR(struct process_data) processes;
-	VECTOR(uint64_t) thread_counted_until_ns; // Last counter records.
+	VECTOR(uint64_t) thread_reading_ns; // Last counter records.
 	struct index_map thread_indexes; // By process and tid.
-	struct string_table labels;
 	VECTOR(const struct channel *) slots; // NULL for the fixed ones.
 
 	struct stacks stacks;
 	struct event_log log;
 	VECTOR(struct scale) scales;
-	VECTOR(struct shortfall) shortfalls;
+	VECTOR(struct unsampled) unsampled;
 };
 
 static inline uint64_t time_in_run(const struct run *run, uint64_t time_ns)
@@ -100,16 +89,15 @@ static inline uint64_t time_in_run(const struct run *run, uint64_t time_ns)
 
 // The kernel's last figure for the channel includes a thread's samples up to
 // this time.
-static inline uint64_t covered_until_ns(const struct profile *profile,
-					const struct channel_use *use,
-					uint32_t thread)
+static inline uint64_t last_reading_ns(const struct profile *profile,
+				       const struct channel_use *use,
+				       uint32_t thread)
 {
 	const struct profile_data *data = profile->data;
 	uint32_t process = profile->threads.items[thread].process;
 	if (use->is_clock)
-		return data->processes.items[process].counted_until_ns;
-	return use->run_counted_until_ns
-		       ?: data->thread_counted_until_ns.items[thread];
+		return data->processes.items[process].last_reading_ns;
+	return use->run_reading_ns ?: data->thread_reading_ns.items[thread];
 }
 
 // The steps of making a profile, in their order.
@@ -117,20 +105,11 @@ void metrics_assign_slots(struct profile *profile, uint32_t run);
 void processes_add_run(struct profile *profile, uint32_t run);
 void intervals_add_run(struct profile *profile, uint32_t run);
 struct error *load_samples(struct profile *profile,
-			   const struct profile_options *options);
+			   struct distributor *distributor);
 void processes_number_threads(struct profile *profile);
 void quality_add_notes(struct profile *profile, uint32_t run);
 void reconcile_run(struct profile *profile, uint32_t run);
 void metrics_create(struct profile *profile);
-
-// Adds the samples of a batch, whose stacks are in the trie already.
-struct batch;
-void load_book_batch(struct profile *profile, uint32_t run,
-		     const struct batch *batch, const uint32_t *stacks);
-
-// The kernel, or else the generated code, of a process.
-struct object *load_unmapped_object(struct profile *profile, uint32_t process,
-				    bool in_kernel);
 
 void metric_destroy(struct metric *metric);
 
@@ -140,13 +119,6 @@ uint32_t processes_thread(struct profile *profile, uint32_t process,
 
 // Whether recording was paused in the process at that time.
 bool process_was_paused(const struct process *process, uint64_t time_ns);
-
-// Both take a time from the start of the run. The first returns the number of
-// the interval that holds it, or 0; the second its label, or INDEX_NONE.
-uint32_t interval_at(const struct profile *profile, uint32_t run,
-		     uint64_t time_ns);
-uint32_t label_at(const struct profile *profile, uint32_t process,
-		  uint64_t time_ns);
 
 // A note about one run. With several inputs, it starts with that one's name.
 void run_note(struct profile *profile, uint32_t run, const char *format, ...)

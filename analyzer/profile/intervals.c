@@ -1,4 +1,5 @@
 // A run's time, divided at its resource samples and at its labels.
+#include "analyzer/profile/event.h"
 #include "analyzer/profile/internal.h"
 
 static const char *label_of(const struct usage_record *usage)
@@ -18,8 +19,8 @@ static void add_marks(struct profile *profile, uint32_t index)
 			struct mark mark = { time_in_run(run, usage->time_ns),
 					     INDEX_NONE };
 			if (*label_of(usage))
-				mark.label = string_table_intern(&data->labels,
-								 usage->label);
+				mark.label = string_table_intern(
+					&profile->labels, usage->label);
 			vector_push(&data->processes.items[index].marks, mark);
 		}
 	}
@@ -45,16 +46,17 @@ static void add_interval(struct profile *profile, uint32_t run,
 
 void intervals_add_run(struct profile *profile, uint32_t run)
 {
-	struct run_data *data = &profile->data->runs.items[run];
-	data->first_interval = profile->intervals.count;
-	if (!data->process_count)
+	const struct run *owner = &profile->runs.items[run];
+	profile->data->runs.items[run].first_interval =
+		profile->intervals.count;
+	if (!owner->process_count)
 		return;
-	for (uint32_t i = 0; i < data->process_count; i++)
-		add_marks(profile, data->first_process + i);
+	for (uint32_t i = 0; i < owner->process_count; i++)
+		add_marks(profile, owner->first_process + i);
 
 	const struct usage_record *start = NULL, *last = NULL;
-	vector_for_each(image,
-			&profile->processes.items[data->first_process].images) {
+	vector_for_each(
+		image, &profile->processes.items[owner->first_process].images) {
 		vector_for_each(usage, &(*image)->usage) {
 			last = usage;
 			if (!start) {
@@ -71,30 +73,33 @@ void intervals_add_run(struct profile *profile, uint32_t run)
 		add_interval(profile, run, start, last);
 }
 
-uint32_t interval_at(const struct profile *profile, uint32_t run_index,
-		     uint64_t time_ns)
+uint32_t event_interval(const struct profile *profile,
+			const struct event *event)
 {
-	const struct run_data *run = &profile->data->runs.items[run_index];
-	if (!run->interval_count)
+	const struct run_data *run = &profile->data->runs.items[event->run];
+	if (!run->interval_count || event->time_ns == TIME_NONE)
 		return 0;
-	// The last one also takes what follows it.
+	// An event after the end of the last interval counts as part of it.
 	const struct interval *intervals =
 		&profile->intervals.items[run->first_interval];
 	return 1 + PARTITION_POINT(i, 0, run->interval_count - 1,
-				   intervals[i].end_ns < time_ns);
+				   intervals[i].end_ns < event->time_ns);
 }
 
-uint32_t label_at(const struct profile *profile, uint32_t process,
-		  uint64_t time_ns)
+// A label names the time before it, so an event has the label of the next mark.
+// A process that made no marks uses those of the run's first process.
+uint32_t event_label(const struct profile *profile, const struct event *event)
 {
-	const struct profile_data *data = profile->data;
-	const struct process_data *owner = &data->processes.items[process];
-	uint32_t run = profile->processes.items[process].run;
+	if (event->time_ns == TIME_NONE)
+		return INDEX_NONE;
+	const struct process_data *processes = profile->data->processes.items;
+	const struct process_data *owner = &processes[event->process];
 	if (!owner->marks.count)
-		owner = &data->processes
-				 .items[data->runs.items[run].first_process];
-	size_t next = PARTITION_POINT(i, 0, owner->marks.count,
-				      owner->marks.items[i].time_ns < time_ns);
+		owner = &processes[profile->runs.items[event->run]
+					   .first_process];
+	size_t next =
+		PARTITION_POINT(i, 0, owner->marks.count,
+				owner->marks.items[i].time_ns < event->time_ns);
 	return next < owner->marks.count ? owner->marks.items[next].label
 					 : INDEX_NONE;
 }

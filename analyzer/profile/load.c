@@ -2,9 +2,8 @@
 // order.
 #include <pthread.h>
 
-#include "analyzer/profile/batch.h"
+#include "analyzer/profile/distributor.h"
 #include "analyzer/profile/internal.h"
-#include "analyzer/profile/team.h"
 #include "common/base/activity.h"
 #include "common/base/parallel.h"
 
@@ -25,8 +24,7 @@ struct loader {
 	VECTOR(uint32_t) path; // The stack at each depth of the latest sample.
 	// Those of the latest batch's frames and samples.
 	VECTOR(uint32_t) addresses, stacks;
-	const struct team *team; // NULL when alone.
-	struct parcels parcels;
+	struct distributor *distributor; // NULL if this process loads alone.
 
 	pthread_mutex_t lock; // For what follows.
 	pthread_cond_t advanced;
@@ -37,36 +35,13 @@ struct loader {
 	bool adding;
 };
 
-struct object *load_unmapped_object(struct profile *profile, uint32_t process,
-				    bool in_kernel)
-{
-	const struct process *owner = &profile->processes.items[process];
-	const struct experiment *experiment =
-		profile->runs.items[owner->run].experiment;
-	const char *archive = experiment->archive_path;
-	if (in_kernel) {
-		struct run_data *run = &profile->data->runs.items[owner->run];
-		if (!run->kernel)
-			run->kernel = object_set_add_kernel(
-				profile->objects, experiment->ran_on_this_kernel
-							  ? "/proc"
-							  : archive);
-		return run->kernel;
-	}
-	struct process_data *data = &profile->data->processes.items[process];
-	if (!data->jit)
-		data->jit = object_set_add_jit(profile->objects, owner->pid,
-					       archive);
-	return data->jit;
-}
-
 static struct object *object_of(struct profile *profile, uint32_t process,
 				const struct unwound_frame *frame)
 {
 	return frame->object
-		       ?: load_unmapped_object(profile, process,
-					       frame->mapping_flags &
-						       FRAME_IN_KERNEL);
+		       ?: profile_unmapped_object(profile, process,
+						  frame->mapping_flags &
+							  FRAME_IN_KERNEL);
 }
 
 // A pass of its own, in which no look-up waits for the one before. The
@@ -112,81 +87,6 @@ static uint32_t add_stack(struct loader *loader,
 	return stack == STACK_ROOT ? STACK_TRUNCATED : stack;
 }
 
-// Books the weights, and copies those of known channels. Returns whether any is
-// of a sample, as opposed to a traced event.
-static bool add_weights(struct profile *profile, uint32_t process,
-			const struct sample_weight *weights, size_t count,
-			struct logged_sample *logged)
-{
-	uint32_t run = profile->processes.items[process].run;
-	bool sampled = false;
-	logged->weight_count = 0;
-	for (size_t i = 0; i < count; i++) {
-		uint32_t channel = experiment_channel(
-			profile->runs.items[run].experiment, weights[i].source);
-		if (channel == INDEX_NONE)
-			continue;
-		struct channel_use *use =
-			&profile->data->runs.items[run].channels[channel];
-		if (use->slot == INDEX_NONE)
-			continue;
-		// From outside, the window can be kept to, but no pause seen.
-		if (use->is_wait &&
-		    !profile->runs.items[run].experiment->has_window &&
-		    process_was_paused(&profile->processes.items[process],
-				       logged->time_ns))
-			continue;
-
-		uint64_t value = weights[i].value;
-		struct account *account =
-			&profile->data->processes.items[process]
-				 .accounts[channel];
-		if (logged->time_ns <=
-		    covered_until_ns(profile, use, logged->thread))
-			account->covered += value;
-		else
-			account->uncovered += value;
-		use->samples++;
-		use->weight += value;
-		use->measured = true;
-		sampled |= !use->is_traced;
-		logged->weights[logged->weight_count++] =
-			(struct sample_weight){ channel, value };
-	}
-	return sampled;
-}
-
-void load_book_batch(struct profile *profile, uint32_t run_index,
-		     const struct batch *batch, const uint32_t *stacks)
-{
-	struct run *run = &profile->runs.items[run_index];
-	struct run_data *data = &profile->data->runs.items[run_index];
-	size_t weight = 0;
-	vector_for_each(sample, &batch->samples) {
-		uint32_t process = data->process_of_image[sample->image];
-		struct logged_sample logged;
-		logged.time_ns = sample->time_ns;
-		logged.detail = sample->detail;
-		logged.cpu = sample->cpu;
-		logged.thread = processes_thread(profile, process, sample->tid,
-						 sample->time_ns);
-		logged.stack = *stacks++;
-		if (add_weights(profile, process, &batch->weights.items[weight],
-				sample->weight_count, &logged)) {
-			run->samples++;
-			run->complete_stacks += sample->complete;
-			data->cut_stacks += sample->cut && !sample->complete;
-			profile->processes.items[process].samples++;
-		}
-		if (logged.weight_count)
-			event_log_append(&profile->data->log, &logged);
-		data->last_sample_ns =
-			MAX(data->last_sample_ns, sample->time_ns);
-		weight += sample->weight_count;
-	}
-	data->damaged_bytes += batch->damaged_bytes;
-}
-
 static void add_batch(struct loader *loader, uint32_t run,
 		      const struct batch *batch)
 {
@@ -199,11 +99,13 @@ static void add_batch(struct loader *loader, uint32_t run,
 			    add_stack(loader, sample, addresses));
 		addresses += sample->new_frames;
 	}
-	if (loader->team && loader->team->member)
-		parcels_add(&loader->parcels, run, batch, loader->stacks.items);
+	if (loader->distributor)
+		loader->distributor->take_batch(loader->distributor,
+						loader->profile, run, batch,
+						loader->stacks.items);
 	else
-		load_book_batch(loader->profile, run, batch,
-				loader->stacks.items);
+		profile_append_batch(loader->profile, run, batch,
+				     loader->stacks.items);
 }
 
 // These two are called with the lock held, and let go of it while they work.
@@ -262,7 +164,7 @@ static void work(void *context)
 static void run_tasks(struct loader *loader)
 {
 	size_t thread_count =
-		MIN(loader->profile->data->thread_count, loader->tasks.count);
+		MIN(loader->profile->worker_count, loader->tasks.count);
 	loader->window = LEAD_PER_THREAD * thread_count;
 	loader->ready = XCNEWVEC(struct batch *, loader->window);
 
@@ -278,50 +180,41 @@ static void run_tasks(struct loader *loader)
 	free(loader->ready);
 }
 
-// A growing experiment would look different to each member.
-static const struct team *gather_team(const struct profile *profile,
-				      const struct team *team)
+// Makes a task of each batch that this process is to unwind.
+static void plan_tasks(struct loader *loader)
 {
-	if (!team || team->member)
-		return team;
+	const struct profile *profile = loader->profile;
+	struct batch_range range = { 0 };
 	vector_for_each(run, &profile->runs)
-		if (run->experiment->live)
-			return NULL;
-	return team->recruit(team->context) ? team : NULL;
+		range.end += run->experiment->batch_count;
+	if (loader->distributor)
+		range = loader->distributor->begin(loader->distributor, profile,
+						   range.end);
+
+	uint64_t number = 0;
+	for (uint32_t run = 0; run < profile->runs.count; run++) {
+		size_t count = profile->runs.items[run].experiment->batch_count;
+		for (size_t batch = 0; batch < count; batch++, number++)
+			if (number >= range.first && number < range.end)
+				vector_push(&loader->tasks,
+					    (struct task){ run, batch });
+	}
 }
 
 struct error *load_samples(struct profile *profile,
-			   const struct profile_options *options)
+			   struct distributor *distributor)
 {
-	const struct team *team = gather_team(profile, options->team);
 	struct loader loader = {
 		.profile = profile,
-		.team = team,
+		.distributor = distributor,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.advanced = PTHREAD_COND_INITIALIZER,
 	};
-	struct team_inputs inputs = { profile->runs.count,
-				      profile->processes.count,
-				      object_set_count(profile->objects), 0 };
-	vector_for_each(run, &profile->runs)
-		inputs.batches += run->experiment->batch_count;
-	uint64_t first = 0, end = inputs.batches, place = 0;
-	if (team) {
-		first = inputs.batches * team->member / team->size;
-		end = inputs.batches * (team->member + 1) / team->size;
-	}
-	for (uint32_t run = 0; run < profile->runs.count; run++) {
-		size_t count = profile->runs.items[run].experiment->batch_count;
-		for (size_t batch = 0; batch < count; batch++, place++)
-			if (place >= first && place < end)
-				vector_push(&loader.tasks,
-					    (struct task){ run, batch });
-	}
-
+	plan_tasks(&loader);
 	if (loader.tasks.count)
 		run_tasks(&loader);
-	if (team)
-		team_reduce(team, inputs, profile, &loader.parcels);
+	if (distributor)
+		distributor->finish(distributor, profile);
 	vector_deinit(&loader.tasks);
 	vector_deinit(&loader.path);
 	vector_deinit(&loader.addresses);

@@ -10,6 +10,13 @@
 
 #include "analyzer/input/experiment.h"
 
+// Every profile has these slots, measured or not.
+enum {
+	SLOT_TOTAL_CPU,
+	SLOT_SAMPLES,
+	FIXED_SLOT_COUNT
+};
+
 struct amount {
 	uint64_t value; // Nanoseconds, events or bytes. Sums are exact.
 	double variance; // From sampling: the sum of the squared weights.
@@ -38,6 +45,7 @@ struct metric {
 	enum unit unit;
 	// Whether text reports have these columns before any -metrics.
 	bool shows_exclusive, shows_inclusive;
+	bool is_traced; // It comes from traced events, and not from samples.
 	size_t slot; // Unless it is a formula.
 
 	// Set for a formula, which has no percentage and does not add up. It

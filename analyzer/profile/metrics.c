@@ -196,6 +196,7 @@ static void add_channel_metric(struct profile *profile, size_t slot)
 			.shows_inclusive =
 				(channel->inclusive_only && !channel->hidden) ||
 				!profile->metrics.count,
+			.is_traced = channel->traced,
 			.slot = slot,
 		});
 }

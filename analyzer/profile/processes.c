@@ -58,7 +58,7 @@ uint32_t processes_thread(struct profile *profile, uint32_t process,
 			    (struct thread){ .process = process,
 					     .tid = tid,
 					     .start_ns = time_ns });
-		vector_push(&data->thread_counted_until_ns, 0);
+		vector_push(&data->thread_reading_ns, 0);
 	}
 	struct thread *thread = &profile->threads.items[index];
 	thread->start_ns = MIN(thread->start_ns, time_ns);
@@ -103,15 +103,14 @@ static void add_counts(struct profile *profile, uint32_t process,
 					   WEIGHT_FIRST_COUNTER + record->tag);
 		if (channel == INDEX_NONE || !record->running_ns)
 			continue;
-		uint64_t *until_ns = &data->runs.items[run]
-					      .channels[channel]
-					      .run_counted_until_ns;
+		uint64_t *reading_ns =
+			&data->runs.items[run].channels[channel].run_reading_ns;
 		if (record->tid) {
 			uint32_t thread = processes_thread(
 				profile, process, record->tid, record->time_ns);
-			until_ns = &data->thread_counted_until_ns.items[thread];
+			reading_ns = &data->thread_reading_ns.items[thread];
 		}
-		*until_ns = MAX(*until_ns, record->time_ns);
+		*reading_ns = MAX(*reading_ns, record->time_ns);
 	}
 }
 
@@ -145,7 +144,7 @@ static void add_usage(struct profile *profile, uint32_t index)
 		}
 	}
 	struct process_data *data = &profile->data->processes.items[index];
-	data->counted_until_ns = last.time_ns;
+	data->last_reading_ns = last.time_ns;
 	data->has_exact_time = last.time_source == TIME_SOURCE_GETRUSAGE ||
 			       last.time_source == TIME_SOURCE_CPU_CLOCK;
 }
@@ -165,8 +164,8 @@ bool process_was_paused(const struct process *process, uint64_t time_ns)
 
 void processes_add_run(struct profile *profile, uint32_t run)
 {
-	const struct experiment *experiment =
-		profile->runs.items[run].experiment;
+	struct run *owner = &profile->runs.items[run];
+	const struct experiment *experiment = owner->experiment;
 	struct run_data *data = &profile->data->runs.items[run];
 	size_t count = experiment->images.count;
 	AUTO_FREE const struct image **by_time = xcalloc(count, sizeof(void *));
@@ -174,7 +173,7 @@ void processes_add_run(struct profile *profile, uint32_t run)
 		by_time[i] = &experiment->images.items[i];
 	qsort(by_time, count, sizeof(void *), compare_image_times);
 
-	data->first_process = profile->processes.count;
+	owner->first_process = profile->processes.count;
 	data->process_of_image = xcalloc(count, sizeof(uint32_t));
 	AUTO(index_map_deinit) struct index_map latest_by_pid = { 0 };
 	for (size_t i = 0; i < count; i++) {
@@ -199,9 +198,9 @@ void processes_add_run(struct profile *profile, uint32_t run)
 		add_threads(profile, index, image);
 		add_counts(profile, index, image);
 	}
-	data->process_count = profile->processes.count - data->first_process;
-	for (uint32_t i = 0; i < data->process_count; i++)
-		add_usage(profile, data->first_process + i);
+	owner->process_count = profile->processes.count - owner->first_process;
+	for (uint32_t i = 0; i < owner->process_count; i++)
+		add_usage(profile, owner->first_process + i);
 }
 
 static int compare_thread_starts(const void *left, const void *right)

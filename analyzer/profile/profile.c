@@ -45,7 +45,7 @@ static struct error *load(struct profile *profile,
 		processes_add_run(profile, run);
 		intervals_add_run(profile, run);
 	}
-	struct error *err = load_samples(profile, options);
+	struct error *err = load_samples(profile, options->distributor);
 	if (err)
 		return err;
 
@@ -67,7 +67,7 @@ struct error *profile_create(const char *const *paths, size_t path_count,
 	struct profile_data *data = xcalloc(1, sizeof(*data));
 	profile->data = data;
 	profile->objects = options->objects;
-	data->thread_count = parallel_thread_count(options->thread_count);
+	profile->worker_count = parallel_thread_count(options->thread_count);
 	stacks_init(&data->stacks);
 	vector_push(&data->scales, (struct scale){ 1, 1 });
 	while (data->slots.count < FIXED_SLOT_COUNT)
@@ -106,14 +106,13 @@ static void destroy_data(struct profile *profile)
 	}
 	vector_deinit(&data->runs);
 	vector_deinit(&data->processes);
-	vector_deinit(&data->thread_counted_until_ns);
+	vector_deinit(&data->thread_reading_ns);
 	index_map_deinit(&data->thread_indexes);
-	string_table_deinit(&data->labels);
 	vector_deinit(&data->slots);
 	stacks_deinit(&data->stacks);
 	event_log_deinit(&data->log);
 	vector_deinit(&data->scales);
-	vector_deinit(&data->shortfalls);
+	vector_deinit(&data->unsampled);
 	free(data);
 }
 
@@ -136,8 +135,47 @@ void profile_destroy(struct profile *profile)
 	vector_deinit(&profile->threads);
 	vector_deinit(&profile->intervals);
 	vector_deinit(&profile->metrics);
+	string_table_deinit(&profile->labels);
 	notes_deinit(&profile->notes);
 	free(profile);
+}
+
+struct stacks *profile_stacks(const struct profile *profile)
+{
+	return &profile->data->stacks;
+}
+
+void profile_each_object(const struct profile *profile,
+			 void (*visit)(void *context, struct object_use use),
+			 void *context)
+{
+	for (size_t i = 0; i < profile->runs.count; i++) {
+		const struct run *run = &profile->runs.items[i];
+		const struct run_data *data = &profile->data->runs.items[i];
+		for (size_t image = 0; image < run->experiment->images.count;
+		     image++) {
+			const struct code_map *map = &data->maps[image];
+			struct object_use use = {
+				.role = ROLE_MAPPED,
+				.process = data->process_of_image[image]
+			};
+			for (size_t at = 0; at < map->image->mappings.count;
+			     at++) {
+				use.object = code_map_object(map, at);
+				if (use.object)
+					visit(context, use);
+			}
+		}
+		if (data->kernel)
+			visit(context,
+			      (struct object_use){ data->kernel, ROLE_KERNEL,
+						   run->first_process });
+	}
+	for (uint32_t i = 0; i < profile->processes.count; i++) {
+		struct object *jit = profile->data->processes.items[i].jit;
+		if (jit)
+			visit(context, (struct object_use){ jit, ROLE_JIT, i });
+	}
 }
 
 void run_note(struct profile *profile, uint32_t run, const char *format, ...)

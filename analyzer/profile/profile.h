@@ -1,16 +1,27 @@
 // analyzer/profile/profile.h: experiments, unwound once and added up.
 //
-// A profile holds what was recorded, and nothing that a user chooses. Reports
-// read its samples through a query (analyzer/query/query.h).
+// A profile is the store of what was recorded. Selections, and the trees that
+// follow from them, belong to a query (analyzer/query/query.h).
+//
+// Code outside this folder reads the store through these headers alone:
+//   profile.h  the runs, processes, threads, objects and notes;
+//   metric.h   what was measured;
+//   event.h    each sample, with its stack and its final amounts;
+//   stacks.h   the trie that those stacks index, and the names of its
+//   addresses.
+// Reading fills caches, so use a profile on one thread at a time.
 #ifndef ERPROF_PROFILE_H
 #define ERPROF_PROFILE_H
 
 #include "analyzer/input/experiment.h"
 #include "analyzer/profile/metric.h"
 #include "common/base/index_map.h"
+#include "common/base/string_table.h"
 
+struct distributor;
+struct object;
 struct object_set;
-struct team;
+struct stacks;
 
 // One experiment in a profile.
 struct run {
@@ -18,6 +29,7 @@ struct run {
 	// Which input it came from, from 0. A group file is one input of
 	// several runs; inputs are the sides of a comparison.
 	uint32_t input;
+	uint32_t first_process, process_count; // Among the profile's.
 	uint64_t samples, complete_stacks;
 	uint64_t duration_ns;
 	bool has_cpu_time; // Whether the kernel's figures below are known.
@@ -60,12 +72,14 @@ struct profile {
 	VECTOR(struct process) processes; // By run, in order of starting.
 	VECTOR(struct thread) threads;
 	VECTOR(struct interval) intervals;
+	struct string_table labels; // From collector_sample().
 	// Only what was measured, the default sort metric first. They last as
 	// long as the profile.
 	VECTOR(struct metric *) metrics;
 	size_t slot_count; // The length of every array of amounts.
 	struct notes notes; // On data quality: every report shows them.
 	struct object_set *objects; // Borrowed.
+	size_t worker_count; // How many threads the analyzer may work on.
 
 	struct profile_data *data; // Private to this folder.
 };
@@ -74,8 +88,7 @@ struct profile_options {
 	// Finds and caches the binaries, and must outlive the profile.
 	struct object_set *objects;
 	unsigned thread_count; // 0: one for each CPU.
-	// Optional. Only the profile of its member 0 gets the samples.
-	const struct team *team;
+	struct distributor *distributor; // Optional; see distributor.h.
 };
 
 // Reads and unwinds everything. A path is an experiment, a group file, or
@@ -85,6 +98,33 @@ struct error *profile_create(const char *const *paths, size_t path_count,
 			     const struct profile_options *options,
 			     struct profile **ret);
 void profile_destroy(struct profile *profile); // Accepts NULL.
+
+// The trie of all stacks. It is not const because it caches symbol look-ups.
+struct stacks *profile_stacks(const struct profile *profile);
+
+// How a process came to have code in an object.
+enum object_role {
+	ROLE_MAPPED, // A mapping record names it.
+	ROLE_KERNEL,
+	ROLE_JIT, // It stands for all code that no mapped file accounts for.
+};
+
+struct object_use {
+	struct object *object;
+	enum object_role role;
+	uint32_t process; // For the kernel, the first one of the run.
+};
+
+// Visits each use, so an object may come many times. The order is always the
+// same.
+void profile_each_object(const struct profile *profile,
+			 void (*visit)(void *context, struct object_use use),
+			 void *context);
+
+// Adds notes about binaries that are missing or damaged, and about inputs that
+// have no samples. Binaries are opened on demand, so call it after looking up
+// names.
+void profile_update_notes(struct profile *profile);
 
 // NULL if it was not measured. Names match in any letter case.
 const struct metric *profile_find_metric(const struct profile *profile,

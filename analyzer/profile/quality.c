@@ -76,3 +76,27 @@ void quality_add_notes(struct profile *profile, uint32_t index)
 	note_threads(profile, index);
 	note_stacks(profile, index);
 }
+
+void profile_update_notes(struct profile *profile)
+{
+	for (size_t i = 0; i < object_set_count(profile->objects); i++) {
+		const char *problem =
+			object_problem(object_set_at(profile->objects, i));
+		if (problem)
+			notes_add(&profile->notes, "%s", problem);
+	}
+	const char *copy;
+	for (size_t i = 0;
+	     (copy = object_set_damaged_copy(profile->objects, i)); i++)
+		notes_add(&profile->notes,
+			  "%s is damaged, and was skipped; to replace it, "
+			  "delete it and use -archive.",
+			  copy);
+	vector_for_each(run, &profile->runs) {
+		if (run->experiment->counts.counters.count &&
+		    !run->experiment->channels.count)
+			notes_add(&profile->notes,
+				  "%s holds counts, not samples; try -counts.",
+				  run->experiment->path);
+	}
+}

@@ -19,7 +19,7 @@ enum {
 };
 
 // What the kernel has one figure for: both clocks, or one counter.
-struct measure {
+struct reconciler {
 	struct profile *profile;
 	uint32_t run;
 	uint32_t channels[2];
@@ -28,45 +28,51 @@ struct measure {
 };
 
 // A claim on a share of what is unsampled.
-struct claim {
+struct recipient {
 	uint32_t process, channel;
 	uint64_t size;
 };
 
-DEFINE_VECTOR(claims, struct claim);
-DEFINE_VECTOR(members, uint32_t);
+DEFINE_VECTOR(recipients, struct recipient);
+DEFINE_VECTOR(process_list, uint32_t);
 
-static uint64_t scaled(uint64_t value, struct scale scale)
+static uint64_t apply_scale(uint64_t value, struct scale scale)
 {
 	return (unsigned __int128)value * scale.numerator / scale.denominator;
 }
 
-static struct account *account_of(const struct measure *measure,
+static struct account *account_of(const struct reconciler *reconciler,
 				  uint32_t process, size_t part)
 {
-	return &measure->profile->data->processes.items[process]
-			.accounts[measure->channels[part]];
+	return &reconciler->profile->data->processes.items[process]
+			.accounts[reconciler->channels[part]];
 }
 
-static struct channel_use *use_of(const struct measure *measure, size_t part)
+static struct channel_use *use_of(const struct reconciler *reconciler,
+				  size_t part)
 {
-	return &measure->profile->data->runs.items[measure->run]
-			.channels[measure->channels[part]];
+	return &reconciler->profile->data->runs.items[reconciler->run]
+			.channels[reconciler->channels[part]];
 }
 
-static const struct channel *channel_of(const struct measure *measure,
+static const struct channel *channel_of(const struct reconciler *reconciler,
 					size_t part)
 {
-	return &measure->profile->runs.items[measure->run]
-			.experiment->channels.items[measure->channels[part]];
+	return &reconciler->profile->runs.items[reconciler->run]
+			.experiment->channels.items[reconciler->channels[part]];
 }
 
-static uint64_t mean_weight(const struct measure *measure)
+static struct run *run_of(const struct reconciler *reconciler)
+{
+	return &reconciler->profile->runs.items[reconciler->run];
+}
+
+static uint64_t mean_weight(const struct reconciler *reconciler)
 {
 	uint64_t weight = 0, samples = 0;
-	for (size_t part = 0; part < measure->channel_count; part++) {
-		weight += use_of(measure, part)->weight;
-		samples += use_of(measure, part)->samples;
+	for (size_t part = 0; part < reconciler->channel_count; part++) {
+		weight += use_of(reconciler, part)->weight;
+		samples += use_of(reconciler, part)->samples;
 	}
 	return samples ? weight / samples : 0;
 }
@@ -80,109 +86,117 @@ static uint32_t add_scale(struct profile_data *data, struct scale scale)
 }
 
 // Divides `value` in proportion to the claims, to the last unit.
-static void share_out(const struct measure *measure, uint64_t value,
-		      struct claims *claims)
+static void divide_unsampled(const struct reconciler *reconciler,
+			     uint64_t value, struct recipients *recipients)
 {
-	uint64_t total = 0, claimed = 0, given = 0;
-	vector_for_each(claim, claims)
-		total += claim->size;
-	vector_for_each(claim, claims) {
-		claimed += claim->size;
+	uint64_t total = 0, cumulative = 0, given = 0;
+	vector_for_each(recipient, recipients)
+		total += recipient->size;
+	vector_for_each(recipient, recipients) {
+		cumulative += recipient->size;
 		uint64_t due =
-			total ? scaled(value, (struct scale){ claimed, total })
+			total ? apply_scale(value,
+					    (struct scale){ cumulative, total })
 			      : 0;
 		if (due > given)
-			vector_push(&measure->profile->data->shortfalls,
-				    (struct shortfall){
-					    measure->run, claim->process,
-					    claim->channel, due - given });
+			vector_push(&reconciler->profile->data->unsampled,
+				    (struct unsampled){
+					    reconciler->run, recipient->process,
+					    recipient->channel, due - given });
 		given = due;
 	}
-	vector_deinit(claims);
+	vector_deinit(recipients);
 }
 
 // Reconciles some processes as one. `shared` has a figure that the kernel gave
 // for them all together.
-static void settle(struct measure *measure, const struct members *members,
-		   struct account shared)
+static void reconcile_group(struct reconciler *reconciler,
+			    const struct process_list *group,
+			    struct account run_wide)
 {
-	struct account sum = shared;
-	vector_for_each(process, members) {
-		for (size_t part = 0; part < measure->channel_count; part++) {
+	struct account sum = run_wide;
+	vector_for_each(process, group) {
+		for (size_t part = 0; part < reconciler->channel_count;
+		     part++) {
 			const struct account *account =
-				account_of(measure, *process, part);
-			sum.covered += account->covered;
+				account_of(reconciler, *process, part);
+			sum.sampled_before += account->sampled_before;
 			sum.kernel_raw += account->kernel_raw;
 			sum.kernel += account->kernel;
 		}
 	}
-	measure->removed += excess(sum.covered, sum.kernel_raw);
+	reconciler->removed += excess(sum.sampled_before, sum.kernel_raw);
 
-	struct profile_data *data = measure->profile->data;
-	uint32_t covered_scale = add_scale(
-		data,
-		(struct scale){ sum.kernel, MAX(sum.kernel_raw, sum.covered) });
-	uint32_t uncovered_scale =
+	struct profile_data *data = reconciler->profile->data;
+	uint32_t scale_before = add_scale(
+		data, (struct scale){ sum.kernel, MAX(sum.kernel_raw,
+						      sum.sampled_before) });
+	uint32_t scale_after =
 		add_scale(data, (struct scale){ sum.kernel, sum.kernel_raw });
-	struct scale scale = data->scales.items[covered_scale];
+	struct scale scale = data->scales.items[scale_before];
 
-	struct claims claims = { 0 };
-	vector_for_each(process, members) {
-		for (size_t part = 0; part < measure->channel_count; part++) {
+	struct recipients recipients = { 0 };
+	vector_for_each(process, group) {
+		for (size_t part = 0; part < reconciler->channel_count;
+		     part++) {
 			struct account *account =
-				account_of(measure, *process, part);
-			account->covered_scale = covered_scale;
-			account->uncovered_scale = uncovered_scale;
-			vector_push(&claims,
-				    (struct claim){
-					    *process, measure->channels[part],
-					    excess(account->kernel,
-						   scaled(account->covered,
-							  scale)) });
+				account_of(reconciler, *process, part);
+			account->scale_before = scale_before;
+			account->scale_after = scale_after;
+			vector_push(
+				&recipients,
+				(struct recipient){
+					*process, reconciler->channels[part],
+					excess(account->kernel,
+					       apply_scale(
+						       account->sampled_before,
+						       scale)) });
 		}
 	}
-	vector_push(&claims,
-		    (struct claim){ members->count == 1 ? members->items[0]
-							: INDEX_NONE,
-				    measure->channels[0], shared.kernel });
-	share_out(measure, excess(sum.kernel, scaled(sum.covered, scale)),
-		  &claims);
+	vector_push(&recipients,
+		    (struct recipient){
+			    group->count == 1 ? group->items[0] : INDEX_NONE,
+			    reconciler->channels[0], run_wide.kernel });
+	divide_unsampled(
+		reconciler,
+		excess(sum.kernel, apply_scale(sum.sampled_before, scale)),
+		&recipients);
 }
 
-static void settle_processes(struct measure *measure, struct account shared)
+static void reconcile_processes(struct reconciler *reconciler,
+				struct account run_wide)
 {
-	const struct run_data *run =
-		&measure->profile->data->runs.items[measure->run];
-	uint64_t weight = mean_weight(measure);
-	struct members pool = { 0 };
+	const struct run *run = run_of(reconciler);
+	uint64_t weight = mean_weight(reconciler);
+	struct process_list pool = { 0 };
 	for (uint32_t i = 0; i < run->process_count; i++) {
 		uint32_t process = run->first_process + i;
 		uint64_t kernel_raw = 0;
-		for (size_t part = 0; part < measure->channel_count; part++)
-			kernel_raw +=
-				account_of(measure, process, part)->kernel_raw;
-		if (shared.kernel || kernel_raw / MIN_SAMPLES_ALONE < weight)
+		for (size_t part = 0; part < reconciler->channel_count; part++)
+			kernel_raw += account_of(reconciler, process, part)
+					      ->kernel_raw;
+		if (run_wide.kernel || kernel_raw / MIN_SAMPLES_ALONE < weight)
 			vector_push(&pool, process);
 		else
-			settle(measure,
-			       &(struct members){ .items = &process,
-						  .count = 1 },
-			       (struct account){ 0 });
+			reconcile_group(reconciler,
+					&(struct process_list){
+						.items = &process, .count = 1 },
+					(struct account){ 0 });
 	}
-	settle(measure, &pool, shared);
+	reconcile_group(reconciler, &pool, run_wide);
 	vector_deinit(&pool);
 }
 
-static void note_scaling(const struct measure *measure, const char *name)
+static void note_scaling(const struct reconciler *reconciler, const char *name)
 {
 	uint64_t weight = 0;
-	for (size_t part = 0; part < measure->channel_count; part++)
-		weight += use_of(measure, part)->weight;
-	if (measure->removed / 10 <= mean_weight(measure))
+	for (size_t part = 0; part < reconciler->channel_count; part++)
+		weight += use_of(reconciler, part)->weight;
+	if (reconciler->removed / 10 <= mean_weight(reconciler))
 		return;
-	double percent = 100.0 * (double)measure->removed / (double)weight;
+	double percent = 100.0 * (double)reconciler->removed / (double)weight;
 	if (percent >= NOTED_SCALING_PERCENT)
-		run_note(measure->profile, measure->run,
+		run_note(reconciler->profile, reconciler->run,
 			 "The samples of %s exceeded the kernel's figure, and "
 			 "were scaled down by %.0f%%.",
 			 name, percent);
@@ -205,10 +219,9 @@ static bool waited_time(const struct profile *profile, uint32_t run,
 static void find_run_time(struct profile *profile, uint32_t index)
 {
 	struct run *run = &profile->runs.items[index];
-	const struct run_data *data = &profile->data->runs.items[index];
-	for (uint32_t i = 0; i < data->process_count; i++) {
+	for (uint32_t i = 0; i < run->process_count; i++) {
 		const struct process *process =
-			&profile->processes.items[data->first_process + i];
+			&profile->processes.items[run->first_process + i];
 		run->has_cpu_time |= process->has_cpu_time;
 		run->user_ns += process->user_ns;
 		run->system_ns += process->system_ns;
@@ -222,93 +235,100 @@ static void find_run_time(struct profile *profile, uint32_t index)
 	}
 }
 
-static bool is_user(const struct measure *measure, size_t part)
+static bool is_user(const struct reconciler *reconciler, size_t part)
 {
-	return channel_of(measure, part)->source == WEIGHT_USER_NS;
+	return channel_of(reconciler, part)->source == WEIGHT_USER_NS;
 }
 
 // Adds what the run's figure has beyond those of its processes.
-static void settle_rest_of_run(const struct measure *measure)
+static void add_rest_of_run(const struct reconciler *reconciler)
 {
-	const struct run *run = &measure->profile->runs.items[measure->run];
-	const struct run_data *data =
-		&measure->profile->data->runs.items[measure->run];
-	struct claims claims = { 0 };
-	uint64_t settled = 0;
-	for (size_t part = 0; part < measure->channel_count; part++) {
+	const struct run *run = run_of(reconciler);
+	struct recipients recipients = { 0 };
+	uint64_t explained = 0;
+	for (size_t part = 0; part < reconciler->channel_count; part++) {
 		uint64_t sum = 0;
-		for (uint32_t i = 0; i < data->process_count; i++) {
+		for (uint32_t i = 0; i < run->process_count; i++) {
 			const struct account *account = account_of(
-				measure, data->first_process + i, part);
-			sum += account->kernel + account->uncovered;
+				reconciler, run->first_process + i, part);
+			sum += account->kernel + account->sampled_after;
 		}
-		settled += sum;
-		vector_push(&claims,
-			    (struct claim){ data->process_count == 1
-						    ? data->first_process
-						    : INDEX_NONE,
-					    measure->channels[part],
-					    excess(is_user(measure, part)
-							   ? run->user_ns
-							   : run->system_ns,
-						   sum) });
+		explained += sum;
+		vector_push(&recipients,
+			    (struct recipient){ run->process_count == 1
+							? run->first_process
+							: INDEX_NONE,
+						reconciler->channels[part],
+						excess(is_user(reconciler, part)
+							       ? run->user_ns
+							       : run->system_ns,
+						       sum) });
 	}
-	share_out(measure, excess(run->user_ns + run->system_ns, settled),
-		  &claims);
+	divide_unsampled(reconciler,
+			 excess(run->user_ns + run->system_ns, explained),
+			 &recipients);
 }
 
-static void book_process_time(const struct measure *measure, uint32_t index)
+// Decides which kernel total a process's clock samples are held to, and puts it
+// in the process's accounts. If the process's last usage record is exact, that
+// is the total. Otherwise there are two special cases.
+static void set_kernel_time(const struct reconciler *reconciler, uint32_t index)
 {
-	struct profile *profile = measure->profile;
-	const struct run *run = &profile->runs.items[measure->run];
+	struct profile *profile = reconciler->profile;
+	const struct run *run = run_of(reconciler);
 	struct process *process = &profile->processes.items[index];
+	struct process_data *data = &profile->data->processes.items[index];
+
+	// If the process is the only one of its run, wait4() has a better
+	// total, which includes every sample.
 	uint64_t waited[2];
-	bool is_exact = profile->data->processes.items[index].has_exact_time;
-	// The figure of a run is an upper bound for its only process.
-	bool adopts =
-		!is_exact &&
-		profile->data->runs.items[measure->run].process_count == 1 &&
-		waited_time(profile, measure->run, waited);
-	if (adopts) {
+	bool uses_run_time = !data->has_exact_time && run->process_count == 1 &&
+			     waited_time(profile, reconciler->run, waited);
+	if (uses_run_time) {
 		process->has_cpu_time = true;
 		process->user_ns = run->user_ns;
 		process->system_ns = run->system_ns;
+		data->last_reading_ns = UINT64_MAX;
 	}
-	// An estimate must not scale samples down.
-	uint64_t covered = 0;
-	for (size_t part = 0; part < measure->channel_count; part++)
-		covered += account_of(measure, index, part)->covered;
-	bool stands = !adopts && !is_exact &&
-		      covered > process->user_ns + process->system_ns;
-	if (adopts || stands)
-		profile->data->processes.items[index].counted_until_ns =
-			adopts ? UINT64_MAX : 0;
 
-	for (size_t part = 0; part < measure->channel_count; part++) {
-		struct account *account = account_of(measure, index, part);
-		uint64_t sampled = account->covered + account->uncovered;
-		if (adopts || stands) {
-			account->covered = adopts ? sampled : 0;
-			account->uncovered = sampled - account->covered;
+	// An estimate is no reason to scale samples down. If it would, it is
+	// dropped, as if the kernel had never been read.
+	uint64_t sampled_before = 0;
+	for (size_t part = 0; part < reconciler->channel_count; part++)
+		sampled_before +=
+			account_of(reconciler, index, part)->sampled_before;
+	bool drops_estimate =
+		!uses_run_time && !data->has_exact_time &&
+		sampled_before > process->user_ns + process->system_ns;
+	if (drops_estimate)
+		data->last_reading_ns = 0;
+
+	for (size_t part = 0; part < reconciler->channel_count; part++) {
+		struct account *account = account_of(reconciler, index, part);
+		uint64_t sampled =
+			account->sampled_before + account->sampled_after;
+		if (uses_run_time || drops_estimate) {
+			account->sampled_before = uses_run_time ? sampled : 0;
+			account->sampled_after =
+				sampled - account->sampled_before;
 		}
-		if (!stands)
+		if (!drops_estimate)
 			account->kernel = account->kernel_raw =
-				is_user(measure, part) ? process->user_ns
-						       : process->system_ns;
+				is_user(reconciler, part) ? process->user_ns
+							  : process->system_ns;
 	}
 }
 
 // The kernel's split into user and system time is itself sampled, at the tick,
 // so only their sum is reconciled.
-static void reconcile_clock(struct measure *measure)
+static void reconcile_clock(struct reconciler *reconciler)
 {
-	const struct run_data *data =
-		&measure->profile->data->runs.items[measure->run];
-	for (uint32_t i = 0; i < data->process_count; i++)
-		book_process_time(measure, data->first_process + i);
-	settle_processes(measure, (struct account){ 0 });
-	settle_rest_of_run(measure);
-	note_scaling(measure, "CPU time");
+	const struct run *run = run_of(reconciler);
+	for (uint32_t i = 0; i < run->process_count; i++)
+		set_kernel_time(reconciler, run->first_process + i);
+	reconcile_processes(reconciler, (struct account){ 0 });
+	add_rest_of_run(reconciler);
+	note_scaling(reconciler, "CPU time");
 }
 
 struct counter_time {
@@ -316,8 +336,8 @@ struct counter_time {
 	bool opened;
 };
 
-static void book_count(const struct counter_record *record,
-		       struct account *account, struct counter_time *time)
+static void add_count(const struct counter_record *record,
+		      struct account *account, struct counter_time *time)
 {
 	time->opened = true;
 	time->enabled_ns += (double)record->enabled_ns;
@@ -325,16 +345,16 @@ static void book_count(const struct counter_record *record,
 	if (!record->running_ns)
 		return;
 	account->kernel_raw += record->count;
-	account->kernel += scaled(
+	account->kernel += apply_scale(
 		record->count,
 		(struct scale){ MAX(record->enabled_ns, record->running_ns),
 				record->running_ns });
 }
 
 // Books each thread's last record, and that of any earlier thread with its tid.
-static void book_counts(const struct image *image, uint64_t tag,
-			struct account *own, struct account *shared,
-			struct counter_time *time)
+static void add_last_counts(const struct image *image, uint64_t tag,
+			    struct account *own, struct account *run_wide,
+			    struct counter_time *time)
 {
 	AUTO(index_map_deinit) struct index_map later_by_tid = { 0 };
 	const struct counter_record *records = image->counters.items;
@@ -346,7 +366,7 @@ static void book_counts(const struct image *image, uint64_t tag,
 			index_map_intern(&later_by_tid, record->tid, i);
 		if (later == i || (record->tid && records[later].enabled_ns <
 							  record->enabled_ns))
-			book_count(record, record->tid ? own : shared, time);
+			add_count(record, record->tid ? own : run_wide, time);
 		index_map_set(&later_by_tid, record->tid, i);
 	}
 }
@@ -361,38 +381,39 @@ static const char *why_unmeasured(const struct experiment *experiment,
 		       : "left no record that can be read";
 }
 
-static void reconcile_counter(struct measure *measure)
+static void reconcile_counter(struct reconciler *reconciler)
 {
-	struct profile *profile = measure->profile;
-	const struct run_data *data = &profile->data->runs.items[measure->run];
-	const struct channel *channel = channel_of(measure, 0);
-	struct account shared = { 0 };
+	struct profile *profile = reconciler->profile;
+	const struct run *run = run_of(reconciler);
+	const struct channel *channel = channel_of(reconciler, 0);
+	struct account run_wide = { 0 };
 	struct counter_time time = { 0 };
-	for (uint32_t i = 0; i < data->process_count; i++) {
-		uint32_t process = data->first_process + i;
+	for (uint32_t i = 0; i < run->process_count; i++) {
+		uint32_t process = run->first_process + i;
 		vector_for_each(image,
 				&profile->processes.items[process].images)
-			book_counts(*image,
-				    channel->source - WEIGHT_FIRST_COUNTER,
-				    account_of(measure, process, 0), &shared,
-				    &time);
+			add_last_counts(*image,
+					channel->source - WEIGHT_FIRST_COUNTER,
+					account_of(reconciler, process, 0),
+					&run_wide, &time);
 	}
 
-	struct channel_use *use = use_of(measure, 0);
+	struct channel_use *use = use_of(reconciler, 0);
 	use->measured |= time.running_ns > 0;
 	if (!use->measured) {
-		run_note(profile, measure->run,
-			 "The counter %s %s, so it has no column.",
-			 channel->name,
-			 why_unmeasured(
-				 profile->runs.items[measure->run].experiment,
-				 &time));
+		run_note(
+			profile, reconciler->run,
+			"The counter %s %s, so it has no column.",
+			channel->name,
+			why_unmeasured(
+				profile->runs.items[reconciler->run].experiment,
+				&time));
 		return;
 	}
-	settle_processes(measure, shared);
-	note_scaling(measure, channel->name);
+	reconcile_processes(reconciler, run_wide);
+	note_scaling(reconciler, channel->name);
 	if (time.running_ns < 0.995 * time.enabled_ns)
-		run_note(profile, measure->run,
+		run_note(profile, reconciler->run,
 			 "The counter %s ran for %.0f%% of the time; its "
 			 "values are scaled up to the whole.",
 			 channel->name,
@@ -403,7 +424,7 @@ void reconcile_run(struct profile *profile, uint32_t run)
 {
 	find_run_time(profile, run);
 
-	struct measure clock = { .profile = profile, .run = run };
+	struct reconciler clock = { .profile = profile, .run = run };
 	const struct channel_use *uses =
 		profile->data->runs.items[run].channels;
 	size_t count = profile->runs.items[run].experiment->channels.count;
@@ -414,10 +435,10 @@ void reconcile_run(struct profile *profile, uint32_t run)
 			clock.channels[clock.channel_count++] = i;
 		if (uses[i].is_counter)
 			reconcile_counter(
-				&(struct measure){ .profile = profile,
-						   .run = run,
-						   .channels = { i },
-						   .channel_count = 1 });
+				&(struct reconciler){ .profile = profile,
+						      .run = run,
+						      .channels = { i },
+						      .channel_count = 1 });
 	}
 	if (clock.channel_count)
 		reconcile_clock(&clock);

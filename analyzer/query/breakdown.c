@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "analyzer/profile/internal.h"
+#include "analyzer/profile/stacks.h"
 #include "analyzer/query/expression.h"
 #include "common/safe/suggest.h"
 
@@ -121,9 +121,8 @@ static char *label_of(const struct tally *tally, int64_t key)
 		return xasprintf("Process %" PRId64 ", PID %u", key + 1,
 				 profile->processes.items[key].pid);
 	case KEY_LABEL:
-		return xstrdup(
-			key ? profile->data->labels.strings.items[key - 1]
-			    : "<no label>");
+		return xstrdup(key ? profile->labels.strings.items[key - 1]
+				   : "<no label>");
 	default:
 		break;
 	}

@@ -1,6 +1,5 @@
 #include "analyzer/query/call_tree.h"
 
-#include "analyzer/profile/internal.h"
 #include "analyzer/query/selection_state.h"
 #include "analyzer/query/sites.h"
 #include "analyzer/query/tree_cache.h"
@@ -108,10 +107,10 @@ static void add_up(struct call_tree *tree)
 static void add_stacks(struct query *query, enum granularity granularity,
 		       struct builder *builder)
 {
-	const struct stacks *stacks = &query->profile->data->stacks;
-	struct site_resolver *table =
+	const struct stacks *stacks = profile_stacks(query->profile);
+	struct site_resolver *resolver =
 		site_resolver_create(query, granularity, builder->tree);
-	uint32_t *node_of_stack = site_resolver_prepare(table, NULL, NULL);
+	uint32_t *node_of_stack = site_resolver_prepare(resolver, NULL, NULL);
 	builder->tree->node_of_stack = node_of_stack;
 
 	for (size_t i = 1; i < stacks->nodes.count; i++) {
@@ -120,12 +119,12 @@ static void add_stacks(struct query *query, enum granularity granularity,
 			continue;
 		}
 		uint32_t node = node_of_stack[stacks->nodes.items[i].parent];
-		struct site_chain chain = site_resolver_chain(table, i);
+		struct site_chain chain = site_resolver_chain(resolver, i);
 		for (size_t at = 0; at < chain.count; at++)
 			node = child_of(builder, node, chain.sites[at]);
 		node_of_stack[i] = node;
 	}
-	site_resolver_destroy(table);
+	site_resolver_destroy(resolver);
 }
 
 struct filling {
@@ -153,31 +152,6 @@ void call_tree_fill(struct call_tree *tree, struct query *query, uint32_t first,
 	add_up(tree);
 }
 
-// What naming the code has found out.
-static void add_notes(struct profile *profile)
-{
-	for (size_t i = 0; i < object_set_count(profile->objects); i++) {
-		const char *problem =
-			object_problem(object_set_at(profile->objects, i));
-		if (problem)
-			notes_add(&profile->notes, "%s", problem);
-	}
-	const char *copy;
-	for (size_t i = 0;
-	     (copy = object_set_damaged_copy(profile->objects, i)); i++)
-		notes_add(&profile->notes,
-			  "%s is damaged, and was skipped; to replace it, "
-			  "delete it and use -archive.",
-			  copy);
-	vector_for_each(run, &profile->runs) {
-		if (run->experiment->counts.counters.count &&
-		    !run->experiment->channels.count)
-			notes_add(&profile->notes,
-				  "%s holds counts, not samples; try -counts.",
-				  run->experiment->path);
-	}
-}
-
 const struct call_tree *query_tree(struct query *query,
 				   enum granularity granularity)
 {
@@ -189,7 +163,7 @@ const struct call_tree *query_tree(struct query *query,
 	add_stacks(query, granularity, &builder);
 	index_map_deinit(&builder.children);
 	call_tree_fill(builder.tree, query, 0, query->profile->runs.count);
-	add_notes(query->profile);
+	profile_update_notes(query->profile);
 	return *cached = builder.tree;
 }
 
@@ -199,7 +173,7 @@ const struct call_tree *query_sites(struct query *query,
 	struct call_tree **cached = &query->trees->flat[granularity];
 	if (!*cached && !query->trees->whole[granularity]) {
 		*cached = flat_costs_create(query, granularity);
-		add_notes(query->profile);
+		profile_update_notes(query->profile);
 	}
 	return *cached ?: query->trees->whole[granularity];
 }
@@ -222,7 +196,7 @@ struct call_tree *call_tree_regroup(const struct query *query,
 	}
 	index_map_deinit(&builder.children);
 
-	size_t stack_count = query->profile->data->stacks.nodes.count;
+	size_t stack_count = profile_stacks(query->profile)->nodes.count;
 	merged->node_of_stack = xcalloc(stack_count, sizeof(uint32_t));
 	for (size_t i = 0; i < stack_count; i++) {
 		uint32_t node = tree->node_of_stack[i];

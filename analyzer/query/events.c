@@ -1,188 +1,29 @@
 #include "analyzer/query/events.h"
 
-#include "analyzer/profile/internal.h"
 #include "analyzer/query/selection_state.h"
 #include "common/base/activity.h"
 
-// How one weight of a sample is booked.
-struct booking {
-	const struct channel_use *use;
-	// Scaled, it is `whole` and `fraction` / `denominator`.
-	uint64_t whole, fraction, denominator;
-	uint32_t scale;
-};
-
-struct replay {
+struct event_filter {
 	struct query *query;
-	const struct profile *profile;
-	void (*visit)(void *context, const struct event *event);
+	event_visitor *visit;
 	void *context;
-	bool has_criteria;
-	struct event event;
-	struct amount *amounts;
-	// For each scale, what rounding has left over so far. Carrying it on
-	// makes the scaled weights add up to the kernel's figure exactly.
-	uint64_t *remainders;
-
-	// Most samples have the thread and weights of the one before, and are
-	// then booked alike, between these times.
-	struct booking bookings[MAX_SAMPLE_WEIGHTS];
-	size_t booking_count;
-	uint64_t earliest_ns, latest_ns;
-	const struct run *run;
 };
 
-static inline void book(struct amount *amounts, const struct channel_use *use,
-			struct amount amount)
+static void visit_if_selected(void *context, const struct event *event)
 {
-	amounts_add(&amounts[use->slot], &amount, 1);
-	if (use->is_clock && use->slot != SLOT_TOTAL_CPU)
-		amounts_add(&amounts[SLOT_TOTAL_CPU], &amount, 1);
-	if (use->wall_slot)
-		amounts_add(&amounts[use->wall_slot], &amount, 1);
+	const struct event_filter *filter = context;
+	// An interruption can stop a stack test halfway, and the selection's
+	// answer is then wrong. So the check for one comes second.
+	if (selection_accepts(filter->query, event) && !activity_must_stop())
+		filter->visit(filter->context, event);
 }
 
-// Passes on the event with the amounts booked so far, and clears them.
-static inline void offer(struct replay *replay)
+void query_each_event(struct query *query, event_visitor *visit, void *context)
 {
-	// An interruption may have spoilt the selection's answer.
-	if ((!replay->has_criteria ||
-	     selection_accepts(replay->query, &replay->event)) &&
-	    !activity_must_stop())
-		replay->visit(replay->context, &replay->event);
-	memset(replay->amounts, 0,
-	       replay->profile->slot_count * sizeof(*replay->amounts));
-}
-
-static struct booking plan_booking(struct replay *replay,
-				   const struct logged_sample *sample,
-				   struct sample_weight weight)
-{
-	const struct profile_data *data = replay->profile->data;
-	const struct channel_use *use =
-		&data->runs.items[replay->event.run].channels[weight.source];
-	const struct account *account =
-		&data->processes.items[replay->event.process]
-			 .accounts[weight.source];
-	uint64_t until_ns =
-		covered_until_ns(replay->profile, use, sample->thread);
-	bool is_covered = sample->time_ns <= until_ns;
-	if (is_covered)
-		replay->latest_ns = MIN(replay->latest_ns, until_ns);
+	if (selection_has_criteria(query->selection))
+		profile_each_event(
+			query->profile, visit_if_selected,
+			&(struct event_filter){ query, visit, context });
 	else
-		replay->earliest_ns = MAX(replay->earliest_ns, until_ns + 1);
-
-	uint32_t index =
-		is_covered ? account->covered_scale : account->uncovered_scale;
-	struct scale scale = data->scales.items[index];
-	unsigned __int128 product =
-		(unsigned __int128)weight.value * scale.numerator;
-	uint64_t whole = index ? product / scale.denominator : weight.value;
-	return (struct booking){ use, whole,
-				 (uint64_t)product - whole * scale.denominator,
-				 scale.denominator, index };
-}
-
-static void plan_bookings(struct replay *replay,
-			  const struct logged_sample *sample)
-{
-	const struct profile *profile = replay->profile;
-	struct event *event = &replay->event;
-	event->thread = sample->thread;
-	event->process = profile->threads.items[sample->thread].process;
-	event->run = profile->processes.items[event->process].run;
-	replay->run = &profile->runs.items[event->run];
-	replay->booking_count = sample->weight_count;
-	replay->earliest_ns = 0;
-	replay->latest_ns = UINT64_MAX;
-	for (size_t i = 0; i < sample->weight_count; i++)
-		replay->bookings[i] =
-			plan_booking(replay, sample, sample->weights[i]);
-}
-
-static inline uint64_t scaled_weight(struct replay *replay,
-				     const struct booking *booking)
-{
-	uint64_t *carried = &replay->remainders[booking->scale];
-	uint64_t room = booking->denominator - *carried;
-	bool rounds_up = booking->fraction >= room;
-	*carried += booking->fraction -
-		    (booking->denominator & -(uint64_t)rounds_up);
-	return booking->whole + rounds_up;
-}
-
-static void replay_sample(struct replay *replay,
-			  const struct event_log_cursor *cursor)
-{
-	const struct logged_sample *sample = &cursor->sample;
-	if (!replay->run || !cursor->is_alike ||
-	    sample->time_ns < replay->earliest_ns ||
-	    sample->time_ns > replay->latest_ns)
-		plan_bookings(replay, sample);
-
-	for (size_t i = 0; i < replay->booking_count; i++) {
-		const struct channel_use *use = replay->bookings[i].use;
-		uint64_t value = scaled_weight(replay, &replay->bookings[i]);
-		double spread = use->is_exact ? 0 : (double)value;
-		book(replay->amounts, use,
-		     (struct amount){ value, spread * spread });
-		if (!use->is_traced)
-			replay->amounts[SLOT_SAMPLES] = (struct amount){ 1, 1 };
-	}
-	replay->event.cpu = sample->cpu;
-	replay->event.time_ns = time_in_run(replay->run, sample->time_ns);
-	replay->event.stack = sample->stack;
-	replay->event.detail = sample->detail;
-	offer(replay);
-}
-
-static void replay_shortfall(struct replay *replay,
-			     const struct shortfall *shortfall)
-{
-	const struct channel_use *use =
-		&replay->profile->data->runs.items[shortfall->run]
-			 .channels[shortfall->channel];
-	// It is as uncertain as the samples that would have covered it.
-	double weight =
-		use->samples ? (double)use->weight / (double)use->samples : 0;
-	book(replay->amounts, use,
-	     (struct amount){ shortfall->value,
-			      (double)shortfall->value * weight });
-	replay->event = (struct event){ .run = shortfall->run,
-					.process = shortfall->process,
-					.thread = INDEX_NONE,
-					.cpu = INDEX_NONE,
-					.time_ns = TIME_NONE,
-					.stack = STACK_UNSAMPLED,
-					.amounts = replay->amounts };
-	offer(replay);
-}
-
-void query_each_event(struct query *query,
-		      void (*visit)(void *context, const struct event *event),
-		      void *context)
-{
-	const struct profile *profile = query->profile;
-	const struct profile_data *data = profile->data;
-	AUTO_FREE struct amount *amounts =
-		xcalloc(profile->slot_count, sizeof(*amounts));
-	AUTO_FREE uint64_t *remainders =
-		xcalloc(data->scales.count, sizeof(*remainders));
-	struct replay replay = {
-		.query = query,
-		.profile = profile,
-		.visit = visit,
-		.context = context,
-		.has_criteria = selection_has_criteria(query->selection),
-		.event.amounts = amounts,
-		.amounts = amounts,
-		.remainders = remainders,
-	};
-
-	struct event_log_cursor cursor;
-	event_log_start(&data->log, &cursor);
-	while (event_log_next(&cursor) && !activity_was_cut())
-		replay_sample(&replay, &cursor);
-	vector_for_each(shortfall, &data->shortfalls)
-		replay_shortfall(&replay, shortfall);
+		profile_each_event(query->profile, visit, context);
 }

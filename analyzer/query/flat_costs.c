@@ -1,6 +1,5 @@
 // The costs of sites straight from the trie of stacks. A call tree would need
 // amounts for every node, which is most of a large profile's memory.
-#include "analyzer/profile/internal.h"
 #include "analyzer/query/sites.h"
 #include "analyzer/query/tree_cache.h"
 #include "common/base/activity.h"
@@ -25,7 +24,7 @@ struct step {
 
 struct walk {
 	struct call_tree *costs;
-	struct site_resolver *table;
+	struct site_resolver *resolver;
 	const struct stacks *stacks;
 	const struct leaves *leaves;
 	uint32_t *times_on_path; // By site.
@@ -51,14 +50,14 @@ static void add_to_leaf(void *context, const struct event *event)
 // Meets the sites in the order that a call tree would.
 static struct link *link_stacks(const struct stacks *stacks,
 				const uint32_t *marks,
-				struct site_resolver *table)
+				struct site_resolver *resolver)
 {
 	struct link *links = XCNEWVEC(struct link, stacks->nodes.count);
 	for (size_t i = 1; i < stacks->nodes.count && !activity_must_stop();
 	     i++) {
 		if (marks[i] == INDEX_NONE)
 			continue;
-		site_resolver_chain(table, i);
+		site_resolver_chain(resolver, i);
 		struct link *parent = &links[stacks->nodes.items[i].parent];
 		links[i].next_sibling = parent->first_child;
 		parent->first_child = i;
@@ -70,7 +69,7 @@ static void enter(struct walk *walk, uint32_t stack)
 {
 	size_t depth = walk->path.count, slots = walk->costs->slot_count;
 	struct step step = { stack, 0,
-			     site_resolver_chain(walk->table, stack) };
+			     site_resolver_chain(walk->resolver, stack) };
 	if (depth)
 		step.innermost_site =
 			walk->path.items[depth - 1].innermost_site;
@@ -144,25 +143,25 @@ struct call_tree *flat_costs_create(struct query *query,
 				    enum granularity granularity)
 {
 	const struct profile *profile = query->profile;
-	const struct stacks *stacks = &profile->data->stacks;
+	const struct stacks *stacks = profile_stacks(profile);
 	struct call_tree *costs = XCNEW(struct call_tree);
 	costs->slot_count = profile->slot_count;
 	size_t size = stacks->nodes.count * sizeof(uint32_t);
 	struct leaves leaves = { .slot_count = profile->slot_count,
 				 .of_stack =
 					 memset(xmalloc(size), 0xff, size) };
-	struct site_resolver *table =
+	struct site_resolver *resolver =
 		site_resolver_create(query, granularity, costs);
-	uint32_t *marks = site_resolver_prepare(table, add_to_leaf, &leaves);
-	AUTO_FREE struct link *links = link_stacks(stacks, marks, table);
+	uint32_t *marks = site_resolver_prepare(resolver, add_to_leaf, &leaves);
+	AUTO_FREE struct link *links = link_stacks(stacks, marks, resolver);
 	free(marks);
 
 	add_up(&(struct walk){ .costs = costs,
-			       .table = table,
+			       .resolver = resolver,
 			       .stacks = stacks,
 			       .leaves = &leaves },
 	       links);
-	site_resolver_destroy(table);
+	site_resolver_destroy(resolver);
 	free(leaves.of_stack);
 	vector_deinit(&leaves.amounts);
 	return costs;

@@ -2,8 +2,6 @@
 
 #include <strings.h>
 
-#include "analyzer/profile/internal.h"
-
 // Defines of_NAME(), which has `number` where `condition` holds.
 #define PROPERTY(name, condition, number)                            \
 	static struct value of_##name(const struct profile *profile, \
@@ -38,14 +36,6 @@ static int64_t rank_of(const struct profile *profile, const struct event *event)
 	return profile->runs.items[event->run].experiment->rank;
 }
 
-static uint32_t interval_of(const struct profile *profile,
-			    const struct event *event)
-{
-	return event->time_ns == TIME_NONE
-		       ? 0
-		       : interval_at(profile, event->run, event->time_ns);
-}
-
 PROPERTY(thread, event->thread != INDEX_NONE,
 	 profile->threads.items[event->thread].number)
 PROPERTY(tid, event->thread != INDEX_NONE,
@@ -58,7 +48,8 @@ PROPERTY(process, event->process != INDEX_NONE, event->process + 1)
 PROPERTY(run, true, event->run + 1)
 PROPERTY(input, true, profile->runs.items[event->run].input + 1)
 PROPERTY(rank, rank_of(profile, event) >= 0, rank_of(profile, event))
-PROPERTY(interval, interval_of(profile, event), interval_of(profile, event))
+PROPERTY(interval, event_interval(profile, event),
+	 event_interval(profile, event))
 PROPERTY(duration, event->time_ns != TIME_NONE,
 	 largest_amount(profile, event, UNIT_NS))
 PROPERTY(block_size, is_about(event, DETAIL_BLOCK_SIZE),
@@ -74,7 +65,7 @@ PROPERTY(ticks, event->time_ns != TIME_NONE,
 PROPERTY(state, event->amounts[SLOT_TOTAL_CPU].value,
 	 is_system_time(profile, event))
 PROPERTY(label, event->time_ns != TIME_NONE,
-	 (uint32_t)(label_at(profile, event->process, event->time_ns) + 1))
+	 (uint32_t)(event_label(profile, event) + 1))
 
 // A heap event has the bytes of several blocks.
 static struct value of_size(const struct profile *profile,

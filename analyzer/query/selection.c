@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "analyzer/profile/internal.h"
 #include "analyzer/query/call_tree.h"
 #include "analyzer/query/expression.h"
 #include "analyzer/query/ranges.h"
@@ -60,34 +59,24 @@ static void criterion_deinit(struct criterion *criterion)
 	stack_test_destroy(criterion->stack_test);
 }
 
-static void list_object(struct selection *selection, struct object *object)
+static void list_object(void *context, struct object_use use)
 {
-	if (object &&
-	    index_map_intern(&selection->object_places, (uintptr_t)object,
-			     selection->objects.count) ==
-		    selection->objects.count)
-		vector_push(&selection->objects,
-			    (struct load_object){ .name = object_name(object),
-						  .path = object_path(object),
-						  .object = object });
+	struct selection *selection = context;
+	size_t count = selection->objects.count;
+	if (index_map_intern(&selection->object_places, (uintptr_t)use.object,
+			     count) == count)
+		vector_push(
+			&selection->objects,
+			(struct load_object){ .name = object_name(use.object),
+					      .path = object_path(use.object),
+					      .object = use.object });
 }
 
 struct selection *selection_create(const struct profile *profile)
 {
 	struct selection *selection = xcalloc(1, sizeof(*selection));
 	selection->inlines = true;
-	for (size_t run = 0; run < profile->runs.count; run++) {
-		const struct run_data *data = &profile->data->runs.items[run];
-		size_t count =
-			profile->runs.items[run].experiment->images.count;
-		for (struct code_map *map = data->maps;
-		     map < data->maps + count; map++)
-			for (size_t i = 0; i < map->image->mappings.count; i++)
-				list_object(selection, code_map_object(map, i));
-		list_object(selection, data->kernel);
-	}
-	vector_for_each(process, &profile->data->processes)
-		list_object(selection, process->jit);
+	profile_each_object(profile, list_object, selection);
 	return selection;
 }
 
@@ -146,7 +135,7 @@ bool selection_accepts_run(struct query *query, uint32_t run)
 	const struct criterion *criteria = query->selection->criteria;
 	struct event event = {
 		.run = run,
-		.process = query->profile->data->runs.items[run].first_process
+		.process = query->profile->runs.items[run].first_process
 	};
 	for (size_t i = SELECT_RANKS; i <= SELECT_EXPERIMENTS; i++)
 		if (criteria[i].text && !meets(&criteria[i], query, &event))
@@ -187,7 +176,7 @@ static struct error *unknown_name(const char *noun, const char *name,
 static struct error *parse_labels(const struct profile *profile, char *text,
 				  struct ranges *ranges)
 {
-	const struct string_table *labels = &profile->data->labels;
+	const struct string_table *labels = &profile->labels;
 	for (const char *name; (name = strsep(&text, ","));) {
 		struct suggestion suggestion = { .typed = name };
 		size_t i = 0;

@@ -1,6 +1,5 @@
 #include "analyzer/query/sites.h"
 
-#include "analyzer/profile/internal.h"
 #include "analyzer/query/selection_state.h"
 #include "common/base/parallel.h"
 
@@ -20,6 +19,7 @@ struct span {
 
 struct site_resolver {
 	struct query *query;
+	struct stacks *stacks; // The profile's.
 	enum granularity granularity;
 	struct call_tree *tree;
 	struct span *spans;
@@ -86,43 +86,43 @@ static uint32_t number_file(struct site_names *names, const char *file)
 }
 
 // `detail` tells sites of one function apart.
-static void add_site(struct site_resolver *table, struct site site,
+static void add_site(struct site_resolver *resolver, struct site site,
 		     uint32_t detail)
 {
-	struct site_names *names = table->query->site_names;
+	struct site_names *names = resolver->query->site_names;
 	site.function_index =
 		number(&names->function_indexes, (uintptr_t)site.function);
-	uint32_t index = number(&table->sites,
+	uint32_t index = number(&resolver->sites,
 				(uint64_t)site.function_index << 32 | detail);
-	if (index == table->tree->sites.count)
-		vector_push(&table->tree->sites, site);
-	vector_push(&table->chains, index);
+	if (index == resolver->tree->sites.count)
+		vector_push(&resolver->tree->sites, site);
+	vector_push(&resolver->chains, index);
 }
 
-static void add_line_site(struct site_resolver *table,
+static void add_line_site(struct site_resolver *resolver,
 			  const struct location *frame)
 {
-	struct site_names *names = table->query->site_names;
+	struct site_names *names = resolver->query->site_names;
 	uint32_t file = number_file(names, frame->file);
 	struct site site = {
 		.function = frame->function,
 		.file = frame->file ? names->files.strings.items[file] : NULL,
 		.line = frame->line,
 	};
-	add_site(table, site,
-		 number(&table->lines, (uint64_t)file << 32 | frame->line));
+	add_site(resolver, site,
+		 number(&resolver->lines, (uint64_t)file << 32 | frame->line));
 }
 
-static void add_address_sites(struct site_resolver *table, uint32_t address,
+static void add_address_sites(struct site_resolver *resolver, uint32_t address,
 			      size_t count)
 {
 	const struct code_address *code =
-		&table->query->profile->data->stacks.addresses.items[address];
-	const struct location **frames = table->frames.items;
+		&resolver->stacks->addresses.items[address];
+	const struct location **frames = resolver->frames.items;
 	for (size_t i = 0; i < count; i++) {
 		const struct location *line =
-			table->granularity == PER_PC
-				? frames[table->frames.count - 1]
+			resolver->granularity == PER_PC
+				? frames[resolver->frames.count - 1]
 				: frames[i];
 		struct site site = { .function = frames[i]->function,
 				     .file = line->file,
@@ -131,79 +131,78 @@ static void add_address_sites(struct site_resolver *table, uint32_t address,
 				     .is_return = code->is_return,
 				     .inlined = i > 0 };
 		// An address is met once, so each of its sites is new.
-		add_site(table, site, table->sites.count);
+		add_site(resolver, site, resolver->sites.count);
 	}
 }
 
-static void add_chain(struct site_resolver *table, uint32_t address,
+static void add_chain(struct site_resolver *resolver, uint32_t address,
 		      enum object_display display)
 {
-	struct profile_data *data = table->query->profile->data;
-	struct object *object = data->stacks.addresses.items[address].object;
+	struct object *object =
+		resolver->stacks->addresses.items[address].object;
 	if (display == OBJECT_HIDE) {
-		add_site(table,
+		add_site(resolver,
 			 (struct site){
 				 .function = whole_object_function(
-					 table->query->site_names, object) },
+					 resolver->query->site_names, object) },
 			 0);
 		return;
 	}
 
-	stacks_frames_at(&data->stacks, address,
-			 selection_shows_inlines(table->query->selection),
-			 &table->frames);
-	size_t count = display == OBJECT_API || table->granularity == PER_PC
+	stacks_frames_at(resolver->stacks, address,
+			 selection_shows_inlines(resolver->query->selection),
+			 &resolver->frames);
+	size_t count = display == OBJECT_API || resolver->granularity == PER_PC
 			       ? 1
-			       : table->frames.count;
-	if (table->granularity >= PER_PC) {
-		add_address_sites(table, address, count);
+			       : resolver->frames.count;
+	if (resolver->granularity >= PER_PC) {
+		add_address_sites(resolver, address, count);
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
-		const struct location *frame = table->frames.items[i];
-		if (table->granularity == PER_LINE)
-			add_line_site(table, frame);
+		const struct location *frame = resolver->frames.items[i];
+		if (resolver->granularity == PER_LINE)
+			add_line_site(resolver, frame);
 		else
-			add_site(table,
+			add_site(resolver,
 				 (struct site){ .function = frame->function },
 				 0);
 	}
 }
 
-static enum object_display display_of(const struct site_resolver *table,
+static enum object_display display_of(const struct site_resolver *resolver,
 				      uint32_t address)
 {
-	const struct profile_data *data = table->query->profile->data;
 	const struct object *object =
-		data->stacks.addresses.items[address].object;
+		resolver->stacks->addresses.items[address].object;
 	if (!object)
 		return OBJECT_SHOW;
-	return table->granularity == PER_OBJECT
+	return resolver->granularity == PER_OBJECT
 		       ? OBJECT_HIDE
-		       : selection_display(table->query->selection, object);
+		       : selection_display(resolver->query->selection, object);
 }
 
 // With `marks`, only for those stacks.
-static void look_up_names(struct site_resolver *table, const uint32_t *marks)
+static void look_up_names(struct site_resolver *resolver, const uint32_t *marks)
 {
-	struct profile_data *data = table->query->profile->data;
-	struct stacks *stacks = &data->stacks;
+	struct stacks *stacks = resolver->stacks;
 	AUTO_FREE bool *wanted = xcalloc(stacks->addresses.count, sizeof(bool));
 	for (size_t i = 0; marks && i < stacks->nodes.count; i++)
 		if (marks[i] != INDEX_NONE)
 			wanted[stacks->nodes.items[i].address] = true;
 	for (uint32_t i = 0; i < stacks->addresses.count; i++) {
-		table->spans[i].display = display_of(table, i);
+		resolver->spans[i].display = display_of(resolver, i);
 		wanted[i] = (wanted[i] || !marks) &&
-			    table->spans[i].display != OBJECT_HIDE;
+			    resolver->spans[i].display != OBJECT_HIDE;
 	}
-	stacks_locate_many(stacks, wanted, data->thread_count);
+	stacks_locate_many(stacks, wanted,
+			   resolver->query->profile->worker_count);
 }
 
 struct preparation {
-	struct site_resolver *table;
+	struct site_resolver *resolver;
 	uint32_t *marks;
-	void (*visit)(void *context, const struct event *event);
+	event_visitor *visit;
 	void *context;
 };
 
@@ -217,9 +216,10 @@ static void mark_event(void *context, const struct event *event)
 
 static void mark_stacks(struct preparation *job)
 {
-	const struct stacks *stacks = &job->table->query->profile->data->stacks;
+	const struct stacks *stacks =
+		profile_stacks(job->resolver->query->profile);
 	memset(job->marks, 0xff, stacks->nodes.count * sizeof(*job->marks));
-	query_each_event(job->table->query, mark_event, job);
+	query_each_event(job->resolver->query, mark_event, job);
 	for (size_t i = stacks->nodes.count; i-- > 1;)
 		if (job->marks[i] != INDEX_NONE)
 			job->marks[stacks->nodes.items[i].parent] = 0;
@@ -232,45 +232,45 @@ static void prepare_half(void *context, size_t half)
 	if (half)
 		mark_stacks(job);
 	else
-		look_up_names(job->table, NULL);
+		look_up_names(job->resolver, NULL);
 }
 
-uint32_t *site_resolver_prepare(struct site_resolver *table,
-				void (*visit)(void *, const struct event *),
-				void *context)
+uint32_t *site_resolver_prepare(struct site_resolver *resolver,
+				event_visitor *visit, void *context)
 {
-	const struct profile_data *data = table->query->profile->data;
-	struct preparation job = { table,
-				   XNEWVEC(uint32_t, data->stacks.nodes.count),
-				   visit, context };
-	if (selection_has_criteria(table->query->selection)) {
+	struct preparation job = {
+		resolver, XNEWVEC(uint32_t, resolver->stacks->nodes.count),
+		visit, context
+	};
+	if (selection_has_criteria(resolver->query->selection)) {
 		mark_stacks(&job);
-		look_up_names(table, job.marks);
+		look_up_names(resolver, job.marks);
 	} else { // Every name is needed, so neither has to wait for the other.
-		parallel_for(data->thread_count, 2, prepare_half, &job);
+		parallel_for(resolver->query->profile->worker_count, 2,
+			     prepare_half, &job);
 	}
-	site_resolver_chain(table, STACK_ROOT);
+	site_resolver_chain(resolver, STACK_ROOT);
 	return job.marks;
 }
 
-struct site_chain site_resolver_chain(struct site_resolver *table,
+struct site_chain site_resolver_chain(struct site_resolver *resolver,
 				      uint32_t stack)
 {
-	const struct stacks *stacks = &table->query->profile->data->stacks;
+	const struct stacks *stacks = resolver->stacks;
 	const struct code_address *addresses = stacks->addresses.items;
 	struct stack_node node = stacks->nodes.items[stack];
 	uint32_t address = node.address;
-	struct span *span = &table->spans[address];
+	struct span *span = &resolver->spans[address];
 	if (span->display != OBJECT_SHOW &&
 	    addresses[stacks->nodes.items[node.parent].address].object ==
 		    addresses[address].object)
 		return (struct site_chain){ 0 };
 	if (!span->count) {
-		span->first = table->chains.count;
-		add_chain(table, address, span->display);
-		span->count = table->chains.count - span->first;
+		span->first = resolver->chains.count;
+		add_chain(resolver, address, span->display);
+		span->count = resolver->chains.count - span->first;
 	}
-	return (struct site_chain){ &table->chains.items[span->first],
+	return (struct site_chain){ &resolver->chains.items[span->first],
 				    span->count };
 }
 
@@ -278,21 +278,22 @@ struct site_resolver *site_resolver_create(struct query *query,
 					   enum granularity granularity,
 					   struct call_tree *tree)
 {
-	struct site_resolver *table = xcalloc(1, sizeof(*table));
-	table->query = query;
-	table->granularity = granularity;
-	table->tree = tree;
-	table->spans = xcalloc(query->profile->data->stacks.addresses.count,
-			       sizeof(*table->spans));
-	return table;
+	struct site_resolver *resolver = xcalloc(1, sizeof(*resolver));
+	resolver->query = query;
+	resolver->stacks = profile_stacks(query->profile);
+	resolver->granularity = granularity;
+	resolver->tree = tree;
+	resolver->spans = xcalloc(resolver->stacks->addresses.count,
+				  sizeof(*resolver->spans));
+	return resolver;
 }
 
-void site_resolver_destroy(struct site_resolver *table)
+void site_resolver_destroy(struct site_resolver *resolver)
 {
-	free(table->spans);
-	vector_deinit(&table->chains);
-	index_map_deinit(&table->sites);
-	index_map_deinit(&table->lines);
-	vector_deinit(&table->frames);
-	free(table);
+	free(resolver->spans);
+	vector_deinit(&resolver->chains);
+	index_map_deinit(&resolver->sites);
+	index_map_deinit(&resolver->lines);
+	vector_deinit(&resolver->frames);
+	free(resolver);
 }

@@ -18,15 +18,14 @@ const struct function *whole_object_function(struct site_names *names,
 struct site_resolver *site_resolver_create(struct query *query,
 					   enum granularity granularity,
 					   struct call_tree *tree);
-void site_resolver_destroy(struct site_resolver *table);
+void site_resolver_destroy(struct site_resolver *resolver);
 
 // Call first. Finds the stacks that selected events pass through, and looks up
 // their names in parallel. Returns a new array with 0 for each of those stacks,
 // and INDEX_NONE for the others. The events go to `visit` too, if there is one,
 // perhaps on another thread.
-uint32_t *site_resolver_prepare(struct site_resolver *table,
-				void (*visit)(void *, const struct event *),
-				void *context);
+uint32_t *site_resolver_prepare(struct site_resolver *resolver,
+				event_visitor *visit, void *context);
 
 struct site_chain {
 	const uint32_t
@@ -36,7 +35,7 @@ struct site_chain {
 
 // What the innermost frame of a stack adds to its parent. That is nothing if
 // both lie in one folded object.
-struct site_chain site_resolver_chain(struct site_resolver *table,
+struct site_chain site_resolver_chain(struct site_resolver *resolver,
 				      uint32_t stack);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <regex.h>
 
-#include "analyzer/profile/internal.h"
+#include "analyzer/profile/stacks.h"
 #include "analyzer/query/selection_state.h"
 #include "common/base/activity.h"
 #include "common/safe/pattern.h"
@@ -154,9 +154,9 @@ bool stack_test_passes(struct stack_test *test, struct query *query,
 	if (activity_was_cut())
 		return false;
 	if (!test->states || test->states_have_inlines != inlines) {
-		stacks_locate_many(&profile->data->stacks, NULL,
-				   profile->data->thread_count);
-		find_states(test, &profile->data->stacks, inlines);
+		stacks_locate_many(profile_stacks(profile), NULL,
+				   profile->worker_count);
+		find_states(test, profile_stacks(profile), inlines);
 	}
 	if (activity_was_cut()) {
 		free(TAKE(test->states));

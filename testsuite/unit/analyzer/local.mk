@@ -1,5 +1,6 @@
 unit_tests_SOURCES += testsuite/unit/analyzer/cli/command_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/compare/comparison_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/mpi/reduction_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/object/names_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/object/symtab_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/profile/code_map_test.c

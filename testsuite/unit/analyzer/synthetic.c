@@ -159,14 +159,13 @@ void add_waited_time(double cpu_ms)
 	manifest_append_number(state.path, MANIFEST_SYSTEM_NS, 0);
 }
 
-struct query *load_on_threads(const char *paths, unsigned thread_count)
+struct query *load_with(const char *paths, struct profile_options options)
 {
 	end_experiment();
 	unload();
 	state.objects = object_set_create();
 	char **words = buildargv(paths);
-	struct profile_options options = { .objects = state.objects,
-					   .thread_count = thread_count };
+	options.objects = state.objects;
 	ck_assert_ok(profile_create((const char *const *)words,
 				    countargv(words), &options,
 				    &state.profile));
@@ -176,7 +175,7 @@ struct query *load_on_threads(const char *paths, unsigned thread_count)
 
 struct query *load_profile(const char *paths)
 {
-	return load_on_threads(paths, 1);
+	return load_with(paths, (struct profile_options){ .thread_count = 1 });
 }
 
 uint32_t site_named(const struct call_tree *tree, const char *name)

@@ -35,7 +35,7 @@ void add_waited_time(double cpu_ms);
 // Ends the experiment, and reads inputs with blanks between. Returns a query on
 // the profile; both last until the next call.
 struct query *load_profile(const char *paths);
-struct query *load_on_threads(const char *paths, unsigned thread_count);
+struct query *load_with(const char *paths, struct profile_options options);
 
 // INDEX_NONE if the tree has no function of that name.
 uint32_t site_named(const struct call_tree *tree, const char *name);

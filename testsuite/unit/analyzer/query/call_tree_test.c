@@ -156,7 +156,8 @@ END_TEST
 START_TEST(the_tree_does_not_depend_on_the_number_of_threads)
 {
 	record_random_stacks(3, 60);
-	struct query *query = load_on_threads("a.er", 1);
+	struct query *query = load_with(
+		"a.er", (struct profile_options){ .thread_count = 1 });
 	ck_assert_uint_gt(query->profile->runs.items[0].experiment->batch_count,
 			  3);
 	const struct call_tree *tree = query_tree(query, PER_PC);
@@ -168,7 +169,10 @@ START_TEST(the_tree_does_not_depend_on_the_number_of_threads)
 	AUTO_FREE void *amounts =
 		xmemdup(tree->self, amount_bytes, amount_bytes);
 
-	tree = query_tree(load_on_threads("a.er", 4), PER_PC);
+	tree = query_tree(
+		load_with("a.er",
+			  (struct profile_options){ .thread_count = 4 }),
+		PER_PC);
 	ck_assert_uint_eq(tree->nodes.count, count);
 	ck_assert(memcmp(tree->nodes.items, nodes, node_bytes) == 0);
 	ck_assert(memcmp(tree->self, amounts, amount_bytes) == 0);

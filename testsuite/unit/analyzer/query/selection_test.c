@@ -318,9 +318,31 @@ START_TEST(endless_nesting_is_refused)
 }
 END_TEST
 
+START_TEST(queries_on_one_profile_are_independent)
+{
+	struct query *whole = load_example();
+	uint64_t total = exclusive_of(whole, "totalcpu", "<Total>");
+	const struct call_tree *tree = query_tree(whole, PER_FUNCTION);
+	ck_assert_uint_gt(total, 10 * NS_PER_MS);
+
+	struct query *part = query_create(whole->profile);
+	ck_assert_ok(query_select(part, SELECT_THREADS, "2"));
+	ck_assert_ok(query_define_index_object(part, "Odd", "THRID % 2"));
+	assert_ms(part, "<Total>", 10);
+
+	ck_assert_ptr_null(query_selection(whole, SELECT_THREADS));
+	ck_assert_ok(query_define_index_object(whole, "Odd", "CPUID % 2"));
+	query_destroy(part);
+	ck_assert_ptr_eq(query_tree(whole, PER_FUNCTION), tree);
+	query_forget_trees(whole);
+	ck_assert_uint_eq(exclusive_of(whole, "totalcpu", "<Total>"), total);
+}
+END_TEST
+
 SUITE(selection)
 {
 	synthetic_add_fixture(tests);
+	tcase_add_test(tests, queries_on_one_profile_are_independent);
 	tcase_add_test(tests, a_selection_keeps_the_right_events);
 	tcase_add_test(tests, a_bad_selection_changes_nothing);
 	tcase_add_test(tests, every_breakdown_adds_up_to_the_total);

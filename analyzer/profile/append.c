@@ -1,0 +1,101 @@
+#include "analyzer/profile/append.h"
+
+#include "analyzer/profile/internal.h"
+
+struct object *profile_unmapped_object(struct profile *profile,
+				       uint32_t process, bool in_kernel)
+{
+	const struct process *owner = &profile->processes.items[process];
+	const struct experiment *experiment =
+		profile->runs.items[owner->run].experiment;
+	const char *archive = experiment->archive_path;
+	if (in_kernel) {
+		struct run_data *run = &profile->data->runs.items[owner->run];
+		if (!run->kernel)
+			run->kernel = object_set_add_kernel(
+				profile->objects, experiment->ran_on_this_kernel
+							  ? "/proc"
+							  : archive);
+		return run->kernel;
+	}
+	struct process_data *data = &profile->data->processes.items[process];
+	if (!data->jit)
+		data->jit = object_set_add_jit(profile->objects, owner->pid,
+					       archive);
+	return data->jit;
+}
+
+// Books the weights, and copies those of known channels. Returns whether any is
+// of a sample, as opposed to a traced event.
+static bool add_weights(struct profile *profile, uint32_t process,
+			const struct sample_weight *weights, size_t count,
+			struct logged_sample *logged)
+{
+	uint32_t run = profile->processes.items[process].run;
+	bool sampled = false;
+	logged->weight_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t channel = experiment_channel(
+			profile->runs.items[run].experiment, weights[i].source);
+		if (channel == INDEX_NONE)
+			continue;
+		struct channel_use *use =
+			&profile->data->runs.items[run].channels[channel];
+		if (use->slot == INDEX_NONE)
+			continue;
+		// From outside, the window can be kept to, but no pause seen.
+		if (use->is_wait &&
+		    !profile->runs.items[run].experiment->has_window &&
+		    process_was_paused(&profile->processes.items[process],
+				       logged->time_ns))
+			continue;
+
+		uint64_t value = weights[i].value;
+		struct account *account =
+			&profile->data->processes.items[process]
+				 .accounts[channel];
+		if (logged->time_ns <=
+		    last_reading_ns(profile, use, logged->thread))
+			account->sampled_before += value;
+		else
+			account->sampled_after += value;
+		use->samples++;
+		use->weight += value;
+		use->measured = true;
+		sampled |= !use->is_traced;
+		logged->weights[logged->weight_count++] =
+			(struct sample_weight){ channel, value };
+	}
+	return sampled;
+}
+
+void profile_append_batch(struct profile *profile, uint32_t run_index,
+			  const struct batch *batch, const uint32_t *stacks)
+{
+	struct run *run = &profile->runs.items[run_index];
+	struct run_data *data = &profile->data->runs.items[run_index];
+	size_t weight = 0;
+	vector_for_each(sample, &batch->samples) {
+		uint32_t process = data->process_of_image[sample->image];
+		struct logged_sample logged;
+		logged.time_ns = sample->time_ns;
+		logged.detail = sample->detail;
+		logged.cpu = sample->cpu;
+		logged.thread = processes_thread(profile, process, sample->tid,
+						 sample->time_ns);
+		logged.stack = *stacks++;
+		if (add_weights(profile, process, &batch->weights.items[weight],
+				sample->weight_count, &logged)) {
+			run->samples++;
+			run->complete_stacks += sample->complete;
+			data->cut_stacks += sample->cut && !sample->complete;
+			profile->processes.items[process].samples++;
+		}
+		if (logged.weight_count)
+			event_log_append(&profile->data->log, &logged);
+		data->last_sample_ns =
+			MAX(data->last_sample_ns, sample->time_ns);
+		weight += sample->weight_count;
+	}
+	data->damaged_bytes += batch->damaged_bytes;
+}
