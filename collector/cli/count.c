@@ -43,6 +43,7 @@ static void session_deinit(struct session *session)
 	if (session->table.out && session->table.out != stdout)
 		fclose(session->table.out);
 	destination_deinit(&session->destination);
+	vector_deinit(&session->table.cpus);
 	counts_deinit(&session->counts);
 	free(session->subject);
 	free(session->plan);

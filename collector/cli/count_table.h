@@ -2,7 +2,7 @@
 #ifndef ERPROF_COUNT_TABLE_H
 #define ERPROF_COUNT_TABLE_H
 
-#include "common/format/counts.h"
+#include "common/format/count_rows.h"
 #include "hwctables/study/study.h"
 
 struct count_table {
@@ -11,11 +11,12 @@ struct count_table {
 	const char *subject; // What was counted: "./app" or "process 4711".
 	const struct study_list *studies;
 	bool per_cpu;
+	struct scope_list cpus; // Starts empty; the caller frees it.
 };
 
 // The latest interval, a line for each counter, as soon as it has been read.
-void count_table_print_interval(const struct count_table *table);
+void count_table_print_interval(struct count_table *table);
 
-void count_table_print_totals(const struct count_table *table);
+void count_table_print_totals(struct count_table *table);
 
 #endif

@@ -1,14 +1,8 @@
+// -counts and -counts_by: the table of counts, laid out as a report.
 #include "analyzer/views/counters/commands.h"
 
 #include "analyzer/table/report.h"
 #include "common/format/count_rows.h"
-
-enum split {
-	SPLIT_NONE,
-	SPLIT_CPU,
-	SPLIT_INTERVAL,
-	SPLIT_RUN,
-};
 
 enum column_id {
 	EXPERIMENT,
@@ -75,51 +69,51 @@ struct table {
 	bool has_column[COLUMN_COUNT];
 };
 
-static struct cell cell_amount(const struct count_row *row, double amount)
+// A count that was not scaled is printed from the integer, since a double
+// cannot hold every 64-bit number.
+static struct cell cell_value(const struct count_row *row, struct cell raw)
 {
-	if (row->counter->flags & COUNTER_IS_TIME)
-		return cell_real(amount / NS_PER_S);
-	return amount < 0x1p63 ? cell_integer(llround(amount))
-			       : cell_real(amount);
+	if (row->sum.value == (double)row->sum.raw)
+		return raw;
+	return !row->is_time && row->value < 0x1p63
+		       ? cell_integer(llround(row->value))
+		       : cell_real(row->value);
 }
 
 static void fill_measured(struct report *report, const struct count_row *row,
 			  struct cell *cells)
 {
-	bool is_time = row->counter->flags & COUNTER_IS_TIME;
-	cells[RAW] =
-		is_time ? cell_seconds(row->sum.raw) : cell_count(row->sum.raw);
-	cells[VALUE] = row->sum.value == (double)row->sum.raw
-			       ? cells[RAW]
-			       : cell_amount(row, row->sum.value);
+	cells[RAW] = row->is_time ? cell_seconds(row->sum.raw)
+				  : cell_count(row->sum.raw);
+	cells[VALUE] = cell_value(row, cells[RAW]);
 	cells[SHOWN_VALUE] = cells[VALUE];
-	cells[DEVIATION] = cell_real(row->deviation / (is_time ? NS_PER_S : 1));
-	cells[SPREAD] = cell_real(100 * row->deviation / row->sum.value);
-	if (!is_time)
+	cells[DEVIATION] = cell_real(row->deviation);
+	cells[SPREAD] = cell_real(row->spread_percent);
+	if (!row->is_time)
 		cells[PER_SECOND] = cell_real(row->per_second);
 	if (row->sum.enabled_ns)
 		cells[COUNTED] = cell_real(row->counted_percent);
 	if (isfinite(row->ratio))
 		cells[REMARK] = cell_text(report_format(
-			report, "%s%.3f %s", is_time ? "seconds; " : "",
+			report, "%s%.3f %s", row->is_time ? "seconds; " : "",
 			row->ratio, row->ratio_name));
 }
 
-// `cells` come with those filled in that say which scope the row is of.
+// The caller has filled in the cells that name the scope, such as the CPU.
 static void add_row(struct table *table, const struct count_row *row,
 		    struct cell *cells)
 {
 	struct report *report = &table->report;
-	bool is_time = row->counter->flags & COUNTER_IS_TIME;
-	cells[NAME] = cell_text(row->counter->name);
-	cells[UNIT] = cell_text(is_time ? "seconds" : "events");
+	cells[NAME] = cell_text(row->name);
+	cells[UNIT] = cell_text(row->is_time ? "seconds" : "events");
 	cells[STATUS] = cell_text(row->absence ?: "counted");
 	cells[MODES] = cells[SHOWN_VALUE] = cells[VALUE] = cells[RAW] =
 		cells[ENABLED] = cells[RUNNING] = cells[DEVIATION] =
 			cell_null();
-	if (row->counter->flags & COUNTER_SUPPORTED)
-		cells[MODES] = cell_text(count_modes(row->counter));
-	// Without times, a count is from a source that keeps none.
+	if (row->modes)
+		cells[MODES] = cell_text(row->modes);
+	// A count above zero with no enabled time comes from an input that does
+	// not store the times, so they are unknown and not zero.
 	if (row->sum.enabled_ns || (!row->absence && !row->sum.raw)) {
 		cells[ENABLED] = cell_seconds(row->sum.enabled_ns);
 		cells[RUNNING] = cell_seconds(row->sum.running_ns);
@@ -163,35 +157,26 @@ static void add_scope(struct table *table, const struct experiment *experiment,
 		memcpy(cells, labels, sizeof(cells));
 		add_row(table, row, cells);
 	}
-	vector_deinit(&rows.rows);
+	count_rows_deinit(&rows);
 }
 
 static struct error *add_experiment(struct table *table,
 				    const struct experiment *experiment,
-				    enum split split)
+				    enum count_split split)
 {
 	const struct counts *counts = &experiment->counts;
 	if (!counts->counters.count)
 		return error_new("%s has no exact counts; record with "
 				 "'collect --count -o NAME.er' or 'collect -h'",
 				 experiment->path);
-	size_t count = split == SPLIT_RUN	 ? counts_run_count(counts)
-		       : split == SPLIT_INTERVAL ? counts->intervals.count
-						 : 1;
-	AUTO_FREE int32_t *cpus =
-		split == SPLIT_CPU ? counts_cpus(counts, &count) : NULL;
-	if (split == SPLIT_CPU && !count)
+	struct scope_list scopes = count_rows_split(counts, split);
+	if (split == SPLIT_CPU && !scopes.count)
 		return error_new("%s has no counts by CPU; record with "
 				 "'collect --count --per-cpu'",
 				 experiment->path);
-	for (int32_t i = 0; (size_t)i < count; i++) {
-		struct counts_scope scope = {
-			.run = split == SPLIT_RUN ? i : COUNTS_ALL,
-			.interval = split == SPLIT_INTERVAL ? i : COUNTS_ALL,
-			.cpu = cpus ? cpus[i] : COUNTS_ALL,
-		};
-		add_scope(table, experiment, scope);
-	}
+	vector_for_each(scope, &scopes)
+		add_scope(table, experiment, *scope);
+	vector_deinit(&scopes);
 	return NULL;
 }
 
@@ -200,8 +185,8 @@ static void add_summary(struct report *report,
 {
 	struct count_rows whole =
 		count_rows_make(&experiment->counts, COUNTS_EVERYTHING);
-	vector_deinit(&whole.rows);
-	double seconds = whole.elapsed_ns / NS_PER_S;
+	count_rows_deinit(&whole);
+	double seconds = whole.elapsed_s;
 	AUTO_FREE char *command = experiment_command(experiment);
 	const char *runs = whole.run_count == 1
 				   ? ""
@@ -220,7 +205,7 @@ static void add_summary(struct report *report,
 }
 
 static void add_columns(struct table *table, const struct profile *profile,
-			enum split split)
+			enum count_split split)
 {
 	bool is_repeated = false;
 	vector_for_each(run, &profile->runs)
@@ -237,7 +222,7 @@ static void add_columns(struct table *table, const struct profile *profile,
 			report_add_column(&table->report, columns[i]);
 }
 
-static struct error *show(struct analysis *analysis, enum split split)
+static struct error *show(struct analysis *analysis, enum count_split split)
 {
 	const struct profile *profile = analysis->profile;
 	struct table table = { .report = { .name = split ? "counts_by"
@@ -268,7 +253,7 @@ struct error *command_counts_by(struct analysis *analysis, char **args)
 	static const char *const words[] = { [SPLIT_CPU] = "cpu",
 					     [SPLIT_INTERVAL] = "interval",
 					     [SPLIT_RUN] = "run" };
-	for (enum split split = SPLIT_CPU; split <= SPLIT_RUN; split++)
+	for (enum count_split split = SPLIT_CPU; split <= SPLIT_RUN; split++)
 		if (strcmp(args[0], words[split]) == 0)
 			return show(analysis, split);
 	return error_usage("expected cpu, interval or run, not '%s'", args[0]);

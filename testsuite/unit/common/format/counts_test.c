@@ -41,7 +41,7 @@ START_TEST(each_cpu_is_scaled_by_its_own_share)
 	ck_assert_double_eq(rows[1].sum.value, 30 * 2 * 2);
 	ck_assert_str_eq(rows[2].absence, "not scheduled");
 	ck_assert_str_eq(rows[3].absence, "not supported");
-	vector_deinit(&table.rows);
+	count_rows_deinit(&table);
 }
 END_TEST
 
@@ -73,7 +73,7 @@ START_TEST(a_ratio_comes_from_one_group)
 	struct count_rows table = count_rows_make(&counts, COUNTS_EVERYTHING);
 	ck_assert_uint_eq(table.rows.count, 2);
 	ck_assert_double_eq(table.rows.items[1].ratio, 3);
-	vector_deinit(&table.rows);
+	count_rows_deinit(&table);
 }
 END_TEST
 
@@ -87,7 +87,7 @@ START_TEST(any_damage_leaves_counts_that_add_up_and_round_trip)
 	AUTO(counts_deinit) struct counts counts;
 	parse(text, &counts);
 	struct count_rows table = count_rows_make(&counts, COUNTS_EVERYTHING);
-	vector_deinit(&table.rows);
+	count_rows_deinit(&table);
 
 	AUTO_FREE char *written = counts_text(&counts);
 	AUTO(counts_deinit) struct counts again;
