@@ -4,6 +4,7 @@ include collector/api/local.mk
 include collector/cli/local.mk
 include collector/engine/local.mk
 include collector/launch/local.mk
+include collector/run/local.mk
 include collector/store/local.mk
 
 # A distribution's flags come after ours on a command line. These come after

@@ -100,11 +100,11 @@ static struct error *check_machine_is_open(const struct counter_target *probe)
 		      : NULL;
 }
 
-struct error *count_plan_create(const struct options *options,
-				const char *program_path,
-				struct count_plan **ret)
+// Finds out which counters open here, and packs them into groups.
+static struct error *fill_plan(const struct options *options,
+			       const char *program_path,
+			       struct count_plan *plan)
 {
-	AUTO_FREE struct count_plan *plan = xcalloc(1, sizeof(*plan));
 	struct error *err = look_up(options, &plan->list);
 	if (err)
 		return err;
@@ -129,12 +129,40 @@ struct error *count_plan_create(const struct options *options,
 	if (err)
 		return err;
 
+	struct problem problem;
+	if (options->studies.count &&
+	    !catalog_open(NULL, &plan->catalog, &problem))
+		return error_new("%s", problem.text);
 	struct tag_sets together = { 0 };
 	vector_for_each(study, &options->studies)
-		vector_push(&together, study_tags(study, &plan->list));
+		vector_push(&together,
+			    study_tags(study, plan->catalog, &plan->list));
 	add_ratio_pairs(plan, &together);
 	counter_plan_pack(groups, together.items, together.count);
 	vector_deinit(&together);
-	*ret = TAKE(plan);
 	return NULL;
+}
+
+struct error *count_plan_create(const struct options *options,
+				const char *program_path,
+				struct count_plan **ret)
+{
+	struct count_plan *plan = xcalloc(1, sizeof(*plan));
+	plan->target = options_target(options, program_path);
+	plan->destination = options_destination(options);
+	plan->options = options->count;
+	plan->descriptor = &options->descriptor;
+	plan->studies = &options->studies;
+	struct error *err = fill_plan(options, program_path, plan);
+	if (err)
+		count_plan_destroy(plan);
+	else
+		*ret = plan;
+	return err;
+}
+
+void count_plan_destroy(struct count_plan *plan)
+{
+	catalog_close(plan->catalog);
+	free(plan);
 }

@@ -3,18 +3,13 @@
 #define ERPROF_COUNT_PLAN_H
 
 #include "collector/cli/options.h"
-#include "common/safe/perf/counter_plan.h"
-#include "hwctables/lookup/counters.h"
+#include "collector/run/count.h"
 
-struct count_plan {
-	struct counter_list list;
-	struct counter_plan groups; // Of the entries of `list`.
-};
-
-// Notes whatever differs from what was asked. `program_path` may be NULL. Free
-// the result with free().
+// Notes whatever differs from what was asked. `program_path` may be NULL.
+// The plan borrows from it and from `options`.
 struct error *count_plan_create(const struct options *options,
 				const char *program_path,
 				struct count_plan **ret);
+void count_plan_destroy(struct count_plan *plan);
 
 #endif

@@ -1,15 +1,12 @@
 # Everything of collect but main(), so that the unit tests can link it.
 noinst_LIBRARIES += libcollect.a
 libcollect_a_SOURCES = \
-	collector/cli/count.c collector/cli/count.h \
 	collector/cli/count_plan.c collector/cli/count_plan.h \
-	collector/cli/count_table.c collector/cli/count_table.h \
 	collector/cli/option_conflicts.c collector/cli/option_conflicts.h \
 	collector/cli/option_table.c collector/cli/option_table.h \
 	collector/cli/option_values.c collector/cli/option_values.h \
 	collector/cli/options.c collector/cli/options.h \
 	collector/cli/plan.c collector/cli/plan.h \
-	collector/cli/sampling.c collector/cli/sampling.h \
 	collector/cli/studies.c collector/cli/studies.h
 
 PKGLIBDIR_FROM_BINDIR := $(call relative,$(bindir),$(pkglibdir))

@@ -4,11 +4,11 @@ static struct error *check_counting(const struct options *options)
 {
 	const struct count_options *count = &options->count;
 	const struct descriptor *descriptor = &options->descriptor;
-	if (!count->is_on && (count->per_cpu || count->system_wide ||
-			      count->interval_ms || count->repeat))
+	if (!options->is_counting && (count->per_cpu || count->system_wide ||
+				      count->interval_ms || count->repeat))
 		return error_usage("--interval, --per-cpu, --system-wide and "
 				   "--repeat need --count");
-	if (!count->is_on)
+	if (!options->is_counting)
 		return NULL;
 	if (descriptor->pause_signal || descriptor->sample_signal ||
 	    descriptor->size_limit_mb || options->follow_pattern ||

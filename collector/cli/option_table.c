@@ -290,7 +290,7 @@ static struct error *accept_java(UNUSED struct options *options,
 
 static struct error *set_count(struct options *options, UNUSED const char *_)
 {
-	options->count.is_on = true;
+	options->is_counting = true;
 	return NULL;
 }
 

@@ -124,3 +124,26 @@ void options_deinit(struct options *options)
 	study_list_deinit(&options->studies);
 	vector_deinit(&options->comments);
 }
+
+struct launch_request options_target(const struct options *options,
+				     const char *program_path)
+{
+	return (struct launch_request){ .command = options->command,
+					.program_path = program_path,
+					.attach_pid = options->attach_pid };
+}
+
+struct destination_request options_destination(const struct options *options)
+{
+	return (struct destination_request){
+		.experiment_name = options->experiment_name,
+		.replace = options->replace,
+		.parent_directory = options->parent_directory,
+		.group_name = options->group_name,
+		.command = options->command,
+		.attach_pid = options->attach_pid,
+		.comments = options->comments.items,
+		.comment_count = options->comments.count,
+		.studies = &options->studies,
+	};
+}

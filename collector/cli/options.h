@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "collector/run/count.h"
 #include "collector/store/archive.h"
 #include "common/base/error.h"
 #include "common/base/vector.h"
@@ -25,7 +26,7 @@ enum action {
 	ACTION_VERSION,
 };
 
-enum engine {
+enum engine_choice {
 	ENGINE_AUTO,
 	ENGINE_PRELOAD,
 	ENGINE_RING
@@ -33,19 +34,15 @@ enum engine {
 
 DEFINE_VECTOR(word_list, const char *);
 
-struct count_options {
-	bool is_on, per_cpu, system_wide;
-	uint64_t interval_ms, repeat; // 0 unless given.
-};
-
 // Strings are borrowed from the command line.
 struct options {
 	enum action action;
 	char **command; // Ends with NULL; may be empty.
 	pid_t attach_pid;
-	enum engine engine;
+	enum engine_choice engine;
 	struct descriptor descriptor; // All but the counters.
 	struct word_list counters; // The argument of each -h.
+	bool is_counting; // --count.
 	struct count_options count;
 	struct word_list study_names, formulas;
 	struct study_list studies; // What those two come to.
@@ -62,6 +59,12 @@ struct options {
 // `words` is argv without the program's own name.
 struct error *options_parse(char **words, struct options *ret);
 void options_deinit(struct options *options);
+
+// The parts of the options that the launcher and the store need. The results
+// borrow from the arguments. `program_path` is NULL if no program is started.
+struct launch_request options_target(const struct options *options,
+				     const char *program_path);
+struct destination_request options_destination(const struct options *options);
 
 void options_print_help(FILE *out);
 

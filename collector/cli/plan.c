@@ -2,6 +2,9 @@
 
 #include <errno.h>
 
+#include "collector/engine/offcpu/offcpu.h"
+#include "collector/engine/preload/preload.h"
+#include "collector/engine/ring/ring.h"
 #include "collector/store/notes.h"
 #include "common/safe/perf/perf_refusal.h"
 #include "common/safe/program_kind.h"
@@ -176,7 +179,8 @@ static const char *first_kernel_counter(const struct descriptor *descriptor)
 }
 
 // What the preload library cannot do here, or NULL.
-static char *reason_for_ring(const struct plan *plan, const char *program_path)
+static char *reason_for_ring(const struct sampling_plan *plan,
+			     const char *program_path)
 {
 	enum program_kind kind =
 		program_path ? program_kind_of(program_path) : PROGRAM_UNKNOWN;
@@ -187,19 +191,20 @@ static char *reason_for_ring(const struct plan *plan, const char *program_path)
 	else if (kind != PROGRAM_UNKNOWN && kind != PROGRAM_DYNAMIC)
 		return xasprintf("%s is %s", lbasename(program_path),
 				 program_kind_phrase(kind));
-	const char *counter = first_kernel_counter(&plan->descriptor);
+	const char *counter = first_kernel_counter(&plan->settings.descriptor);
 	if (counter)
 		return xasprintf("%s counts in the kernel", counter);
-	return plan->target.clock_has_kernel_frames
+	return plan->settings.clock_has_kernel_frames
 		       ? xstrdup("the clock stands in for a kernel counter")
 		       : NULL;
 }
 
-// Leaves ENGINE_RING or ENGINE_PRELOAD, and returns the reason for the first.
+// Returns why the ring engine is used, for messages, or NULL if the preload
+// engine is.
 static char *choose_engine(const struct options *options,
-			   const char *program_path, struct plan *plan)
+			   const char *program_path,
+			   const struct sampling_plan *plan)
 {
-	plan->engine = ENGINE_RING;
 	if (options->attach_pid)
 		return xstrdup("the process runs already");
 	if (options->engine == ENGINE_RING)
@@ -219,12 +224,11 @@ static char *choose_engine(const struct options *options,
 		note("%s, so it is not sampled: that takes the ring engine, "
 		     "and %s",
 		     reason, obstacle);
-	plan->engine = ENGINE_PRELOAD;
 	return NULL;
 }
 
 // Counters whose modes were left open follow the clock into the kernel.
-static void choose_modes(struct plan *plan, uint64_t fixed_modes,
+static void choose_modes(struct sampling_plan *plan, uint64_t fixed_modes,
 			 const char *reason)
 {
 	char buffer[PERF_REFUSAL_SIZE];
@@ -238,9 +242,10 @@ static void choose_modes(struct plan *plan, uint64_t fixed_modes,
 		return;
 	}
 	note("using the ring engine (%s), in user and kernel mode", reason);
-	plan->target.clock_sees_kernel = true;
-	for (size_t i = 0; i < plan->descriptor.counter_count; i++) {
-		struct counter_entry *entry = &plan->descriptor.counters[i];
+	plan->settings.clock_sees_kernel = true;
+	for (size_t i = 0; i < plan->settings.descriptor.counter_count; i++) {
+		struct counter_entry *entry =
+			&plan->settings.descriptor.counters[i];
 		entry->count_kernel |= !(fixed_modes >> entry->tag & 1);
 	}
 }
@@ -265,9 +270,10 @@ static struct error *drop_tracers(const struct options *options,
 }
 
 static struct error *fill_plan(const struct options *options,
-			       const char *program_path, struct plan *plan)
+			       const char *program_path,
+			       struct sampling_plan *plan)
 {
-	struct descriptor *descriptor = &plan->descriptor;
+	struct descriptor *descriptor = &plan->settings.descriptor;
 	AUTO_FREE struct counter_list *list = xcalloc(1, sizeof(*list));
 	if (descriptor->wall && !descriptor->clock_period_us)
 		return error_usage(
@@ -283,7 +289,7 @@ static struct error *fill_plan(const struct options *options,
 
 	// Whoever asks about the kernel gets its frames, PMU or no PMU.
 	char buffer[PERF_REFUSAL_SIZE];
-	plan->target.clock_has_kernel_frames =
+	plan->settings.clock_has_kernel_frames =
 		first_kernel_counter(descriptor) &&
 		options->engine != ENGINE_PRELOAD &&
 		options->action != ACTION_PRINT_ENVIRONMENT &&
@@ -304,8 +310,14 @@ static struct error *fill_plan(const struct options *options,
 	}
 	if (reason)
 		choose_modes(plan, list->fixed_modes, reason);
-	struct writer text =
-		writer_of(plan->descriptor_text, sizeof(plan->descriptor_text));
+	plan->engines[plan->engine_count++] =
+		reason ? &ring_engine : &preload_engine;
+	if (descriptor->wall)
+		plan->engines[plan->engine_count++] = &offcpu_engine;
+	// The preload library records runnable time itself, and with stacks.
+	plan->settings.watches_runnable_time = reason != NULL;
+	struct writer text = writer_of(plan->settings.descriptor_text,
+				       sizeof(plan->settings.descriptor_text));
 	descriptor_print(descriptor, &text);
 	return writer_string(&text) ? NULL
 				    : error_usage("the counters' names are "
@@ -313,13 +325,16 @@ static struct error *fill_plan(const struct options *options,
 }
 
 struct error *plan_create(const struct options *options,
-			  const char *program_path, struct plan **ret)
+			  const char *program_path, struct sampling_plan **ret)
 {
-	struct plan *plan = xcalloc(1, sizeof(*plan));
-	plan->descriptor = options->descriptor;
-	plan->target.is_running = options->attach_pid;
+	struct sampling_plan *plan = xcalloc(1, sizeof(*plan));
+	plan->settings.descriptor = options->descriptor;
+	plan->target = options_target(options, program_path);
+	plan->destination = options_destination(options);
+	plan->archive = options->archive;
+	plan->verbose = options->verbose;
 	if (options->follow_pattern)
-		plan->follow_pattern =
+		plan->settings.follow_pattern =
 			concat("^(", options->follow_pattern, ")$", NULL);
 	struct error *err = fill_plan(options, program_path, plan);
 	if (err)
@@ -329,9 +344,8 @@ struct error *plan_create(const struct options *options,
 	return err;
 }
 
-void plan_destroy(struct plan *plan)
+void plan_destroy(struct sampling_plan *plan)
 {
-	if (plan)
-		free(plan->follow_pattern);
+	free(plan->settings.follow_pattern);
 	free(plan);
 }

@@ -3,25 +3,18 @@
 #define ERPROF_PLAN_H
 
 #include "collector/cli/options.h"
-#include "collector/engine/ring/events.h"
+#include "collector/run/sampling.h"
 #include "hwctables/lookup/counters.h"
-
-struct plan {
-	enum engine engine; // Never ENGINE_AUTO.
-	struct descriptor descriptor;
-	char descriptor_text[MAX_DESCRIPTOR_SIZE];
-	char *follow_pattern; // Anchored, or NULL.
-	struct event_target target; // For the ring engine; but for its pid.
-};
 
 // Resolves the arguments of -h.
 struct error *plan_look_up_counters(const struct options *options,
 				    struct counter_list *list);
 
 // Notes whatever differs from what was asked. `program_path` may be NULL.
+// The plan borrows from it and from `options`.
 struct error *plan_create(const struct options *options,
-			  const char *program_path, struct plan **ret);
-void plan_destroy(struct plan *plan); // Accepts NULL.
+			  const char *program_path, struct sampling_plan **ret);
+void plan_destroy(struct sampling_plan *plan);
 
 // Counters that are refused for one cause share a line.
 struct refusal {

@@ -1,10 +1,7 @@
 #include "collector/cli/studies.h"
 
-#include <math.h>
-
 #include "collector/cli/options.h"
 #include "collector/store/notes.h"
-#include "common/safe/recording/manifest.h"
 #include "hwctables/lookup/resolve.h"
 #include "hwctables/study/study_events.h"
 
@@ -142,61 +139,20 @@ struct error *studies_choose(struct options *options)
 	return err;
 }
 
-void studies_record(const struct study_list *studies, const char *directory)
-{
-	vector_for_each(study, studies) {
-		AUTO_FREE char *definition = study_definition(study);
-		manifest_append(directory, MANIFEST_STUDY, definition);
-	}
-}
-
-// NULL if it cannot be opened, which it could when the studies were chosen.
-static struct catalog *own_catalog(void)
-{
-	static struct catalog *catalog;
-	struct problem problem;
-	if (!catalog)
-		catalog_open(NULL, &catalog, &problem);
-	return catalog;
-}
-
-uint64_t study_tags(const struct study *study, const struct counter_list *list)
+uint64_t study_tags(const struct study *study, struct catalog *catalog,
+		    const struct counter_list *list)
 {
 	const char *names[MAX_COUNTER_ENTRIES];
 	for (size_t i = 0; i < list->entry_count; i++)
 		names[i] = list->entries[i].name;
-	struct measured_names measured = { .catalog = own_catalog(),
+	struct measured_names measured = { .catalog = catalog,
 					   .names = names,
 					   .count = list->entry_count };
 	uint64_t tags = 0;
-	for (size_t i = 0;
-	     measured.catalog && i < formula_event_count(study->formula); i++) {
+	for (size_t i = 0; i < formula_event_count(study->formula); i++) {
 		int found = measured_names_find(
 			&measured, formula_event(study->formula, i));
 		tags |= found < 0 ? 0 : 1ULL << list->entries[found].tag;
 	}
 	return tags;
-}
-
-void studies_print(const struct study_list *studies,
-		   const struct counts *counts, struct counts_scope scope,
-		   const char *prefix, int value_width, FILE *out)
-{
-	for (size_t i = 0; i < studies->count && own_catalog(); i++) {
-		const struct study *study = &studies->items[i];
-		struct counted_study bound =
-			counted_study_bind(study, counts, own_catalog(), false);
-		const char *reason = "";
-		double value = counted_study_value(&bound, scope, &reason);
-		if (isnan(value))
-			fprintf(out, "%s%*s  %s  (%s)\n", prefix, value_width,
-				"<not available>", study->name, reason);
-		else if (study_flags(study, value))
-			fprintf(out, "%s%*.3f  %s  ! %s %g\n", prefix,
-				value_width, value, study->name,
-				study->comparison, study->threshold);
-		else
-			fprintf(out, "%s%*.3f  %s\n", prefix, value_width,
-				value, study->name);
-	}
 }

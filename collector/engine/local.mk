@@ -1,10 +1,17 @@
 libcollect_a_SOURCES += \
+	collector/engine/engine.h \
+	collector/engine/engine_list.c collector/engine/engine_list.h
+
+libcollect_a_SOURCES += \
+	collector/engine/preload/preload.c collector/engine/preload/preload.h
+
+libcollect_a_SOURCES += \
 	collector/engine/count/counting.c collector/engine/count/counting.h \
 	collector/engine/count/pmu_cpus.c collector/engine/count/pmu_cpus.h
 
 libcollect_a_SOURCES += \
 	collector/engine/offcpu/sleeper.c collector/engine/offcpu/sleeper.h \
-	collector/engine/offcpu/waits.c collector/engine/offcpu/waits.h
+	collector/engine/offcpu/offcpu.c collector/engine/offcpu/offcpu.h
 
 libcollect_a_SOURCES += \
 	collector/engine/ring/address_space.c collector/engine/ring/address_space.h \

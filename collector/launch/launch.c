@@ -1,5 +1,6 @@
 #include "collector/launch/launch.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -14,6 +15,7 @@
 #include "common/base/alloc.h"
 #include "common/proc/process.h"
 #include "common/safe/program_kind.h"
+#include "common/safe/safe_io.h"
 
 // How often to look for the end of a process where there are no pidfds.
 enum {
@@ -66,15 +68,19 @@ struct error *launch_find(const char *name, char path_ret[PATH_MAX])
 	return NULL;
 }
 
-int launch_failure_status(const struct error *err)
-{
-	return error_errno(err) == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-}
-
 int launch_report_failure(struct error *err)
 {
 	int status = error_report("collect", err);
-	return status == EXIT_FAILURE ? EXIT_COLLECT_FAILED : status;
+	return W_EXITCODE(status == EXIT_FAILURE ? EXIT_COLLECT_FAILED : status,
+			  0);
+}
+
+int launch_report_cannot_run(struct error *err)
+{
+	int status =
+		error_errno(err) == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	error_report("collect", err);
+	return W_EXITCODE(status, 0);
 }
 
 static struct error *watch_signals(struct launch *launch)
@@ -88,25 +94,68 @@ static struct error *watch_signals(struct launch *launch)
 	return NULL;
 }
 
-// A byte from `gate_fd` lets the exec go ahead; its errno goes back that way.
-static _Noreturn void become_program(const char *path, char *const *arguments,
-				     char *const *environment, int gate_fd)
+// Sends a string's length, and then its bytes. If that fails, the held process
+// has died, which launch_wait() will report.
+static void send_string(int gate_fd, const char *text)
 {
-	char go;
-	if (read(gate_fd, &go, 1) != 1)
-		_exit(EXIT_COLLECT_FAILED);
+	size_t length = strlen(text);
+	send(gate_fd, &length, sizeof(length), MSG_NOSIGNAL);
+	for (ssize_t sent;
+	     length && (sent = send(gate_fd, text, length, MSG_NOSIGNAL)) > 0;
+	     length -= sent)
+		text += sent;
+}
+
+// Runs in the held process, and ends it if `collect` has given up or has died.
+static void receive_or_exit(int gate_fd, char *to, size_t size)
+{
+	while (size) {
+		ssize_t received = read(gate_fd, to, size);
+		if (received <= 0)
+			_exit(EXIT_COLLECT_FAILED);
+		to += received;
+		size -= received;
+	}
+}
+
+// Sets the variables that come through the gate, up to an empty string.
+static void receive_variables(int gate_fd)
+{
+	for (;;) {
+		size_t length;
+		receive_or_exit(gate_fd, (char *)&length, sizeof(length));
+		if (!length)
+			return;
+		AUTO_FREE char *name = xcalloc(1, length + 1);
+		receive_or_exit(gate_fd, name, length);
+		char *value = strchrnul(name, '=');
+		*value++ = '\0';
+		// A name can occur twice, and setenv() replaces only the first.
+		unsetenv(name);
+		if (setenv(name, value, true) < 0)
+			_exit(EXIT_COLLECT_FAILED);
+	}
+}
+
+// Runs in the held process. The "gate" is a socket to `collect`, on which the
+// process waits for its release. A successful exec closes the socket; after a
+// failed one, the errno goes back through it.
+static _Noreturn void become_program(const char *path, char *const *arguments,
+				     int gate_fd)
+{
+	receive_variables(gate_fd);
 	setrlimit(RLIMIT_NOFILE, &original_file_limit);
 	sigaction(SIGCHLD, &original_child_action, NULL);
 	sigprocmask(SIG_SETMASK, &original_mask, NULL);
 	// Unlike execve(), this hands a script without "#!" to the shell.
-	execvpe(path, arguments, environment);
+	execvp(path, arguments);
 	int number = errno;
 	send(gate_fd, &number, sizeof(number), MSG_NOSIGNAL);
 	_exit(EXIT_CANNOT_RUN);
 }
 
-struct error *launch_prepare(const char *path, char *const *arguments,
-			     char *const *environment, struct launch *ret)
+static struct error *start_held(const char *path, char *const *arguments,
+				struct launch *ret)
 {
 	*ret = (struct launch){ .pid_fd = -1, .held = true };
 	int gate[2];
@@ -115,7 +164,7 @@ struct error *launch_prepare(const char *path, char *const *arguments,
 	ret->pid = fork();
 	if (ret->pid == 0) {
 		close(gate[0]);
-		become_program(path, arguments, environment, gate[1]);
+		become_program(path, arguments, gate[1]);
 	}
 	int number = errno;
 	close(gate[1]);
@@ -132,10 +181,16 @@ struct error *launch_prepare(const char *path, char *const *arguments,
 	return NULL;
 }
 
-struct error *launch_release(struct launch *launch)
+struct error *launch_release(struct launch *launch, char *const *variables,
+			     size_t count)
 {
+	assert(launch->held);
+	for (size_t i = 0; i < count; i++) {
+		assert(strchr(variables[i], '='));
+		send_string(launch->gate_fd, variables[i]);
+	}
+	send_string(launch->gate_fd, "");
 	int number = 0;
-	send(launch->gate_fd, "", 1, MSG_NOSIGNAL);
 	bool failed = read(launch->gate_fd, &number, sizeof(number)) > 0;
 	close(launch->gate_fd);
 	launch->held = false;
@@ -147,7 +202,7 @@ struct error *launch_release(struct launch *launch)
 	return NULL;
 }
 
-struct error *launch_attach(pid_t pid, struct launch *ret)
+static struct error *attach(pid_t pid, struct launch *ret)
 {
 	if (kill(pid, 0) < 0 && errno == ESRCH)
 		return error_new("there is no process %d", pid);
@@ -159,6 +214,14 @@ struct error *launch_attach(pid_t pid, struct launch *ret)
 	*ret = (struct launch){ .pid = pid, .attached = true };
 	ret->pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	return watch_signals(ret);
+}
+
+struct error *launch_open(const struct launch_request *request,
+			  struct launch *ret)
+{
+	if (request->program_path)
+		return start_held(request->program_path, request->command, ret);
+	return attach(request->attach_pid ?: getpid(), ret);
 }
 
 void launch_drop_inherited_descriptors(void)
@@ -273,21 +336,40 @@ static enum launch_event handle_signal(struct launch *launch,
 	return program_has_ended(launch) ? LAUNCH_ENDED : LAUNCH_WOKEN;
 }
 
-enum launch_event launch_wait(struct launch *launch, int fd, int timeout_ms)
+// Rounds up, so that poll() does not return just before the deadline.
+static int milliseconds_until(uint64_t deadline_ns)
 {
+	if (deadline_ns == UINT64_MAX)
+		return -1;
+	uint64_t now_ns = raw_clock_ns(CLOCK_MONOTONIC);
+	if (deadline_ns <= now_ns)
+		return 0;
+	return (int)MIN((deadline_ns - now_ns - 1) / NS_PER_MS + 1, INT_MAX);
+}
+
+enum launch_event launch_wait(struct launch *launch, const int *fds,
+			      size_t fd_count, uint64_t deadline_ns)
+{
+	assert(fd_count <= LAUNCH_MAX_FDS);
+	int timeout_ms = milliseconds_until(deadline_ns);
 	bool must_poll = launch->attached && launch->pid_fd < 0;
 	if (must_poll && (timeout_ms < 0 || timeout_ms > ATTACHED_POLL_MS))
 		timeout_ms = ATTACHED_POLL_MS;
-	struct pollfd fds[] = { { .fd = launch->pid_fd, .events = POLLIN },
-				{ .fd = launch->signal_fd, .events = POLLIN },
-				{ .fd = fd, .events = POLLIN } };
-	poll(fds, ARRAY_SIZE(fds), timeout_ms);
-	if (fds[0].revents ||
+	struct pollfd polled[2 + LAUNCH_MAX_FDS] = {
+		{ .fd = launch->pid_fd, .events = POLLIN },
+		{ .fd = launch->signal_fd, .events = POLLIN },
+	};
+	for (size_t i = 0; i < fd_count; i++)
+		polled[2 + i] =
+			(struct pollfd){ .fd = fds[i], .events = POLLIN };
+	poll(polled, 2 + fd_count, timeout_ms);
+	if (polled[0].revents ||
 	    (must_poll && kill(launch->pid, 0) < 0 && errno == ESRCH))
 		return LAUNCH_ENDED;
 
 	struct signalfd_siginfo info;
-	if (fds[1].revents && read(launch->signal_fd, &info, sizeof(info)) > 0)
+	if (polled[1].revents &&
+	    read(launch->signal_fd, &info, sizeof(info)) > 0)
 		return handle_signal(launch, &info);
 	return LAUNCH_WOKEN;
 }

@@ -1,5 +1,4 @@
 libcollect_a_SOURCES += \
-	collector/launch/environment.c collector/launch/environment.h \
 	collector/launch/installation.c collector/launch/installation.h \
 	collector/launch/launch.c collector/launch/launch.h \
 	collector/launch/witness.c collector/launch/witness.h

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collector/cli/studies.h"
 #include "collector/store/mpi_part.h"
 #include "collector/store/notes.h"
 #include "collector/store/replacement.h"
@@ -20,27 +19,27 @@
 #include "common/safe/recording/manifest.h"
 #include "common/safe/safe_io.h"
 
-static char *placed(const struct options *options, const char *name)
+static char *placed(const struct destination_request *request, const char *name)
 {
-	if (!options->parent_directory || name[0] == '/')
+	if (!request->parent_directory || name[0] == '/')
 		return xstrdup(name);
-	return concat(options->parent_directory, "/", name, NULL);
+	return concat(request->parent_directory, "/", name, NULL);
 }
 
-static char *first_name(const struct options *options)
+static char *first_name(const struct destination_request *request)
 {
-	if (options->experiment_name) {
-		char *name = placed(options, options->experiment_name);
+	if (request->experiment_name) {
+		char *name = placed(request, request->experiment_name);
 		for (char *end = strchr(name, '\0'); *--end == '/';)
 			*end = '\0';
 		return name;
 	}
-	const char *group = options->group_name;
+	const char *group = request->group_name;
 	AUTO_FREE char *name =
 		group ? xasprintf("%.*s.1.er",
 				  (int)(strrchr(group, '.') - group), group)
 		      : xstrdup("test.1.er");
-	return placed(options, name);
+	return placed(request, name);
 }
 
 static char *parent_of(const char *name)
@@ -112,24 +111,24 @@ static struct error *step_aside(struct destination *destination)
 				  strtoull(digits, NULL, 10) + 1));
 }
 
-struct error *destination_choose(const struct options *options,
+struct error *destination_choose(const struct destination_request *request,
 				 struct destination *ret)
 {
 	*ret = (struct destination){ .fd = -1 };
-	AUTO_FREE char *name = first_name(options);
-	if (!options->experiment_name)
+	AUTO_FREE char *name = first_name(request);
+	if (!request->experiment_name)
 		return set_name(ret, next_numbered_name(name, false));
 	struct error *err = set_name(ret, TAKE(name));
-	if (!err && !options->replace && access(ret->name, F_OK) == 0)
+	if (!err && !request->replace && access(ret->name, F_OK) == 0)
 		err = step_aside(ret);
 	return err;
 }
 
-static struct error *make_directory(const struct options *options,
+static struct error *make_directory(const struct destination_request *request,
 				    struct destination *destination)
 {
-	struct error *err = destination_choose(options, destination);
-	if (!err && options->replace)
+	struct error *err = destination_choose(request, destination);
+	if (!err && request->replace)
 		err = replacement_clear(destination->name);
 	while (!err && mkdir(destination->path, 0700) < 0)
 		err = errno == EEXIST
@@ -139,12 +138,12 @@ static struct error *make_directory(const struct options *options,
 	return err;
 }
 
-static struct error *make_part(const struct options *options,
+static struct error *make_part(const struct destination_request *request,
 			       const struct mpi_part *part,
 			       struct destination *destination)
 {
 	*destination = (struct destination){ .fd = -1, .is_part = true };
-	struct error *err = set_name(destination, first_name(options));
+	struct error *err = set_name(destination, first_name(request));
 	char *path = NULL;
 	while (!err && !path) {
 		err = mpi_part_create(part, destination->whole_path, &path);
@@ -177,14 +176,14 @@ static void describe_cpu(const char *path)
 			       sysconf(_SC_NPROCESSORS_ONLN));
 }
 
-static int create_manifest(const struct options *options,
+static int create_manifest(const struct destination_request *request,
 			   const char *descriptor, const char *directory)
 {
-	if (!options->attach_pid)
-		return manifest_create(directory, descriptor, options->command);
+	if (!request->attach_pid)
+		return manifest_create(directory, descriptor, request->command);
 	size_t size = 0;
 	AUTO_FREE char *line =
-		process_read(options->attach_pid, "cmdline", &size);
+		process_read(request->attach_pid, "cmdline", &size);
 	VECTOR(char *) words = { 0 };
 	for (size_t at = 0; at < size; at += strlen(line + at) + 1)
 		vector_push(&words, line + at);
@@ -194,25 +193,25 @@ static int create_manifest(const struct options *options,
 	return result;
 }
 
-struct error *destination_create(const struct options *options,
+struct error *destination_create(const struct destination_request *request,
 				 const char *descriptor,
 				 struct destination *ret)
 {
 	struct mpi_part part = { .descriptor = descriptor,
-				 .command = options->command,
-				 .replace = options->replace };
+				 .command = request->command,
+				 .replace = request->replace };
 	struct error *err = mpi_rank_read(&part.rank)
-				    ? make_part(options, &part, ret)
-				    : make_directory(options, ret);
+				    ? make_part(request, &part, ret)
+				    : make_directory(request, ret);
 	if (err)
 		return err;
 	ret->fd = open(ret->whole_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	flock(ret->fd, LOCK_SH);
-	AUTO_FREE char *wanted = first_name(options);
-	if (options->experiment_name && strcmp(wanted, ret->name) != 0)
+	AUTO_FREE char *wanted = first_name(request);
+	if (request->experiment_name && strcmp(wanted, ret->name) != 0)
 		inform("%s exists, so the experiment is %s", wanted, ret->name);
 
-	int result = create_manifest(options, descriptor, ret->path);
+	int result = create_manifest(request, descriptor, ret->path);
 	if (result < 0) {
 		destination_remove(ret);
 		return error_from_errno(-result, "cannot write in %s",
@@ -222,9 +221,15 @@ struct error *destination_create(const struct options *options,
 		manifest_append_number(ret->path, MANIFEST_RANK,
 				       part.rank.rank);
 	describe_cpu(ret->path);
-	vector_for_each(comment, &options->comments)
-		manifest_append(ret->path, MANIFEST_COMMENT, *comment);
-	studies_record(&options->studies, ret->path);
+	for (size_t i = 0; i < request->comment_count; i++)
+		manifest_append(ret->path, MANIFEST_COMMENT,
+				request->comments[i]);
+	// With the definitions stored, a report needs no table to show the
+	// studies.
+	vector_for_each(study, request->studies) {
+		AUTO_FREE char *definition = study_definition(study);
+		manifest_append(ret->path, MANIFEST_STUDY, definition);
+	}
 	notes_keep_in(ret->path);
 	return NULL;
 }
@@ -241,12 +246,12 @@ static const char *member_name(const char *group, const char *path)
 }
 
 struct error *destination_join_group(const struct destination *destination,
-				     const struct options *options)
+				     const struct destination_request *request)
 {
 	struct mpi_rank rank;
-	if (!options->group_name || (mpi_rank_read(&rank) && rank.rank))
+	if (!request->group_name || (mpi_rank_read(&rank) && rank.rank))
 		return NULL;
-	AUTO_FREE char *group = placed(options, options->group_name);
+	AUTO_FREE char *group = placed(request, request->group_name);
 	AUTO(close_fd)
 	int fd = open(group, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 	if (fd < 0)
@@ -274,18 +279,18 @@ struct error *destination_join_group(const struct destination *destination,
 }
 
 void destination_record_end(const struct destination *destination,
-			    const struct launch *launch)
+			    int wait_status, const struct rusage *usage)
 {
 	const char *path = destination->path;
 	manifest_append_number(path, MANIFEST_END_NS,
 			       raw_clock_ns(CLOCK_MONOTONIC));
-	if (launch->attached)
+	if (!usage)
 		return;
-	manifest_append_number(path, MANIFEST_WAIT_STATUS, launch->wait_status);
+	manifest_append_number(path, MANIFEST_WAIT_STATUS, wait_status);
 	manifest_append_number(path, MANIFEST_USER_NS,
-			       timeval_to_ns(launch->usage.ru_utime));
+			       timeval_to_ns(usage->ru_utime));
 	manifest_append_number(path, MANIFEST_SYSTEM_NS,
-			       timeval_to_ns(launch->usage.ru_stime));
+			       timeval_to_ns(usage->ru_stime));
 }
 
 void destination_remove(const struct destination *destination)

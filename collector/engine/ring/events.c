@@ -77,15 +77,15 @@ static void add_tracker(struct events *events)
 }
 
 static void add_clock(struct events *events, uint32_t period_us,
-		      const struct event_target *target)
+		      const struct engine_settings *settings)
 {
 	struct perf_event_attr *attr = add_source(
 		events, (struct event_source){
 				.attr = software_attr(PERF_COUNT_SW_TASK_CLOCK),
 				.name = "the clock" });
 	attr->sample_period = (uint64_t)(OFF_BEAT * NS_PER_US * period_us);
-	attr->exclude_kernel = !target->clock_sees_kernel;
-	attr->exclude_callchain_kernel = !target->clock_has_kernel_frames;
+	attr->exclude_kernel = !settings->clock_sees_kernel;
+	attr->exclude_callchain_kernel = !settings->clock_has_kernel_frames;
 }
 
 static void add_counter(struct events *events,
@@ -255,37 +255,39 @@ static struct error *open_on_running_process(struct events *events, pid_t pid)
 }
 
 struct error *events_open(struct events *events,
-			  const struct descriptor *descriptor,
-			  const struct event_target *target, bool start_at_exec)
+			  const struct engine_context *context,
+			  bool start_at_exec)
 {
+	const struct descriptor *descriptor = &context->settings->descriptor;
 	*events = (struct events){ .poll_fd = epoll_create1(EPOLL_CLOEXEC) };
 	add_tracker(events);
 	struct perf_event_attr *tracker = &events->sources[0].attr;
 	tracker->inherit_thread = descriptor->follow == FOLLOW_OFF;
 	if (tracker->inherit_thread && perf_event_probe(*tracker))
 		tracker->inherit_thread = 0; // Before Linux 5.13.
-	tracker->enable_on_exec = tracker->disabled = !target->is_running;
+	tracker->enable_on_exec = tracker->disabled = !context->is_attached;
 
 	struct perf_event_attr asking_for_lost = *tracker;
 	asking_for_lost.read_format = FORMAT_LOST; // Since Linux 6.0.
 	bool counts_lost = perf_event_probe(asking_for_lost) == 0;
 
 	if (descriptor->clock_period_us)
-		add_clock(events, descriptor->clock_period_us, target);
+		add_clock(events, descriptor->clock_period_us,
+			  context->settings);
 	for (size_t i = 0; i < descriptor->counter_count; i++)
 		add_counter(events, &descriptor->counters[i]);
 	for (size_t i = 1; i < events->source_count; i++) {
 		struct perf_event_attr *attr = &events->sources[i].attr;
 		attr->inherit_thread = tracker->inherit_thread;
 		attr->read_format |= counts_lost ? FORMAT_LOST : 0;
-		attr->enable_on_exec = start_at_exec && !target->is_running;
+		attr->enable_on_exec = start_at_exec && !context->is_attached;
 	}
 
 	struct error *err = map_largest_rings(events, descriptor);
 	if (err)
 		return err;
-	pid_t pid = target->pid;
-	return target->is_running
+	pid_t pid = context->pid;
+	return context->is_attached
 		       ? open_on_running_process(events, pid)
 		       : open_on_threads(events,
 					 &(struct id_list){ &pid, 1, 1 });

@@ -5,19 +5,10 @@
 #ifndef ERPROF_RING_EVENTS_H
 #define ERPROF_RING_EVENTS_H
 
+#include "collector/engine/engine.h"
 #include "collector/engine/ring/buffer.h"
-#include "common/base/error.h"
 #include "common/base/index_map.h"
-#include "common/base/vector.h"
-#include "common/safe/descriptor/descriptor.h"
 #include "common/safe/recording/meta.h"
-
-struct event_target {
-	pid_t pid;
-	bool is_running; // Otherwise it is held before an exec.
-	bool clock_sees_kernel; // System time is sampled too.
-	bool clock_has_kernel_frames;
-};
 
 struct event_source {
 	struct perf_event_attr attr;
@@ -41,11 +32,10 @@ struct events {
 	int poll_fd; // Readable when a ring is filling up.
 };
 
-// With `start_at_exec`, a held target needs no events_enable(). `descriptor`
-// must outlive the events. Call events_close() after a failure too.
+// With `start_at_exec`, a held target needs no events_enable(). Call
+// events_close() after a failure too.
 struct error *events_open(struct events *events,
-			  const struct descriptor *descriptor,
-			  const struct event_target *target,
+			  const struct engine_context *context,
 			  bool start_at_exec);
 void events_close(struct events *events);
 

@@ -7,7 +7,6 @@
 #include "common/arch/host.h"
 #include "common/perf/mapping_kind.h"
 #include "common/proc/process.h"
-#include "common/safe/pattern.h"
 #include "common/safe/program_kind.h"
 #include "common/safe/safe_io.h"
 
@@ -15,24 +14,26 @@ enum {
 	MOST_ARGUMENT_BYTES = 2048
 };
 
-void ring_output_configure(struct ring_output *output,
-			   const struct descriptor *descriptor,
-			   const char *follow_pattern,
-			   struct binary_keeper keeper)
+struct error *ring_output_start(struct ring_output *output,
+				const struct engine_context *context)
 {
-	output->follow = descriptor->follow;
+	const struct descriptor *descriptor = &context->settings->descriptor;
+	int result =
+		recording_create(&output->recording, context->experiment_path,
+				 descriptor->size_limit_mb << 20);
+	if (result < 0)
+		return error_from_errno(-result, "cannot record in %s",
+					context->experiment_path);
+	follow_rule_init(&output->follow, descriptor->follow,
+			 context->settings->follow_pattern);
 	output->unfiltered = descriptor->unfiltered;
-	output->keeper = keeper;
-	if (output->follow == FOLLOW_MATCHING &&
-	    !pattern_compile(follow_pattern, REG_NOSUB, &output->follow_pattern,
-			     NULL))
-		output->follow = FOLLOW_OFF;
+	output->keeper = context->keeper;
+	return NULL;
 }
 
 void ring_output_deinit(struct ring_output *output)
 {
-	if (output->follow == FOLLOW_MATCHING)
-		regfree(&output->follow_pattern);
+	follow_rule_deinit(&output->follow);
 }
 
 static void write_meta(struct ring_process *process, struct meta_record record)
@@ -79,19 +80,12 @@ bool image_write_usage(struct ring_process *process, enum usage_reason reason,
 	return true;
 }
 
-static bool is_followed(const struct ring_process *process)
-{
-	const struct ring_output *output = process->output;
-	return process->is_first || output->follow == FOLLOW_ON ||
-	       (output->follow == FOLLOW_MATCHING &&
-		regexec(&output->follow_pattern, lbasename(process->path), 0,
-			NULL, 0) == 0);
-}
-
 static void start_image(struct ring_process *process, enum image_origin origin,
 			uint64_t time_ns)
 {
-	process->followed = is_followed(process);
+	process->followed =
+		process->is_first ||
+		follow_rule_allows(&process->output->follow, process->path);
 	process->generation++;
 	if (!process->followed)
 		return;

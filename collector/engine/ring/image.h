@@ -3,19 +3,16 @@
 #ifndef ERPROF_RING_IMAGE_H
 #define ERPROF_RING_IMAGE_H
 
-#include <regex.h>
-
+#include "collector/engine/engine.h"
 #include "collector/engine/ring/address_space.h"
 #include "collector/engine/target/usage.h"
 #include "common/perf/kernel_sample.h"
-#include "common/safe/descriptor/descriptor.h"
 #include "common/safe/recording/recording.h"
 
 // What all the images of a recording share.
 struct ring_output {
 	struct recording recording;
-	enum follow_mode follow;
-	regex_t follow_pattern; // With FOLLOW_MATCHING.
+	struct follow_rule follow;
 	bool unfiltered;
 	bool paused;
 	bool has_vdso;
@@ -23,11 +20,10 @@ struct ring_output {
 	struct binary_keeper keeper;
 };
 
-// Sets all but the recording and the pause. `follow_pattern` is anchored.
-void ring_output_configure(struct ring_output *output,
-			   const struct descriptor *descriptor,
-			   const char *follow_pattern,
-			   struct binary_keeper keeper);
+// Creates the recording. `output` starts as zeros, but for the two flags that
+// the engine sets.
+struct error *ring_output_start(struct ring_output *output,
+				const struct engine_context *context);
 void ring_output_deinit(struct ring_output *output);
 
 struct ring_thread {

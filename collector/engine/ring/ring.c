@@ -1,5 +1,8 @@
 #include "collector/engine/ring/ring.h"
 
+#include <inttypes.h>
+
+#include "collector/engine/ring/events.h"
 #include "collector/engine/ring/kernel_symbols.h"
 #include "collector/engine/ring/tasks.h"
 #include "common/arch/host.h"
@@ -9,16 +12,14 @@
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
 struct ring {
+	struct engine engine;
 	const struct descriptor *descriptor;
-	struct event_target target;
 	struct events events;
 	struct ring_output output;
 	struct tasks tasks;
-	char *experiment_path; // NULL until started.
 	struct stream totals;
 
-	uint64_t start_ns, next_progress_ns, next_periodic_ns;
-	bool paused_by_signal;
+	uint64_t next_progress_ns, next_periodic_ns;
 	bool lost_records; // Since the tasks were last reread.
 	uint64_t throttle_count;
 	// What the samples of processes that are not followed weighed, by tag.
@@ -32,64 +33,42 @@ static uint64_t now_ns(void)
 	return raw_clock_ns(CLOCK_MONOTONIC);
 }
 
-struct error *ring_create(const struct ring_settings *settings,
-			  struct ring **ret)
+static struct error *ring_open(struct engine *engine)
 {
-	const struct descriptor *descriptor = settings->descriptor;
-	struct ring *ring = xcalloc(1, sizeof(*ring));
-	ring->descriptor = descriptor;
-	ring->target = settings->target;
-	ring->paused_by_signal = descriptor->start_paused;
-	ring->output.paused =
-		descriptor->start_paused || descriptor->window_start_ms;
-	ring_output_configure(&ring->output, descriptor,
-			      settings->follow_pattern, settings->keeper);
-	struct error *err = events_open(&ring->events, descriptor,
-					&ring->target, !ring->output.paused);
-	if (err)
-		ring_destroy(ring);
-	else
-		*ret = ring;
-	return err;
+	struct ring *ring = (struct ring *)engine;
+	const struct engine_context *context = engine->context;
+	ring->descriptor = &context->settings->descriptor;
+	ring->output.paused = !policy_starts_on(ring->descriptor);
+	return events_open(&ring->events, context, !ring->output.paused);
 }
 
-void ring_destroy(struct ring *ring)
+static void ring_destroy(struct engine *engine)
 {
-	if (!ring)
-		return;
+	struct ring *ring = (struct ring *)engine;
 	events_close(&ring->events);
 	ring_output_deinit(&ring->output);
 	index_map_deinit(&ring->kernel_pcs);
-	free(ring->experiment_path);
-	free(ring);
 }
 
-struct error *ring_start(struct ring *ring, const char *experiment_path)
+static struct error *ring_start(struct engine *engine)
 {
-	const struct descriptor *descriptor = ring->descriptor;
-	struct recording *recording = &ring->output.recording;
-	int result = recording_create(recording, experiment_path,
-				      descriptor->size_limit_mb << 20);
-	if (result < 0)
-		return error_from_errno(-result, "cannot record in %s",
-					experiment_path);
-	ring->experiment_path = xstrdup(experiment_path);
-	ring->totals = (struct stream){ .recording = recording };
-	ring->start_ns = now_ns();
-	ring->next_progress_ns = ring->start_ns + PROGRESS_PERIOD_NS;
+	struct ring *ring = (struct ring *)engine;
+	const struct engine_context *context = engine->context;
+	struct error *err = ring_output_start(&ring->output, context);
+	if (err)
+		return err;
+	engine->poll_fd = ring->events.poll_fd;
+	ring->totals = (struct stream){ .recording = &ring->output.recording };
+	uint64_t start_ns = now_ns();
+	ring->next_progress_ns = start_ns + PROGRESS_PERIOD_NS;
 	ring->next_periodic_ns =
-		ring->start_ns + descriptor->usage_period_s * NS_PER_S;
+		start_ns + ring->descriptor->usage_period_s * NS_PER_S;
 	tasks_init(&ring->tasks, &ring->output);
-	tasks_add_first(&ring->tasks, ring->target.pid, ring->target.is_running,
-			ring->start_ns);
-	if (ring->target.is_running && !ring->output.paused)
+	tasks_add_first(&ring->tasks, context->pid, context->is_attached,
+			start_ns);
+	if (context->is_attached && !ring->output.paused)
 		events_enable(&ring->events, true);
 	return NULL;
-}
-
-int ring_poll_fd(const struct ring *ring)
-{
-	return ring->events.poll_fd;
 }
 
 static uint32_t weight_source(const struct event_source *source,
@@ -204,25 +183,9 @@ static void write_totals(struct ring *ring, uint64_t time_ns)
 	}
 }
 
-static uint64_t after_start_ns(const struct ring *ring, uint64_t ms)
-{
-	return ring->start_ns + ms * NS_PER_MS;
-}
-
-static bool window_has_ended(const struct ring *ring, uint64_t time_ns)
-{
-	uint64_t end_ms = ring->descriptor->window_end_ms;
-	return end_ms && time_ns >= after_start_ns(ring, end_ms);
-}
-
 // Every sample falls between the records of the switches.
-static void update_pause(struct ring *ring, uint64_t time_ns)
+static void set_paused(struct ring *ring, bool paused)
 {
-	bool paused =
-		ring->paused_by_signal || window_has_ended(ring, time_ns) ||
-		time_ns < after_start_ns(ring,
-					 ring->descriptor->window_start_ms) ||
-		recording_stopped(&ring->output.recording);
 	if (paused == ring->output.paused)
 		return;
 	if (paused)
@@ -252,40 +215,44 @@ static void write_due_records(struct ring *ring, uint64_t time_ns)
 		ring->next_progress_ns += PROGRESS_PERIOD_NS;
 }
 
-int ring_work(struct ring *ring)
+static uint64_t ring_work(struct engine *engine)
 {
+	struct ring *ring = (struct ring *)engine;
+	struct policy *policy = &engine->context->policy;
 	drain(ring);
+	// The recording stops by itself at the limit of -L, or on a full disk.
+	if (recording_stopped(&ring->output.recording))
+		policy_stop(policy);
 	uint64_t time_ns = now_ns();
-	update_pause(ring, time_ns);
+	set_paused(ring, !policy_is_on(policy, time_ns));
 	if (time_ns >= ring->next_progress_ns)
 		write_due_records(ring, now_ns());
-	if (window_has_ended(ring, time_ns) ||
-	    recording_stopped(&ring->output.recording))
-		return -1;
-
-	uint64_t wake_ns = ring->next_progress_ns;
-	const uint64_t edges_ms[] = { ring->descriptor->window_start_ms,
-				      ring->descriptor->window_end_ms };
-	for (size_t i = 0; i < ARRAY_SIZE(edges_ms); i++)
-		if (after_start_ns(ring, edges_ms[i]) > time_ns)
-			wake_ns =
-				MIN(wake_ns, after_start_ns(ring, edges_ms[i]));
-	return (int)((wake_ns - time_ns) / NS_PER_MS) + 1;
+	return policy_is_over(policy, time_ns) ? TIME_NEVER
+					       : ring->next_progress_ns;
 }
 
-void ring_take_signal(struct ring *ring, int signal_number)
+static void ring_record_usage(struct engine *engine)
 {
+	struct ring *ring = (struct ring *)engine;
 	drain(ring);
-	if (signal_number == ring->descriptor->pause_signal) {
-		ring->paused_by_signal = !ring->paused_by_signal;
-		update_pause(ring, now_ns());
-	} else {
-		tasks_write_usage(&ring->tasks, USAGE_MANUAL, now_ns());
-	}
+	tasks_write_usage(&ring->tasks, USAGE_MANUAL, now_ns());
 }
 
-struct ring_summary ring_finish(struct ring *ring)
+static void keep_kernel_symbols(const struct ring *ring)
 {
+	const struct engine_context *context = ring->engine.context;
+	struct error *err = kernel_symbols_archive(&ring->kernel_pcs,
+						   context->experiment_path);
+	if (err)
+		context->note("kernel frames have no names: %s",
+			      error_message(err));
+	error_destroy(err);
+}
+
+static void ring_finish(struct engine *engine)
+{
+	struct ring *ring = (struct ring *)engine;
+	const struct engine_context *context = engine->context;
 	events_enable(&ring->events, false);
 	drain(ring);
 	uint64_t time_ns = now_ns();
@@ -296,14 +263,33 @@ struct ring_summary ring_finish(struct ring *ring)
 	if (lost > recording->header->lost_samples)
 		recording_count_lost(recording,
 				     lost - recording->header->lost_samples);
-	struct ring_summary summary = {
-		.running_count = tasks_deinit(&ring->tasks, time_ns),
-		.throttle_count = ring->throttle_count,
-	};
+	size_t running_count = tasks_deinit(&ring->tasks, time_ns);
 	stream_close(&ring->totals);
 	recording_close(recording);
+
+	if (ring->throttle_count)
+		context->note("the kernel throttled sampling %" PRIu64
+			      " times, and what it skipped is <unsampled>; "
+			      "sample less often, or raise "
+			      "kernel.perf_event_max_sample_rate",
+			      ring->throttle_count);
+	if (running_count && !context->is_attached)
+		context->note("processes that outlived the program (%zu) were "
+			      "sampled "
+			      "only until it ended; use --pid for more",
+			      running_count);
 	if (ring->kernel_pcs.count)
-		summary.kernel_symbol_failure = kernel_symbols_archive(
-			&ring->kernel_pcs, ring->experiment_path);
-	return summary;
+		keep_kernel_symbols(ring);
 }
+
+const struct engine_type ring_engine = {
+	.name = "ring",
+	.size = sizeof(struct ring),
+	.needs_control_signals = true,
+	.open = ring_open,
+	.start = ring_start,
+	.work = ring_work,
+	.record_usage = ring_record_usage,
+	.finish = ring_finish,
+	.destroy = ring_destroy,
+};

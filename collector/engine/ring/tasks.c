@@ -160,7 +160,7 @@ static void apply_fork(struct tasks *tasks, const struct kernel_task *task,
 	struct ring_process *process = parent->process;
 	if (task->pid != process->pid) {
 		// It inherits no events, so we would never hear of its end.
-		if (tasks->output->follow == FOLLOW_OFF)
+		if (tasks->output->follow.mode == FOLLOW_OFF)
 			return;
 		process = add_process(tasks, task->pid, process->pid, time_ns);
 		if (parent->process->path)

@@ -1,22 +1,19 @@
-#include "collector/cli/count.h"
+#include "collector/run/count.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collector/cli/count_plan.h"
-#include "collector/cli/count_table.h"
 #include "collector/engine/count/counting.h"
-#include "collector/launch/launch.h"
-#include "collector/store/destination.h"
+#include "collector/run/count_table.h"
 #include "collector/store/notes.h"
 #include "common/format/checksums.h"
+#include "common/safe/policy.h"
 #include "common/safe/recording/manifest.h"
 #include "common/safe/safe_io.h"
 
+// All the runs of one command. There are several only with --repeat.
 struct session {
-	const struct options *options;
-	char program_path[PATH_MAX]; // Empty if there is no program to start.
-	struct count_plan *plan;
+	const struct count_plan *plan;
 	struct counts counts;
 	struct count_table table;
 	char *subject;
@@ -24,7 +21,7 @@ struct session {
 	FILE *file; // Of counts.
 	struct launch launch; // Of the latest run.
 	int first_wait_status;
-	int failure_status; // For an error that is the program's.
+	bool cannot_run; // The error is that the program's exec failed.
 };
 
 // One run. Times are from its start.
@@ -32,6 +29,7 @@ struct run {
 	uint32_t number;
 	struct counting *counting; // NULL once the counting is over.
 	uint64_t origin_ns; // On the monotonic clock.
+	struct policy policy;
 	uint64_t interval_start_ns;
 	bool is_enabled;
 };
@@ -46,33 +44,33 @@ static void session_deinit(struct session *session)
 	vector_deinit(&session->table.cpus);
 	counts_deinit(&session->counts);
 	free(session->subject);
-	free(session->plan);
 }
 
-static char *subject_of(const struct options *options)
+static char *subject_of(const struct count_plan *plan)
 {
-	const char *program = options->command[0];
-	if (options->count.system_wide)
+	const char *program = plan->target.command[0];
+	if (plan->options.system_wide)
 		return concat("the whole machine", program ? " during " : NULL,
 			      program, NULL);
 	return program ? xstrdup(program)
-		       : xasprintf("process %d", options->attach_pid);
+		       : xasprintf("process %d", plan->target.attach_pid);
 }
 
 // Standard output is the program's, if there is one. A stream of our own on
 // standard error is buffered, so that a table is not mixed with its lines.
-static FILE *open_table_stream(const struct options *options)
+static FILE *open_table_stream(const struct count_plan *plan)
 {
-	if (!options->command[0])
+	if (!plan->target.command[0])
 		return stdout;
 	return fdopen(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0), "w");
 }
 
 static struct error *create_experiment(struct session *session)
 {
-	const struct options *options = session->options;
+	const struct count_plan *plan = session->plan;
 	struct destination *destination = &session->destination;
-	struct error *err = destination_create(options, "", destination);
+	struct error *err =
+		destination_create(&plan->destination, "", destination);
 	if (err)
 		return err;
 	manifest_append(destination->path, MANIFEST_ENGINE, "count");
@@ -83,36 +81,27 @@ static struct error *create_experiment(struct session *session)
 	if (!session->file || fflush(session->file) != 0)
 		return error_from_errno(errno, "cannot write in %s",
 					destination->name);
-	return destination_join_group(destination, options);
+	return destination_join_group(destination, &plan->destination);
 }
 
 static struct error *prepare(struct session *session)
 {
-	const struct options *options = session->options;
-	const char *name = options->command[0];
-	struct error *err =
-		name ? launch_find(name, session->program_path) : NULL;
-	if (err) {
-		session->failure_status = launch_failure_status(err);
-		return err;
-	}
-	if ((err = count_plan_create(options,
-				     name ? session->program_path : NULL,
-				     &session->plan)))
-		return err;
-	counting_describe(&session->plan->groups, &session->counts);
-	session->subject = subject_of(options);
+	const struct count_plan *plan = session->plan;
+	counting_describe(&plan->groups, &session->counts);
+	session->subject = subject_of(plan);
 	session->table = (struct count_table){
-		.out = open_table_stream(options),
+		.out = open_table_stream(plan),
 		.counts = &session->counts,
 		.subject = session->subject,
-		.studies = &options->studies,
-		.per_cpu = options->count.per_cpu,
+		.studies = plan->studies,
+		.catalog = plan->catalog,
+		.per_cpu = plan->options.per_cpu,
 	};
 	if (!session->table.out)
 		return error_from_errno(errno, "cannot use standard error");
-	bool is_stored = options->experiment_name ||
-			 options->parent_directory || options->group_name;
+	bool is_stored = plan->destination.experiment_name ||
+			 plan->destination.parent_directory ||
+			 plan->destination.group_name;
 	return is_stored ? create_experiment(session) : NULL;
 }
 
@@ -134,7 +123,9 @@ static uint64_t time_of(const struct run *run)
 	return raw_clock_ns(CLOCK_MONOTONIC) - run->origin_ns;
 }
 
-static void end_interval(struct session *session, struct run *run,
+// Reads the counters, and stores and prints what they gained. Returns false if
+// they could not be read.
+static bool end_interval(struct session *session, struct run *run,
 			 uint64_t end_ns)
 {
 	struct counts_interval interval = { run->number, run->interval_start_ns,
@@ -142,88 +133,90 @@ static void end_interval(struct session *session, struct run *run,
 	struct error *err = counting_read(run->counting, interval);
 	if (err) {
 		note_error(err, "counting stopped early");
-		return;
+		return false;
 	}
 	run->interval_start_ns = end_ns;
 	store_interval(session);
-	if (session->options->count.interval_ms)
+	if (session->plan->options.interval_ms)
 		count_table_print_interval(&session->table);
+	return true;
 }
 
-// When there is next something to do; UINT64_MAX for never.
-static uint64_t next_duty_ns(const struct options *options,
-			     const struct run *run)
+// Intervals end at whole periods after the window opens, so that one late
+// reading does not shift the later ones.
+static uint64_t interval_end_ns(const struct session *session,
+				const struct run *run)
 {
-	uint64_t start_ns = options->descriptor.window_start_ms * NS_PER_MS;
-	if (!run->counting)
-		return UINT64_MAX;
-	if (!run->is_enabled)
-		return start_ns;
-	uint64_t end_ms = options->descriptor.window_end_ms;
-	uint64_t due_ns = end_ms ? end_ms * NS_PER_MS : UINT64_MAX;
-	uint64_t period_ns = options->count.interval_ms * NS_PER_MS;
+	uint64_t period_ns = session->plan->options.interval_ms * NS_PER_MS;
 	if (!period_ns)
-		return due_ns;
-	uint64_t ticks = (run->interval_start_ns - start_ns) / period_ns;
-	return MIN(due_ns, start_ns + (ticks + 1) * period_ns);
+		return TIME_NEVER;
+	uint64_t late_ns =
+		(run->interval_start_ns - run->policy.window_start_ns) %
+		period_ns;
+	return run->interval_start_ns - late_ns + period_ns;
 }
 
-static void do_duty(struct session *session, struct run *run, uint64_t now_ns)
+static void enable(struct run *run, uint64_t now_ns)
 {
-	if (!run->is_enabled) {
-		counting_enable(run->counting);
-		run->is_enabled = true;
-		run->interval_start_ns = now_ns;
-		return;
-	}
-	end_interval(session, run, now_ns);
-	uint64_t end_ms = session->options->descriptor.window_end_ms;
-	bool has_failed = run->interval_start_ns != now_ns;
-	if (has_failed || (end_ms && now_ns >= end_ms * NS_PER_MS))
-		counting_close(TAKE(run->counting));
+	counting_enable(run->counting);
+	run->is_enabled = true;
+	run->interval_start_ns = now_ns;
 }
 
+// Enables, reads or closes the counters, if that is due. Returns the time at
+// which to call it again.
+static uint64_t work(struct session *session, struct run *run)
+{
+	if (!run->counting)
+		return TIME_NEVER;
+	uint64_t now_ns = time_of(run);
+	uint64_t change_ns = policy_next_change_ns(&run->policy, now_ns);
+	bool is_over = policy_is_over(&run->policy, now_ns);
+	if (!run->is_enabled) {
+		// If we overslept the whole window, it still gets a reading.
+		if (!is_over && !policy_is_on(&run->policy, now_ns))
+			return change_ns;
+		enable(run, now_ns);
+		return now_ns;
+	}
+	uint64_t end_ns = interval_end_ns(session, run);
+	if (!is_over && now_ns < end_ns)
+		return MIN(change_ns, end_ns);
+	if (!end_interval(session, run, now_ns) || is_over)
+		counting_close(TAKE(run->counting));
+	return now_ns;
+}
+
+// Returns when the program ends. An attach also ends with the counting.
 static void watch(struct session *session, struct run *run)
 {
 	while (run->counting || !session->launch.attached) {
-		uint64_t due_ns = next_duty_ns(session->options, run);
-		uint64_t now_ns = time_of(run);
-		if (now_ns >= due_ns) {
-			do_duty(session, run, now_ns);
-			due_ns = now_ns; // Still looks for the end, however
-					 // late.
-		}
-		uint64_t wait_ms =
-			(due_ns - now_ns) / NS_PER_MS + (due_ns > now_ns);
-		if (launch_wait(&session->launch, -1,
-				wait_ms > INT_MAX ? INT_MAX : (int)wait_ms) ==
+		uint64_t due_ns = work(session, run);
+		if (due_ns != TIME_NEVER)
+			due_ns += run->origin_ns;
+		if (launch_wait(&session->launch, NULL, 0, due_ns) ==
 		    LAUNCH_ENDED)
 			return;
 	}
 }
 
-static struct error *reach_target(struct session *session, struct run *run)
+// Makes the program's process or attaches, and opens the counters on it.
+static struct error *open_target(struct session *session, struct run *run)
 {
-	const struct options *options = session->options;
+	const struct count_plan *plan = session->plan;
 	struct launch *launch = &session->launch;
-	// With neither a program nor a process, only a signal or -t ends it.
-	struct error *err =
-		options->command[0]
-			? launch_prepare(session->program_path,
-					 options->command, environ, launch)
-			: launch_attach(options->attach_pid ?: getpid(),
-					launch);
+	struct error *err = launch_open(&plan->target, launch);
 	if (err)
 		return err;
 	struct counting_request request = {
-		.pid = options->count.system_wide ? -1 : launch->pid,
+		.pid = plan->options.system_wide ? -1 : launch->pid,
 		.is_attached =
-			options->attach_pid && !options->count.system_wide,
+			plan->target.attach_pid && !plan->options.system_wide,
 		.starts_on_exec = !launch->attached &&
-				  !options->count.system_wide &&
-				  !options->descriptor.window_start_ms,
-		.per_cpu = options->count.per_cpu,
-		.new_processes = options->descriptor.follow != FOLLOW_OFF,
+				  !plan->options.system_wide &&
+				  policy_starts_on(plan->descriptor),
+		.per_cpu = plan->options.per_cpu,
+		.new_processes = plan->descriptor->follow != FOLLOW_OFF,
 	};
 	run->is_enabled = request.starts_on_exec;
 	err = counting_open(&session->plan->groups, &session->counts, &request,
@@ -238,23 +231,24 @@ static struct error *reach_target(struct session *session, struct run *run)
 
 static struct error *start(struct session *session, struct run *run)
 {
-	const struct options *options = session->options;
-	struct error *err = reach_target(session, run);
+	const struct count_plan *plan = session->plan;
+	struct error *err = open_target(session, run);
 	if (err)
 		return err;
 	run->origin_ns = raw_clock_ns(CLOCK_MONOTONIC);
-	if (!run->is_enabled && !options->descriptor.window_start_ms)
-		do_duty(session, run, 0);
+	policy_init(&run->policy, plan->descriptor, 0);
+	if (!run->is_enabled && policy_is_on(&run->policy, 0))
+		enable(run, 0);
 	if (session->launch.attached) {
 		inform("counting %s, until %s", session->subject,
-		       options->descriptor.window_end_ms ? "the time is up"
-		       : options->attach_pid		 ? "it ends, or Ctrl-C"
-							 : "Ctrl-C");
-	} else if ((err = launch_release(&session->launch))) {
-		session->failure_status = launch_failure_status(err);
+		       plan->descriptor->window_end_ms ? "the time is up"
+		       : plan->target.attach_pid       ? "it ends, or Ctrl-C"
+						       : "Ctrl-C");
+	} else if ((err = launch_release(&session->launch, NULL, 0))) {
+		session->cannot_run = true;
 		counting_close(run->counting);
 		launch_finish(&session->launch);
-	} else if (options->count.repeat <= 1) {
+	} else if (plan->options.repeat <= 1) {
 		launch_drop_inherited_descriptors();
 	}
 	return err;
@@ -295,14 +289,14 @@ static struct error *run_once(struct session *session, uint32_t number,
 	return NULL;
 }
 
-int count_run(const struct options *options)
+int count_run(const struct count_plan *plan)
 {
 	AUTO(session_deinit)
-	struct session session = { .options = options, .destination.fd = -1 };
+	struct session session = { .plan = plan, .destination.fd = -1 };
 	struct error *err = prepare(&session);
 	bool may_repeat = true;
 	for (uint32_t number = 0;
-	     !err && may_repeat && number < MAX(options->count.repeat, 1);
+	     !err && may_repeat && number < MAX(plan->options.repeat, 1);
 	     number++)
 		err = run_once(&session, number, &may_repeat);
 
@@ -312,11 +306,13 @@ int count_run(const struct options *options)
 	if (err && !has_counts) {
 		destination_remove(&session.destination);
 	} else if (session.destination.path) {
-		destination_record_end(&session.destination, &session.launch);
+		destination_record_end(
+			&session.destination, session.launch.wait_status,
+			session.launch.attached ? NULL : &session.launch.usage);
 		checksums_seal(session.destination.path);
 	}
 	if (!err)
 		return session.launch.wait_status;
-	int status = launch_report_failure(err);
-	return W_EXITCODE(session.failure_status ?: status, 0);
+	return session.cannot_run ? launch_report_cannot_run(err)
+				  : launch_report_failure(err);
 }

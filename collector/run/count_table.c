@@ -1,9 +1,9 @@
-#include "collector/cli/count_table.h"
+#include "collector/run/count_table.h"
 
 #include <math.h>
 
-#include "collector/cli/studies.h"
 #include "common/base/text.h"
+#include "hwctables/study/study_events.h"
 
 enum {
 	VALUE_WIDTH = 19,
@@ -75,6 +75,26 @@ static void print_row(const struct count_table *table,
 	fputc('\n', out);
 }
 
+static void print_study(const struct count_table *table,
+			const struct study *study, struct counts_scope scope)
+{
+	struct counted_study bound =
+		counted_study_bind(study, table->counts, table->catalog, false);
+	const char *reason = "";
+	double value = counted_study_value(&bound, scope, &reason);
+	if (isnan(value))
+		fprintf(table->out, "%*s  %s  (%s)\n", VALUE_WIDTH,
+			"<not available>", study->name, reason);
+	else if (study_flags(study, value))
+		fprintf(table->out, "%*.3f  %s  ! %s %g\n", VALUE_WIDTH, value,
+			study->name, study->comparison, study->threshold);
+	else
+		fprintf(table->out, "%*.3f  %s\n", VALUE_WIDTH, value,
+			study->name);
+}
+
+// Prints a line for each counter and each study. Every line starts with the
+// scope's time and CPU, where it has them.
 static void print_scope(const struct count_table *table,
 			struct counts_scope scope)
 {
@@ -96,8 +116,10 @@ static void print_scope(const struct count_table *table,
 		print_row(table, &rows, row);
 	}
 	count_rows_deinit(&rows);
-	studies_print(table->studies, table->counts, scope, prefix, VALUE_WIDTH,
-		      table->out);
+	vector_for_each(study, table->studies) {
+		fputs(prefix, table->out);
+		print_study(table, study, scope);
+	}
 }
 
 static void print_each_cpu(struct count_table *table, int32_t interval)

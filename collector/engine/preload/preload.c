@@ -1,4 +1,4 @@
-#include "collector/launch/environment.h"
+#include "collector/engine/preload/preload.h"
 
 #include <errno.h>
 #include <libiberty/hashtab.h>
@@ -10,6 +10,11 @@
 #include "common/safe/recording/layout.h"
 
 #define PRELOAD_SEPARATORS " :"
+
+struct preload {
+	struct engine engine;
+	char *libraries; // The value for LD_PRELOAD.
+};
 
 // LD_PRELOAD has no quoting, so go through a link. It stays, for the programs
 // that outlive us, in a directory that only this user can change.
@@ -51,8 +56,8 @@ static struct error *find_library(const char *name, char **ret)
 	return NULL;
 }
 
-struct error *environment_find_libraries(const struct descriptor *descriptor,
-					 char **ret)
+struct error *preload_find_libraries(const struct descriptor *descriptor,
+				     char **ret)
 {
 	const struct {
 		const char *name;
@@ -78,64 +83,66 @@ struct error *environment_find_libraries(const struct descriptor *descriptor,
 }
 
 // Ours goes first, so that it sees the calls that the others would take.
-static char *preload_setting(const char *library)
+static char *preload_variable(const char *libraries)
 {
-	char *setting = concat("LD_PRELOAD=", library, NULL);
+	char *variable = concat("LD_PRELOAD=", libraries, NULL);
 	const char *existing = getenv("LD_PRELOAD");
 	AUTO_FREE char *copy = xstrdup(existing ? existing : "");
 	for (char *rest = copy, *item;
 	     (item = strsep(&rest, PRELOAD_SEPARATORS));)
 		if (*item && strncmp(lbasename(item), COLLECTOR_PREFIX,
 				     strlen(COLLECTOR_PREFIX)) != 0)
-			setting = reconcat(setting, setting, ":", item, NULL);
-	return setting;
+			variable =
+				reconcat(variable, variable, ":", item, NULL);
+	return variable;
 }
 
-struct settings environment_settings(const char *library,
-				     const char *descriptor,
-				     const char *experiment_path,
-				     const char *follow_pattern)
+void preload_add_variables(const char *libraries,
+			   const struct engine_settings *settings,
+			   const char *experiment_path,
+			   struct variable_list *variables)
 {
-	struct settings all = { 0 };
-	vector_push(&all, preload_setting(library));
-	vector_push(&all, concat(ENV_DESCRIPTOR "=", descriptor, NULL));
-	vector_push(&all, concat(ENV_EXPERIMENT "=", experiment_path, NULL));
-	if (follow_pattern)
-		vector_push(&all, concat(ENV_FOLLOW_PATTERN "=", follow_pattern,
-					 NULL));
-	return all;
+	vector_push(variables, preload_variable(libraries));
+	vector_push(variables, concat(ENV_DESCRIPTOR "=",
+				      settings->descriptor_text, NULL));
+	vector_push(variables,
+		    concat(ENV_EXPERIMENT "=", experiment_path, NULL));
+	if (settings->follow_pattern)
+		vector_push(variables, concat(ENV_FOLLOW_PATTERN "=",
+					      settings->follow_pattern, NULL));
 }
 
-void environment_allow_sanitizers(struct settings *settings)
+static struct error *preload_open(struct engine *engine)
 {
+	struct preload *preload = (struct preload *)engine;
+	return preload_find_libraries(&engine->context->settings->descriptor,
+				      &preload->libraries);
+}
+
+static struct error *preload_start(struct engine *engine)
+{
+	const struct preload *preload = (struct preload *)engine;
+	struct engine_context *context = engine->context;
+	preload_add_variables(preload->libraries, context->settings,
+			      context->experiment_path, &context->variables);
+	// By default AddressSanitizer refuses to start if another library is
+	// loaded before its own.
 	const char *existing = getenv("ASAN_OPTIONS");
-	vector_push(settings, concat("ASAN_OPTIONS=verify_asan_link_order=0",
-				     existing ? ":" : NULL, existing, NULL));
+	vector_push(&context->variables,
+		    concat("ASAN_OPTIONS=verify_asan_link_order=0",
+			   existing ? ":" : NULL, existing, NULL));
+	return NULL;
 }
 
-static bool is_replaced(const char *variable, const struct settings *settings)
+static void preload_destroy(struct engine *engine)
 {
-	vector_for_each(setting, settings)
-		if (!strncmp(variable, *setting, strcspn(*setting, "=") + 1))
-			return true;
-	return false;
+	free(((struct preload *)engine)->libraries);
 }
 
-char **environment_with(const struct settings *settings)
-{
-	struct settings all = { 0 };
-	for (char **variable = environ; *variable; variable++)
-		if (!is_replaced(*variable, settings))
-			vector_push(&all, *variable);
-	vector_for_each(setting, settings)
-		vector_push(&all, *setting);
-	vector_push(&all, NULL);
-	return all.items;
-}
-
-void settings_deinit(struct settings *settings)
-{
-	vector_for_each(setting, settings)
-		free(*setting);
-	vector_deinit(settings);
-}
+const struct engine_type preload_engine = {
+	.name = "preload",
+	.size = sizeof(struct preload),
+	.open = preload_open,
+	.start = preload_start,
+	.destroy = preload_destroy,
+};

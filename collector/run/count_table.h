@@ -1,4 +1,4 @@
-// collector/cli/count_table.h: the tables that `collect --count` prints.
+// collector/run/count_table.h: the tables that `collect --count` prints.
 #ifndef ERPROF_COUNT_TABLE_H
 #define ERPROF_COUNT_TABLE_H
 
@@ -10,6 +10,7 @@ struct count_table {
 	const struct counts *counts;
 	const char *subject; // What was counted: "./app" or "process 4711".
 	const struct study_list *studies;
+	struct catalog *catalog; // Needed only if there are studies.
 	bool per_cpu;
 	struct scope_list cpus; // Starts empty; the caller frees it.
 };

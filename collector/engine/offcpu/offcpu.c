@@ -1,4 +1,4 @@
-#include "collector/engine/offcpu/waits.h"
+#include "collector/engine/offcpu/offcpu.h"
 
 #include "collector/engine/offcpu/sleeper.h"
 #include "collector/engine/ring/image.h"
@@ -33,13 +33,15 @@ struct watched_process {
 };
 
 struct waits {
+	struct engine engine;
 	struct ring_output output;
-	const struct descriptor *descriptor;
+	const struct engine_settings *settings;
 	pid_t founder;
-	bool adds_runnable, was_refused, is_looking;
+	bool was_refused; // /proc would not show some thread.
+	bool is_in_window; // As of the last call of offcpu_work().
 	struct family family;
 	VECTOR(struct watched_process *) processes;
-	uint64_t start_ns, last_look_ns, next_look_ns;
+	uint64_t last_look_ns, next_look_ns;
 	uint64_t cost_ns; // Of a look at every thread, on average.
 };
 
@@ -119,7 +121,7 @@ static void find_newcomers(struct waits *waits, uint64_t now_ns)
 {
 	if (!family_may_have_grown(&waits->family, now_ns))
 		return;
-	if (waits->output.follow != FOLLOW_OFF) {
+	if (waits->output.follow.mode != FOLLOW_OFF) {
 		struct id_list pids =
 			family_find_new(&waits->family, waits->founder);
 		vector_for_each(pid, &pids)
@@ -195,8 +197,8 @@ static bool look_at(struct waits *waits, struct watched_process *process,
 		watched->blocked_ns += sleeper_charge(
 			&watched->account, &now,
 			before.state == STATE_GONE ? weight_ns / 2 : weight_ns);
-	if (waits->adds_runnable && before.state != STATE_GONE &&
-	    now.runnable_ns > before.runnable_ns)
+	if (waits->settings->watches_runnable_time &&
+	    before.state != STATE_GONE && now.runnable_ns > before.runnable_ns)
 		watched->runnable_ns += now.runnable_ns - before.runnable_ns;
 	return true;
 }
@@ -232,76 +234,89 @@ static void look_at_all(struct waits *waits, uint64_t now_ns,
 // A random one, so that periodic work does not beat with it.
 static uint64_t next_interval_ns(const struct waits *waits)
 {
-	uint64_t mean_ns = waits->descriptor->clock_period_us * NS_PER_US /
-			   LOOKS_PER_PERIOD;
+	uint64_t mean_ns = waits->settings->descriptor.clock_period_us *
+			   NS_PER_US / LOOKS_PER_PERIOD;
 	mean_ns = MAX(MAX(mean_ns, NS_PER_MS), waits->cost_ns * COST_RATIO);
 	return mean_ns / 2 + (uint64_t)random() % mean_ns;
 }
 
-int waits_work(struct waits *waits)
+// The watcher goes on during a pause. Under the preload engine each process
+// pauses by itself, unseen from here, so it is `analyze` that drops the samples
+// of paused time.
+static uint64_t offcpu_work(struct engine *engine)
 {
-	const struct descriptor *descriptor = waits->descriptor;
+	struct waits *waits = (struct waits *)engine;
+	const struct policy *policy = &engine->context->policy;
 	uint64_t now_ns = raw_clock_ns(CLOCK_MONOTONIC);
-	uint64_t elapsed_ms = (now_ns - waits->start_ns) / NS_PER_MS;
-	bool is_early = elapsed_ms < descriptor->window_start_ms;
-	bool is_over = recording_stopped(&waits->output.recording) ||
-		       (descriptor->window_end_ms &&
-			elapsed_ms >= descriptor->window_end_ms);
-	waits->is_looking = !is_early && !is_over;
+	bool is_over = policy_is_over(policy, now_ns) ||
+		       recording_stopped(&waits->output.recording);
+	waits->is_in_window = !is_over && policy_is_in_window(policy, now_ns);
 	if (is_over)
-		return -1;
+		return TIME_NEVER;
 
 	if (now_ns >= waits->next_look_ns) {
 		uint64_t cpu_ns = raw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 		find_newcomers(waits, now_ns);
 		look_at_all(waits, now_ns,
-			    is_early ? 0 : now_ns - waits->last_look_ns);
+			    waits->is_in_window ? now_ns - waits->last_look_ns
+						: 0);
 		cpu_ns = raw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
 		waits->cost_ns = (waits->cost_ns * 7 + cpu_ns) / 8;
 		waits->last_look_ns = now_ns;
 		waits->next_look_ns = now_ns + next_interval_ns(waits);
 	}
-	return (int)((waits->next_look_ns - now_ns + NS_PER_MS - 1) /
-		     NS_PER_MS);
+	return waits->next_look_ns;
 }
 
-struct error *waits_start(const struct ring_settings *settings,
-			  bool adds_runnable, const char *experiment_path,
-			  struct waits **ret)
+static struct error *offcpu_start(struct engine *engine)
 {
-	const struct descriptor *descriptor = settings->descriptor;
-	AUTO_FREE struct waits *waits = XCNEW(struct waits);
-	int result = recording_create(&waits->output.recording, experiment_path,
-				      descriptor->size_limit_mb << 20);
-	if (result < 0)
-		return error_from_errno(-result, "cannot record in %s",
-					experiment_path);
+	struct waits *waits = (struct waits *)engine;
 	waits->output.is_second_view = true;
-	ring_output_configure(&waits->output, descriptor,
-			      settings->follow_pattern, settings->keeper);
-	waits->descriptor = descriptor;
-	waits->founder = settings->target.pid;
-	waits->adds_runnable = adds_runnable;
-	waits->start_ns = waits->last_look_ns = raw_clock_ns(CLOCK_MONOTONIC);
+	struct error *err = ring_output_start(&waits->output, engine->context);
+	if (err)
+		return err;
+	waits->settings = engine->context->settings;
+	waits->founder = engine->context->pid;
+	waits->last_look_ns = raw_clock_ns(CLOCK_MONOTONIC);
 	add_process(waits, waits->founder);
-	*ret = TAKE(waits);
 	return NULL;
 }
 
-bool waits_finish(struct waits *waits)
+static void offcpu_finish(struct engine *engine)
 {
-	if (!waits)
-		return false;
+	struct waits *waits = (struct waits *)engine;
 	uint64_t now_ns = raw_clock_ns(CLOCK_MONOTONIC);
-	if (waits->is_looking)
+	if (waits->is_in_window)
 		look_at_all(waits, now_ns, now_ns - waits->last_look_ns);
 	vector_for_each(process, &waits->processes)
 		end_process(*process, now_ns);
+	waits->processes.count = 0;
+	recording_close(&waits->output.recording);
+	if (waits->was_refused)
+		engine->context->note(
+			"wall lacks the time that some threads were blocked: "
+			"/proc hides a process that is another user's, or "
+			"where kernel.yama.ptrace_scope "
+			"forbids; run as root");
+}
+
+static void offcpu_destroy(struct engine *engine)
+{
+	struct waits *waits = (struct waits *)engine;
+	// If the program could not be started, its entry is still here, with no
+	// threads.
+	vector_for_each(process, &waits->processes)
+		free(*process);
 	vector_deinit(&waits->processes);
 	family_deinit(&waits->family);
-	recording_close(&waits->output.recording);
 	ring_output_deinit(&waits->output);
-	bool was_refused = waits->was_refused;
-	free(waits);
-	return was_refused;
 }
+
+const struct engine_type offcpu_engine = {
+	.name = "offcpu",
+	.size = sizeof(struct waits),
+	.start = offcpu_start,
+	.work = offcpu_work,
+	.finish = offcpu_finish,
+	.destroy = offcpu_destroy,
+};

@@ -1,0 +1,13 @@
+// collector/engine/offcpu/offcpu.h: where threads are while they do not run.
+//
+// This is the off-CPU watcher of --wall. A signal would wake a sleeping thread,
+// so it polls from outside: /proc gives a blocked thread's PC and SP, and its
+// stack is read from its memory. It runs beside an engine that samples the CPU.
+#ifndef ERPROF_OFFCPU_H
+#define ERPROF_OFFCPU_H
+
+#include "collector/engine/engine.h"
+
+extern const struct engine_type offcpu_engine;
+
+#endif
