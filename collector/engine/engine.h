@@ -17,7 +17,7 @@
 
 #include <sys/types.h>
 
-#include "collector/engine/ring/binary.h"
+#include "collector/engine/binary_keeper.h"
 #include "common/base/error.h"
 #include "common/base/vector.h"
 #include "common/safe/policy.h"

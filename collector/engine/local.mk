@@ -1,29 +1,30 @@
 libcollect_a_SOURCES += \
+	collector/engine/binary_keeper.h \
 	collector/engine/engine.h \
 	collector/engine/engine_list.c collector/engine/engine_list.h
-
-libcollect_a_SOURCES += \
-	collector/engine/preload/preload.c collector/engine/preload/preload.h
 
 libcollect_a_SOURCES += \
 	collector/engine/count/counting.c collector/engine/count/counting.h \
 	collector/engine/count/pmu_cpus.c collector/engine/count/pmu_cpus.h
 
 libcollect_a_SOURCES += \
-	collector/engine/offcpu/sleeper.c collector/engine/offcpu/sleeper.h \
-	collector/engine/offcpu/offcpu.c collector/engine/offcpu/offcpu.h
+	collector/engine/offcpu/offcpu.c collector/engine/offcpu/offcpu.h \
+	collector/engine/offcpu/snapshot.c collector/engine/offcpu/snapshot.h
 
 libcollect_a_SOURCES += \
-	collector/engine/ring/address_space.c collector/engine/ring/address_space.h \
-	collector/engine/ring/binary.c collector/engine/ring/binary.h \
+	collector/engine/preload/preload.c collector/engine/preload/preload.h
+
+libcollect_a_SOURCES += \
 	collector/engine/ring/buffer.c collector/engine/ring/buffer.h \
 	collector/engine/ring/events.c collector/engine/ring/events.h \
-	collector/engine/ring/image.c collector/engine/ring/image.h \
 	collector/engine/ring/kernel_symbols.c collector/engine/ring/kernel_symbols.h \
 	collector/engine/ring/ring.c collector/engine/ring/ring.h \
-	collector/engine/ring/stack.c collector/engine/ring/stack.h \
 	collector/engine/ring/tasks.c collector/engine/ring/tasks.h
 
 libcollect_a_SOURCES += \
-	collector/engine/target/family.c collector/engine/target/family.h \
+	collector/engine/target/address_space.c collector/engine/target/address_space.h \
+	collector/engine/target/binary.c collector/engine/target/binary.h \
+	collector/engine/target/descendants.c collector/engine/target/descendants.h \
+	collector/engine/target/image.c collector/engine/target/image.h \
+	collector/engine/target/stack.c collector/engine/target/stack.h \
 	collector/engine/target/usage.c collector/engine/target/usage.h

@@ -177,7 +177,7 @@ static struct error *start_held(const char *path, char *const *arguments,
 		ret->pid = 0;
 		return err;
 	}
-	witness_start(&ret->witness, ret->pid);
+	group_listener_start(&ret->listener, ret->pid);
 	return NULL;
 }
 
@@ -262,7 +262,7 @@ static bool program_has_ended(struct launch *launch)
 	siginfo_t info = { 0 };
 	if (waitid(P_PID, launch->pid, &info, WSTOPPED | WNOHANG) == 0 &&
 	    info.si_pid) {
-		witness_wake_us_with_program(&launch->witness);
+		group_listener_watch_for_continue(&launch->listener);
 		take_default_action(info.si_status);
 	}
 	info.si_pid = 0;
@@ -287,11 +287,11 @@ static void pass_on(struct launch *launch, const struct signalfd_siginfo *info)
 {
 	int number = (int)info->ssi_signo;
 	pid_t sender = (pid_t)info->ssi_pid;
-	// Our own SIGPIPE or SIGXFSZ, or the witness waking us.
-	if (sender && (sender == getpid() || sender == launch->witness.pid))
+	// Our own SIGPIPE or SIGXFSZ, or the listener waking us.
+	if (sender && (sender == getpid() || sender == launch->listener.pid))
 		return;
 
-	if (witness_received(&launch->witness, number)) {
+	if (group_listener_received(&launch->listener, number)) {
 		// The whole group got it. If we lead that group, the program
 		// would have in our place, and could not have left it.
 		if (getpgrp() == getpid() &&
@@ -300,7 +300,7 @@ static void pass_on(struct launch *launch, const struct signalfd_siginfo *info)
 	} else if (info->ssi_code == SI_QUEUE) {
 		union sigval value = { .sival_ptr = (void *)info->ssi_ptr };
 		sigqueue(launch->pid, number, value);
-	} else if (launch->witness.pid || info->ssi_code != SI_KERNEL) {
+	} else if (launch->listener.pid || info->ssi_code != SI_KERNEL) {
 		kill(launch->pid, number);
 	}
 }
@@ -381,7 +381,7 @@ void launch_finish(struct launch *launch)
 		close(launch->pid_fd);
 	if (launch->attached)
 		return;
-	witness_stop(&launch->witness);
+	group_listener_stop(&launch->listener);
 	if (launch->held)
 		close(launch->gate_fd);
 	wait4(launch->pid, &launch->wait_status, 0, &launch->usage);

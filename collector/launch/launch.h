@@ -12,7 +12,7 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
-#include "collector/launch/witness.h"
+#include "collector/launch/group_listener.h"
 #include "common/base/error.h"
 
 enum {
@@ -44,7 +44,7 @@ struct launch {
 
 	bool attached, held;
 	int gate_fd, signal_fd, pid_fd;
-	struct witness witness;
+	struct group_listener listener;
 };
 
 // Call first. From here on signals wait for launch_wait().

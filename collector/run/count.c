@@ -255,7 +255,7 @@ static struct error *start(struct session *session, struct run *run)
 }
 
 // A run that ends unlike the first has not done the same work.
-static bool is_like_first(struct session *session, const struct run *run)
+static bool ended_like_first(struct session *session, const struct run *run)
 {
 	if (run->number == 0)
 		session->first_wait_status = session->launch.wait_status;
@@ -273,7 +273,7 @@ static struct error *run_once(struct session *session, uint32_t number,
 	uint64_t end_ns = time_of(&run);
 	launch_finish(&session->launch);
 
-	bool is_alike = is_like_first(session, &run);
+	bool is_alike = ended_like_first(session, &run);
 	if (!is_alike)
 		note("run %u ended unlike the first, and is left out",
 		     number + 1);

@@ -2,7 +2,7 @@
 #ifndef ERPROF_ARCHIVE_H
 #define ERPROF_ARCHIVE_H
 
-#include "collector/engine/ring/binary.h"
+#include "collector/engine/target/binary.h"
 
 enum archive_mode {
 	ARCHIVE_NOTHING,

@@ -19,7 +19,8 @@
 #include "common/safe/recording/manifest.h"
 #include "common/safe/safe_io.h"
 
-static char *placed(const struct destination_request *request, const char *name)
+static char *in_parent_directory(const struct destination_request *request,
+				 const char *name)
 {
 	if (!request->parent_directory || name[0] == '/')
 		return xstrdup(name);
@@ -29,7 +30,8 @@ static char *placed(const struct destination_request *request, const char *name)
 static char *first_name(const struct destination_request *request)
 {
 	if (request->experiment_name) {
-		char *name = placed(request, request->experiment_name);
+		char *name =
+			in_parent_directory(request, request->experiment_name);
 		for (char *end = strchr(name, '\0'); *--end == '/';)
 			*end = '\0';
 		return name;
@@ -39,7 +41,7 @@ static char *first_name(const struct destination_request *request)
 		group ? xasprintf("%.*s.1.er",
 				  (int)(strrchr(group, '.') - group), group)
 		      : xstrdup("test.1.er");
-	return placed(request, name);
+	return in_parent_directory(request, name);
 }
 
 static char *parent_of(const char *name)
@@ -97,7 +99,7 @@ static struct error *set_name(struct destination *destination, char *name)
 }
 
 // Ranks must all come to the same name, whichever of them is first.
-static struct error *step_aside(struct destination *destination)
+static struct error *choose_next_name(struct destination *destination)
 {
 	const char *name = destination->name, *digits = number_in(name);
 	if (!digits)
@@ -120,7 +122,7 @@ struct error *destination_choose(const struct destination_request *request,
 		return set_name(ret, next_numbered_name(name, false));
 	struct error *err = set_name(ret, TAKE(name));
 	if (!err && !request->replace && access(ret->name, F_OK) == 0)
-		err = step_aside(ret);
+		err = choose_next_name(ret);
 	return err;
 }
 
@@ -132,7 +134,7 @@ static struct error *make_directory(const struct destination_request *request,
 		err = replacement_clear(destination->name);
 	while (!err && mkdir(destination->path, 0700) < 0)
 		err = errno == EEXIST
-			      ? step_aside(destination)
+			      ? choose_next_name(destination)
 			      : error_from_errno(errno, "cannot create %s",
 						 destination->name);
 	return err;
@@ -148,7 +150,7 @@ static struct error *make_part(const struct destination_request *request,
 	while (!err && !path) {
 		err = mpi_part_create(part, destination->whole_path, &path);
 		if (!err && !path)
-			err = step_aside(destination);
+			err = choose_next_name(destination);
 	}
 	if (!err) {
 		free(destination->path);
@@ -251,7 +253,8 @@ struct error *destination_join_group(const struct destination *destination,
 	struct mpi_rank rank;
 	if (!request->group_name || (mpi_rank_read(&rank) && rank.rank))
 		return NULL;
-	AUTO_FREE char *group = placed(request, request->group_name);
+	AUTO_FREE char *group =
+		in_parent_directory(request, request->group_name);
 	AUTO(close_fd)
 	int fd = open(group, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 	if (fd < 0)

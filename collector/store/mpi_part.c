@@ -20,7 +20,7 @@ enum {
 };
 
 // A new, empty directory beside the experiment.
-static struct error *make_aside(const char *whole_path, char **ret)
+static struct error *make_temporary(const char *whole_path, char **ret)
 {
 	*ret = concat(whole_path, ".XXXXXX", NULL);
 	return mkdtemp(*ret) ? NULL
@@ -32,23 +32,25 @@ static struct error *make_aside(const char *whole_path, char **ret)
 static struct error *create_whole(const struct mpi_part *part,
 				  const char *whole_path)
 {
-	AUTO_FREE char *aside = NULL;
-	struct error *err = make_aside(whole_path, &aside);
+	AUTO_FREE char *temporary = NULL;
+	struct error *err = make_temporary(whole_path, &temporary);
 	if (err)
 		return err;
-	int result = manifest_create(aside, part->descriptor, part->command);
+	int result =
+		manifest_create(temporary, part->descriptor, part->command);
 	if (!result)
-		result = manifest_append_number(aside, MANIFEST_RANK_COUNT,
+		result = manifest_append_number(temporary, MANIFEST_RANK_COUNT,
 						part->rank.rank_count);
 	if (!result)
-		result = manifest_append(aside, MANIFEST_JOB, part->rank.job);
+		result = manifest_append(temporary, MANIFEST_JOB,
+					 part->rank.job);
 	if (!result)
-		checksums_seal(aside);
-	if (!result && rename(aside, whole_path) == 0)
+		checksums_seal(temporary);
+	if (!result && rename(temporary, whole_path) == 0)
 		return NULL;
 	if (!result && errno != ENOTEMPTY && errno != EEXIST)
 		result = -errno;
-	remove_tree(aside);
+	remove_tree(temporary);
 	return result ? error_from_errno(-result, "cannot create %s",
 					 whole_path)
 		      : NULL;
@@ -83,19 +85,19 @@ static struct error *replace_whole(const struct mpi_part *part, int old_fd,
 			       ? error_from_errno(errno, "cannot replace %s",
 						  whole_path)
 			       : NULL;
-	AUTO_FREE char *aside = NULL;
+	AUTO_FREE char *temporary = NULL;
 	struct error *err = NULL;
 	if (is_still_at(old_fd, whole_path)) {
 		err = replacement_check(old_fd, whole_path);
 		if (!err)
-			err = make_aside(whole_path, &aside);
-		if (!err && rename(whole_path, aside) < 0)
+			err = make_temporary(whole_path, &temporary);
+		if (!err && rename(whole_path, temporary) < 0)
 			err = error_from_errno(errno, "cannot replace %s",
 					       whole_path);
 	}
 	unlinkat(old_fd, claim, AT_REMOVEDIR);
-	if (aside)
-		remove_tree(aside);
+	if (temporary)
+		remove_tree(temporary);
 	return err;
 }
 

@@ -51,13 +51,13 @@ static void visit_meta(struct job *job, struct bytes record)
 // False if packing would hide damage, or drop chunks that we do not know.
 static bool list_chunks(struct worker *worker, struct reader file)
 {
-	bool sound = true;
+	bool is_intact = true;
 	uint64_t damaged_bytes = 0;
 	worker->chunks.count = 0;
 	for (struct chunk chunk; scan_chunk(&file, &chunk, &damaged_bytes);) {
 		if (chunk.kind != CHUNK_META && chunk.kind != CHUNK_SAMPLES &&
 		    chunk.kind != CHUNK_TRACE) {
-			sound = false;
+			is_intact = false;
 			continue;
 		}
 		struct reader contents = reader_of(chunk.contents);
@@ -69,12 +69,12 @@ static bool list_chunks(struct worker *worker, struct reader file)
 		       chunk.kind != CHUNK_TRACE)
 			if (type == RECORD_IMAGE || type == RECORD_MAPPING)
 				visit_meta(worker->job, record);
-		sound &= status != SCAN_DAMAGED;
+		is_intact &= status != SCAN_DAMAGED;
 		chunk.contents.size = contents.offset;
 		if (chunk.contents.size)
 			vector_push(&worker->chunks, chunk);
 	}
-	return sound && !damaged_bytes;
+	return is_intact && !damaged_bytes;
 }
 
 static struct error *replace_with_packed(struct worker *worker,

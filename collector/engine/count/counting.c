@@ -12,7 +12,7 @@ enum {
 	READ_ATTEMPTS = 1000,
 };
 
-struct tally {
+struct counter_values {
 	uint64_t raw, running_ns;
 	uint64_t missed_ns; // Enabled, but not on the PMU.
 };
@@ -25,14 +25,15 @@ struct open_group {
 	// A thread's event on one CPU is "enabled" on the others too, which
 	// would scale its count up. This clock runs only where it should.
 	struct counter_group clock;
-	struct tally tallies[MAX_COUNTERS]; // By tag, at the last reading.
+	struct counter_values
+		last_values[MAX_COUNTERS]; // By tag, at the last reading.
 };
 
 struct counting {
 	const struct counter_plan *plan;
 	struct counts *counts;
 	struct counting_request request;
-	VECTOR(struct open_group) sites; // In order of CPU, then of group.
+	VECTOR(struct open_group) groups; // In order of CPU, then of group.
 	bool may_miss_threads;
 };
 
@@ -83,19 +84,19 @@ static uint32_t counter_index(const struct counting *counting, size_t group,
 	return index;
 }
 
-static void close_site(struct open_group *site)
+static void close_group(struct open_group *group)
 {
-	vector_for_each(part, &site->parts)
+	vector_for_each(part, &group->parts)
 		counter_group_close(part);
-	vector_deinit(&site->parts);
-	counter_group_close(&site->clock);
+	vector_deinit(&group->parts);
+	counter_group_close(&group->clock);
 }
 
-static void close_sites(struct counting *counting)
+static void close_groups(struct counting *counting)
 {
-	vector_for_each(site, &counting->sites)
-		close_site(site);
-	vector_deinit(&counting->sites);
+	vector_for_each(group, &counting->groups)
+		close_group(group);
+	vector_deinit(&counting->groups);
 }
 
 static struct error *refusal(const struct counter_entry *entry, pid_t tid,
@@ -109,7 +110,7 @@ static struct error *refusal(const struct counter_entry *entry, pid_t tid,
 }
 
 // The thread has ended, or the CPU is offline or of another kind.
-static bool is_absence(int number, int cpu)
+static bool is_nothing_to_count(int number, int cpu)
 {
 	return number == ESRCH ||
 	       (cpu >= 0 && (number == ENODEV || number == ENOENT));
@@ -117,10 +118,10 @@ static bool is_absence(int number, int cpu)
 
 static struct error *open_parts(const struct counter_plan *plan,
 				const struct counter_target *target,
-				struct open_group *site)
+				struct open_group *group)
 {
 	uint64_t members[MAX_COUNTER_ENTRIES];
-	size_t count = counter_plan_members(plan, plan->groups[site->planned],
+	size_t count = counter_plan_members(plan, plan->groups[group->planned],
 					    members);
 	for (size_t i = 0; i < count; i++) {
 		const struct counter_entry *leader =
@@ -133,8 +134,8 @@ static struct error *open_parts(const struct counter_plan *plan,
 		int number = -counter_group_open(plan->entries, members[i],
 						 target, &part);
 		if (!number)
-			vector_push(&site->parts, part);
-		else if (!is_absence(number, target->cpu) &&
+			vector_push(&group->parts, part);
+		else if (!is_nothing_to_count(number, target->cpu) &&
 			 !(number == EINVAL && count > 1 && target->cpu >= 0))
 			return refusal(leader, target->tid, number);
 	}
@@ -146,13 +147,13 @@ static struct error *open_parts(const struct counter_plan *plan,
 		.config = PERF_COUNT_SW_TASK_CLOCK,
 		.count_user = true,
 	};
-	int number = -counter_group_open(&clock, 1, target, &site->clock);
-	return !number || is_absence(number, target->cpu)
+	int number = -counter_group_open(&clock, 1, target, &group->clock);
+	return !number || is_nothing_to_count(number, target->cpu)
 		       ? NULL
 		       : refusal(&clock, target->tid, number);
 }
 
-static struct error *open_site(struct counting *counting, size_t planned,
+static struct error *add_group(struct counting *counting, size_t planned,
 			       pid_t tid, int cpu)
 {
 	const struct counting_request *request = &counting->request;
@@ -164,17 +165,17 @@ static struct error *open_site(struct counting *counting, size_t planned,
 		.new_threads = tid >= 0,
 		.new_processes = tid >= 0 && request->new_processes,
 	};
-	struct open_group site = { .planned = planned, .cpu = cpu };
-	struct error *err = open_parts(counting->plan, &target, &site);
-	if (err || !site.parts.count)
-		close_site(&site);
+	struct open_group group = { .planned = planned, .cpu = cpu };
+	struct error *err = open_parts(counting->plan, &target, &group);
+	if (err || !group.parts.count)
+		close_group(&group);
 	else
-		vector_push(&counting->sites, site);
+		vector_push(&counting->groups, group);
 	return err;
 }
 
-static struct error *open_sites(struct counting *counting, const pid_t *tids,
-				size_t tid_count)
+static struct error *open_groups(struct counting *counting, const pid_t *tids,
+				 size_t tid_count)
 {
 	bool by_cpu = counting->request.per_cpu || counting->request.pid < 0;
 	int end = by_cpu ? (int)sysconf(_SC_NPROCESSORS_CONF) : 0;
@@ -182,12 +183,12 @@ static struct error *open_sites(struct counting *counting, const pid_t *tids,
 	for (int cpu = by_cpu ? 0 : -1; cpu < end; cpu++)
 		for (size_t i = 0; i < counting->plan->group_count; i++)
 			for (size_t t = 0; !err && t < tid_count; t++)
-				err = open_site(counting, i, tids[t], cpu);
+				err = add_group(counting, i, tids[t], cpu);
 	return err;
 }
 
-static bool has_newcomer(const struct id_list *before,
-			 const struct id_list *after)
+static bool has_new_thread(const struct id_list *before,
+			   const struct id_list *after)
 {
 	// Both are in order of starting, so any newcomer is last.
 	if (!after->count)
@@ -208,15 +209,15 @@ static struct error *attach(struct counting *counting)
 	for (int attempt = 1;; attempt++) {
 		struct id_list before = process_list_ids(directory);
 		struct error *err =
-			open_sites(counting, before.items, before.count);
+			open_groups(counting, before.items, before.count);
 		struct id_list after = process_list_ids(directory);
-		counting->may_miss_threads = has_newcomer(&before, &after);
+		counting->may_miss_threads = has_new_thread(&before, &after);
 		vector_deinit(&before);
 		vector_deinit(&after);
 		if (err || !counting->may_miss_threads ||
 		    attempt == ATTACH_ATTEMPTS)
 			return err;
-		close_sites(counting);
+		close_groups(counting);
 	}
 }
 
@@ -231,8 +232,8 @@ struct error *counting_open(const struct counter_plan *plan,
 				       .request = *request };
 	struct error *err = request->is_attached
 				    ? attach(counting)
-				    : open_sites(counting, &request->pid, 1);
-	if (!err && plan->group_count && !counting->sites.count)
+				    : open_groups(counting, &request->pid, 1);
+	if (!err && plan->group_count && !counting->groups.count)
 		err = error_new("the process ended before it could be counted");
 	if (err)
 		counting_close(counting);
@@ -244,19 +245,19 @@ struct error *counting_open(const struct counter_plan *plan,
 void counting_close(struct counting *counting)
 {
 	if (counting)
-		close_sites(counting);
+		close_groups(counting);
 	free(counting);
 }
 
-// A site's clock starts last and is read first, so that it is never ahead of a
+// A group's clock starts last and is read first, so that it is never ahead of a
 // group that has missed nothing.
 void counting_enable(struct counting *counting)
 {
-	vector_for_each(site, &counting->sites) {
-		vector_for_each(part, &site->parts)
+	vector_for_each(group, &counting->groups) {
+		vector_for_each(part, &group->parts)
 			counter_group_enable(part, true);
-		if (site->clock.count)
-			counter_group_enable(&site->clock, true);
+		if (group->clock.count)
+			counter_group_enable(&group->clock, true);
 	}
 }
 
@@ -266,8 +267,8 @@ bool counting_may_miss_threads(const struct counting *counting)
 }
 
 // The kernel refuses while an ending child has only part of its group.
-static struct error *read_group(const struct counter_group *group,
-				struct group_reading *ret)
+static struct error *read_with_retries(const struct counter_group *group,
+				       struct group_reading *ret)
 {
 	int result = counter_group_read(group, ret);
 	for (int i = 0; result == -ECHILD && i < READ_ATTEMPTS; i++) {
@@ -278,20 +279,21 @@ static struct error *read_group(const struct counter_group *group,
 		      : NULL;
 }
 
-// Adds what the site has gained to `gains`, which is by tag.
-static struct error *read_site(struct open_group *site, struct tally *gains,
-			       uint64_t *tags)
+// Adds what the group has gained to `gains`, which is by tag.
+static struct error *add_gains(struct open_group *group,
+			       struct counter_values *gains, uint64_t *tags)
 {
 	struct group_reading reading = { .running_ns = UINT64_MAX };
-	struct error *err =
-		site->clock.count ? read_group(&site->clock, &reading) : NULL;
+	struct error *err = group->clock.count
+				    ? read_with_retries(&group->clock, &reading)
+				    : NULL;
 	if (err)
 		return err;
 	uint64_t enabled_ns = reading.running_ns;
-	struct tally totals[MAX_COUNTERS] = { 0 };
+	struct counter_values totals[MAX_COUNTERS] = { 0 };
 	uint64_t present = 0;
-	vector_for_each(part, &site->parts) {
-		if ((err = read_group(part, &reading)))
+	vector_for_each(part, &group->parts) {
+		if ((err = read_with_retries(part, &reading)))
 			return err;
 		enabled_ns = MIN(enabled_ns, reading.enabled_ns);
 		for (size_t i = 0; i < part->count; i++) {
@@ -303,7 +305,8 @@ static struct error *read_site(struct open_group *site, struct tally *gains,
 	*tags |= present;
 	for (; present; present &= present - 1) {
 		int tag = __builtin_ctzll(present);
-		struct tally *now = &totals[tag], *last = &site->tallies[tag];
+		struct counter_values *now = &totals[tag],
+				      *last = &group->last_values[tag];
 		now->running_ns = MAX(now->running_ns, last->running_ns);
 		now->missed_ns = enabled_ns - MIN(enabled_ns, now->running_ns);
 		now->missed_ns = MAX(now->missed_ns, last->missed_ns);
@@ -316,16 +319,17 @@ static struct error *read_site(struct open_group *site, struct tally *gains,
 	return NULL;
 }
 
-// Reads the sites from `*at` on that differ only in their thread.
-static struct error *read_alike_sites(struct counting *counting, size_t *at)
+// Reads the groups from `*at` on that differ only in their thread.
+static struct error *read_across_threads(struct counting *counting, size_t *at)
 {
-	struct open_group *sites = counting->sites.items, *first = &sites[*at];
-	struct tally gains[MAX_COUNTERS] = { 0 };
+	struct open_group *groups = counting->groups.items,
+			  *first = &groups[*at];
+	struct counter_values gains[MAX_COUNTERS] = { 0 };
 	uint64_t tags = 0;
-	for (; *at < counting->sites.count && sites[*at].cpu == first->cpu &&
-	       sites[*at].planned == first->planned;
+	for (; *at < counting->groups.count && groups[*at].cpu == first->cpu &&
+	       groups[*at].planned == first->planned;
 	     ++*at) {
-		struct error *err = read_site(&sites[*at], gains, &tags);
+		struct error *err = add_gains(&groups[*at], gains, &tags);
 		if (err)
 			return err;
 	}
@@ -351,8 +355,8 @@ struct error *counting_read(struct counting *counting,
 	struct counts *counts = counting->counts;
 	size_t reading_count = counts->readings.count;
 	struct error *err = NULL;
-	for (size_t at = 0; !err && at < counting->sites.count;)
-		err = read_alike_sites(counting, &at);
+	for (size_t at = 0; !err && at < counting->groups.count;)
+		err = read_across_threads(counting, &at);
 	if (err)
 		counts->readings.count = reading_count;
 	else

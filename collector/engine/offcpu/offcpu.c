@@ -1,47 +1,47 @@
 #include "collector/engine/offcpu/offcpu.h"
 
-#include "collector/engine/offcpu/sleeper.h"
-#include "collector/engine/ring/image.h"
-#include "collector/engine/target/family.h"
+#include "collector/engine/offcpu/snapshot.h"
+#include "collector/engine/target/descendants.h"
+#include "collector/engine/target/image.h"
 #include "common/safe/safe_io.h"
 
 enum {
 	// Looks come this much more often than CPU samples, as they cost the
 	// program nothing; but they take at most one part in COST_RATIO of a
 	// CPU.
-	LOOKS_PER_PERIOD = 4,
+	POLLS_PER_PERIOD = 4,
 	COST_RATIO = 5,
 	// A long wait is written in pieces of this many looks.
-	LOOKS_PER_SAMPLE = 16,
+	POLLS_PER_SAMPLE = 16,
 	MAPS_LIFETIME_NS = 50 * NS_PER_MS,
 };
 
 struct watched_thread {
-	struct ring_thread thread;
-	struct glimpse last;
+	struct target_thread thread;
+	struct snapshot last;
 	struct blocked_account account;
 	struct stack_copy stack;
 	uint64_t blocked_ns, runnable_ns; // Not yet written.
-	unsigned looks;
+	unsigned polls;
 };
 
 struct watched_process {
-	struct ring_process process;
+	struct target_process process;
 	VECTOR(struct watched_thread *) threads;
 	uint64_t maps_due_ns;
 	char *maps; // During a look.
 };
 
-struct waits {
+struct watcher {
 	struct engine engine;
-	struct ring_output output;
+	struct target_output output;
 	const struct engine_settings *settings;
-	pid_t founder;
+	pid_t root_pid;
 	bool was_refused; // /proc would not show some thread.
 	bool is_in_window; // As of the last call of offcpu_work().
-	struct family family;
+	struct descendants descendants;
 	VECTOR(struct watched_process *) processes;
-	uint64_t last_look_ns, next_look_ns;
+	uint64_t last_poll_ns, next_poll_ns;
 	uint64_t cost_ns; // Of a look at every thread, on average.
 };
 
@@ -67,7 +67,7 @@ static void flush(struct watched_thread *watched, uint64_t now_ns)
 		     &watched->stack.sample, now_ns);
 	write_weight(watched, WEIGHT_RUNNABLE_NS, &watched->runnable_ns, NULL,
 		     now_ns);
-	watched->looks = 0;
+	watched->polls = 0;
 }
 
 static void end_thread(struct watched_thread *watched, uint64_t now_ns)
@@ -87,15 +87,15 @@ static void end_process(struct watched_process *watched, uint64_t now_ns)
 	free(watched);
 }
 
-static void add_process(struct waits *waits, pid_t pid)
+static void add_process(struct watcher *watcher, pid_t pid)
 {
 	struct watched_process *watched = XCNEW(struct watched_process);
-	watched->process = (struct ring_process){
+	watched->process = (struct target_process){
 		.pid = pid,
-		.output = &waits->output,
-		.is_first = pid == waits->founder,
+		.output = &watcher->output,
+		.is_first = pid == watcher->root_pid,
 	};
-	vector_push(&waits->processes, watched);
+	vector_push(&watcher->processes, watched);
 }
 
 static void add_new_threads(struct watched_process *watched)
@@ -117,18 +117,18 @@ static void add_new_threads(struct watched_process *watched)
 	vector_deinit(&tids);
 }
 
-static void find_newcomers(struct waits *waits, uint64_t now_ns)
+static void add_new_tasks(struct watcher *watcher, uint64_t now_ns)
 {
-	if (!family_may_have_grown(&waits->family, now_ns))
+	if (!descendants_should_search(&watcher->descendants, now_ns))
 		return;
-	if (waits->output.follow.mode != FOLLOW_OFF) {
-		struct id_list pids =
-			family_find_new(&waits->family, waits->founder);
+	if (watcher->output.follow.mode != FOLLOW_OFF) {
+		struct id_list pids = descendants_find_new(
+			&watcher->descendants, watcher->root_pid);
 		vector_for_each(pid, &pids)
-			add_process(waits, *pid);
+			add_process(watcher, *pid);
 		vector_deinit(&pids);
 	}
-	vector_for_each(process, &waits->processes)
+	vector_for_each(process, &watcher->processes)
 		add_new_threads(*process);
 }
 
@@ -136,7 +136,7 @@ static void find_newcomers(struct waits *waits, uint64_t now_ns)
 static void update_image(struct watched_process *watched,
 			 struct watched_thread *seen, uint64_t now_ns)
 {
-	struct ring_process *process = &watched->process;
+	struct target_process *process = &watched->process;
 	if (now_ns < watched->maps_due_ns &&
 	    address_space_find(&process->space, seen->last.pc))
 		return;
@@ -158,7 +158,7 @@ static void update_image(struct watched_process *watched,
 	process->threads = NULL;
 }
 
-static void read_name(struct ring_thread *thread)
+static void read_name(struct target_thread *thread)
 {
 	struct process_stat stat;
 	if (!thread->sampled &&
@@ -168,51 +168,55 @@ static void read_name(struct ring_thread *thread)
 
 // The time since the last look goes to the state that this one finds. A thread
 // that came or went meanwhile did so, on average, half-way.
-static bool look_at(struct waits *waits, struct watched_process *process,
-		    struct watched_thread *watched, uint64_t now_ns,
-		    uint64_t weight_ns)
+static bool poll_thread(struct watcher *watcher,
+			struct watched_process *process,
+			struct watched_thread *watched, uint64_t now_ns,
+			uint64_t weight_ns)
 {
-	struct glimpse before = watched->last;
-	struct glimpse now = watched->last = sleeper_look(watched->thread.tid);
-	waits->was_refused |= now.state == STATE_HIDDEN;
+	struct snapshot before = watched->last;
+	struct snapshot now = watched->last =
+		snapshot_take(watched->thread.tid);
+	watcher->was_refused |= now.state == STATE_DENIED;
 	if (now.state == STATE_GONE && before.state == STATE_BLOCKED)
 		watched->blocked_ns += weight_ns / 2;
 	if (now.state == STATE_GONE || !weight_ns)
 		return now.state != STATE_GONE;
 
-	bool is_new_wait = now.state == STATE_BLOCKED &&
-			   (!sleeper_has_not_moved(&before, &now) ||
-			    !now.turns || !watched->stack.sample.stack.size);
-	if (is_new_wait || ++watched->looks >= LOOKS_PER_SAMPLE)
+	bool is_new_wait =
+		now.state == STATE_BLOCKED &&
+		(!snapshot_is_same_wait(&before, &now) || !now.timeslices ||
+		 !watched->stack.sample.stack.size);
+	if (is_new_wait || ++watched->polls >= POLLS_PER_SAMPLE)
 		flush(watched, now_ns);
 	if (is_new_wait) {
-		sleeper_copy_stack(watched->thread.tid, &now, &process->maps,
-				   &watched->stack);
+		snapshot_copy_stack(watched->thread.tid, &now, &process->maps,
+				    &watched->stack);
 		watched->stack.time_ns = now_ns;
 	}
 	if (is_new_wait || !process->process.path)
 		update_image(process, watched, now_ns);
 	read_name(&watched->thread);
 	if (now.state == STATE_BLOCKED)
-		watched->blocked_ns += sleeper_charge(
+		watched->blocked_ns += blocked_account_charge(
 			&watched->account, &now,
 			before.state == STATE_GONE ? weight_ns / 2 : weight_ns);
-	if (waits->settings->watches_runnable_time &&
+	if (watcher->settings->watches_runnable_time &&
 	    before.state != STATE_GONE && now.runnable_ns > before.runnable_ns)
 		watched->runnable_ns += now.runnable_ns - before.runnable_ns;
 	return true;
 }
 
-static void look_at_all(struct waits *waits, uint64_t now_ns,
-			uint64_t weight_ns)
+static void poll_all(struct watcher *watcher, uint64_t now_ns,
+		     uint64_t weight_ns)
 {
 	size_t living = 0;
-	vector_for_each(each, &waits->processes) {
+	vector_for_each(each, &watcher->processes) {
 		struct watched_process *process = *each;
 		for (size_t i = process->threads.count; i--;) {
 			struct watched_thread **thread =
 				&process->threads.items[i];
-			if (look_at(waits, process, *thread, now_ns, weight_ns))
+			if (poll_thread(watcher, process, *thread, now_ns,
+					weight_ns))
 				continue;
 			end_thread(*thread, now_ns);
 			*thread = process->threads
@@ -221,22 +225,22 @@ static void look_at_all(struct waits *waits, uint64_t now_ns,
 		free(TAKE(process->maps));
 		// A thread that calls exec takes over the id of the first.
 		if (!process->threads.count &&
-		    sleeper_look(process->process.pid).state != STATE_GONE)
+		    snapshot_take(process->process.pid).state != STATE_GONE)
 			add_new_threads(process);
 		if (process->threads.count)
-			waits->processes.items[living++] = process;
+			watcher->processes.items[living++] = process;
 		else
 			end_process(process, now_ns);
 	}
-	waits->processes.count = living;
+	watcher->processes.count = living;
 }
 
 // A random one, so that periodic work does not beat with it.
-static uint64_t next_interval_ns(const struct waits *waits)
+static uint64_t next_interval_ns(const struct watcher *watcher)
 {
-	uint64_t mean_ns = waits->settings->descriptor.clock_period_us *
-			   NS_PER_US / LOOKS_PER_PERIOD;
-	mean_ns = MAX(MAX(mean_ns, NS_PER_MS), waits->cost_ns * COST_RATIO);
+	uint64_t mean_ns = watcher->settings->descriptor.clock_period_us *
+			   NS_PER_US / POLLS_PER_PERIOD;
+	mean_ns = MAX(MAX(mean_ns, NS_PER_MS), watcher->cost_ns * COST_RATIO);
 	return mean_ns / 2 + (uint64_t)random() % mean_ns;
 }
 
@@ -245,54 +249,55 @@ static uint64_t next_interval_ns(const struct waits *waits)
 // of paused time.
 static uint64_t offcpu_work(struct engine *engine)
 {
-	struct waits *waits = (struct waits *)engine;
+	struct watcher *watcher = (struct watcher *)engine;
 	const struct policy *policy = &engine->context->policy;
 	uint64_t now_ns = raw_clock_ns(CLOCK_MONOTONIC);
 	bool is_over = policy_is_over(policy, now_ns) ||
-		       recording_stopped(&waits->output.recording);
-	waits->is_in_window = !is_over && policy_is_in_window(policy, now_ns);
+		       recording_stopped(&watcher->output.recording);
+	watcher->is_in_window = !is_over && policy_is_in_window(policy, now_ns);
 	if (is_over)
 		return TIME_NEVER;
 
-	if (now_ns >= waits->next_look_ns) {
+	if (now_ns >= watcher->next_poll_ns) {
 		uint64_t cpu_ns = raw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		find_newcomers(waits, now_ns);
-		look_at_all(waits, now_ns,
-			    waits->is_in_window ? now_ns - waits->last_look_ns
-						: 0);
+		add_new_tasks(watcher, now_ns);
+		poll_all(watcher, now_ns,
+			 watcher->is_in_window ? now_ns - watcher->last_poll_ns
+					       : 0);
 		cpu_ns = raw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-		waits->cost_ns = (waits->cost_ns * 7 + cpu_ns) / 8;
-		waits->last_look_ns = now_ns;
-		waits->next_look_ns = now_ns + next_interval_ns(waits);
+		watcher->cost_ns = (watcher->cost_ns * 7 + cpu_ns) / 8;
+		watcher->last_poll_ns = now_ns;
+		watcher->next_poll_ns = now_ns + next_interval_ns(watcher);
 	}
-	return waits->next_look_ns;
+	return watcher->next_poll_ns;
 }
 
 static struct error *offcpu_start(struct engine *engine)
 {
-	struct waits *waits = (struct waits *)engine;
-	waits->output.is_second_view = true;
-	struct error *err = ring_output_start(&waits->output, engine->context);
+	struct watcher *watcher = (struct watcher *)engine;
+	watcher->output.is_off_cpu = true;
+	struct error *err =
+		target_output_start(&watcher->output, engine->context);
 	if (err)
 		return err;
-	waits->settings = engine->context->settings;
-	waits->founder = engine->context->pid;
-	waits->last_look_ns = raw_clock_ns(CLOCK_MONOTONIC);
-	add_process(waits, waits->founder);
+	watcher->settings = engine->context->settings;
+	watcher->root_pid = engine->context->pid;
+	watcher->last_poll_ns = raw_clock_ns(CLOCK_MONOTONIC);
+	add_process(watcher, watcher->root_pid);
 	return NULL;
 }
 
 static void offcpu_finish(struct engine *engine)
 {
-	struct waits *waits = (struct waits *)engine;
+	struct watcher *watcher = (struct watcher *)engine;
 	uint64_t now_ns = raw_clock_ns(CLOCK_MONOTONIC);
-	if (waits->is_in_window)
-		look_at_all(waits, now_ns, now_ns - waits->last_look_ns);
-	vector_for_each(process, &waits->processes)
+	if (watcher->is_in_window)
+		poll_all(watcher, now_ns, now_ns - watcher->last_poll_ns);
+	vector_for_each(process, &watcher->processes)
 		end_process(*process, now_ns);
-	waits->processes.count = 0;
-	recording_close(&waits->output.recording);
-	if (waits->was_refused)
+	watcher->processes.count = 0;
+	recording_close(&watcher->output.recording);
+	if (watcher->was_refused)
 		engine->context->note(
 			"wall lacks the time that some threads were blocked: "
 			"/proc hides a process that is another user's, or "
@@ -302,19 +307,19 @@ static void offcpu_finish(struct engine *engine)
 
 static void offcpu_destroy(struct engine *engine)
 {
-	struct waits *waits = (struct waits *)engine;
+	struct watcher *watcher = (struct watcher *)engine;
 	// If the program could not be started, its entry is still here, with no
 	// threads.
-	vector_for_each(process, &waits->processes)
+	vector_for_each(process, &watcher->processes)
 		free(*process);
-	vector_deinit(&waits->processes);
-	family_deinit(&waits->family);
-	ring_output_deinit(&waits->output);
+	vector_deinit(&watcher->processes);
+	descendants_deinit(&watcher->descendants);
+	target_output_deinit(&watcher->output);
 }
 
 const struct engine_type offcpu_engine = {
 	.name = "offcpu",
-	.size = sizeof(struct waits),
+	.size = sizeof(struct watcher),
 	.start = offcpu_start,
 	.work = offcpu_work,
 	.finish = offcpu_finish,

@@ -13,10 +13,10 @@
 #include "common/safe/perf/perf_refusal.h"
 
 enum {
-	MOST_STACK_BYTES = MAX_KERNEL_RECORD_SIZE - 8,
-	LEAST_RING_SIZE = 2 * MAX_KERNEL_RECORD_SIZE,
-	MOST_RING_SIZE = 8 << 20,
-	MOST_SIZE_OF_ALL_RINGS = 256 << 20,
+	MAX_STACK_BYTES = MAX_KERNEL_RECORD_SIZE - 8,
+	MIN_RING_SIZE = 2 * MAX_KERNEL_RECORD_SIZE,
+	MAX_RING_SIZE = 8 << 20,
+	MAX_SIZE_OF_ALL_RINGS = 256 << 20,
 	ATTACH_ATTEMPTS = 3,
 	FORMAT_LOST = 1 << 4, // For read_format; not in older headers.
 };
@@ -28,7 +28,7 @@ struct event_value {
 // An inherited event's period cannot be jittered. So the clock's is made this
 // part of what was asked: a number far from every simple fraction, which steps
 // evenly through the phases of work with any round period.
-#define OFF_BEAT 0.9683724
+#define ANTI_RESONANCE_FACTOR 0.9683724
 
 static struct perf_event_attr software_attr(uint64_t config)
 {
@@ -56,7 +56,7 @@ static struct perf_event_attr *add_source(struct events *events,
 				     PERF_SAMPLE_REGS_USER |
 				     PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = perf_register_mask(ARCH_HOST);
-		attr->sample_stack_user = MOST_STACK_BYTES;
+		attr->sample_stack_user = MAX_STACK_BYTES;
 		attr->exclude_callchain_user = 1;
 		attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
 				    PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -65,7 +65,7 @@ static struct perf_event_attr *add_source(struct events *events,
 	return &events->sources[events->source_count++].attr;
 }
 
-static void add_tracker(struct events *events)
+static void add_side_band(struct events *events)
 {
 	struct perf_event_attr *attr = add_source(
 		events, (struct event_source){
@@ -83,7 +83,8 @@ static void add_clock(struct events *events, uint32_t period_us,
 		events, (struct event_source){
 				.attr = software_attr(PERF_COUNT_SW_TASK_CLOCK),
 				.name = "the clock" });
-	attr->sample_period = (uint64_t)(OFF_BEAT * NS_PER_US * period_us);
+	attr->sample_period =
+		(uint64_t)(ANTI_RESONANCE_FACTOR * NS_PER_US * period_us);
 	attr->exclude_kernel = !settings->clock_sees_kernel;
 	attr->exclude_callchain_kernel = !settings->clock_has_kernel_frames;
 }
@@ -101,8 +102,9 @@ static void add_counter(struct events *events,
 	if (!counter->min_time_ns)
 		return;
 	attr->freq = 1;
-	attr->sample_freq =
-		MAX((uint64_t)(NS_PER_S / OFF_BEAT) / counter->min_time_ns, 1);
+	attr->sample_freq = MAX((uint64_t)(NS_PER_S / ANTI_RESONANCE_FACTOR) /
+					counter->min_time_ns,
+				1);
 	// Not with a fixed period: a software event would then ignore it.
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
@@ -164,17 +166,17 @@ static struct error *map_largest_rings(struct events *events,
 				       const struct descriptor *descriptor)
 {
 	long cpus = sysconf(_SC_NPROCESSORS_CONF);
-	uint64_t wanted = MOST_RING_SIZE;
+	uint64_t wanted = MAX_RING_SIZE;
 	if (!descriptor->counter_count)
 		wanted = MAX_KERNEL_RECORD_SIZE *
 			 (300000ULL / MAX(descriptor->clock_period_us, 1));
-	size_t size = MOST_RING_SIZE;
-	while (size > 4ULL * LEAST_RING_SIZE &&
-	       (size > wanted || size * cpus > MOST_SIZE_OF_ALL_RINGS))
+	size_t size = MAX_RING_SIZE;
+	while (size > 4ULL * MIN_RING_SIZE &&
+	       (size > wanted || size * cpus > MAX_SIZE_OF_ALL_RINGS))
 		size /= 2;
 	for (;; size /= 2) {
 		struct error *err = map_rings(events, size, cpus);
-		if (!err || !error_errno(err) || size == LEAST_RING_SIZE)
+		if (!err || !error_errno(err) || size == MIN_RING_SIZE)
 			return err;
 		error_destroy(err);
 		unmap_rings(events);
@@ -260,14 +262,14 @@ struct error *events_open(struct events *events,
 {
 	const struct descriptor *descriptor = &context->settings->descriptor;
 	*events = (struct events){ .poll_fd = epoll_create1(EPOLL_CLOEXEC) };
-	add_tracker(events);
-	struct perf_event_attr *tracker = &events->sources[0].attr;
-	tracker->inherit_thread = descriptor->follow == FOLLOW_OFF;
-	if (tracker->inherit_thread && perf_event_probe(*tracker))
-		tracker->inherit_thread = 0; // Before Linux 5.13.
-	tracker->enable_on_exec = tracker->disabled = !context->is_attached;
+	add_side_band(events);
+	struct perf_event_attr *side_band = &events->sources[0].attr;
+	side_band->inherit_thread = descriptor->follow == FOLLOW_OFF;
+	if (side_band->inherit_thread && perf_event_probe(*side_band))
+		side_band->inherit_thread = 0; // Before Linux 5.13.
+	side_band->enable_on_exec = side_band->disabled = !context->is_attached;
 
-	struct perf_event_attr asking_for_lost = *tracker;
+	struct perf_event_attr asking_for_lost = *side_band;
 	asking_for_lost.read_format = FORMAT_LOST; // Since Linux 6.0.
 	bool counts_lost = perf_event_probe(asking_for_lost) == 0;
 
@@ -278,7 +280,7 @@ struct error *events_open(struct events *events,
 		add_counter(events, &descriptor->counters[i]);
 	for (size_t i = 1; i < events->source_count; i++) {
 		struct perf_event_attr *attr = &events->sources[i].attr;
-		attr->inherit_thread = tracker->inherit_thread;
+		attr->inherit_thread = side_band->inherit_thread;
 		attr->read_format |= counts_lost ? FORMAT_LOST : 0;
 		attr->enable_on_exec = start_at_exec && !context->is_attached;
 	}

@@ -15,7 +15,7 @@ struct ring {
 	struct engine engine;
 	const struct descriptor *descriptor;
 	struct events events;
-	struct ring_output output;
+	struct target_output output;
 	struct tasks tasks;
 	struct stream totals;
 
@@ -46,7 +46,7 @@ static void ring_destroy(struct engine *engine)
 {
 	struct ring *ring = (struct ring *)engine;
 	events_close(&ring->events);
-	ring_output_deinit(&ring->output);
+	target_output_deinit(&ring->output);
 	index_map_deinit(&ring->kernel_pcs);
 }
 
@@ -54,7 +54,7 @@ static struct error *ring_start(struct engine *engine)
 {
 	struct ring *ring = (struct ring *)engine;
 	const struct engine_context *context = engine->context;
-	struct error *err = ring_output_start(&ring->output, context);
+	struct error *err = target_output_start(&ring->output, context);
 	if (err)
 		return err;
 	engine->poll_fd = ring->events.poll_fd;
@@ -81,8 +81,8 @@ static uint32_t weight_source(const struct event_source *source,
 	return in_user_mode ? WEIGHT_USER_NS : WEIGHT_SYSTEM_NS;
 }
 
-static void take_sample(struct ring *ring, const struct kernel_record *record,
-			int cpu)
+static void handle_sample(struct ring *ring, const struct kernel_record *record,
+			  int cpu)
 {
 	uint64_t event_id;
 	if (!kernel_record_event_id(record, COMMON_SAMPLE_TYPE, &event_id))
@@ -96,7 +96,7 @@ static void take_sample(struct ring *ring, const struct kernel_record *record,
 		recording_count_lost(&ring->output.recording, 1);
 		return;
 	}
-	struct ring_thread *thread = tasks_thread(&ring->tasks, record);
+	struct target_thread *thread = tasks_thread(&ring->tasks, record);
 	if (!thread->process->followed) {
 		if (source->counter && thread->process->path)
 			ring->unfollowed_counts[source->counter->tag] +=
@@ -116,7 +116,7 @@ static void take_sample(struct ring *ring, const struct kernel_record *record,
 	image_write_sample(thread, &sample, &taken);
 }
 
-static void take_record(struct ring *ring, struct bytes bytes, int cpu)
+static void handle_record(struct ring *ring, struct bytes bytes, int cpu)
 {
 	struct kernel_record record;
 	struct reader r = reader_of(bytes);
@@ -127,7 +127,7 @@ static void take_record(struct ring *ring, struct bytes bytes, int cpu)
 	case PERF_RECORD_SAMPLE:
 		// A task that is past its exit has no number.
 		if (record.pid > 0 && record.tid > 0)
-			take_sample(ring, &record, cpu);
+			handle_sample(ring, &record, cpu);
 		break;
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
@@ -160,8 +160,8 @@ static void drain(struct ring *ring)
 		}
 		if (!oldest)
 			return;
-		take_record(ring, ring_buffer_peek(oldest, ring->scratch),
-			    oldest->cpu);
+		handle_record(ring, ring_buffer_peek(oldest, ring->scratch),
+			      oldest->cpu);
 		ring_buffer_pop(oldest);
 	}
 }

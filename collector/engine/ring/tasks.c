@@ -6,7 +6,7 @@
 
 #include "common/proc/process.h"
 
-DEFINE_VECTOR(process_list, struct ring_process *);
+DEFINE_VECTOR(process_list, struct target_process *);
 
 static hashval_t hash_id(const void *entry)
 {
@@ -18,7 +18,7 @@ static int same_id(const void *a, const void *b)
 	return *(const pid_t *)a == *(const pid_t *)b;
 }
 
-void tasks_init(struct tasks *tasks, struct ring_output *output)
+void tasks_init(struct tasks *tasks, struct target_output *output)
 {
 	*tasks = (struct tasks){ output, htab_create(7, hash_id, same_id, free),
 				 htab_create(7, hash_id, same_id, free) };
@@ -37,7 +37,7 @@ static struct process_list list_processes(const struct tasks *tasks)
 	return list;
 }
 
-static void remove_thread(struct tasks *tasks, struct ring_thread *thread,
+static void remove_thread(struct tasks *tasks, struct target_thread *thread,
 			  uint64_t time_ns)
 {
 	image_write_thread(thread, time_ns, true);
@@ -47,10 +47,10 @@ static void remove_thread(struct tasks *tasks, struct ring_thread *thread,
 	htab_remove_elt(tasks->threads, thread);
 }
 
-static void end_image(struct tasks *tasks, struct ring_process *process,
+static void end_image(struct tasks *tasks, struct target_process *process,
 		      uint64_t time_ns, bool at_exec)
 {
-	for (struct ring_thread *thread = process->threads; thread;
+	for (struct target_thread *thread = process->threads; thread;
 	     thread = thread->next)
 		image_write_thread(thread, time_ns, true);
 	image_end(process, time_ns, at_exec);
@@ -58,7 +58,7 @@ static void end_image(struct tasks *tasks, struct ring_process *process,
 		remove_thread(tasks, process->threads, time_ns);
 }
 
-static void remove_process(struct tasks *tasks, struct ring_process *process,
+static void remove_process(struct tasks *tasks, struct target_process *process,
 			   uint64_t time_ns)
 {
 	end_image(tasks, process, time_ns, false);
@@ -67,30 +67,31 @@ static void remove_process(struct tasks *tasks, struct ring_process *process,
 }
 
 // Both replace an entry of the same number, whose end must have been lost.
-static struct ring_process *add_process(struct tasks *tasks, pid_t pid,
-					pid_t parent_pid, uint64_t time_ns)
+static struct target_process *add_process(struct tasks *tasks, pid_t pid,
+					  pid_t parent_pid, uint64_t time_ns)
 {
-	struct ring_process *process = htab_find(tasks->processes, &pid);
+	struct target_process *process = htab_find(tasks->processes, &pid);
 	if (process)
 		remove_process(tasks, process, time_ns);
 	process = xmalloc(sizeof(*process));
-	*process = (struct ring_process){ .pid = pid,
-					  .parent_pid = parent_pid,
-					  .output = tasks->output };
+	*process = (struct target_process){ .pid = pid,
+					    .parent_pid = parent_pid,
+					    .output = tasks->output };
 	*htab_find_slot(tasks->processes, process, INSERT) = process;
 	return process;
 }
 
-static struct ring_thread *add_thread(struct tasks *tasks,
-				      struct ring_process *process, pid_t tid,
-				      const char *name, uint64_t time_ns)
+static struct target_thread *add_thread(struct tasks *tasks,
+					struct target_process *process,
+					pid_t tid, const char *name,
+					uint64_t time_ns)
 {
-	struct ring_thread *thread = xmalloc(sizeof(*thread));
-	*thread = (struct ring_thread){ .tid = tid,
-					.process = process,
-					.start_time_ns = time_ns };
+	struct target_thread *thread = xmalloc(sizeof(*thread));
+	*thread = (struct target_thread){ .tid = tid,
+					  .process = process,
+					  .start_time_ns = time_ns };
 	snprintf(thread->name, sizeof(thread->name), "%.15s", name);
-	struct ring_thread *old = htab_find(tasks->threads, &tid);
+	struct target_thread *old = htab_find(tasks->threads, &tid);
 	if (old)
 		remove_thread(tasks, old, time_ns);
 
@@ -103,12 +104,13 @@ static struct ring_thread *add_thread(struct tasks *tasks,
 	return thread;
 }
 
-static struct ring_process *adopt_process(struct tasks *tasks, pid_t pid,
-					  bool is_first, uint64_t time_ns)
+static struct target_process *add_running_process(struct tasks *tasks,
+						  pid_t pid, bool is_first,
+						  uint64_t time_ns)
 {
 	struct process_stat stat = { 0 };
 	process_read_stat(pid, 0, &stat);
-	struct ring_process *process =
+	struct target_process *process =
 		add_process(tasks, pid, stat.parent_pid, time_ns);
 	process->is_first = is_first;
 
@@ -126,27 +128,27 @@ void tasks_add_first(struct tasks *tasks, pid_t pid, bool is_running,
 		     uint64_t time_ns)
 {
 	if (is_running)
-		adopt_process(tasks, pid, true, time_ns);
+		add_running_process(tasks, pid, true, time_ns);
 	else
 		add_process(tasks, pid, getpid(), time_ns)->is_first = true;
 }
 
-static struct ring_thread *find_thread(struct tasks *tasks, pid_t pid,
-				       pid_t tid, uint64_t time_ns)
+static struct target_thread *find_thread(struct tasks *tasks, pid_t pid,
+					 pid_t tid, uint64_t time_ns)
 {
-	struct ring_thread *thread = htab_find(tasks->threads, &tid);
+	struct target_thread *thread = htab_find(tasks->threads, &tid);
 	if (thread && thread->process->pid == pid)
 		return thread;
-	struct ring_process *process = htab_find(tasks->processes, &pid);
+	struct target_process *process = htab_find(tasks->processes, &pid);
 	if (!process)
-		process = adopt_process(tasks, pid, false, time_ns);
+		process = add_running_process(tasks, pid, false, time_ns);
 	struct process_stat stat = { 0 };
 	process_read_stat(pid, tid, &stat);
 	return add_thread(tasks, process, tid, stat.name, time_ns);
 }
 
-struct ring_thread *tasks_thread(struct tasks *tasks,
-				 const struct kernel_record *record)
+struct target_thread *tasks_thread(struct tasks *tasks,
+				   const struct kernel_record *record)
 {
 	return find_thread(tasks, record->pid, record->tid, record->time_ns);
 }
@@ -155,9 +157,9 @@ static void apply_fork(struct tasks *tasks, const struct kernel_task *task,
 		       uint64_t time_ns)
 {
 	// The record is of the parent, which CLONE_PARENT does not change.
-	struct ring_thread *parent =
+	struct target_thread *parent =
 		find_thread(tasks, task->parent_pid, task->parent_tid, time_ns);
-	struct ring_process *process = parent->process;
+	struct target_process *process = parent->process;
 	if (task->pid != process->pid) {
 		// It inherits no events, so we would never hear of its end.
 		if (tasks->output->follow.mode == FOLLOW_OFF)
@@ -171,7 +173,7 @@ static void apply_fork(struct tasks *tasks, const struct kernel_task *task,
 
 static void apply_exit(struct tasks *tasks, pid_t tid, uint64_t time_ns)
 {
-	struct ring_thread *thread = htab_find(tasks->threads, &tid);
+	struct target_thread *thread = htab_find(tasks->threads, &tid);
 	if (!thread)
 		return;
 	if (thread->process->threads == thread && !thread->next)
@@ -185,17 +187,17 @@ static void apply_name(struct tasks *tasks, const struct kernel_record *record,
 {
 	uint64_t time_ns = record->time_ns;
 	if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
-		struct ring_thread *thread =
+		struct target_thread *thread =
 			find_thread(tasks, record->pid, tid, time_ns);
 		snprintf(thread->name, sizeof(thread->name), "%.15s", name);
 		image_write_thread(thread, time_ns, false);
 		return;
 	}
-	struct ring_process *process =
+	struct target_process *process =
 		htab_find(tasks->processes, &record->pid);
 	if (!process)
 		process = add_process(tasks, record->pid, 0, time_ns);
-	const struct ring_thread *old = htab_find(tasks->threads, &tid);
+	const struct target_thread *old = htab_find(tasks->threads, &tid);
 	struct switch_counts switches =
 		old ? old->switches : (struct switch_counts){ 0 };
 	end_image(tasks, process, time_ns, true);

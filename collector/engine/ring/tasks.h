@@ -2,14 +2,14 @@
 #ifndef ERPROF_RING_TASKS_H
 #define ERPROF_RING_TASKS_H
 
-#include "collector/engine/ring/image.h"
+#include "collector/engine/target/image.h"
 
 struct tasks {
-	struct ring_output *output;
+	struct target_output *output;
 	struct htab *processes, *threads;
 };
 
-void tasks_init(struct tasks *tasks, struct ring_output *output);
+void tasks_init(struct tasks *tasks, struct target_output *output);
 
 // Ends every image. Returns how many followed processes were still running.
 size_t tasks_deinit(struct tasks *tasks, uint64_t time_ns);
@@ -22,8 +22,8 @@ void tasks_add_first(struct tasks *tasks, pid_t pid, bool is_running,
 void tasks_apply(struct tasks *tasks, const struct kernel_record *record);
 
 // The thread of a record. One whose start was lost is read from /proc.
-struct ring_thread *tasks_thread(struct tasks *tasks,
-				 const struct kernel_record *record);
+struct target_thread *tasks_thread(struct tasks *tasks,
+				   const struct kernel_record *record);
 
 // USAGE_PROGRESS passes over the processes without a new sample.
 void tasks_write_usage(struct tasks *tasks, enum usage_reason reason,

@@ -1,7 +1,7 @@
 // collector/engine/target/usage.h: getrusage() of another process, pieced from
 // /proc.
-#ifndef ERPROF_RING_USAGE_H
-#define ERPROF_RING_USAGE_H
+#ifndef ERPROF_TARGET_USAGE_H
+#define ERPROF_TARGET_USAGE_H
 
 #include <sys/types.h>
 

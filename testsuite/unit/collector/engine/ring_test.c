@@ -1,6 +1,6 @@
-#include "collector/engine/ring/address_space.h"
 #include "collector/engine/ring/buffer.h"
 #include "collector/engine/ring/kernel_symbols.h"
+#include "collector/engine/target/address_space.h"
 #include "common/arch/host.h"
 #include "testsuite/unit/unit.h"
 

@@ -1,7 +1,7 @@
-// collector/engine/ring/stack.h: from the kernel's copy of a stack to a
+// collector/engine/target/stack.h: from the kernel's copy of a stack to a
 // sample's.
-#ifndef ERPROF_RING_STACK_H
-#define ERPROF_RING_STACK_H
+#ifndef ERPROF_TARGET_STACK_H
+#define ERPROF_TARGET_STACK_H
 
 #include "common/perf/kernel_sample.h"
 #include "common/safe/recording/sample_encoder.h"

@@ -1,4 +1,4 @@
-#include "collector/engine/ring/address_space.h"
+#include "collector/engine/target/address_space.h"
 
 void address_space_deinit(struct address_space *space)
 {

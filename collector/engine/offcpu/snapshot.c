@@ -1,4 +1,4 @@
-#include "collector/engine/offcpu/sleeper.h"
+#include "collector/engine/offcpu/snapshot.h"
 
 #include <sys/uio.h>
 
@@ -21,18 +21,18 @@ enum {
 };
 
 // "running", or else the call's number and arguments, then SP and PC.
-static void parse_syscall(char *text, struct glimpse *glimpse)
+static void parse_syscall(char *text, struct snapshot *snapshot)
 {
-	glimpse->state = STATE_RUNNABLE;
+	snapshot->state = STATE_RUNNABLE;
 	char *pc = strrchr(text, ' ');
 	if (!pc)
 		return;
 	*pc++ = '\0';
 	const char *sp = strrchr(text, ' ');
-	glimpse->sp = sp ? strtoull(sp, NULL, 16) : 0;
-	glimpse->pc = strtoull(pc, NULL, 16);
+	snapshot->sp = sp ? strtoull(sp, NULL, 16) : 0;
+	snapshot->pc = strtoull(pc, NULL, 16);
 	// A thread that has ended, but is not yet reaped, has neither.
-	glimpse->state = glimpse->pc ? STATE_BLOCKED : STATE_GONE;
+	snapshot->state = snapshot->pc ? STATE_BLOCKED : STATE_GONE;
 }
 
 // /proc gives the files of a thread that is exiting to root.
@@ -42,45 +42,46 @@ static bool has_memory(pid_t tid)
 	return sizes && strtoull(sizes, NULL, 10);
 }
 
-static struct glimpse read_schedule(pid_t tid)
+static struct snapshot read_schedule(pid_t tid)
 {
 	AUTO_FREE char *figures = process_read(tid, "schedstat", NULL);
-	struct glimpse glimpse = { .state = STATE_GONE,
-				   .time_ns = raw_clock_ns(CLOCK_MONOTONIC) };
+	struct snapshot snapshot = { .state = STATE_GONE,
+				     .time_ns = raw_clock_ns(CLOCK_MONOTONIC) };
 	char *rest = figures;
 	if (rest) {
-		glimpse.running_ns = strtoull(rest, &rest, 10);
-		glimpse.runnable_ns = strtoull(rest, &rest, 10);
-		glimpse.turns = strtoull(rest, NULL, 10);
+		snapshot.running_ns = strtoull(rest, &rest, 10);
+		snapshot.runnable_ns = strtoull(rest, &rest, 10);
+		snapshot.timeslices = strtoull(rest, NULL, 10);
 	}
-	return glimpse;
+	return snapshot;
 }
 
-// The turns come first: while they stay the same, so does a blocked stack.
-struct glimpse sleeper_look(pid_t tid)
+// The timeslices come first: while they stay the same, so does a blocked stack.
+struct snapshot snapshot_take(pid_t tid)
 {
-	struct glimpse glimpse = read_schedule(tid);
+	struct snapshot snapshot = read_schedule(tid);
 	AUTO_FREE char *call = process_read(tid, "syscall", NULL);
 	if (call)
-		parse_syscall(call, &glimpse);
+		parse_syscall(call, &snapshot);
 	else if (has_memory(tid))
-		glimpse.state = STATE_HIDDEN;
-	return glimpse;
+		snapshot.state = STATE_DENIED;
+	return snapshot;
 }
 
-bool sleeper_has_not_moved(const struct glimpse *before,
-			   const struct glimpse *after)
+bool snapshot_is_same_wait(const struct snapshot *before,
+			   const struct snapshot *after)
 {
 	return before->state == STATE_BLOCKED &&
-	       after->state == STATE_BLOCKED && before->turns == after->turns &&
+	       after->state == STATE_BLOCKED &&
+	       before->timeslices == after->timeslices &&
 	       before->sp == after->sp && before->pc == after->pc;
 }
 
-uint64_t sleeper_charge(struct blocked_account *account,
-			const struct glimpse *now, uint64_t ns)
+uint64_t blocked_account_charge(struct blocked_account *account,
+				const struct snapshot *now, uint64_t ns)
 {
-	const struct glimpse *first = &account->first;
-	if (!first->turns || now->turns < first->turns) {
+	const struct snapshot *first = &account->first;
+	if (!first->timeslices || now->timeslices < first->timeslices) {
 		*account = (struct blocked_account){ .first = *now };
 		return ns;
 	}
@@ -95,12 +96,12 @@ uint64_t sleeper_charge(struct blocked_account *account,
 }
 
 // It may have been woken since, as long as it has not run.
-static bool stack_is_intact(pid_t tid, const struct glimpse *blocked)
+static bool stack_is_intact(pid_t tid, const struct snapshot *blocked)
 {
-	if (blocked->turns)
-		return read_schedule(tid).turns == blocked->turns;
-	struct glimpse after = sleeper_look(tid);
-	return sleeper_has_not_moved(blocked, &after);
+	if (blocked->timeslices)
+		return read_schedule(tid).timeslices == blocked->timeslices;
+	struct snapshot after = snapshot_take(tid);
+	return snapshot_is_same_wait(blocked, &after);
 }
 
 static void find_mapping(char *maps, uint64_t sp, struct stack_copy *copy)
@@ -115,10 +116,10 @@ static void find_mapping(char *maps, uint64_t sp, struct stack_copy *copy)
 	copy->low = copy->top = sp;
 }
 
-void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse, char **maps,
-			struct stack_copy *copy)
+void snapshot_copy_stack(pid_t tid, const struct snapshot *snapshot,
+			 char **maps, struct stack_copy *copy)
 {
-	uint64_t sp = glimpse->sp;
+	uint64_t sp = snapshot->sp;
 	if (sp < copy->low || sp >= copy->top) {
 		if (!*maps)
 			*maps = process_read(tid, "maps", NULL);
@@ -134,7 +135,7 @@ void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse, char **maps,
 	// After an exec the same address may lie in a mapping that ends sooner.
 	if ((size_t)size != wanted)
 		copy->low = copy->top = 0;
-	if (size < 0 || !stack_is_intact(tid, glimpse))
+	if (size < 0 || !stack_is_intact(tid, snapshot))
 		size = 0;
 	copy->sample = (struct kernel_sample){
 		.is_native = true,
@@ -142,5 +143,5 @@ void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse, char **maps,
 		.stack_is_cut = wanted < whole,
 	};
 	registers_set(&copy->sample.regs, arch_sp(ARCH_HOST), sp);
-	registers_set(&copy->sample.regs, arch_pc(ARCH_HOST), glimpse->pc);
+	registers_set(&copy->sample.regs, arch_pc(ARCH_HOST), snapshot->pc);
 }

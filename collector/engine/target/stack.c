@@ -1,4 +1,4 @@
-#include "collector/engine/ring/stack.h"
+#include "collector/engine/target/stack.h"
 
 #include "common/arch/host.h"
 #include "common/safe/macros.h"

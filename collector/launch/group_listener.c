@@ -1,4 +1,4 @@
-#include "collector/launch/witness.h"
+#include "collector/launch/group_listener.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,7 +12,8 @@
 #include "common/proc/process.h"
 
 enum {
-	REQUEST_WAKE = 0, // Any other request is a signal's number.
+	REQUEST_WATCH_FOR_CONTINUE =
+		0, // Any other request is a signal's number.
 	STOPPED_POLL_MS = 100,
 };
 
@@ -42,7 +43,7 @@ static bool is_stopped(pid_t pid)
 	return process_read_stat(pid, 0, &stat) && stat.state == 'T';
 }
 
-static void wake_parent_with_program(int fd, pid_t program)
+static void continue_parent_with_program(int fd, pid_t program)
 {
 	pid_t parent = getppid();
 	struct pollfd request = { .fd = fd, .events = POLLIN };
@@ -58,8 +59,8 @@ static _Noreturn void serve(int fd, pid_t program)
 	close_all_but(fd);
 	change_name();
 	for (unsigned char request; read(fd, &request, 1) == 1;) {
-		if (request == REQUEST_WAKE) {
-			wake_parent_with_program(fd, program);
+		if (request == REQUEST_WATCH_FOR_CONTINUE) {
+			continue_parent_with_program(fd, program);
 			continue;
 		}
 		// The kernel signals a group's newest members first, so ours
@@ -74,9 +75,9 @@ static _Noreturn void serve(int fd, pid_t program)
 	_exit(0);
 }
 
-void witness_start(struct witness *witness, pid_t program)
+void group_listener_start(struct group_listener *listener, pid_t program)
 {
-	*witness = (struct witness){ .fd = -1 };
+	*listener = (struct group_listener){ .fd = -1 };
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return;
@@ -87,44 +88,46 @@ void witness_start(struct witness *witness, pid_t program)
 	}
 	close(ends[1]);
 	if (pid > 0)
-		*witness = (struct witness){ pid, ends[0] };
+		*listener = (struct group_listener){ pid, ends[0] };
 	else
 		close(ends[0]);
 }
 
-void witness_stop(struct witness *witness)
+void group_listener_stop(struct group_listener *listener)
 {
-	if (!witness->pid)
+	if (!listener->pid)
 		return;
 	// Once reaped, its number may be another process's.
-	if (waitpid(witness->pid, NULL, WNOHANG) == 0) {
-		kill(witness->pid, SIGKILL);
-		waitpid(witness->pid, NULL, 0);
+	if (waitpid(listener->pid, NULL, WNOHANG) == 0) {
+		kill(listener->pid, SIGKILL);
+		waitpid(listener->pid, NULL, 0);
 	}
-	close(witness->fd);
-	*witness = (struct witness){ .fd = -1 };
+	close(listener->fd);
+	*listener = (struct group_listener){ .fd = -1 };
 }
 
-static bool ask(const struct witness *witness, unsigned char request)
+static bool ask(const struct group_listener *listener, unsigned char request)
 {
-	return witness->pid && send(witness->fd, &request, 1, MSG_NOSIGNAL) > 0;
+	return listener->pid &&
+	       send(listener->fd, &request, 1, MSG_NOSIGNAL) > 0;
 }
 
-bool witness_received(const struct witness *witness, int signal_number)
+bool group_listener_received(const struct group_listener *listener,
+			     int signal_number)
 {
-	if (!ask(witness, signal_number))
+	if (!ask(listener, signal_number))
 		return false;
 	// After SIGSTOP to the group, SIGCONT may have come to us alone.
-	bool was_stopped = is_stopped(witness->pid);
+	bool was_stopped = is_stopped(listener->pid);
 	if (was_stopped)
-		kill(witness->pid, SIGCONT);
+		kill(listener->pid, SIGCONT);
 	bool received = false;
-	if (read(witness->fd, &received, sizeof(received)) <= 0)
+	if (read(listener->fd, &received, sizeof(received)) <= 0)
 		return false;
 	return received && !(was_stopped && signal_number == SIGCONT);
 }
 
-void witness_wake_us_with_program(const struct witness *witness)
+void group_listener_watch_for_continue(const struct group_listener *listener)
 {
-	ask(witness, REQUEST_WAKE);
+	ask(listener, REQUEST_WATCH_FOR_CONTINUE);
 }

@@ -1,9 +1,9 @@
-#include "collector/engine/ring/image.h"
+#include "collector/engine/target/image.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-#include "collector/engine/ring/stack.h"
+#include "collector/engine/target/stack.h"
 #include "common/arch/host.h"
 #include "common/perf/mapping_kind.h"
 #include "common/proc/process.h"
@@ -11,11 +11,11 @@
 #include "common/safe/safe_io.h"
 
 enum {
-	MOST_ARGUMENT_BYTES = 2048
+	MAX_ARGUMENT_BYTES = 2048
 };
 
-struct error *ring_output_start(struct ring_output *output,
-				const struct engine_context *context)
+struct error *target_output_start(struct target_output *output,
+				  const struct engine_context *context)
 {
 	const struct descriptor *descriptor = &context->settings->descriptor;
 	int result =
@@ -31,21 +31,22 @@ struct error *ring_output_start(struct ring_output *output,
 	return NULL;
 }
 
-void ring_output_deinit(struct ring_output *output)
+void target_output_deinit(struct target_output *output)
 {
 	follow_rule_deinit(&output->follow);
 }
 
-static void write_meta(struct ring_process *process, struct meta_record record)
+static void write_meta(struct target_process *process,
+		       struct meta_record record)
 {
 	if (process->followed)
 		stream_write_meta(&process->meta, &record);
 }
 
-static void write_usage(struct ring_process *process, enum usage_reason reason,
-			uint64_t time_ns)
+static void write_usage(struct target_process *process,
+			enum usage_reason reason, uint64_t time_ns)
 {
-	if (process->output->is_second_view)
+	if (process->output->is_off_cpu)
 		return;
 	process->usage.time_ns = time_ns;
 	process->usage.reason = reason;
@@ -56,22 +57,22 @@ static void write_usage(struct ring_process *process, enum usage_reason reason,
 	process->active = false;
 }
 
-static bool read_usage(struct ring_process *process, bool in_full)
+static bool read_usage(struct target_process *process, bool in_full)
 {
-	if (process->output->is_second_view ||
+	if (process->output->is_off_cpu ||
 	    !usage_read_times(process->pid, &process->usage))
 		return false;
 	if (!in_full)
 		return true;
 	usage_read_memory_and_io(process->pid, &process->usage);
-	for (struct ring_thread *thread = process->threads; thread;
+	for (struct target_thread *thread = process->threads; thread;
 	     thread = thread->next)
 		usage_add_switches(process->pid, thread->tid, &thread->switches,
 				   &process->usage);
 	return true;
 }
 
-bool image_write_usage(struct ring_process *process, enum usage_reason reason,
+bool image_write_usage(struct target_process *process, enum usage_reason reason,
 		       uint64_t time_ns)
 {
 	if (!read_usage(process, reason != USAGE_PROGRESS))
@@ -80,8 +81,8 @@ bool image_write_usage(struct ring_process *process, enum usage_reason reason,
 	return true;
 }
 
-static void start_image(struct ring_process *process, enum image_origin origin,
-			uint64_t time_ns)
+static void start_image(struct target_process *process,
+			enum image_origin origin, uint64_t time_ns)
 {
 	process->followed =
 		process->is_first ||
@@ -97,8 +98,7 @@ static void start_image(struct ring_process *process, enum image_origin origin,
 		.time_ns = time_ns,
 		.pid = process->pid,
 		.parent_pid = process->parent_pid,
-		.origin = process->output->is_second_view ? IMAGE_WATCHED
-							  : origin,
+		.origin = process->output->is_off_cpu ? IMAGE_WATCHED : origin,
 		.arch = ARCH_HOST,
 		.signature_mask = arch_host_signature_mask(),
 		.path = process->path,
@@ -129,7 +129,7 @@ static char *read_executable_path(const char *link)
 }
 
 // With a `path`, /proc is believed only if the process still runs that.
-static void describe_program(struct ring_process *process, const char *path)
+static void describe_program(struct target_process *process, const char *path)
 {
 	AUTO_FREE char *link = xasprintf("/proc/%d/exe", process->pid);
 	AUTO_FREE char *current = read_executable_path(link);
@@ -146,20 +146,20 @@ static void describe_program(struct ring_process *process, const char *path)
 		words = xstrdup(process->path);
 		size = strlen(words) + 1;
 	}
-	size = MIN(size, MOST_ARGUMENT_BYTES);
+	size = MIN(size, MAX_ARGUMENT_BYTES);
 	words[size - 1] = '\0';
 	process->arguments = (struct bytes){ (uint8_t *)words, size };
 }
 
-bool image_runs_another_program(const struct ring_process *process)
+bool image_runs_another_program(const struct target_process *process)
 {
 	AUTO_FREE char *link = xasprintf("/proc/%d/exe", process->pid);
 	AUTO_FREE char *current = read_executable_path(link);
 	return current && strcmp(current, process->path) != 0;
 }
 
-void image_start_forked(struct ring_process *process,
-			const struct ring_process *parent, uint64_t time_ns)
+void image_start_forked(struct target_process *process,
+			const struct target_process *parent, uint64_t time_ns)
 {
 	size_t size = parent->arguments.size;
 	process->path = xstrdup(parent->path);
@@ -171,7 +171,7 @@ void image_start_forked(struct ring_process *process,
 	start_image(process, IMAGE_FORKED, time_ns);
 }
 
-void image_start_attached(struct ring_process *process, uint64_t time_ns)
+void image_start_attached(struct target_process *process, uint64_t time_ns)
 {
 	describe_program(process, NULL);
 	read_usage(process, true);
@@ -181,7 +181,7 @@ void image_start_attached(struct ring_process *process, uint64_t time_ns)
 
 // We hear of an exec late, when /proc has the next program's time too. So the
 // samples say where the two meet; the process's total is the kernel's anyway.
-static void estimate_usage_at_exec(struct ring_process *process)
+static void estimate_usage_at_exec(struct target_process *process)
 {
 	struct usage_record *usage = &process->usage, now = *usage;
 	if (!usage_read_times(process->pid, &now))
@@ -193,7 +193,7 @@ static void estimate_usage_at_exec(struct ring_process *process)
 	usage->time_source = TIME_SOURCE_ESTIMATE;
 }
 
-void image_end(struct ring_process *process, uint64_t time_ns, bool at_exec)
+void image_end(struct target_process *process, uint64_t time_ns, bool at_exec)
 {
 	if (!process->path)
 		return;
@@ -208,7 +208,7 @@ void image_end(struct ring_process *process, uint64_t time_ns, bool at_exec)
 	process->followed = false;
 }
 
-void image_add_mapping(struct ring_process *process,
+void image_add_mapping(struct target_process *process,
 		       const struct kernel_mapping *mapping, uint64_t time_ns)
 {
 	struct code_region region = {
@@ -257,7 +257,7 @@ static bool parse_maps_line(char *line, struct kernel_mapping *ret)
 	return true;
 }
 
-void image_reread_mappings(struct ring_process *process, uint64_t time_ns)
+void image_reread_mappings(struct target_process *process, uint64_t time_ns)
 {
 	// A first thread that has ended shows no memory.
 	pid_t tid = process->threads ? process->threads->tid : process->pid;
@@ -275,7 +275,7 @@ void image_reread_mappings(struct ring_process *process, uint64_t time_ns)
 }
 
 // Only when a sample needs them: most short processes get none.
-static void write_new_mappings(struct ring_process *process)
+static void write_new_mappings(struct target_process *process)
 {
 	vector_for_each(region, &process->space.regions) {
 		if (!region->unwritten)
@@ -314,10 +314,10 @@ static bool is_code(void *space, uint64_t address)
 	return address_space_find(space, address);
 }
 
-void image_write_sample(struct ring_thread *thread, struct sample *sample,
+void image_write_sample(struct target_thread *thread, struct sample *sample,
 			const struct kernel_sample *taken)
 {
-	struct ring_process *process = thread->process;
+	struct target_process *process = thread->process;
 	struct word_filter filter = {
 		.is_code = is_code,
 		.context = &process->space,
@@ -347,7 +347,7 @@ void image_write_sample(struct ring_thread *thread, struct sample *sample,
 		process->sampled_system_ns += sample->weights[0].value;
 }
 
-void image_write_thread(struct ring_thread *thread, uint64_t time_ns,
+void image_write_thread(struct target_thread *thread, uint64_t time_ns,
 			bool ended)
 {
 	if (!thread->sampled)

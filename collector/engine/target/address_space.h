@@ -1,10 +1,10 @@
-// collector/engine/ring/address_space.h: where one process has code.
+// collector/engine/target/address_space.h: where one process has code.
 //
 // All zeros is an empty space.
 #ifndef ERPROF_ADDRESS_SPACE_H
 #define ERPROF_ADDRESS_SPACE_H
 
-#include "collector/engine/ring/binary.h"
+#include "collector/engine/target/binary.h"
 #include "common/base/vector.h"
 
 struct code_region {

@@ -1,35 +1,35 @@
-// collector/engine/ring/image.h: one process seen from outside, and its
+// collector/engine/target/image.h: one process seen from outside, and its
 // records.
-#ifndef ERPROF_RING_IMAGE_H
-#define ERPROF_RING_IMAGE_H
+#ifndef ERPROF_TARGET_IMAGE_H
+#define ERPROF_TARGET_IMAGE_H
 
 #include "collector/engine/engine.h"
-#include "collector/engine/ring/address_space.h"
+#include "collector/engine/target/address_space.h"
 #include "collector/engine/target/usage.h"
 #include "common/perf/kernel_sample.h"
 #include "common/safe/recording/recording.h"
 
 // What all the images of a recording share.
-struct ring_output {
+struct target_output {
 	struct recording recording;
 	struct follow_rule follow;
 	bool unfiltered;
 	bool paused;
 	bool has_vdso;
-	bool is_second_view; // Another recording has the processes' totals.
+	bool is_off_cpu; // Another recording has the processes' totals.
 	struct binary_keeper keeper;
 };
 
 // Creates the recording. `output` starts as zeros, but for the two flags that
 // the engine sets.
-struct error *ring_output_start(struct ring_output *output,
-				const struct engine_context *context);
-void ring_output_deinit(struct ring_output *output);
+struct error *target_output_start(struct target_output *output,
+				  const struct engine_context *context);
+void target_output_deinit(struct target_output *output);
 
-struct ring_thread {
+struct target_thread {
 	pid_t tid; // The key of a table; keep it first.
-	struct ring_process *process;
-	struct ring_thread *next, **link; // Among those of the process.
+	struct target_process *process;
+	struct target_thread *next, **link; // Among those of the process.
 	char name[16];
 	uint64_t start_time_ns;
 	struct switch_counts switches;
@@ -39,11 +39,11 @@ struct ring_thread {
 	unsigned encoded_generation;
 };
 
-struct ring_process {
+struct target_process {
 	pid_t pid; // The key of a table; keep it first.
 	pid_t parent_pid;
-	struct ring_output *output;
-	struct ring_thread *threads;
+	struct target_output *output;
+	struct target_thread *threads;
 	bool is_first; // It is followed in any case, also across an exec.
 
 	// The image. After an exec there is none until the program is mapped.
@@ -61,32 +61,32 @@ struct ring_process {
 
 // A forked image starts as a copy of `parent`'s. An attached one is read from
 // /proc. An executed one starts by itself, with its first mapping.
-void image_start_forked(struct ring_process *process,
-			const struct ring_process *parent, uint64_t time_ns);
-void image_start_attached(struct ring_process *process, uint64_t time_ns);
+void image_start_forked(struct target_process *process,
+			const struct target_process *parent, uint64_t time_ns);
+void image_start_attached(struct target_process *process, uint64_t time_ns);
 
 // Whether /proc shows that the process has executed another file.
-bool image_runs_another_program(const struct ring_process *process);
+bool image_runs_another_program(const struct target_process *process);
 
 // Ends the image, if there is one. `at_exec`: the process goes on.
-void image_end(struct ring_process *process, uint64_t time_ns, bool at_exec);
+void image_end(struct target_process *process, uint64_t time_ns, bool at_exec);
 
-void image_add_mapping(struct ring_process *process,
+void image_add_mapping(struct target_process *process,
 		       const struct kernel_mapping *mapping, uint64_t time_ns);
 
 // For when mapping records may have been lost.
-void image_reread_mappings(struct ring_process *process, uint64_t time_ns);
+void image_reread_mappings(struct target_process *process, uint64_t time_ns);
 
 // Reads the process's usage and writes it. False if the process is gone.
-bool image_write_usage(struct ring_process *process, enum usage_reason reason,
+bool image_write_usage(struct target_process *process, enum usage_reason reason,
 		       uint64_t time_ns);
 
 // `sample` has its time, CPU and weights; the rest comes from `taken`, if any.
-void image_write_sample(struct ring_thread *thread, struct sample *sample,
+void image_write_sample(struct target_thread *thread, struct sample *sample,
 			const struct kernel_sample *taken);
 
 // Writes its name, if it was sampled; and frees its stream, if it has `ended`.
-void image_write_thread(struct ring_thread *thread, uint64_t time_ns,
+void image_write_thread(struct target_thread *thread, uint64_t time_ns,
 			bool ended);
 
 #endif

@@ -1,35 +1,35 @@
-// collector/engine/offcpu/sleeper.h: looking at a thread without waking it.
-#ifndef ERPROF_SLEEPER_H
-#define ERPROF_SLEEPER_H
+// collector/engine/offcpu/snapshot.h: looking at a thread without waking it.
+#ifndef ERPROF_SNAPSHOT_H
+#define ERPROF_SNAPSHOT_H
 
 #include "common/base/buffer.h"
 #include "common/perf/kernel_sample.h"
 
 enum thread_state {
 	STATE_GONE,
-	STATE_HIDDEN,
+	STATE_DENIED,
 	STATE_RUNNABLE,
 	STATE_BLOCKED
 };
 
-struct glimpse {
+struct snapshot {
 	enum thread_state state;
 	uint64_t sp, pc; // If it is blocked.
 	uint64_t time_ns;
 	// Since it started: the time spent on a CPU and waiting for one, and
 	// how often it got one. All are 0 if the kernel keeps no such figures.
-	uint64_t running_ns, runnable_ns, turns;
+	uint64_t running_ns, runnable_ns, timeslices;
 };
 
-struct glimpse sleeper_look(pid_t tid);
+struct snapshot snapshot_take(pid_t tid);
 
 // Whether it is blocked, and has not run between the two.
-bool sleeper_has_not_moved(const struct glimpse *before,
-			   const struct glimpse *after);
+bool snapshot_is_same_wait(const struct snapshot *before,
+			   const struct snapshot *after);
 
 // All zeros is a new account.
 struct blocked_account {
-	struct glimpse first;
+	struct snapshot first;
 	uint64_t charged_ns; // Since then.
 };
 
@@ -38,8 +38,8 @@ struct blocked_account {
 // On a busy machine we tend to get a CPU just when the thread gives one up, and
 // so see it blocked too often. It cannot have been blocked for longer than it
 // neither ran nor waited to. It may have been for less, as a host steals time.
-uint64_t sleeper_charge(struct blocked_account *account,
-			const struct glimpse *now, uint64_t ns);
+uint64_t blocked_account_charge(struct blocked_account *account,
+				const struct snapshot *now, uint64_t ns);
 
 // All zeros is an empty copy.
 struct stack_copy {
@@ -52,7 +52,7 @@ struct stack_copy {
 // Copies the stack of a blocked thread. If it runs meanwhile, the sample has
 // only its PC. `*maps` is the text of the process's maps, read when it is NULL
 // and needed: with many threads it is too long to read for each.
-void sleeper_copy_stack(pid_t tid, const struct glimpse *glimpse, char **maps,
-			struct stack_copy *copy);
+void snapshot_copy_stack(pid_t tid, const struct snapshot *snapshot,
+			 char **maps, struct stack_copy *copy);
 
 #endif

@@ -1,8 +1,9 @@
-// collector/engine/ring/binary.h: telling whether a file is the one that was
+// collector/engine/target/binary.h: telling whether a file is the one that was
 // mapped.
 #ifndef ERPROF_BINARY_H
 #define ERPROF_BINARY_H
 
+#include "collector/engine/binary_keeper.h"
 #include "common/perf/kernel_record.h"
 #include "common/safe/recording/meta.h"
 
@@ -20,13 +21,6 @@ int binary_open(const char *path, struct binary_identity *identity_ret);
 // By the build-id, or else by size and time.
 bool binary_matches(const struct binary_identity *identity,
 		    const struct mapping_record *mapping);
-
-// Takes over `fd`, a mapped file that its path does not lead to from here.
-struct binary_keeper {
-	void (*keep)(void *context, int fd,
-		     const struct binary_identity *identity);
-	void *context;
-};
 
 // Identifies what a process has mapped, looking through its own root. Sets at
 // least the build-id if the kernel gave one.

@@ -1,4 +1,4 @@
-#include "collector/engine/ring/binary.h"
+#include "collector/engine/target/binary.h"
 
 #include <fcntl.h>
 #include <gelf.h>

@@ -1,0 +1,68 @@
+#include "collector/engine/target/descendants.h"
+
+#include "common/base/file.h"
+
+enum {
+	MAX_GENERATIONS = 1000,
+	MAX_LOADAVG_SIZE = 4096,
+	SEARCH_PERIOD_NS = 50 * NS_PER_MS,
+};
+
+void descendants_deinit(struct descendants *descendants)
+{
+	index_map_deinit(&descendants->known);
+}
+
+// A task gets its id some time before /proc lists it, and a container may show
+// a stale id, so a search also follows the one after a change, and now and
+// then.
+bool descendants_should_search(struct descendants *descendants, uint64_t now_ns)
+{
+	AUTO_FREE char *text = NULL;
+	error_destroy(
+		file_read(-1, "/proc/loadavg", MAX_LOADAVG_SIZE, &text, NULL));
+	const char *last_word = text ? strrchr(text, ' ') : NULL;
+	uint64_t before = descendants->newest_id;
+	descendants->newest_id = last_word ? strtoull(last_word, NULL, 10) : 0;
+	bool has_changed =
+		!descendants->newest_id || descendants->newest_id != before;
+	bool is_due = has_changed || descendants->had_changed ||
+		      now_ns >= descendants->search_due_ns;
+	descendants->had_changed = has_changed;
+	if (is_due)
+		descendants->search_due_ns = now_ns + SEARCH_PERIOD_NS;
+	return is_due;
+}
+
+static bool is_descendant(const struct descendants *descendants, pid_t root_pid,
+			  pid_t pid)
+{
+	struct process_stat stat;
+	for (int i = 0; i < MAX_GENERATIONS && pid != root_pid; i++) {
+		uint32_t answer = index_map_find(&descendants->known, pid);
+		if (answer != INDEX_NONE)
+			return answer;
+		if (!process_read_stat(pid, 0, &stat))
+			return false;
+		pid = stat.parent_pid;
+	}
+	return pid == root_pid;
+}
+
+struct id_list descendants_find_new(struct descendants *descendants,
+				    pid_t root_pid)
+{
+	struct id_list all = process_list_ids("/proc"), found = { 0 };
+	struct index_map known = { 0 };
+	vector_for_each(pid, &all) {
+		bool belongs = is_descendant(descendants, root_pid, *pid);
+		index_map_intern(&known, *pid, belongs);
+		if (belongs && *pid != root_pid &&
+		    index_map_find(&descendants->known, *pid) == INDEX_NONE)
+			vector_push(&found, *pid);
+	}
+	vector_deinit(&all);
+	index_map_deinit(&descendants->known);
+	descendants->known = known;
+	return found;
+}
