@@ -1,24 +1,36 @@
+// Adds up each side of a comparison, and judges the differences.
+//
+// A trial is one execution of the program, and a side has one or more. A
+// difference between the means of two sides is significant if it exceeds three
+// limits: the sampling error, the noise between trials, and a minimum share of
+// the total.
 #include "analyzer/compare/comparison.h"
+
+#include <assert.h>
 
 #include "analyzer/compare/matching.h"
 #include "analyzer/compare/sampling_error.h"
 #include "analyzer/compare/statistics.h"
 #include "analyzer/query/callers.h"
 
-// The chance that sampling error alone marks any row of a table.
+// The accepted probability that sampling error alone makes any row of a table
+// significant.
 #define FALSE_ALARM_RATE 0.02
-// A change below this share of the total is never marked.
+// A change below this share of the total is never significant.
 #define MIN_SHARE_OF_TOTAL 0.01
-// Identical runs differ with caches, clock speed and other programs. What a
-// program does, as opposed to how long it takes, hardly does.
+// The share by which two identical runs are assumed to differ. Times vary with
+// caches, clock speed and other programs. Counts of work, such as instructions
+// or allocations, hardly vary.
 #define DEFAULT_NOISE 0.10
 #define DEFAULT_NOISE_OF_WORK 0.01
-// A busier machine slows all functions alike. The noise assumed of a change
-// grows by such a drift, or shrinks against it, within these multiples.
+// A busier machine slows all functions alike, which is called drift here. The
+// assumed noise grows for a change in the direction of the drift, and shrinks
+// for one against it, but stays within these multiples of itself.
 #define LEAST_NOISE_FACTOR 0.5
 #define MOST_NOISE_FACTOR 1.8
-// The assumed noise counts as much as this many more runs would.
-#define ASSUMED_FREEDOM 4.0
+// When the assumed noise is pooled with the observed spread of trials, it has
+// this many degrees of freedom.
+#define ASSUMED_DEGREES 4.0
 
 static size_t slots_of(const struct comparison *comparison)
 {
@@ -52,8 +64,8 @@ static void grow_series(struct comparison *comparison, enum quantity quantity,
 	series->count = MAX(series->count, count);
 }
 
-// Until finish_series(), the amounts are sums and the deviations sums of
-// squares.
+// Adds one trial's amounts for a row. Until take_means() runs, `amounts` holds
+// sums over the trials, and `deviations` the sum of the squared values.
 static void add_trial_value(struct comparison *comparison,
 			    enum quantity quantity, size_t index, size_t side,
 			    const struct amount *amounts)
@@ -65,9 +77,12 @@ static void add_trial_value(struct comparison *comparison,
 	*deviation_at(comparison, quantity, index, side) += value * value;
 }
 
-// A thread enters or leaves a call only as it does one of the two functions.
-static void refine_call(const struct comparison *comparison,
-			struct call_edge call, struct amount *attributed)
+// The sampling error of a call comes from the moments at which a thread enters
+// or leaves it (sampling_error.h). At each of those it also enters or leaves
+// the caller or the callee, so the sum of their variances is an upper bound.
+static void limit_call_variance(const struct comparison *comparison,
+				struct call_edge call,
+				struct amount *attributed)
 {
 	size_t slot = comparison->options.metric->slot;
 	const struct call_tree *tree = comparison->tree;
@@ -89,12 +104,13 @@ static void add_calls(struct comparison *comparison, struct index_map *indexes,
 					 comparison->calls.count);
 		if (index == comparison->calls.count)
 			vector_push(&comparison->calls, call);
-		refine_call(comparison, call, neighbour->attributed);
+		limit_call_variance(comparison, call, neighbour->attributed);
 		add_trial_value(comparison, QUANTITY_CALL, index, side,
 				neighbour->attributed);
 	}
 }
 
+// Adds the runs from `first` up to `end` to their side, as one trial.
 static void add_trial(struct comparison *comparison,
 		      struct index_map *call_indexes, uint32_t first,
 		      uint32_t end)
@@ -131,9 +147,12 @@ static void add_trial(struct comparison *comparison,
 	call_panels_destroy(panels, tree->sites.count);
 }
 
-// The ranks of one MPI run are one trial.
+// Whether the run at `index` begins a new trial, or is past the last run. The
+// ranks of one MPI job are consecutive runs with rising rank numbers, and make
+// one trial.
 static bool starts_trial(const struct profile *profile, size_t index)
 {
+	assert(index > 0);
 	if (index == profile->runs.count)
 		return true;
 	const struct run *run = &profile->runs.items[index], *before = run - 1;
@@ -141,6 +160,8 @@ static bool starts_trial(const struct profile *profile, size_t index)
 	       run->experiment->rank <= before->experiment->rank;
 }
 
+// Turns a row's sums into means, and its sum of squares into the sum of squared
+// deviations from the mean.
 static void take_means(struct comparison *comparison, enum quantity quantity,
 		       size_t index, size_t side)
 {
@@ -156,7 +177,8 @@ static void take_means(struct comparison *comparison, enum quantity quantity,
 	}
 }
 
-static double smallest_marked(const struct comparison *comparison, size_t side)
+static double smallest_significant(const struct comparison *comparison,
+				   size_t side)
 {
 	size_t slot = comparison->options.metric->slot;
 	uint64_t base =
@@ -166,7 +188,10 @@ static double smallest_marked(const struct comparison *comparison, size_t side)
 	return MIN_SHARE_OF_TOTAL * (double)MAX(base, other);
 }
 
-// Bonferroni's correction, over the rows that are large enough to be marked.
+// Takes the means, and sets the critical value for the table. The more rows are
+// tested, the likelier a false alarm, so the accepted rate is divided by their
+// number (Bonferroni's correction). Rows that are too small to be significant
+// do not count.
 static void finish_series(struct comparison *comparison, enum quantity quantity)
 {
 	struct series *series = &comparison->series[quantity];
@@ -175,7 +200,7 @@ static void finish_series(struct comparison *comparison, enum quantity quantity)
 		for (size_t side = 0; side < comparison->side_count; side++)
 			take_means(comparison, quantity, index, side);
 	for (size_t side = 1; side < comparison->side_count; side++) {
-		double smallest = smallest_marked(comparison, side);
+		double smallest = smallest_significant(comparison, side);
 		for (size_t index = 0; index < series->count; index++) {
 			uint64_t base =
 				amounts_at(comparison, quantity, index, 0)[slot]
@@ -201,8 +226,12 @@ static int compare_changes(const void *a, const void *b)
 		       ((const struct site_change *)b)->share);
 }
 
-// Drift excuses a change only as far as three quarters of the cost share it. It
-// counts against one by the median, which the changed site may be outside of.
+// Estimates by what share the whole program got slower or faster, from the
+// relative changes of the sites, weighted by their cost.
+//
+// Drift in the direction of a change makes that change harder to call
+// significant, so it must be widespread: it is the quartile that three quarters
+// of the cost reach. Drift against a change makes it easier, and is the median.
 static struct drift find_drift(const struct comparison *comparison, size_t side)
 {
 	size_t slot = comparison->options.metric->slot;
@@ -314,18 +343,19 @@ double comparison_value(const struct comparison *comparison,
 			    amounts_at(comparison, quantity, index, side));
 }
 
-// What the spread between runs can do to a delta. With one run a side that is
-// the assumed noise; more runs outweigh the assumption, and it becomes a t
-// test.
+// The largest delta that the variation between trials would explain. With one
+// trial on each side, that is the assumed noise times the base value. Further
+// trials give an observed variance, which is pooled with the assumed one. With
+// many, this becomes a two-sample t test.
 static double spread_threshold(const struct comparison *comparison,
 			       enum quantity quantity, size_t index,
 			       size_t side, const struct verdict *verdict)
 {
 	double base_trials = (double)comparison->trial_counts[0];
 	double trials = (double)comparison->trial_counts[side];
-	double freedom = ASSUMED_FREEDOM + base_trials + trials - 2;
+	double degrees = ASSUMED_DEGREES + base_trials + trials - 2;
 	double t = student_critical_value(
-		comparison->series[quantity].critical_z, freedom);
+		comparison->series[quantity].critical_z, degrees);
 	double noise = comparison->options.noise;
 	double drift = verdict->delta < 0 ? comparison->drifts[side].down
 					  : comparison->drifts[side].up;
@@ -335,10 +365,12 @@ static double spread_threshold(const struct comparison *comparison,
 	double observed = *deviation_at(comparison, quantity, index, 0) +
 			  *deviation_at(comparison, quantity, index, side);
 	return sqrt(
-		(ASSUMED_FREEDOM * assumed * assumed / 2 + t * t * observed) /
-		freedom * (1 / base_trials + 1 / trials));
+		(ASSUMED_DEGREES * assumed * assumed / 2 + t * t * observed) /
+		degrees * (1 / base_trials + 1 / trials));
 }
 
+// Judges one row by its own values. comparison_judge() has a further rule for
+// the total.
 static struct verdict judge_alone(const struct comparison *comparison,
 				  enum quantity quantity, size_t index,
 				  size_t side)
@@ -365,13 +397,15 @@ static struct verdict judge_alone(const struct comparison *comparison,
 			  hypot(verdict.base_error, verdict.value_error);
 	double spread =
 		spread_threshold(comparison, quantity, index, side, &verdict);
-	verdict.threshold =
-		fmax(fmax(sampling, spread), smallest_marked(comparison, side));
+	verdict.threshold = fmax(fmax(sampling, spread),
+				 smallest_significant(comparison, side));
 	verdict.significant = fabs(verdict.delta) > verdict.threshold;
 	return verdict;
 }
 
-// The total can hide in its own noise a change that is plain in one function.
+// Whether the sites that changed significantly explain more than half of the
+// total's change. A change that is clear in one function can be smaller than
+// the noise of the total.
 static bool sites_account_for(const struct comparison *comparison, size_t side,
 			      double delta)
 {
@@ -382,7 +416,7 @@ static bool sites_account_for(const struct comparison *comparison, size_t side,
 		if (verdict.significant)
 			explained += verdict.delta;
 	}
-	return fabs(delta) > smallest_marked(comparison, side) &&
+	return fabs(delta) > smallest_significant(comparison, side) &&
 	       explained / delta > 0.5;
 }
 
@@ -401,6 +435,7 @@ struct verdict comparison_judge(const struct comparison *comparison,
 	return verdict;
 }
 
+// By how much the total of a node differs from the base's.
 static double path_delta(const struct comparison *comparison, uint32_t node,
 			 size_t side)
 {
@@ -418,6 +453,8 @@ struct hot_path comparison_explain(const struct comparison *comparison,
 	AUTO_FREE uint32_t *moved = XNEWVEC(uint32_t, tree->nodes.count);
 	struct call_tree *folded = call_tree_fold(tree, moved);
 	AUTO_FREE double *deltas = XCNEWVEC(double, folded->nodes.count);
+	// hot_path_find() wants each node's own delta, which is its total delta
+	// less those of its children.
 	for (uint32_t node = 1; node < tree->nodes.count; node++) {
 		double delta = path_delta(comparison, node, side);
 		deltas[moved[node]] += delta;

@@ -32,15 +32,18 @@ struct comparison_options {
 	double noise;
 };
 
+// The rows of one quantity, with the mean amounts of each side.
 struct series {
 	VECTOR(struct amount) amounts; // By index, side and slot.
-	VECTOR(double) deviations; // By index and side: their sum of squares.
+	// By index and side: the sum of the trials' squared deviations from
+	// their mean.
+	VECTOR(double) deviations;
 	size_t count;
 	double critical_z; // It allows for the number of rows.
 };
 
-// The share by which most sites moved with a rise, and with a fall; negative if
-// they moved against it.
+// By what share the program as a whole moved: `up` is used to judge a rise, and
+// `down` a fall. Each is negative if the program moved the other way.
 struct drift {
 	double up, down;
 };

@@ -1,10 +1,16 @@
+// Matches in three steps: it finds the inputs in which each function has
+// samples, puts the functions that are the same code into groups, and merges
+// the sites of each group. At each step, things are the same if a key in the
+// form of a string is.
 #include "analyzer/compare/matching.h"
+
+#include <assert.h>
 
 #include "analyzer/object/path_tail.h"
 #include "analyzer/query/sites.h"
 #include "common/base/text.h"
 
-// Sides are sets of inputs, as bits.
+// Each `sides` in this file is a set of inputs, with one bit for each.
 struct matched_function {
 	const struct function *function; // NULL if the tree has none here.
 	uint64_t sides;
@@ -18,7 +24,7 @@ struct matcher {
 	uint64_t *sides_of_node, *sides_of_site;
 	uint64_t *sides_of_object; // By object_index().
 	VECTOR(struct matched_function) functions; // By function_index.
-	VECTOR(char *) keys; // What the string tables borrow.
+	VECTOR(char *) keys; // The string tables only borrow their keys.
 };
 
 static void mark_node(void *context, const struct event *event)
@@ -28,6 +34,8 @@ static void mark_node(void *context, const struct event *event)
 		1ULL << matcher->profile->runs.items[event->run].input;
 }
 
+// Finds the inputs whose selected events pass through each node, site and
+// function.
 static void find_sides(struct matcher *matcher)
 {
 	const struct call_tree *tree = matcher->tree;
@@ -61,7 +69,8 @@ static void mark_object(void *context, struct object_use use)
 			1ULL << profile->runs.items[run].input;
 }
 
-// The program that was profiled matches itself under any name.
+// The name by which objects match. The main program of every run gets the same
+// key, "/", so that two builds match whatever their files are called.
 static const char *object_key(const struct profile *profile,
 			      const struct object *object)
 {
@@ -82,7 +91,9 @@ static const char *object_key(const struct profile *profile,
 	return object_name(object);
 }
 
-// Code without symbols is named by its address, which a rebuild moves.
+// Code without a symbol is named by its address, as in "app+0x1234", and a
+// rebuild moves it. So such a name can be matched only if all the inputs mapped
+// that very object.
 static bool is_unmatchable(const struct matcher *matcher,
 			   const struct function *function)
 {
@@ -104,6 +115,9 @@ static uint32_t intern_key(struct matcher *matcher, struct string_table *table,
 	return string_table_intern(table, key);
 }
 
+// Numbers the function's name. Code that cannot be matched is replaced by its
+// whole object, whose key starts with a newline to keep it apart from the names
+// of functions.
 static void name_function(struct matcher *matcher, struct string_table *names,
 			  struct matched_function *entry)
 {
@@ -129,13 +143,16 @@ static const char *base_name(const char *path)
 	return path ? lbasename(path) : "";
 }
 
-// Within one binary, namesakes in files of one name differ by their folders.
+// Two functions of one binary can have the same name, in files of the same base
+// name, such as a/util.c and b/util.c. This splits their group by as many
+// trailing components of the path as it takes to tell them apart.
 static void split_groups_by_folder(struct matcher *matcher)
 {
 	struct matched_function *all = matcher->functions.items;
 	size_t count = matcher->functions.count;
 	AUTO_FREE size_t *components = XCNEWVEC(size_t, count); // By group.
-	// The members of a group are a list, of indexes plus one.
+	// The members of each group form a linked list. A link is an index plus
+	// 1, and 0 ends the list.
 	AUTO_FREE size_t *last = XCNEWVEC(size_t, count);
 	AUTO_FREE size_t *previous = XCNEWVEC(size_t, count);
 	for (size_t i = 0; i < count; i++) {
@@ -170,6 +187,8 @@ static void split_groups_by_folder(struct matcher *matcher)
 	string_table_deinit(&groups);
 }
 
+// Groups functions by name. If one input has several functions of a name, as
+// static functions may, the object and the file's base name must match too.
 static void group_functions(struct matcher *matcher)
 {
 	struct string_table names = { 0 }, groups = { 0 };
@@ -201,7 +220,8 @@ static void group_functions(struct matcher *matcher)
 	string_table_deinit(&groups);
 }
 
-// Moves a site into the function that stands for its group.
+// Moves a site into `target`, the function that represents its group. A line in
+// the function's own file keeps its distance from the function's first line.
 static struct site translate(struct site site, const struct function *target)
 {
 	const struct function *source = site.function;
@@ -214,6 +234,9 @@ static struct site translate(struct site site, const struct function *target)
 	return site;
 }
 
+// Builds the tree in which matching sites are one. A group is represented by
+// its function from the last input, which is the one with the highest bit in
+// `sides`.
 static struct call_tree *group_sites(struct matcher *matcher)
 {
 	AUTO_FREE struct matched_function *latest =
@@ -250,6 +273,7 @@ static struct call_tree *group_sites(struct matcher *matcher)
 struct call_tree *match_sites(struct query *query, enum granularity granularity)
 {
 	const struct profile *profile = query->profile;
+	assert(granularity <= PER_LINE && profile->inputs.count <= MAX_SIDES);
 	const struct call_tree *tree = query_tree(query, granularity);
 	struct matcher matcher = {
 		.query = query,

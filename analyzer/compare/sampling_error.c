@@ -2,11 +2,13 @@
 
 #include "analyzer/query/events.h"
 
-// Steps are not quite regular: a timer fires late, or within the kernel. This
-// share of the variance of random sampling remains in any case.
+// Samples are not perfectly regular: a timer can fire late, or while the thread
+// is in the kernel. To allow for that, this share of the variance of random
+// sampling is always added.
 #define IRREGULAR_SHARE 0.03
 
-// A thread's latest sample. Before the first, it is at the root.
+// The node and the squared weight of a thread's latest sample. Before its first
+// sample, a thread is at the root.
 struct position {
 	uint32_t node;
 	double squared_weight;
@@ -24,15 +26,19 @@ struct estimator {
 	uint32_t *times_on_path;
 };
 
-// Adds `arrival` to each site that joins the path, `departure` to each that
-// leaves it.
+// Moves the current path to `target`. Each site that joins the path gets
+// `arrival` added to its inclusive variance, and each that leaves it gets
+// `departure`.
 static void move_to(struct estimator *estimator, uint32_t target,
 		    double arrival, double departure)
 {
 	const struct call_node *nodes = estimator->tree->nodes.items;
 	uint32_t *times = estimator->times_on_path;
 	uint32_t common = estimator->node;
-	// Arrivals come first, so a site on both paths never seems to leave.
+	// A parent has a lower index than its child, so moving the higher index
+	// up finds the common ancestor. The new path's sites are counted before
+	// the old one's are removed, so that a site on both never seems to
+	// leave.
 	for (uint32_t to = target; to != common;) {
 		if (common > to) {
 			common = nodes[common].parent;
@@ -48,6 +54,8 @@ static void move_to(struct estimator *estimator, uint32_t target,
 	estimator->node = target;
 }
 
+// Accounts for two consecutive samples of one thread. The current path may be
+// another thread's, so it first moves to `from` at no cost.
 static void step(struct estimator *estimator, struct position from,
 		 struct position to)
 {
@@ -60,7 +68,8 @@ static void step(struct estimator *estimator, struct position from,
 		estimator->exclusive[nodes[from.node].site] += departure;
 		estimator->exclusive[nodes[to.node].site] += arrival;
 	}
-	// <Total> is entered and left with the thread.
+	// <Total> is always on the path. It is entered at a thread's first
+	// sample, and left at its last.
 	if (!from.node || !to.node)
 		estimator->inclusive[0] += arrival + departure;
 }
@@ -74,6 +83,7 @@ static void add_event(void *context, const struct event *event)
 	    event->run >= estimator->end_run || next.squared_weight == 0)
 		return;
 
+	// Unsampled cost has no thread, and counts as a thread with one sample.
 	if (event->thread == INDEX_NONE) {
 		step(estimator, (struct position){ 0 }, next);
 		step(estimator, next, (struct position){ 0 });
@@ -83,6 +93,7 @@ static void add_event(void *context, const struct event *event)
 	estimator->positions[event->thread] = next;
 }
 
+// Replaces the variance with the estimate, but never raises it.
 static void refine(struct amount *amount, double estimate)
 {
 	amount->variance = fmin(amount->variance,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+// Finds it by bisection, since the C library has erfc() but not its inverse.
 double normal_critical_value(double probability)
 {
 	double low = 0, high = 16;
@@ -15,9 +16,11 @@ double normal_critical_value(double probability)
 	return low;
 }
 
-double student_critical_value(double normal_value, double freedom)
+// For t with n degrees of freedom, (n - 1) * sqrt(log(1 + t * t / n) / (n -
+// 1.5)) is close to a standard normal variable. This solves that for t.
+double student_critical_value(double normal_value, double degrees)
 {
-	double exponent = normal_value * normal_value * (freedom - 1.5) /
-			  ((freedom - 1) * (freedom - 1));
-	return sqrt(freedom * expm1(exponent));
+	double exponent = normal_value * normal_value * (degrees - 1.5) /
+			  ((degrees - 1) * (degrees - 1));
+	return sqrt(degrees * expm1(exponent));
 }

@@ -1,7 +1,9 @@
 // analyze-mpi: analyze, with the unwinding shared among the ranks of an MPI
 // job.
 //
-// Rank 0 runs the commands. The others wait for its orders to help with a load.
+// Rank 0 runs the commands. Whenever it loads a profile, it sends the other
+// ranks a request to load the same inputs; reduction.h says how they share the
+// work.
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,8 +16,9 @@
 
 static const struct transport *world;
 
-// An order is words with their NULs: the working directory, then a command
-// line that only loads. An empty one dismisses the ranks.
+// A request is a series of NUL-terminated words: the working directory, and
+// then a command line that names the search paths and the inputs. An empty
+// request tells a rank to exit.
 static void add_word(struct buffer *request, const char *word)
 {
 	buffer_append(request, word, strlen(word) + 1);
@@ -27,7 +30,8 @@ static void send_request(const struct buffer *request)
 		world->send(to, buffer_contents(request));
 }
 
-// A pipe or a descriptor of ours is no use to another process.
+// Another process cannot read our pipes, or the paths that name our
+// descriptors.
 static bool others_can_read(const char *path)
 {
 	struct stat st;
@@ -36,6 +40,8 @@ static bool others_can_read(const char *path)
 	       (S_ISDIR(st.st_mode) || S_ISREG(st.st_mode));
 }
 
+// Asks the other ranks to load the session's inputs. Returns false, and asks
+// nothing, if they could not read one.
 static bool start_other_ranks(void *context)
 {
 	const struct session *session = context;
@@ -62,6 +68,8 @@ static bool start_other_ranks(void *context)
 	return true;
 }
 
+// Loads the inputs as rank 0 does. The results go to rank 0 during the load, so
+// the profile is then thrown away.
 static void serve_request(struct bytes request)
 {
 	VECTOR(char *) words = { 0 };
@@ -103,7 +111,9 @@ static int run_commands(char **words)
 	static struct reduction reduction;
 	reduction_init(&reduction, world, start_other_ranks, &session);
 	session.distributor = &reduction.distributor;
-	// Open MPI passes our output through one, wherever it is bound for.
+	// Open MPI connects our output to a pseudo-terminal, even if the user
+	// redirected it to a file. That terminal has no size, which tells it
+	// from a real one.
 	terminal_ignore_unsized();
 	int status = run_arguments(&session, words);
 	send_request(&(struct buffer){ 0 });

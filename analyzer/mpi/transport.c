@@ -1,3 +1,4 @@
+// The transport over MPI. A message is its size, and then its bytes in pieces.
 #include "analyzer/mpi/transport.h"
 
 #include <mpi.h>
@@ -6,8 +7,8 @@
 #include "common/base/vector.h"
 
 enum {
-	MAX_PIECE_SIZE = 1 << 30, // MPI counts in ints.
-	LONGEST_NAP_US = 2000,
+	MAX_PIECE_SIZE = 1 << 30, // MPI takes a size as an int.
+	LONGEST_SLEEP_US = 2000,
 };
 
 static struct transport world;
@@ -21,16 +22,18 @@ static void send_message(unsigned to, struct bytes message)
 			 MPI_BYTE, (int)to, 0, MPI_COMM_WORLD);
 }
 
-// MPI_Recv() would spin, on a CPU that rank 0 could use.
+// Polls, with sleeps that grow longer. MPI_Recv() alone would busy-wait, and
+// take a CPU from a rank that has work to do.
 static void wait_for_message(unsigned from)
 {
-	for (unsigned nap_us = 1;; nap_us = MIN(2 * nap_us, LONGEST_NAP_US)) {
+	for (unsigned sleep_us = 1;;
+	     sleep_us = MIN(2 * sleep_us, LONGEST_SLEEP_US)) {
 		int has_come;
 		MPI_Iprobe((int)from, 0, MPI_COMM_WORLD, &has_come,
 			   MPI_STATUS_IGNORE);
 		if (has_come)
 			return;
-		usleep(nap_us);
+		usleep(sleep_us);
 	}
 }
 

@@ -25,8 +25,9 @@ struct object *profile_unmapped_object(struct profile *profile,
 	return data->jit;
 }
 
-// Books the weights, and copies those of known channels. Returns whether any is
-// of a sample, as opposed to a traced event.
+// Adds a sample's weights to the process's accounts, and copies them to
+// `logged`. Weights that belong to no channel are dropped. Returns whether any
+// weight came from sampling, as opposed to tracing.
 static bool add_weights(struct profile *profile, uint32_t process,
 			const struct sample_weight *weights, size_t count,
 			struct logged_sample *logged)
@@ -43,7 +44,10 @@ static bool add_weights(struct profile *profile, uint32_t process,
 			&profile->data->runs.items[run].channels[channel];
 		if (use->slot == INDEX_NONE)
 			continue;
-		// From outside, the window can be kept to, but no pause seen.
+		// Waits are recorded from outside the process. That recorder
+		// obeys the window of collect -t by itself, but cannot see any
+		// other pause. So without a window, waits during a pause are
+		// dropped here.
 		if (use->is_wait &&
 		    !profile->runs.items[run].experiment->has_window &&
 		    process_was_paused(&profile->processes.items[process],

@@ -3,14 +3,18 @@
 #include "common/arch/host.h"
 
 struct batch_worker {
-	struct sample_sink sink; // First, so that it leads to the worker.
+	// This comes first, so that take_sample() can cast the sink to the
+	// worker.
+	struct sample_sink sink;
 	struct unwinder *unwinder;
-	const struct experiment_format *format; // The owner of `scratch`.
+	const struct experiment_format *format; // It made `scratch`.
 	void *scratch;
 
 	const struct code_map *maps;
 	struct batch *batch;
-	// Of the latest sample.
+	// The rest describes the latest sample. Its stack has the unwound
+	// frames, outermost first, and then those that the sample listed as
+	// PCs.
 	const struct code_map *map;
 	size_t epoch, previous_epoch;
 	VECTOR(struct unwound_frame) stack;
@@ -40,7 +44,10 @@ static const struct unwound_stack *unwind_sample(struct batch_worker *worker,
 {
 	const struct image *image = worker->map->image;
 	struct address_space space = {
-		// Unique, as each image has an array with a range an epoch.
+		// The unwinder caches by this id, so it must differ for each
+		// image and epoch. Each image has its own array of ranges, with
+		// more bytes than the image has epochs, so an address within
+		// that array will do.
 		.id = (uintptr_t)worker->map->ranges + worker->epoch,
 		// The architecture is 0 if the input does not state one.
 		.arch = image->record.arch ?: ARCH_HOST,
@@ -51,11 +58,16 @@ static const struct unwound_stack *unwind_sample(struct batch_worker *worker,
 	return unwind(worker->unwinder, &space, sample, follows_previous);
 }
 
+// The kernel has the upper half of the address space.
 static bool is_kernel_pc(const struct sample *sample, size_t index)
 {
 	return (sample->flags & SAMPLE_KERNEL_PCS) || sample->pcs[index] >> 63;
 }
 
+// Makes a frame of one of the PCs that a sample lists, innermost first. Most
+// are return addresses, from which 1 is taken so that they lie within the call.
+// The exceptions are the PCs at which execution was interrupted: usually the
+// first, and the first user PC after the kernel's.
 static struct unwound_frame listed_frame(struct batch_worker *worker,
 					 const struct sample *sample,
 					 size_t index)
@@ -85,7 +97,9 @@ static bool same_frame(const struct unwound_frame *a,
 	       a->is_caller == b->is_caller;
 }
 
-// Makes `worker->stack` the sample's, and returns how much of it stayed.
+// Replaces `worker->stack` with the sample's stack. Returns how many of the
+// outermost frames are the same as in the previous sample; those need not be
+// stored or looked up again.
 static size_t update_stack(struct batch_worker *worker,
 			   const struct sample *sample,
 			   const struct unwound_stack *unwound, bool may_share)
@@ -93,6 +107,7 @@ static size_t update_stack(struct batch_worker *worker,
 	size_t old_count = may_share ? worker->stack.count : 0;
 	size_t shared =
 		may_share ? MIN(unwound->reused, worker->unwound_count) : 0;
+	// After a new mapping, the same PC may belong to another object.
 	if (may_share && worker->epoch == worker->previous_epoch)
 		shared += sample->unchanged_pcs;
 	worker->previous_epoch = worker->epoch;
@@ -141,10 +156,14 @@ static void take_sample(struct sample_sink *sink, uint32_t image,
 		.weight_count = sample->weight_count,
 		.cut = sample->flags & SAMPLE_CUT,
 	};
+	// A stack that was not unwound here is complete if the sample lists
+	// user PCs and was not cut.
 	taken.complete = unwound->count
 				 ? unwound->complete
 				 : sample->pc_count && !taken.cut &&
 					   !(sample->flags & SAMPLE_KERNEL_PCS);
+	// Complete and incomplete stacks hang from different nodes of the trie,
+	// so they share no frames.
 	taken.shared_frames = update_stack(
 		worker, sample, unwound,
 		same_image && previous->complete == taken.complete);

@@ -13,7 +13,8 @@ struct batch_sample {
 	// Its stack is the first `shared_frames` of the previous sample's, and
 	// then the next `new_frames` of the batch.
 	uint32_t shared_frames, new_frames;
-	uint8_t weight_count; // The next ones of the batch.
+	// Its weights are the next so many of the batch.
+	uint8_t weight_count;
 	bool complete, cut;
 };
 

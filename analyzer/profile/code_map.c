@@ -6,11 +6,13 @@
 
 struct code_range {
 	uint64_t start, end;
-	uint64_t reach; // The highest `end` of this and all earlier ranges.
-	size_t mapping; // Its index, which is its place in time.
-	size_t first_alike; // The first range with these same bounds.
+	uint64_t max_end; // The highest `end` of this and all earlier ranges.
+	// An index in the image's mappings, which are sorted by time.
+	size_t mapping;
+	size_t first_with_bounds; // Of the ranges with this start and end.
 	struct object *object;
-	_Atomic uint64_t load_bias; // Finding it opens the file.
+	// This is found on first use, because finding it opens the file.
+	_Atomic uint64_t load_bias;
 };
 
 static int compare_ranges(const void *left, const void *right)
@@ -33,8 +35,8 @@ void code_map_init(struct code_map *map, const struct image *image,
 		ranges[i].start = record->start;
 		ranges[i].end = record->start + record->size;
 		ranges[i].mapping = i;
-		// One without a path is anonymous code, which hides earlier
-		// ones.
+		// A mapping without a path is anonymous code. It has no object,
+		// but still hides earlier mappings at its addresses.
 		if (record->path && *record->path)
 			ranges[i].object =
 				object_set_add(objects, record, archive);
@@ -42,13 +44,15 @@ void code_map_init(struct code_map *map, const struct image *image,
 	}
 	qsort(ranges, count, sizeof(*ranges), compare_ranges);
 
-	uint64_t reach = 0;
+	uint64_t max_end = 0;
 	for (size_t i = 0; i < count; i++) {
-		reach = MAX(reach, ranges[i].end);
-		ranges[i].reach = reach;
-		bool alike = i && ranges[i].start == ranges[i - 1].start &&
-			     ranges[i].end == ranges[i - 1].end;
-		ranges[i].first_alike = alike ? ranges[i - 1].first_alike : i;
+		max_end = MAX(max_end, ranges[i].end);
+		ranges[i].max_end = max_end;
+		bool same_bounds = i &&
+				   ranges[i].start == ranges[i - 1].start &&
+				   ranges[i].end == ranges[i - 1].end;
+		ranges[i].first_with_bounds =
+			same_bounds ? ranges[i - 1].first_with_bounds : i;
 	}
 	*map = (struct code_map){ image, ranges };
 }
@@ -65,20 +69,25 @@ size_t code_map_epoch(const struct code_map *map, uint64_t time_ns)
 			       mappings[i].time_ns <= time_ns);
 }
 
+// Finds the newest of the first `epoch` mappings that contains the PC. Ranges
+// may overlap, so the search goes back from the last one that starts at or
+// below the PC, until `max_end` shows that no earlier one reaches it.
 static struct code_range *find_range(const struct code_map *map, size_t epoch,
 				     uint64_t runtime_pc)
 {
 	struct code_range *ranges = map->ranges, *latest = NULL;
 	size_t end = PARTITION_POINT(i, 0, map->image->mappings.count,
 				     ranges[i].start <= runtime_pc);
-	// A library that is loaded again and again makes many ranges alike.
-	while (end && ranges[end - 1].reach > runtime_pc) {
-		size_t first = ranges[end - 1].first_alike;
-		size_t made = PARTITION_POINT(i, first, end,
-					      ranges[i].mapping < epoch);
-		if (made > first && ranges[first].end > runtime_pc &&
-		    (!latest || ranges[made - 1].mapping > latest->mapping))
-			latest = &ranges[made - 1];
+	// A library that is loaded again and again leaves many ranges with the
+	// same bounds. Each such group is in order of time, so it takes one
+	// binary search.
+	while (end && ranges[end - 1].max_end > runtime_pc) {
+		size_t first = ranges[end - 1].first_with_bounds;
+		size_t made_end = PARTITION_POINT(i, first, end,
+						  ranges[i].mapping < epoch);
+		if (made_end > first && ranges[first].end > runtime_pc &&
+		    (!latest || ranges[made_end - 1].mapping > latest->mapping))
+			latest = &ranges[made_end - 1];
 		end = first;
 	}
 	return latest;

@@ -1,4 +1,5 @@
-// analyzer/profile/code_map.h: which object an image had at an address, when.
+// analyzer/profile/code_map.h: which object was mapped at an address of an
+// image, at a given time.
 //
 // Threads may share a map.
 #ifndef ERPROF_CODE_MAP_H
@@ -9,7 +10,7 @@
 
 struct code_map {
 	const struct image *image;
-	struct code_range *ranges; // One a mapping, by address.
+	struct code_range *ranges; // One for each mapping, by address.
 };
 
 // Adds the image's objects to the set.
@@ -17,7 +18,8 @@ void code_map_init(struct code_map *map, const struct image *image,
 		   struct object_set *objects, const char *archive);
 void code_map_deinit(struct code_map *map);
 
-// How many of the image's mappings had been made by this time.
+// The epoch of a time is the number of mappings that the image had made by
+// then. Within an epoch, the address space does not change.
 size_t code_map_epoch(const struct code_map *map, uint64_t time_ns);
 
 bool code_map_find(const struct code_map *map, size_t epoch,

@@ -1,12 +1,14 @@
+// Replays the log of samples, and applies the scales from reconcile.c to their
+// weights on the way.
 #include "analyzer/profile/event.h"
 
 #include "analyzer/profile/internal.h"
 #include "common/base/activity.h"
 
-// How one weight of a sample is booked.
-struct booking {
+// One weight of a sample, multiplied by its scale.
+struct scaled_weight {
 	const struct channel_use *use;
-	// Scaled, it is `whole` and `fraction` / `denominator`.
+	// The product is whole + fraction / denominator.
 	uint64_t whole, fraction, denominator;
 	uint32_t scale;
 };
@@ -21,16 +23,21 @@ struct replay {
 	// makes the scaled weights add up to the kernel's figure exactly.
 	uint64_t *remainders;
 
-	// Most samples have the thread and weights of the one before, and are
-	// then booked alike, between these times.
-	struct booking bookings[MAX_SAMPLE_WEIGHTS];
-	size_t booking_count;
+	// The scaled weights of the latest sample. Most samples have the same
+	// thread and weights as the one before, and reuse these. That is valid
+	// between the two times below, because the scale changes at the
+	// kernel's last reading.
+	struct scaled_weight weights[MAX_SAMPLE_WEIGHTS];
+	size_t weight_count;
 	uint64_t earliest_ns, latest_ns;
 	const struct run *run;
 };
 
-static inline void book(struct amount *amounts, const struct channel_use *use,
-			struct amount amount)
+// Adds to the channel's own slot, and to the totals that the channel is part
+// of.
+static inline void add_amount(struct amount *amounts,
+			      const struct channel_use *use,
+			      struct amount amount)
 {
 	amounts_add(&amounts[use->slot], &amount, 1);
 	if (use->is_clock && use->slot != SLOT_TOTAL_CPU)
@@ -39,8 +46,8 @@ static inline void book(struct amount *amounts, const struct channel_use *use,
 		amounts_add(&amounts[use->wall_slot], &amount, 1);
 }
 
-// Passes on the event with the amounts booked so far, and clears them.
-static inline void offer(struct replay *replay)
+// Passes the event to the visitor, and clears its amounts for the next one.
+static inline void visit_event(struct replay *replay)
 {
 	if (!activity_must_stop())
 		replay->visit(replay->context, &replay->event);
@@ -48,9 +55,10 @@ static inline void offer(struct replay *replay)
 	       replay->profile->slot_count * sizeof(*replay->amounts));
 }
 
-static struct booking plan_booking(struct replay *replay,
-				   const struct logged_sample *sample,
-				   struct sample_weight weight)
+// Also narrows the replay's range of times to those that have the same scale.
+static struct scaled_weight scale_weight(struct replay *replay,
+					 const struct logged_sample *sample,
+					 struct sample_weight weight)
 {
 	const struct profile_data *data = replay->profile->data;
 	const struct channel_use *use =
@@ -72,12 +80,13 @@ static struct booking plan_booking(struct replay *replay,
 	unsigned __int128 product =
 		(unsigned __int128)weight.value * scale.numerator;
 	uint64_t whole = index ? product / scale.denominator : weight.value;
-	return (struct booking){ use, whole,
-				 (uint64_t)product - whole * scale.denominator,
-				 scale.denominator, index };
+	return (struct scaled_weight){ use, whole,
+				       (uint64_t)product -
+					       whole * scale.denominator,
+				       scale.denominator, index };
 }
 
-static void plan_bookings(struct replay *replay,
+static void scale_weights(struct replay *replay,
 			  const struct logged_sample *sample)
 {
 	const struct profile *profile = replay->profile;
@@ -86,40 +95,43 @@ static void plan_bookings(struct replay *replay,
 	event->process = profile->threads.items[sample->thread].process;
 	event->run = profile->processes.items[event->process].run;
 	replay->run = &profile->runs.items[event->run];
-	replay->booking_count = sample->weight_count;
+	replay->weight_count = sample->weight_count;
 	replay->earliest_ns = 0;
 	replay->latest_ns = UINT64_MAX;
 	for (size_t i = 0; i < sample->weight_count; i++)
-		replay->bookings[i] =
-			plan_booking(replay, sample, sample->weights[i]);
+		replay->weights[i] =
+			scale_weight(replay, sample, sample->weights[i]);
 }
 
-static inline uint64_t scaled_weight(struct replay *replay,
-				     const struct booking *booking)
+// Adds the weight's fraction to the remainder that its scale carries, and
+// rounds up when that reaches a whole unit. The outcome is hard to predict, so
+// a mask takes the place of a branch.
+static inline uint64_t round_weight(struct replay *replay,
+				    const struct scaled_weight *weight)
 {
-	uint64_t *carried = &replay->remainders[booking->scale];
-	uint64_t room = booking->denominator - *carried;
-	bool rounds_up = booking->fraction >= room;
-	*carried += booking->fraction -
-		    (booking->denominator & -(uint64_t)rounds_up);
-	return booking->whole + rounds_up;
+	uint64_t *carried = &replay->remainders[weight->scale];
+	uint64_t room = weight->denominator - *carried;
+	bool rounds_up = weight->fraction >= room;
+	*carried +=
+		weight->fraction - (weight->denominator & -(uint64_t)rounds_up);
+	return weight->whole + rounds_up;
 }
 
 static void replay_sample(struct replay *replay,
 			  const struct event_log_cursor *cursor)
 {
 	const struct logged_sample *sample = &cursor->sample;
-	if (!replay->run || !cursor->is_alike ||
+	if (!replay->run || !cursor->same_thread_and_weights ||
 	    sample->time_ns < replay->earliest_ns ||
 	    sample->time_ns > replay->latest_ns)
-		plan_bookings(replay, sample);
+		scale_weights(replay, sample);
 
-	for (size_t i = 0; i < replay->booking_count; i++) {
-		const struct channel_use *use = replay->bookings[i].use;
-		uint64_t value = scaled_weight(replay, &replay->bookings[i]);
-		double spread = use->is_exact ? 0 : (double)value;
-		book(replay->amounts, use,
-		     (struct amount){ value, spread * spread });
+	for (size_t i = 0; i < replay->weight_count; i++) {
+		const struct channel_use *use = replay->weights[i].use;
+		uint64_t value = round_weight(replay, &replay->weights[i]);
+		double deviation = use->is_exact ? 0 : (double)value;
+		add_amount(replay->amounts, use,
+			   (struct amount){ value, deviation * deviation });
 		if (!use->is_traced)
 			replay->amounts[SLOT_SAMPLES] = (struct amount){ 1, 1 };
 	}
@@ -127,7 +139,7 @@ static void replay_sample(struct replay *replay,
 	replay->event.time_ns = time_in_run(replay->run, sample->time_ns);
 	replay->event.stack = sample->stack;
 	replay->event.detail = sample->detail;
-	offer(replay);
+	visit_event(replay);
 }
 
 static void replay_unsampled(struct replay *replay,
@@ -136,12 +148,14 @@ static void replay_unsampled(struct replay *replay,
 	const struct channel_use *use =
 		&replay->profile->data->runs.items[unsampled->run]
 			 .channels[unsampled->channel];
-	// It is as uncertain as the samples that would have covered it.
+	// This cost is the kernel's total less the samples, so it inherits
+	// their error. It gets the variance that it would have as samples of
+	// the mean weight.
 	double weight =
 		use->samples ? (double)use->weight / (double)use->samples : 0;
-	book(replay->amounts, use,
-	     (struct amount){ unsampled->value,
-			      (double)unsampled->value * weight });
+	add_amount(replay->amounts, use,
+		   (struct amount){ unsampled->value,
+				    (double)unsampled->value * weight });
 	replay->event = (struct event){ .run = unsampled->run,
 					.process = unsampled->process,
 					.thread = INDEX_NONE,
@@ -149,7 +163,7 @@ static void replay_unsampled(struct replay *replay,
 					.time_ns = TIME_NONE,
 					.stack = STACK_UNSAMPLED,
 					.amounts = replay->amounts };
-	offer(replay);
+	visit_event(replay);
 }
 
 void profile_each_event(const struct profile *profile, event_visitor *visit,

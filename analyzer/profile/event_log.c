@@ -1,8 +1,12 @@
 #include "analyzer/profile/event_log.h"
 
+#include <assert.h>
+
 #include "common/safe/writer.h"
 
-// An entry is a byte of these, the time, and the fields that changed.
+// An entry starts with a byte of these flags, which say how the sample differs
+// from the one before. Then come the difference in time, and the fields that
+// changed.
 enum {
 	NEW_THREAD = 1 << 0,
 	NEW_CPU = 1 << 1,
@@ -34,6 +38,7 @@ static bool same_weights(const struct logged_sample *a,
 
 void event_log_append(struct event_log *log, const struct logged_sample *sample)
 {
+	assert(sample->weight_count <= MAX_SAMPLE_WEIGHTS);
 	struct logged_sample *last = &log->last;
 	unsigned changes = (sample->thread != last->thread ? NEW_THREAD : 0) |
 			   (sample->cpu != last->cpu ? NEW_CPU : 0) |
@@ -60,6 +65,8 @@ void event_log_append(struct event_log *log, const struct logged_sample *sample)
 		}
 	}
 	buffer_commit(&log->bytes, &w);
+	// The array of weights is large and mostly unused, so it is copied only
+	// when it changes, and only in part.
 	memcpy(last, sample, offsetof(struct logged_sample, weights));
 	if (changes & NEW_WEIGHTS)
 		memcpy(last->weights, sample->weights,
@@ -73,6 +80,7 @@ void event_log_start(const struct event_log *log, struct event_log_cursor *ret)
 	};
 }
 
+// The log is our own and never leaves memory, so a read cannot fail.
 static uint64_t next_number(struct reader *r)
 {
 	uint64_t value = 0;
@@ -87,7 +95,8 @@ bool event_log_next(struct event_log_cursor *cursor)
 	uint8_t changes;
 	if (!reader_u8(r, &changes))
 		return false;
-	cursor->is_alike = !(changes & (NEW_THREAD | NEW_WEIGHTS));
+	cursor->same_thread_and_weights =
+		!(changes & (NEW_THREAD | NEW_WEIGHTS));
 	reader_difference(r, sample->time_ns, &sample->time_ns);
 	if (changes & NEW_THREAD)
 		sample->thread = next_number(r);

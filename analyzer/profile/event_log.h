@@ -29,7 +29,8 @@ void event_log_append(struct event_log *log,
 struct event_log_cursor {
 	struct reader reader;
 	struct logged_sample sample;
-	bool is_alike; // It has the thread and the weights of the one before.
+	// As those of the sample before it.
+	bool same_thread_and_weights;
 };
 
 void event_log_start(const struct event_log *log, struct event_log_cursor *ret);

@@ -1,4 +1,6 @@
-// analyzer/profile/internal.h: what the files of this folder share.
+// analyzer/profile/internal.h: the private half of a profile.
+//
+// Only this folder may include it; profile.h names the headers for readers.
 #ifndef ERPROF_PROFILE_INTERNAL_H
 #define ERPROF_PROFILE_INTERNAL_H
 
@@ -9,16 +11,21 @@
 
 // How one of a run's channels is added up.
 struct channel_use {
-	uint32_t slot; // INDEX_NONE: its name is taken, so it is left out.
+	// INDEX_NONE if an earlier channel of the run has the same name. This
+	// one is then ignored.
+	uint32_t slot;
 	bool is_clock; // It adds to SLOT_TOTAL_CPU too.
-	bool is_wait; // It makes up elapsed time, with the clocks.
-	uint32_t wall_slot; // It adds to this too, unless that is 0.
+	// It is time off the CPU, either runnable or blocked.
+	bool is_wait;
+	// The slot of wall time, if the channel adds to that too; else 0.
+	uint32_t wall_slot;
 	bool is_counter;
-	bool is_traced, is_exact;
-	bool measured;
-	uint64_t samples, weight;
-	// A counter whose exact count is known only for the whole run, up to
-	// this time.
+	bool is_traced;
+	bool is_exact; // Every event was recorded: there is no sampling error.
+	bool measured; // False for a counter that never ran.
+	uint64_t samples, weight; // Their number, and the sum of their weights.
+	// For a counter that the kernel counted for the whole run and not for
+	// each thread, the time of its last reading. Otherwise 0.
 	uint64_t run_reading_ns;
 };
 
@@ -38,13 +45,15 @@ struct scale {
 	uint64_t numerator, denominator;
 };
 
-// One channel of one process. Samples are "covered" if the kernel's last figure
-// is not older than they are.
+// One channel of one process: what its samples add up to, and the kernel's
+// total. Samples up to the kernel's last reading ("before") are kept apart from
+// later ones ("after"), since the total includes only the former.
 struct account {
 	uint64_t sampled_before, sampled_after; // Sums of weights.
-	uint64_t kernel_raw; // In the unit of the weights.
-	uint64_t kernel; // With the time that a counter was off made up for.
-	uint32_t scale_before, scale_after; // 0 is the scale of 1.
+	// The total as it was counted, and the same scaled up for multiplexing.
+	uint64_t kernel_raw;
+	uint64_t kernel;
+	uint32_t scale_before, scale_after; // These index `scales`.
 };
 
 // A call of collector_sample().
@@ -55,7 +64,7 @@ struct mark {
 
 struct process_data {
 	struct account *accounts; // One for each channel of the run.
-	uint64_t last_reading_ns; // Its last usage record.
+	uint64_t last_reading_ns; // The time of its last usage record.
 	// Whether the kernel gave the times in that record.
 	bool has_exact_time;
 	struct object *jit;
@@ -69,16 +78,19 @@ struct unsampled {
 };
 
 struct profile_data {
-	// In step with the profile's own vectors.
+	// These three have the same indexes as the vectors of struct profile.
 	VECTOR(struct run_data) runs;
 	VECTOR(struct process_data) processes;
-	VECTOR(uint64_t) thread_reading_ns; // Last counter records.
+	// For each thread, the time of its last counter record.
+	VECTOR(uint64_t) thread_reading_ns;
 	struct index_map thread_indexes; // By process and tid.
-	VECTOR(const struct channel *) slots; // NULL for the fixed ones.
+	// For each slot, the first channel that used it; NULL for the fixed
+	// slots.
+	VECTOR(const struct channel *) slots;
 
 	struct stacks stacks;
 	struct event_log log;
-	VECTOR(struct scale) scales;
+	VECTOR(struct scale) scales; // The first is 1/1.
 	VECTOR(struct unsampled) unsampled;
 };
 
@@ -87,8 +99,8 @@ static inline uint64_t time_in_run(const struct run *run, uint64_t time_ns)
 	return excess(time_ns, run->experiment->start_ns);
 }
 
-// The kernel's last figure for the channel includes a thread's samples up to
-// this time.
+// When the kernel's total for this channel and thread was last read. The total
+// includes the thread's samples up to that time.
 static inline uint64_t last_reading_ns(const struct profile *profile,
 				       const struct channel_use *use,
 				       uint32_t thread)

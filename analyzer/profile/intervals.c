@@ -1,4 +1,5 @@
-// A run's time, divided at its resource samples and at its labels.
+// Divides a run's time into intervals, at its usage records, and finds the
+// interval and the label of an event.
 #include "analyzer/profile/event.h"
 #include "analyzer/profile/internal.h"
 
@@ -7,6 +8,8 @@ static const char *label_of(const struct usage_record *usage)
 	return usage->label ? usage->label : "";
 }
 
+// Lists the moments at which a process called collector_sample(), or got the
+// signal of collect -l.
 static void add_marks(struct profile *profile, uint32_t index)
 {
 	struct profile_data *data = profile->data;
@@ -44,6 +47,9 @@ static void add_interval(struct profile *profile, uint32_t run,
 	vector_push(&profile->intervals, interval);
 }
 
+// Intervals follow the usage records of the run's first process. A periodic or
+// manual record ends one, and so does a pause or a resume. The last interval
+// ends at the last record of any kind.
 void intervals_add_run(struct profile *profile, uint32_t run)
 {
 	const struct run *owner = &profile->runs.items[run];

@@ -1,5 +1,10 @@
-// Unwinds every batch on several threads, and adds them to the profile in
-// order.
+// Unwinds the batches of samples on several threads, and adds them to the
+// profile.
+//
+// Any number of threads may unwind at once, but only one at a time adds a batch
+// to the trie, and batches are added in order. So the profile does not depend
+// on the threads' timing. Every thread does both kinds of work.
+#include <assert.h>
 #include <pthread.h>
 
 #include "analyzer/profile/distributor.h"
@@ -8,7 +13,8 @@
 #include "common/base/parallel.h"
 
 enum {
-	// How far unwinding may get ahead of the trie, in batches a thread.
+	// For each thread, this many batches may be unwound or waiting to be
+	// added. The limit bounds the memory that they take.
 	LEAD_PER_THREAD = 4,
 };
 
@@ -21,18 +27,22 @@ struct loader {
 	struct profile *profile;
 	VECTOR(struct task) tasks;
 	size_t window; // How many tasks may be under way.
-	VECTOR(uint32_t) path; // The stack at each depth of the latest sample.
-	// Those of the latest batch's frames and samples.
+	// The trie node at each depth of the latest sample's stack.
+	VECTOR(uint32_t) path;
+	// For the batch that is being added: the index of each frame's address,
+	// and the trie node of each sample.
 	VECTOR(uint32_t) addresses, stacks;
 	struct distributor *distributor; // NULL if this process loads alone.
 
-	pthread_mutex_t lock; // For what follows.
+	pthread_mutex_t lock; // It guards the fields below.
 	pthread_cond_t advanced;
-	struct batch **ready; // Task N's is at N modulo `window`, once unwound.
-	// The last is taken first: its memory is mapped, and perhaps cached.
+	// Once task N is unwound, its batch waits here at index N % window.
+	struct batch **ready;
+	// Batches to use again. The most recent is taken first, since its
+	// memory is the likeliest to be in the cache.
 	VECTOR(struct batch *) spare;
-	size_t started, added;
-	bool adding;
+	size_t started, added; // Numbers of tasks.
+	bool adding; // Some thread is adding a batch.
 };
 
 static struct object *object_of(struct profile *profile, uint32_t process,
@@ -44,8 +54,10 @@ static struct object *object_of(struct profile *profile, uint32_t process,
 							  FRAME_IN_KERNEL);
 }
 
-// A pass of its own, in which no look-up waits for the one before. The
-// collector's frames get INDEX_NONE.
+// Finds the index of each frame's address. Frames of the collector's own code
+// get INDEX_NONE, which leaves them out of the stack. This is a separate pass
+// from add_stack() because these look-ups do not depend on each other, so the
+// CPU can overlap their cache misses.
 static void number_addresses(struct loader *loader, const struct run_data *run,
 			     const struct batch *batch)
 {
@@ -68,6 +80,9 @@ static void number_addresses(struct loader *loader, const struct run_data *run,
 	}
 }
 
+// Puts a sample's stack into the trie and returns its node, starting from the
+// frames that it shares with the previous sample. A stack with no frames at all
+// counts as truncated.
 static uint32_t add_stack(struct loader *loader,
 			  const struct batch_sample *sample,
 			  const uint32_t *addresses)
@@ -108,7 +123,8 @@ static void add_batch(struct loader *loader, uint32_t run,
 				     loader->stacks.items);
 }
 
-// These two are called with the lock held, and let go of it while they work.
+// Adds the next batch in order. The caller holds the lock, which is released
+// during the work.
 static void add_next(struct loader *loader)
 {
 	size_t task = loader->added, place = task % loader->window;
@@ -124,6 +140,8 @@ static void add_next(struct loader *loader)
 	pthread_cond_broadcast(&loader->advanced);
 }
 
+// Unwinds the next batch. The caller holds the lock, which is released during
+// the work.
 static void unwind_next(struct loader *loader, struct batch_worker *worker)
 {
 	const struct profile *profile = loader->profile;
@@ -137,9 +155,12 @@ static void unwind_next(struct loader *loader, struct batch_worker *worker)
 		     profile->data->runs.items[task.run].maps, task.batch,
 		     batch);
 	pthread_mutex_lock(&loader->lock);
+	assert(!loader->ready[place]);
 	loader->ready[place] = batch;
 }
 
+// The loop of each thread. Adding comes before unwinding, because it is the
+// serial part and makes room for further batches.
 static void work(void *context)
 {
 	struct loader *loader = context;

@@ -1,10 +1,12 @@
-// Which slot each channel adds to, and the metrics that read the slots.
+// Gives each channel a slot in the arrays of amounts, and creates the metrics
+// that read those slots.
 #include <strings.h>
 
 #include "analyzer/profile/internal.h"
 #include "common/safe/descriptor/descriptor.h"
 
-// A ratio of fewer samples than this says little but chance.
+// A ratio that rests on fewer samples than this is mostly noise, and is not
+// shown.
 enum {
 	MIN_RATIO_SAMPLES = 10
 };
@@ -13,6 +15,8 @@ struct ratio {
 	size_t dividend, divisor; // Slots.
 };
 
+// Returns the slot for a channel, which may be new. Channels of different runs
+// share a slot if they have the same name.
 static uint32_t find_slot(struct profile_data *data,
 			  const struct channel *channel)
 {
@@ -26,7 +30,8 @@ static uint32_t find_slot(struct profile_data *data,
 	return data->slots.count - 1;
 }
 
-// No sample has this weight: it is the sum of CPU time and the waits.
+// Wall time is not recorded as a weight. It is the sum of CPU time, runnable
+// time and blocked time.
 static const struct channel wall = { .source = UINT32_MAX,
 				     .name = "wall",
 				     .title = "Wall Time",
@@ -69,6 +74,7 @@ void metrics_assign_slots(struct profile *profile, uint32_t run)
 	profile->slot_count = data->slots.count;
 }
 
+// Whether any channel that the run measured adds to the slot.
 static bool run_has_slot(const struct profile *profile, uint32_t run,
 			 size_t slot)
 {
@@ -90,9 +96,12 @@ static double evaluate_ratio(const struct metric *metric,
 	const struct ratio *ratio = metric->context;
 	struct amount dividend = amounts[ratio->dividend];
 	struct amount divisor = amounts[ratio->divisor];
+	// An amount without variance has no samples behind it. It is the
+	// <unsampled> remainder of a counter, and a ratio of two remainders
+	// means nothing.
 	if (amount_samples(dividend) < MIN_RATIO_SAMPLES ||
 	    amount_samples(divisor) < MIN_RATIO_SAMPLES ||
-	    divisor.variance == 0) // <unsampled> is what chance left over.
+	    divisor.variance == 0)
 		return NAN;
 	return (double)dividend.value / (double)divisor.value;
 }
@@ -100,7 +109,8 @@ static double evaluate_ratio(const struct metric *metric,
 bool profile_run_measured(const struct profile *profile, uint32_t run,
 			  const struct metric *metric)
 {
-	// A formula finds out for itself, from amounts without samples.
+	// A formula needs no check here: where a run lacks its inputs, they
+	// have no samples and it gives NAN.
 	return metric->formula || run_has_slot(profile, run, metric->slot);
 }
 
@@ -122,15 +132,16 @@ void metric_destroy(struct metric *metric)
 	free(metric);
 }
 
-// Returns whether any run measured it.
-static bool add_if_measured(struct profile *profile,
+// Adds the metric if any run measured it, with a note for each run that did
+// not.
+static void add_if_measured(struct profile *profile,
 			    const struct metric *metric)
 {
 	bool measured = false;
 	for (uint32_t run = 0; run < profile->runs.count; run++)
 		measured |= run_has_slot(profile, run, metric->slot);
 	if (!measured)
-		return false;
+		return;
 
 	add_metric(profile, metric);
 	for (uint32_t run = 0; run < profile->runs.count; run++)
@@ -140,7 +151,6 @@ static bool add_if_measured(struct profile *profile,
 				  "the other experiments.",
 				  profile->runs.items[run].experiment->path,
 				  metric->name);
-	return true;
 }
 
 static const struct metric *find_either(const struct profile *profile,
@@ -160,6 +170,8 @@ static void add_ratio(struct profile *profile, struct metric metric,
 	add_metric(profile, &metric);
 }
 
+// Adds instructions per cycle and its inverse, unless some run counted only one
+// of the two events, which would skew the ratio.
 static void add_ipc(struct profile *profile)
 {
 	const struct metric *cycles =
@@ -185,6 +197,8 @@ static void add_ipc(struct profile *profile)
 static void add_channel_metric(struct profile *profile, size_t slot)
 {
 	const struct channel *channel = profile->data->slots.items[slot];
+	// User, system, runnable and blocked time are parts of a total that has
+	// its own column, so they have no exclusive one by default.
 	bool is_part = channel->source <= WEIGHT_BLOCKED_NS;
 	add_if_measured(
 		profile,
@@ -204,7 +218,8 @@ static void add_channel_metric(struct profile *profile, size_t slot)
 void metrics_create(struct profile *profile)
 {
 	profile->slot_count = profile->data->slots.count;
-	// Whoever recorded elapsed time wants it first.
+	// The first metric is the default for sorting. A user who asked for
+	// wall time wants to sort by it.
 	for (size_t slot = FIXED_SLOT_COUNT; slot < profile->slot_count; slot++)
 		if (profile->data->slots.items[slot] == &wall)
 			add_channel_metric(profile, slot);
@@ -252,7 +267,8 @@ struct error *profile_add_formula(struct profile *profile,
 
 	add_metric(profile, metric);
 	if (old) {
-		// Settings may point to the old one, so it changes in place.
+		// The user's settings may point to the old metric, so the new
+		// one takes over its memory.
 		struct metric *added =
 			profile->metrics.items[--profile->metrics.count];
 		struct metric replaced = *old;

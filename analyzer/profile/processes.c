@@ -1,4 +1,6 @@
-// A run's images, joined into processes; and their threads.
+// Joins the images of a run into processes, finds their threads, and adds up
+// their CPU time. An image lasts from a fork or an exec to the next exec or the
+// exit.
 #include "analyzer/profile/internal.h"
 
 static int compare_image_times(const void *left, const void *right)
@@ -12,7 +14,9 @@ static int compare_image_times(const void *left, const void *right)
 // was given the same pid. Resource usage never goes back across an exec.
 static bool continues(const struct process *process, const struct image *image)
 {
-	// It may be seen from outside before it has recorded anything itself.
+	// With --wall, a process also has a watched image, recorded from
+	// outside. That belongs to the same process, and may come before the
+	// process's own first image.
 	if (image->record.origin == IMAGE_WATCHED || !process->images.count)
 		return true;
 	if (image->record.origin != IMAGE_EXECUTED || !image->record.pid)
@@ -66,6 +70,7 @@ uint32_t processes_thread(struct profile *profile, uint32_t process,
 	return index;
 }
 
+// Adds the image's main thread, and each thread that has a record.
 static void add_threads(struct profile *profile, uint32_t process,
 			const struct image *image)
 {
@@ -76,8 +81,8 @@ static void add_threads(struct profile *profile, uint32_t process,
 		uint32_t first =
 			processes_thread(profile, process, image->record.pid,
 					 image->record.time_ns);
-		profile->threads.items[first].name =
-			NULL; // An exec renames it.
+		// An exec resets the name of the main thread.
+		profile->threads.items[first].name = NULL;
 	}
 	vector_for_each(record, &image->threads) {
 		uint32_t index = processes_thread(profile, process, record->tid,
@@ -91,9 +96,10 @@ static void add_threads(struct profile *profile, uint32_t process,
 	}
 }
 
-// Notes up to when the exact counts go.
-static void add_counts(struct profile *profile, uint32_t process,
-		       const struct image *image)
+// Finds when the kernel's counts were last read, for each thread or, where
+// records have a tid of 0, for the whole run.
+static void find_counter_readings(struct profile *profile, uint32_t process,
+				  const struct image *image)
 {
 	struct profile_data *data = profile->data;
 	uint32_t run = profile->processes.items[process].run;
@@ -121,8 +127,9 @@ static void add_usage(struct profile *profile, uint32_t index)
 	struct usage_record last = { 0 };
 	vector_for_each(image, &process->images) {
 		vector_for_each(usage, &(*image)->usage) {
-			// What preceded an attach or a paused start is not
-			// ours.
+			// The first record has the time used before recording
+			// began. That counts, unless collect attached to a
+			// running process or began paused.
 			if (!process->has_cpu_time)
 				last.paused = usage->paused ||
 					      (*image)->record.origin ==
@@ -196,7 +203,7 @@ void processes_add_run(struct profile *profile, uint32_t run)
 		data->process_of_image[image - experiment->images.items] =
 			index;
 		add_threads(profile, index, image);
-		add_counts(profile, index, image);
+		find_counter_readings(profile, index, image);
 	}
 	owner->process_count = profile->processes.count - owner->first_process;
 	for (uint32_t i = 0; i < owner->process_count; i++)
@@ -218,7 +225,8 @@ void processes_number_threads(struct profile *profile)
 		by_start[i] = &profile->threads.items[i];
 	qsort(by_start, count, sizeof(void *), compare_thread_starts);
 
-	// The main thread comes first, whatever its records say.
+	// The main thread gets number 1 even if another has an earlier record,
+	// so it has a pass of its own.
 	for (int main_pass = 1; main_pass >= 0; main_pass--) {
 		for (size_t i = 0; i < count; i++) {
 			struct thread *thread = by_start[i];

@@ -22,6 +22,8 @@ static struct error *open_input(struct profile *profile, const char *path)
 	return err;
 }
 
+// Builds the code map of each image of a run, which also adds the mapped files
+// to the set of objects.
 static void map_code(struct profile *profile, uint32_t run)
 {
 	const struct experiment *experiment =

@@ -40,7 +40,8 @@ struct process {
 	uint32_t run;
 	uint32_t pid, parent_pid;
 	const char *name; // The base name of the last program that it ran.
-	VECTOR(const struct image *) images; // In order; one more each exec.
+	// In order of time. Each exec adds one.
+	VECTOR(const struct image *) images;
 	uint32_t thread_count;
 	uint64_t samples;
 	bool has_cpu_time; // Whether the kernel's figures below are known.
@@ -65,7 +66,8 @@ struct interval {
 	const struct usage_record *start, *end;
 };
 
-// To read only. Users know a run or a process by its index plus 1.
+// Other folders only read this, except to add notes and formulas, which all
+// queries then share. Users know a run or a process by its index plus 1.
 struct profile {
 	VECTOR(char *) inputs; // Their paths.
 	VECTOR(struct run) runs;

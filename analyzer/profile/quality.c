@@ -1,10 +1,12 @@
-// What a run lost, cut or substituted, as notes; and how long it took.
+// Finds how long a run took, and writes the notes that tell the user what it
+// lost, cut short or approximated.
 #include <inttypes.h>
 
 #include "analyzer/profile/internal.h"
 #include "common/safe/recording/manifest.h"
 
-// Fewer incomplete stacks than this need only their <truncated> row.
+// If a smaller share of the stacks could not be unwound, the <truncated> row
+// says enough, and there is no note.
 enum {
 	NOTED_INCOMPLETE_PERCENT = 1
 };
@@ -28,19 +30,22 @@ static void note_stacks(struct profile *profile, uint32_t index)
 {
 	const struct run *run = &profile->runs.items[index];
 	uint64_t cut = profile->data->runs.items[index].cut_stacks;
-	uint64_t stuck = run->samples - run->complete_stacks - cut;
+	uint64_t not_unwound = run->samples - run->complete_stacks - cut;
 	if (cut)
 		run_note(profile, index,
 			 "%" PRIu64 " of %" PRIu64 " stacks were recorded only "
 			 "in part; they start at <truncated>.",
 			 cut, run->samples);
-	if (stuck && stuck * 100 >= run->samples * NOTED_INCOMPLETE_PERCENT)
+	if (not_unwound &&
+	    not_unwound * 100 >= run->samples * NOTED_INCOMPLETE_PERCENT)
 		run_note(profile, index,
 			 "%" PRIu64 " of %" PRIu64 " stacks could not be "
 			 "unwound to the end; they start at <truncated>.",
-			 stuck, run->samples);
+			 not_unwound, run->samples);
 }
 
+// A run that was killed has no end in its manifest, so the last usage record
+// and the last sample count too.
 static uint64_t find_end(const struct experiment *experiment,
 			 uint64_t last_sample_ns)
 {
@@ -63,7 +68,8 @@ void quality_add_notes(struct profile *profile, uint32_t index)
 	vector_for_each(note, &experiment->notes)
 		run_note(profile, index, "%s", *note);
 	uint64_t damaged = experiment->damaged_bytes + data->damaged_bytes;
-	// In a live recording, the newest chunks may be only half there.
+	// The newest chunks of a live recording may be half written, which is
+	// no damage.
 	if (damaged && !experiment->live)
 		run_note(profile, index,
 			 "The experiment is damaged: %" PRIu64 " bytes could "

@@ -1,33 +1,64 @@
 // Makes the samples add up to what the kernel counted.
 //
-// Samples that exceed the kernel's figure are scaled down. What they fall short
-// by is <unsampled>: they are never scaled up, since the missing part need not
-// resemble the rest. Only a counter that shared the PMU is scaled up, by the
-// time that it was off.
+// Samples say where the cost went, but their sum is only an estimate. The
+// kernel has exact totals: CPU time in the usage records, and counts in the
+// counter records. This file compares the two for each process. It changes no
+// sample. It stores scales and unsampled costs, which event.c applies whenever
+// the samples are read. The rules are these:
+//
+// 1. Samples that exceed the kernel's total are scaled down to it.
+// 2. Samples that fall short of it are not scaled up, because the missing part
+//    need not resemble the rest. The difference goes to <unsampled>.
+// 3. Samples taken after the kernel's last reading, as in a process that was
+//    killed, have nothing to be compared with. They keep their weights.
+// 4. A counter that was multiplexed is scaled up by the time that it was
+//    enabled over the time that it ran. This applies on top of rules 1 to 3.
+// 5. Short processes are added together, and compared as one.
+// 6. CPU time that wait4() reports beyond all processes is <unsampled> too.
+//
+// For example, a process has 300 samples of 4 ms before its last usage record,
+// 200 in f() and 100 in g(). That makes 1200 ms.
+//
+//   The record says   scale       f()      g()      <unsampled>
+//   1080 ms           1080/1200   720 ms   360 ms   0
+//   1250 ms           1           800 ms   400 ms   50 ms
+//
+// In either case, 20 more samples after that record add 80 ms.
+//
+// Or a counter has 100 samples of 1000 events in f(). The kernel counted 100500
+// events, and says that the counter ran for half of the time. The total is then
+// 201000, of which f() gets 200000 and <unsampled> 1000.
+#include <assert.h>
 #include <inttypes.h>
 
 #include "analyzer/profile/internal.h"
 #include "common/safe/recording/manifest.h"
 
 enum {
-	// A thread's first sample weighs a whole period, so a process that is
-	// worth fewer samples than this is right only on average. Those are
-	// reconciled together.
+	// A thread's first sample comes after a random part of a period, but
+	// weighs a whole one. So the samples of a short process are right only
+	// on average, and scaling each such process down would bias the sum. A
+	// process whose total is worth fewer samples than this is pooled with
+	// the other short ones.
 	MIN_SAMPLES_ALONE = 50,
-	// Scaling by less is the ordinary error of sampling, and gets no note.
+	// Scaling down by less than this is ordinary sampling error, and gets
+	// no note.
 	NOTED_SCALING_PERCENT = 3,
 };
 
-// What the kernel has one figure for: both clocks, or one counter.
+// The work on one quantity for which the kernel has a total. That is either a
+// counter, or CPU time, whose two channels (user and system) are its parts.
 struct reconciler {
 	struct profile *profile;
 	uint32_t run;
 	uint32_t channels[2];
 	size_t channel_count;
-	uint64_t removed; // By scaling down.
+	// How much weight scaling down has taken from the samples.
+	uint64_t removed;
 };
 
-// A claim on a share of what is unsampled.
+// A process and channel that get part of an unsampled cost, in proportion to
+// `size`. The process is INDEX_NONE if the cost belongs to the run as a whole.
 struct recipient {
 	uint32_t process, channel;
 	uint64_t size;
@@ -38,6 +69,7 @@ DEFINE_VECTOR(process_list, uint32_t);
 
 static uint64_t apply_scale(uint64_t value, struct scale scale)
 {
+	assert(scale.denominator);
 	return (unsigned __int128)value * scale.numerator / scale.denominator;
 }
 
@@ -77,6 +109,8 @@ static uint64_t mean_weight(const struct reconciler *reconciler)
 	return samples ? weight / samples : 0;
 }
 
+// Stores a scale and returns its index. A scale of 1, or one that is undefined,
+// gets index 0.
 static uint32_t add_scale(struct profile_data *data, struct scale scale)
 {
 	if (!scale.denominator || scale.numerator == scale.denominator)
@@ -85,7 +119,9 @@ static uint32_t add_scale(struct profile_data *data, struct scale scale)
 	return data->scales.count - 1;
 }
 
-// Divides `value` in proportion to the claims, to the last unit.
+// Records `value` as unsampled, divided among the recipients, and frees the
+// list. Rounding the running sum, and not each part, makes the parts add up to
+// `value` exactly.
 static void divide_unsampled(const struct reconciler *reconciler,
 			     uint64_t value, struct recipients *recipients)
 {
@@ -108,8 +144,9 @@ static void divide_unsampled(const struct reconciler *reconciler,
 	vector_deinit(recipients);
 }
 
-// Reconciles some processes as one. `shared` has a figure that the kernel gave
-// for them all together.
+// Compares the samples of a group of processes with the sum of their kernel
+// totals, and gives them all the same scales. `run_wide` is a further total
+// that the kernel gave for the group as a whole; it is usually zero.
 static void reconcile_group(struct reconciler *reconciler,
 			    const struct process_list *group,
 			    struct account run_wide)
@@ -128,6 +165,9 @@ static void reconcile_group(struct reconciler *reconciler,
 	reconciler->removed += excess(sum.sampled_before, sum.kernel_raw);
 
 	struct profile_data *data = reconciler->profile->data;
+	// This is the product of two factors: kernel_raw / sampled_before if
+	// the samples exceed the raw total, and kernel / kernel_raw for
+	// multiplexing. Later samples get only the second.
 	uint32_t scale_before = add_scale(
 		data, (struct scale){ sum.kernel, MAX(sum.kernel_raw,
 						      sum.sampled_before) });
@@ -135,6 +175,8 @@ static void reconcile_group(struct reconciler *reconciler,
 		add_scale(data, (struct scale){ sum.kernel, sum.kernel_raw });
 	struct scale scale = data->scales.items[scale_before];
 
+	// What remains of the total is divided in proportion to how far each
+	// account's samples fall short.
 	struct recipients recipients = { 0 };
 	vector_for_each(process, group) {
 		for (size_t part = 0; part < reconciler->channel_count;
@@ -163,6 +205,9 @@ static void reconcile_group(struct reconciler *reconciler,
 		&recipients);
 }
 
+// Reconciles each long process by itself, and all the short ones as one group.
+// If the kernel counted only for the whole run, all processes are in that
+// group.
 static void reconcile_processes(struct reconciler *reconciler,
 				struct account run_wide)
 {
@@ -187,6 +232,8 @@ static void reconcile_processes(struct reconciler *reconciler,
 	vector_deinit(&pool);
 }
 
+// Tells the user if the samples were scaled down by much. An excess of up to
+// ten samples can be chance, whatever its percentage.
 static void note_scaling(const struct reconciler *reconciler, const char *name)
 {
 	uint64_t weight = 0;
@@ -202,7 +249,9 @@ static void note_scaling(const struct reconciler *reconciler, const char *name)
 			 name, percent);
 }
 
-// From wait4(), if all of that was meant to be sampled.
+// Gets the user and system time that wait4() reported to collect. Returns false
+// if there is none, or if it includes time that was not meant to be sampled:
+// that of a pause, or of descendants that were not followed.
 static bool waited_time(const struct profile *profile, uint32_t run,
 			uint64_t ret[2])
 {
@@ -214,8 +263,10 @@ static bool waited_time(const struct profile *profile, uint32_t run,
 	       experiment_number(experiment, MANIFEST_SYSTEM_NS, &ret[1]);
 }
 
-// wait4() misses daemons, and the processes' own records miss their last
-// moments and those that were not profiled; the larger sum is the nearer.
+// Sets the CPU time of a run. There are two sources, and both can be too low.
+// wait4() misses daemons, which nobody waits for. The usage records miss each
+// process's last moments, and all processes that were not profiled. So the
+// larger of the two is the better one.
 static void find_run_time(struct profile *profile, uint32_t index)
 {
 	struct run *run = &profile->runs.items[index];
@@ -240,7 +291,8 @@ static bool is_user(const struct reconciler *reconciler, size_t part)
 	return channel_of(reconciler, part)->source == WEIGHT_USER_NS;
 }
 
-// Adds what the run's figure has beyond those of its processes.
+// Records as unsampled the CPU time that the run has beyond the sum of its
+// processes.
 static void add_rest_of_run(const struct reconciler *reconciler)
 {
 	const struct run *run = run_of(reconciler);
@@ -319,8 +371,9 @@ static void set_kernel_time(const struct reconciler *reconciler, uint32_t index)
 	}
 }
 
-// The kernel's split into user and system time is itself sampled, at the tick,
-// so only their sum is reconciled.
+// The kernel knows a process's CPU time exactly, but splits it into user and
+// system time by sampling at each tick. So only the sum of the two is
+// reconciled.
 static void reconcile_clock(struct reconciler *reconciler)
 {
 	const struct run *run = run_of(reconciler);
@@ -331,11 +384,14 @@ static void reconcile_clock(struct reconciler *reconciler)
 	note_scaling(reconciler, "CPU time");
 }
 
+// Sums over all the records of one counter that are taken into account.
 struct counter_time {
 	double enabled_ns, running_ns;
 	bool opened;
 };
 
+// Adds a counter record to an account, both as it was counted and scaled up for
+// multiplexing.
 static void add_count(const struct counter_record *record,
 		      struct account *account, struct counter_time *time)
 {
@@ -351,7 +407,10 @@ static void add_count(const struct counter_record *record,
 				record->running_ns });
 }
 
-// Books each thread's last record, and that of any earlier thread with its tid.
+// Counter records are cumulative, so only the last one of each thread is added.
+// The kernel may give a tid to a second thread. That shows as an enabled time
+// that falls from one record to the next, and the earlier record is then a last
+// one too. Records with a tid of 0 go to `run_wide`.
 static void add_last_counts(const struct image *image, uint64_t tag,
 			    struct account *own, struct account *run_wide,
 			    struct counter_time *time)
@@ -381,6 +440,7 @@ static const char *why_unmeasured(const struct experiment *experiment,
 		       : "left no record that can be read";
 }
 
+// Reconciles one counter of a run, or notes why it has no values at all.
 static void reconcile_counter(struct reconciler *reconciler)
 {
 	struct profile *profile = reconciler->profile;

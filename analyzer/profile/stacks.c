@@ -1,5 +1,7 @@
 #include "analyzer/profile/stacks.h"
 
+#include <assert.h>
+
 #include "common/base/activity.h"
 #include "common/base/parallel.h"
 
@@ -54,7 +56,8 @@ uint32_t stacks_address(struct stacks *stacks, struct object *object,
 		vector_push(&stacks->addresses_by_object,
 			    (struct index_map){ 0 });
 
-	// No two real addresses differ in the top bit alone.
+	// The shift drops the top bit of the address. That is safe, because no
+	// two addresses in one object differ in that bit alone.
 	uint32_t address = index_map_intern(
 		&stacks->addresses_by_object.items[index],
 		elf_addr << 1 | is_return, stacks->addresses.count);
@@ -89,7 +92,8 @@ static bool is_node(const struct stacks *stacks, uint32_t node,
 	return memcmp(&stacks->nodes.items[node], &wanted, sizeof(wanted)) == 0;
 }
 
-// If there is none, it is entered as the next node.
+// Looks a node up in the hash table. If it is not there, the table gets the
+// index of the next new node, and the caller must add that node.
 static uint32_t find_branch(struct stacks *stacks, struct stack_node wanted)
 {
 	struct branch_table *table = &stacks->branches;
@@ -97,6 +101,7 @@ static uint32_t find_branch(struct stacks *stacks, struct stack_node wanted)
 		grow_branches(table);
 	uint64_t key = (uint64_t)wanted.address << 32 | wanted.parent;
 	uint32_t hash = (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32;
+	assert(table->count < table->capacity);
 	for (size_t at = hash;; at++) {
 		struct branch *entry =
 			&table->entries[at & (table->capacity - 1)];
@@ -112,8 +117,9 @@ static uint32_t find_branch(struct stacks *stacks, struct stack_node wanted)
 
 uint32_t stacks_extend(struct stacks *stacks, uint32_t parent, uint32_t address)
 {
-	// The new frames of a stack are added in a row, so most nodes follow
-	// their parents, and are found without any hashing.
+	// The new frames of a stack are added one after another, so most nodes
+	// directly follow their parents in the array. Only the others need the
+	// hash table.
 	struct stack_node wanted = { parent, address };
 	uint32_t node = parent + 1;
 	if (node < stacks->nodes.count && !is_node(stacks, node, wanted))
@@ -123,7 +129,9 @@ uint32_t stacks_extend(struct stacks *stacks, uint32_t parent, uint32_t address)
 	return node;
 }
 
-const struct location *stacks_locate(struct stacks *stacks, uint32_t address)
+// The innermost frame at an address. It is looked up only once.
+static const struct location *stacks_locate(struct stacks *stacks,
+					    uint32_t address)
 {
 	struct code_address *code = &stacks->addresses.items[address];
 	if (!code->location)
@@ -143,6 +151,8 @@ struct lookups {
 	VECTOR(struct lookup) by_object;
 };
 
+// Names the wanted addresses of one object. Each object is one task of the
+// parallel loop.
 static void look_up(void *context, size_t index)
 {
 	const struct lookups *lookups = context;
@@ -190,6 +200,8 @@ void stacks_locate_many(struct stacks *stacks, const bool *wanted,
 		vector_push(&lookup->elf_addrs, code->elf_addr);
 		count++;
 	}
+	// The objects with the most addresses go first, so that the threads
+	// finish at about the same time.
 	vector_sort(&lookups.by_object, compare_lookup_sizes);
 	activity_begin("Reading symbols", count);
 	parallel_for(thread_count, places.count, look_up, &lookups);

@@ -6,8 +6,8 @@
 #include "common/base/index_map.h"
 #include "common/base/vector.h"
 
-// The first addresses are not code. Each has the stack of the same index; the
-// other two are children of the root.
+// The first three addresses are not code, and each has the trie node of the
+// same index. <truncated> and <unsampled> are children of the root.
 enum {
 	STACK_ROOT,
 	STACK_TRUNCATED,
@@ -22,7 +22,8 @@ struct code_address {
 	const struct location *location; // NULL until it is needed.
 };
 
-// A stack's parent has a lower index.
+// A node stands for the stack that leads from the root to it. Its parent has a
+// lower index.
 struct stack_node {
 	uint32_t parent, address;
 };
@@ -54,11 +55,9 @@ uint32_t stacks_address(struct stacks *stacks, struct object *object,
 uint32_t stacks_extend(struct stacks *stacks, uint32_t parent,
 		       uint32_t address);
 
-// Frees what only those two need.
+// Frees the hash tables of stacks_address() and stacks_extend(), which must not
+// be called afterwards.
 void stacks_seal(struct stacks *stacks);
-
-// The innermost frame at an address, looked up once.
-const struct location *stacks_locate(struct stacks *stacks, uint32_t address);
 
 // Looks up the addresses that are `wanted` (NULL for all), in parallel.
 void stacks_locate_many(struct stacks *stacks, const bool *wanted,

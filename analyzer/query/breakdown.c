@@ -8,7 +8,7 @@
 #include "analyzer/query/expression.h"
 #include "common/safe/suggest.h"
 
-// The next power of ten.
+// The text of an expression that rounds `x` up to a power of ten.
 #define DECADE(x)                                                        \
 	x "<=1?1:" x "<=10?10:" x "<=100?100:" x "<=1000?1000:" x        \
 	  "<=10000?10000:" x "<=100000?100000:" x "<=1000000?1000000:" x \
@@ -26,7 +26,7 @@ enum key_kind {
 static const struct built_in {
 	struct index_object object;
 	enum key_kind kind;
-	const char *prefix, *suffix; // Around a number.
+	const char *prefix, *suffix; // In a label, around the key.
 } built_ins[] = {
 	{ { "Threads", "THRID" }, KEY_THREAD, "", "" },
 	{ { "CPUs", "CPUID" }, KEY_NUMBER, "CPU ", "" },
@@ -50,7 +50,8 @@ struct tally {
 	struct expression *expression;
 	struct breakdown *breakdown;
 	struct index_map rows_by_key;
-	// Rows without a key: for <unsampled>, and for samples.
+	// The rows for events that have no key: [0] is <unsampled>, and [1] is
+	// <unknown>, for samples.
 	uint32_t keyless_rows[2];
 };
 
@@ -65,6 +66,8 @@ const struct index_object *query_index_object(const struct query *query,
 		       : NULL;
 }
 
+// Returns the index of the object with that name, or the number of objects if
+// there is none.
 static size_t find_index_object(const struct query *query, const char *name,
 				struct suggestion *suggestion)
 {
@@ -132,6 +135,8 @@ static char *label_of(const struct tally *tally, int64_t key)
 			 tally->built_in->suffix);
 }
 
+// Threads of different processes have the same numbers, so the key of a thread
+// or a process is its index in the profile.
 static struct value key_of(const struct tally *tally, const struct event *event)
 {
 	enum key_kind kind = kind_of(tally);
@@ -172,6 +177,8 @@ static void add_event(void *context, const struct event *event)
 	amounts_add(breakdown->total, event->amounts, slots);
 }
 
+// Rows go by key, and those without one come last. Threads go by their labels,
+// which puts them in order of process and then of number.
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct breakdown_row *a = left, *b = right;

@@ -1,5 +1,7 @@
 #include "analyzer/query/call_tree.h"
 
+#include <assert.h>
+
 #include "analyzer/query/selection_state.h"
 #include "analyzer/query/sites.h"
 #include "analyzer/query/tree_cache.h"
@@ -8,7 +10,7 @@
 
 struct builder {
 	struct call_tree *tree;
-	struct index_map children; // By parent and site.
+	struct index_map children; // Nodes, by their parent and site.
 };
 
 static struct builder start_tree(size_t slot_count)
@@ -20,11 +22,13 @@ static struct builder start_tree(size_t slot_count)
 	return (struct builder){ .tree = tree };
 }
 
+// Finds or adds the child of `parent` that has this site.
 static uint32_t child_of(struct builder *builder, uint32_t parent,
 			 uint32_t site)
 {
 	struct call_tree *tree = builder->tree;
-	// Most nodes have one child, which then needs no place in the map.
+	// Most nodes have only one child, so a first child is found through its
+	// parent and stays out of the hash map.
 	uint32_t first = tree->nodes.items[parent].first_child;
 	if (first == INDEX_NONE) {
 		tree->nodes.items[parent].first_child = tree->nodes.count;
@@ -62,7 +66,9 @@ static void free_amounts(struct call_tree *tree)
 	free(TAKE(tree->inclusive));
 }
 
-// With no `group_of_site`, each site is a group.
+// A node's total is added only where its group first appears on the path from
+// the root, so a recursive stack counts once. If `group_of_site` is NULL, each
+// site is its own group.
 struct amount *call_tree_inclusive_by_group(const struct call_tree *tree,
 					    const uint32_t *group_of_site,
 					    size_t group_count)
@@ -86,6 +92,8 @@ struct amount *call_tree_inclusive_by_group(const struct call_tree *tree,
 	return sums;
 }
 
+// Derives the other amounts from each node's own. Children have higher indexes
+// than their parents, so one backward pass completes every total.
 static void add_up(struct call_tree *tree)
 {
 	size_t slots = tree->slot_count;
@@ -104,6 +112,9 @@ static void add_up(struct call_tree *tree)
 		call_tree_inclusive_by_group(tree, NULL, tree->sites.count);
 }
 
+// Builds the tree's nodes from the selected stacks of the profile's trie. One
+// address can give several nodes, if functions were inlined there, or none, if
+// its object is hidden.
 static void add_stacks(struct query *query, enum granularity granularity,
 		       struct builder *builder)
 {
@@ -127,6 +138,7 @@ static void add_stacks(struct query *query, enum granularity granularity,
 	site_resolver_destroy(resolver);
 }
 
+// The tree that events are added to, and the runs that they must come from.
 struct filling {
 	struct call_tree *tree;
 	uint32_t first_run, end_run;
@@ -145,6 +157,7 @@ static void add_event(void *context, const struct event *event)
 void call_tree_fill(struct call_tree *tree, struct query *query, uint32_t first,
 		    uint32_t end)
 {
+	assert(tree->node_of_stack && first <= end);
 	free_amounts(tree);
 	tree->self = new_amounts(tree, tree->nodes.count);
 	query_each_event(query, add_event,
@@ -270,6 +283,8 @@ struct call_tree *call_tree_fold(const struct call_tree *tree, uint32_t *moved)
 	for (size_t i = 1; i < tree->nodes.count; i++) {
 		const struct call_node *node = &tree->nodes.items[i];
 		uint32_t parent = moved[node->parent];
+		// If an ancestor has the same site, the node is merged into
+		// that ancestor.
 		uint32_t at = activity_must_stop() ? 0 : parent;
 		while (at && folded->nodes.items[at].site != node->site)
 			at = folded->nodes.items[at].parent;

@@ -20,11 +20,12 @@ enum granularity {
 
 // A row of a flat profile.
 struct site {
-	// Lasts as long as the profile. <Total>, <truncated> and <unsampled>
-	// have no object. At PER_OBJECT, and for a hidden object, it is named
-	// like "<libc.so.6>".
+	// Lasts as long as the query. <Total>, <truncated> and <unsampled> have
+	// no object. At PER_OBJECT, and for a hidden object, it is named like
+	// "<libc.so.6>".
 	const struct function *function;
-	uint32_t function_index; // Small, and the same in every tree.
+	uint32_t function_index; // Small, and the same in all of a query's
+				 // trees.
 	const char *file; // From PER_LINE on; NULL if unknown.
 	uint32_t line; // 0 if unknown.
 	// From PER_PC on. In a caller it lies within the call instruction:
@@ -61,7 +62,8 @@ const struct call_tree *query_tree(struct query *query,
 const struct call_tree *query_sites(struct query *query,
 				    enum granularity granularity);
 
-// Drops both. Call it after a job that was cut short (activity.h).
+// Drops the trees that those two have cached. Call it after an interruption
+// (activity.h), which leaves them incomplete.
 void query_forget_trees(struct query *query);
 
 // The same stacks read from the leaf, for a bottom-up view: the root's

@@ -1,8 +1,14 @@
+// Attributes costs to callers and callees in one walk of the call tree.
+//
+// Under recursion, a stack passes through a site more than once but must count
+// once. In "main f g f h", the cost goes to main as the caller of f, and to h
+// as its callee. The walk first gives it to the callee g, and takes it back on
+// meeting the inner f.
 #include "analyzer/query/callers.h"
 
 #include "analyzer/query/tree_walk.h"
 
-// Where a panel's site or path occurs on the way from the root to a node.
+// For one node of the tree: whether the site or the path of a panel ends there.
 struct occurrence {
 	uint32_t panel; // INDEX_NONE if none ends at this node.
 	uint32_t caller; // The site before its first frame.
@@ -11,14 +17,18 @@ struct occurrence {
 struct attribution {
 	const struct call_tree *tree;
 	struct call_panel *panels;
-	// By panel and site: places in the panel's callers and callees.
+	// These map a panel and a site to an index in that panel's list.
 	struct index_map callers, callees;
 	// For each panel, the callee of its innermost occurrence on the path
 	// being walked; NULL outside all occurrences.
 	struct amount **current_callee;
-	VECTOR(struct amount *) outer_callees; // To go back to.
+	// The earlier values of `current_callee`, to restore when the walk
+	// leaves a node.
+	VECTOR(struct amount *) outer_callees;
 };
 
+// The amounts attributed to a site in a panel's list, to which the site is
+// added if it is new.
 static struct amount *neighbour(const struct call_tree *tree,
 				struct index_map *places,
 				struct neighbours *list, uint32_t panel,
@@ -34,6 +44,8 @@ static struct amount *neighbour(const struct call_tree *tree,
 	return list->items[place].attributed;
 }
 
+// The node's parent is an occurrence of the panel, so the node's total goes to
+// its site as a callee.
 static void enter_callee(struct attribution *state, uint32_t panel,
 			 uint32_t node)
 {
@@ -46,6 +58,8 @@ static void enter_callee(struct attribution *state, uint32_t panel,
 	state->current_callee[panel] = callee;
 }
 
+// Only an outermost occurrence adds to the panel's caller and its inclusive
+// amounts.
 static void enter_occurrence(struct attribution *state,
 			     struct occurrence occurrence, uint32_t node)
 {
@@ -66,7 +80,9 @@ static void enter_occurrence(struct attribution *state,
 		amounts_add(panel->inclusive, total, tree->slot_count);
 		return;
 	}
-	// These stacks have an occurrence further in, which decides the callee.
+	// This is a recursive occurrence. Its stacks were given to a callee of
+	// the outer occurrence, but belong to a callee of this one, so they are
+	// taken back.
 	for (size_t slot = 0; slot < tree->slot_count; slot++) {
 		outer[slot].value -= total[slot].value;
 		outer[slot].variance =
@@ -132,6 +148,7 @@ struct call_panel *call_panels_of_sites(const struct call_tree *tree)
 	return attribute(tree, occurrences, tree->sites.count);
 }
 
+// Finds whether the stack that ends at `node` ends with these sites.
 static struct occurrence match_path(const struct call_tree *tree, uint32_t node,
 				    const uint32_t *sites, size_t length)
 {

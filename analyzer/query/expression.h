@@ -57,13 +57,14 @@ struct expression {
 	struct stack_test *stack_test;
 };
 
-// Names may be properties, or the profile's index objects. An error gives the
+// Names may be properties, or the query's index objects. An error gives the
 // column.
 struct error *expression_parse(const char *text, const struct query *query,
 			       struct expression **ret);
 void expression_destroy(struct expression *expression); // Accepts NULL.
 
-// Unknown where it rests on a property that the event lacks, or divides by 0.
+// The result is unknown if it depends on a property that the event lacks, or on
+// a division by 0.
 struct value expression_evaluate(const struct expression *expression,
 				 struct query *query,
 				 const struct event *event);

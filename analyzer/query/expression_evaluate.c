@@ -1,3 +1,5 @@
+// Evaluates a parsed expression for one event. A value can be unknown, and most
+// operators then give an unknown result, like NULL in SQL.
 #include "analyzer/query/expression.h"
 #include "analyzer/query/stack_test.h"
 
@@ -19,7 +21,8 @@ static struct value divide(enum operation operation, int64_t a, int64_t b)
 {
 	if (!b)
 		return UNKNOWN_VALUE;
-	if (b == -1) // The lowest number would trap.
+	// INT64_MIN / -1 overflows, which raises SIGFPE on x86.
+	if (b == -1)
 		return known_value(operation == OP_DIVIDE
 					   ? (int64_t)(0 - (uint64_t)a)
 					   : 0);
@@ -35,7 +38,7 @@ static struct value shift(enum operation operation, int64_t a, int64_t b)
 				   : a >> b);
 }
 
-// Overflow wraps around.
+// Arithmetic is done unsigned where it could overflow, so that it wraps around.
 static struct value calculate(enum operation operation, int64_t a, int64_t b)
 {
 	switch (operation) {
@@ -72,20 +75,22 @@ static struct value calculate(enum operation operation, int64_t a, int64_t b)
 	}
 }
 
-// An operand that settles the answer does so even if the other is unknown.
-static struct value connect(const struct expression *expression,
-			    struct scope scope)
+// One true operand makes || true, and one false operand makes && false, even if
+// the others are unknown.
+static struct value evaluate_and_or(const struct expression *expression,
+				    struct scope scope)
 {
-	bool settling = expression->operation == OP_OR, known = true;
+	bool deciding = expression->operation == OP_OR, known = true;
 	vector_for_each(each, &expression->operands) {
 		struct value value = evaluate(*each, scope);
-		if (value.known && (value.number != 0) == settling)
-			return known_value(settling);
+		if (value.known && (value.number != 0) == deciding)
+			return known_value(deciding);
 		known &= value.known;
 	}
-	return known ? known_value(!settling) : UNKNOWN_VALUE;
+	return known ? known_value(!deciding) : UNKNOWN_VALUE;
 }
 
+// Evaluates IN, SOME IN or ORDERED IN on two lists of numbers.
 static struct value test_membership(const struct expression *expression,
 				    struct scope scope)
 {
@@ -113,7 +118,7 @@ static struct value test_membership(const struct expression *expression,
 				   : found == sought->operands.count);
 }
 
-// For the operations that have no value without that of their first operand.
+// Evaluates an operator whose first operand is known to be `first`.
 static struct value apply(const struct expression *expression, int64_t first,
 			  struct scope scope)
 {
@@ -152,7 +157,7 @@ static struct value evaluate(const struct expression *expression,
 		return known_value(operand(expression, 0, scope).known);
 	case OP_AND:
 	case OP_OR:
-		return connect(expression, scope);
+		return evaluate_and_or(expression, scope);
 	case OP_IN:
 	case OP_SOME_IN:
 	case OP_ORDERED_IN:

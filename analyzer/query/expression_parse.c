@@ -1,5 +1,8 @@
-// A precedence-climbing parser. After its first error every function returns at
-// once, so only expression_parse() checks.
+// Parses an expression by precedence climbing.
+//
+// The parser keeps its first error. From then on no token matches, so each
+// function soon returns, with a node that can be freed. Only expression_parse()
+// has to check for failure.
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
@@ -12,7 +15,9 @@
 
 enum {
 	MAX_HEIGHT = 200,
-	MAX_NODES = 100000, // Index objects can expand into each other.
+	// An index object's name expands to its expression, which may name
+	// others. So a short text can give a huge tree.
+	MAX_NODES = 100000,
 };
 
 struct parser {
@@ -22,7 +27,8 @@ struct parser {
 	struct error *err;
 };
 
-// C's levels. Where one spelling starts another, the longer comes first.
+// The levels of precedence are those of C. The first match is taken, so "<<"
+// must come before "<".
 static const struct binary_operator {
 	const char *spelling;
 	int level;
@@ -51,7 +57,7 @@ static const struct binary_operator {
 	{ "%", 10, OP_REMAINDER },
 };
 
-static struct expression *parse_choice(struct parser *parser);
+static struct expression *parse_conditional(struct parser *parser);
 
 void expression_destroy(struct expression *expression)
 {
@@ -91,7 +97,8 @@ static void skip_blanks(struct parser *parser)
 		parser->at++;
 }
 
-static bool sees(struct parser *parser, const char *token)
+// Whether the token comes next, in any letter case. A word must match whole.
+static bool peek(struct parser *parser, const char *token)
 {
 	skip_blanks(parser);
 	size_t length = strlen(token);
@@ -101,7 +108,7 @@ static bool sees(struct parser *parser, const char *token)
 
 static bool accept(struct parser *parser, const char *token)
 {
-	bool seen = sees(parser, token);
+	bool seen = peek(parser, token);
 	if (seen)
 		parser->at += strlen(token);
 	return seen;
@@ -130,8 +137,10 @@ static struct expression *new_number(struct parser *parser, int64_t number)
 	return node;
 }
 
-static struct expression *adopt(struct parser *parser, struct expression *node,
-				struct expression *operand)
+// Returns `node`, which then owns the operand.
+static struct expression *add_operand(struct parser *parser,
+				      struct expression *node,
+				      struct expression *operand)
 {
 	vector_push(&node->operands, operand);
 	node->height = MAX(node->height, operand->height + 1);
@@ -140,6 +149,7 @@ static struct expression *adopt(struct parser *parser, struct expression *node,
 	return node;
 }
 
+// Returns the node, and fails the parse if it has no numeric value.
 static struct expression *as_number(struct parser *parser,
 				    struct expression *node)
 {
@@ -149,11 +159,11 @@ static struct expression *as_number(struct parser *parser,
 	return node;
 }
 
-static struct expression *adopt_number(struct parser *parser,
-				       struct expression *node,
-				       struct expression *operand)
+static struct expression *add_number_operand(struct parser *parser,
+					     struct expression *node,
+					     struct expression *operand)
 {
-	return adopt(parser, node, as_number(parser, operand));
+	return add_operand(parser, node, as_number(parser, operand));
 }
 
 static struct expression *parse_number(struct parser *parser)
@@ -167,7 +177,8 @@ static struct expression *parse_number(struct parser *parser)
 	return new_number(parser, (int64_t)number);
 }
 
-// Only \" is an escape; other backslashes belong to the regular expression.
+// Parses the ("regex") after FNAME or ONAME. Only \" is an escape; other
+// backslashes belong to the regular expression.
 static struct expression *parse_pattern(struct parser *parser,
 					enum operation operation)
 {
@@ -191,12 +202,14 @@ static struct expression *parse_pattern(struct parser *parser,
 	return node;
 }
 
+// An index object's name stands for its expression, which is parsed in its
+// place.
 static struct expression *parse_index_object(struct parser *parser,
 					     const struct index_object *object)
 {
 	const char *text = parser->text, *at = parser->at;
 	parser->text = parser->at = object->expression;
-	struct expression *node = parse_choice(parser);
+	struct expression *node = parse_conditional(parser);
 	parser->text = text;
 	parser->at = at;
 	return node;
@@ -237,17 +250,18 @@ static struct expression *as_list(struct parser *parser,
 {
 	if (node->operation == OP_LIST)
 		return node;
-	return adopt(parser, new_node(parser, OP_LIST), node);
+	return add_operand(parser, new_node(parser, OP_LIST), node);
 }
 
-// After the opening parenthesis.
+// Parses what follows an opening parenthesis: one expression, or a list of
+// them.
 static struct expression *parse_group(struct parser *parser)
 {
-	struct expression *node = parse_choice(parser);
-	if (sees(parser, ","))
+	struct expression *node = parse_conditional(parser);
+	if (peek(parser, ","))
 		node = as_list(parser, node);
 	while (accept(parser, ","))
-		adopt(parser, node, parse_choice(parser));
+		add_operand(parser, node, parse_conditional(parser));
 	expect(parser, ")");
 	return node;
 }
@@ -270,15 +284,16 @@ static struct expression *parse_primary(struct parser *parser)
 		return parse_pattern(parser, OP_OBJECTS);
 	if (accept(parser, "HAS_PROP")) {
 		expect(parser, "(");
-		return adopt_number(parser, new_node(parser, OP_IS_KNOWN),
-				    parse_group(parser));
+		return add_number_operand(parser, new_node(parser, OP_IS_KNOWN),
+					  parse_group(parser));
 	}
 	if (isdigit((unsigned char)*parser->at))
 		return parse_number(parser);
 	return parse_name(parser);
 }
 
-// Bounds the parser's recursion, all of which passes through here.
+// Calls `parse` one level deeper. All the parser's unbounded recursion passes
+// through here, so the limit keeps it from overflowing the stack.
 static struct expression *nested(struct parser *parser,
 				 struct expression *(*parse)(struct parser *))
 {
@@ -302,8 +317,8 @@ static struct expression *parse_unary(struct parser *parser)
 							 : OP_NUMBER;
 	if (operation == OP_NUMBER)
 		return nested(parser, parse_primary);
-	return adopt_number(parser, new_node(parser, operation),
-			    nested(parser, parse_unary));
+	return add_number_operand(parser, new_node(parser, operation),
+				  nested(parser, parse_unary));
 }
 
 static bool is_frames(const struct expression *node)
@@ -311,6 +326,7 @@ static bool is_frames(const struct expression *node)
 	return node->operation == OP_LEAF || node->operation == OP_STACK;
 }
 
+// `frames_first` says that STACK or LEAF is on the left of the operator.
 static enum stack_question question_of(enum operation operation,
 				       bool frames_first)
 {
@@ -322,6 +338,8 @@ static enum stack_question question_of(enum operation operation,
 				  : PATTERNS_MATCH_IN_ORDER;
 }
 
+// Turns a form of IN that has STACK or LEAF on one side into a single node.
+// Frees both operands.
 static struct expression *new_stack_test(struct parser *parser,
 					 enum operation operation,
 					 struct expression *left,
@@ -371,26 +389,27 @@ static struct expression *join(struct parser *parser, enum operation operation,
 			       struct expression *left,
 			       struct expression *right)
 {
-	// A long chain of these stays one level high.
+	// A chain of && or of || becomes one node with many operands, so that a
+	// long one does not reach MAX_HEIGHT.
 	if ((operation == OP_AND || operation == OP_OR) &&
 	    left->operation == operation)
-		return adopt_number(parser, left, right);
+		return add_number_operand(parser, left, right);
 	if (operation < OP_IN) {
 		struct expression *node = new_node(parser, operation);
-		return adopt_number(parser, adopt_number(parser, node, left),
-				    right);
+		return add_number_operand(
+			parser, add_number_operand(parser, node, left), right);
 	}
 	if (is_frames(left) || is_frames(right))
 		return new_stack_test(parser, operation, left, right);
 	struct expression *node = new_node(parser, operation);
-	adopt(parser, node, list_of_numbers(parser, left));
-	return adopt(parser, node, list_of_numbers(parser, right));
+	add_operand(parser, node, list_of_numbers(parser, left));
+	return add_operand(parser, node, list_of_numbers(parser, right));
 }
 
 static const struct binary_operator *next_operator(struct parser *parser)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(binary_operators); i++)
-		if (sees(parser, binary_operators[i].spelling))
+		if (peek(parser, binary_operators[i].spelling))
 			return &binary_operators[i];
 	return NULL;
 }
@@ -409,16 +428,17 @@ static struct expression *parse_binary(struct parser *parser, int min_level)
 	return left;
 }
 
-static struct expression *parse_choice(struct parser *parser)
+static struct expression *parse_conditional(struct parser *parser)
 {
 	struct expression *condition = parse_binary(parser, 1);
 	if (!accept(parser, "?"))
 		return condition;
 	struct expression *node = new_node(parser, OP_CHOOSE);
-	adopt_number(parser, node, condition);
-	adopt_number(parser, node, nested(parser, parse_choice));
+	add_number_operand(parser, node, condition);
+	add_number_operand(parser, node, nested(parser, parse_conditional));
 	expect(parser, ":");
-	return adopt_number(parser, node, nested(parser, parse_choice));
+	return add_number_operand(parser, node,
+				  nested(parser, parse_conditional));
 }
 
 struct error *expression_parse(const char *text, const struct query *query,
@@ -426,7 +446,7 @@ struct error *expression_parse(const char *text, const struct query *query,
 {
 	struct parser parser = { .query = query, .text = text, .at = text };
 	struct expression *expression =
-		as_number(&parser, parse_choice(&parser));
+		as_number(&parser, parse_conditional(&parser));
 	skip_blanks(&parser);
 	if (*parser.at)
 		fail(&parser, "expected an operator%s",

@@ -1,16 +1,21 @@
-// The costs of sites straight from the trie of stacks. A call tree would need
-// amounts for every node, which is most of a large profile's memory.
+// Computes the exclusive and inclusive costs of sites directly from the trie of
+// stacks. A call tree would give the same result, but has amounts for every
+// node, and those would be most of a large profile's memory. Here only the
+// stacks at which events end have amounts, and a depth-first walk keeps the
+// running totals of its current path.
 #include "analyzer/query/sites.h"
 #include "analyzer/query/tree_cache.h"
 #include "common/base/activity.h"
 
+// The amounts of the stacks at which events end.
 struct leaves {
 	size_t slot_count;
 	uint32_t *of_stack; // Indexes the amounts, or is INDEX_NONE.
 	VECTOR(struct amount) amounts;
 };
 
-// The stacks that are in use, as a tree. 0 is no stack.
+// The trie has links only to parents, and a walk needs them to children. 0
+// means none, since the root is nobody's child.
 struct link {
 	uint32_t first_child, next_sibling;
 };
@@ -18,7 +23,9 @@ struct link {
 // A stack on the way from the root to where the walk is.
 struct step {
 	uint32_t stack;
-	uint32_t innermost_site; // Perhaps a caller's, if this adds none.
+	// The site that gets the stack's exclusive cost. If the stack's own
+	// frame adds no site, it is that of its parent.
+	uint32_t innermost_site;
 	struct site_chain chain;
 };
 
@@ -29,7 +36,7 @@ struct walk {
 	const struct leaves *leaves;
 	uint32_t *times_on_path; // By site.
 	VECTOR(struct step) path;
-	VECTOR(struct amount) totals; // So far, for each step.
+	VECTOR(struct amount) totals; // Of each step's subtree, so far.
 };
 
 static void add_to_leaf(void *context, const struct event *event)
@@ -47,7 +54,8 @@ static void add_to_leaf(void *context, const struct event *event)
 	}
 }
 
-// Meets the sites in the order that a call tree would.
+// Links each selected stack to its parent. It also resolves the stacks in the
+// order that query_tree() does, so that both number the sites alike.
 static struct link *link_stacks(const struct stacks *stacks,
 				const uint32_t *marks,
 				struct site_resolver *resolver)
@@ -90,7 +98,9 @@ static void enter(struct walk *walk, uint32_t stack)
 		    slots);
 }
 
-// Returns the stack that it left.
+// Ends the innermost step, and returns its stack. The step's total goes to the
+// inclusive cost of each site that thereby leaves the path, so a recursive
+// stack counts once.
 static uint32_t leave(struct walk *walk)
 {
 	size_t depth = --walk->path.count, slots = walk->costs->slot_count;
@@ -107,7 +117,8 @@ static uint32_t leave(struct walk *walk)
 	return step->stack;
 }
 
-// A sibling was added at another time, and lies far away.
+// The next sibling was added to the trie at another time, so it lies far away
+// in memory. Fetching it early hides the cache misses.
 static void prefetch(const struct walk *walk, const struct link *links,
 		     uint32_t stack)
 {
@@ -133,6 +144,7 @@ static void add_up(struct walk *walk, const struct link *links)
 		next = next ? links[next].first_child
 			    : links[leave(walk)].next_sibling;
 	}
+	// The exclusive cost of <Total> is the total, by convention.
 	memcpy(costs->exclusive, costs->inclusive, size);
 	free(walk->times_on_path);
 	vector_deinit(&walk->path);

@@ -35,7 +35,9 @@ struct hot_path hot_path_find(const struct call_tree *tree,
 	return path;
 }
 
-static double fall_beside(const struct hot_path *path, size_t index)
+// How much a frame deserves to be shown: the larger drop in share, on the call
+// into it or on the call out of it. The last frame always wins.
+static double drop_in_share(const struct hot_path *path, size_t index)
 {
 	if (index + 1 == path->count)
 		return INFINITY;
@@ -55,8 +57,8 @@ size_t hot_path_abridge(struct hot_path *path, size_t limit)
 		double most = -INFINITY;
 		for (size_t i = 0; i < path->count; i++) {
 			if (path->items[i].is_hidden &&
-			    fall_beside(path, i) >= most) {
-				most = fall_beside(path, i);
+			    drop_in_share(path, i) >= most) {
+				most = drop_in_share(path, i);
 				best = i;
 			}
 		}

@@ -2,7 +2,8 @@
 
 #include <strings.h>
 
-// Defines of_NAME(), which has `number` where `condition` holds.
+// Defines the function of_NAME(). It gives `number` for an event that meets
+// `condition`, and an unknown value for any other.
 #define PROPERTY(name, condition, number)                            \
 	static struct value of_##name(const struct profile *profile, \
 				      const struct event *event)     \
@@ -12,6 +13,8 @@
 				   : UNKNOWN_VALUE;                  \
 	}
 
+// An event's duration or size is its largest amount in that unit. A sum would
+// count twice what is in both a part and a total.
 static uint64_t largest_amount(const struct profile *profile,
 			       const struct event *event, enum unit unit)
 {
@@ -23,6 +26,7 @@ static uint64_t largest_amount(const struct profile *profile,
 	return largest;
 }
 
+// Whether more than half of the event's CPU time is system time.
 static bool is_system_time(const struct profile *profile,
 			   const struct event *event)
 {
@@ -67,7 +71,8 @@ PROPERTY(state, event->amounts[SLOT_TOTAL_CPU].value,
 PROPERTY(label, event->time_ns != TIME_NONE,
 	 (uint32_t)(event_label(profile, event) + 1))
 
-// A heap event has the bytes of several blocks.
+// One heap event can stand for several blocks of the same size, so its bytes
+// are not the size of a block. That is in its detail.
 static struct value of_size(const struct profile *profile,
 			    const struct event *event)
 {

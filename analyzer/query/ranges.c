@@ -29,7 +29,8 @@ static bool read_integers(const char **text, struct range *ret)
 	return read_integer(text, &ret->high);
 }
 
-// Leaves `*ret` alone if there is no number.
+// Reads seconds as nanoseconds. It leaves `*ret` alone if there is no number,
+// since either end of a range may be left out.
 static void read_time(const char **text, int64_t *ret)
 {
 	double seconds;
@@ -47,6 +48,7 @@ static bool read_times(const char **text, struct range *ret)
 		return false;
 	++*text;
 	read_time(text, &ret->high);
+	// The user's range excludes its end, and a struct range includes it.
 	ret->high--;
 	return true;
 }

@@ -1,5 +1,6 @@
 #include "analyzer/query/selection.h"
 
+#include <assert.h>
 #include <strings.h>
 
 #include "analyzer/query/call_tree.h"
@@ -9,13 +10,16 @@
 #include "analyzer/query/stack_test.h"
 #include "common/safe/suggest.h"
 
-// Some values of a property, in some processes.
+// One part of a list such as "1:1-2+2:3": it selects these values of a
+// property, in these processes.
 struct clause {
 	struct ranges processes; // Empty for all.
 	struct ranges values;
 };
 
-// One selector's setting. It has clauses, an expression or a stack test.
+// What the user gave for one selector. `text` is NULL if everything is
+// selected. Otherwise it was parsed into clauses, an expression or a stack
+// test.
 struct criterion {
 	char *text;
 	const struct property *property;
@@ -29,9 +33,11 @@ struct selection {
 	bool any_criteria;
 	bool inlines;
 	VECTOR(struct load_object) objects;
-	struct index_map object_places; // By the object's pointer.
+	struct index_map object_places; // From a pointer to an index above.
 };
 
+// The property that each selector tests. If it has a noun, a setting that
+// matches nothing is an error, whose message uses that noun.
 static const struct {
 	const char *property, *noun;
 } subjects[SELECTOR_COUNT] = {
@@ -122,6 +128,8 @@ bool selection_has_criteria(const struct selection *selection)
 bool selection_accepts(struct query *query, const struct event *event)
 {
 	const struct selection *selection = query->selection;
+	// An event must meet each criterion, except SELECT_IGNORE, which it
+	// must not meet.
 	for (size_t i = 0; selection->any_criteria && i < SELECTOR_COUNT; i++)
 		if (selection->criteria[i].text &&
 		    meets(&selection->criteria[i], query, event) ==
@@ -173,6 +181,7 @@ static struct error *unknown_name(const char *noun, const char *name,
 			 lister);
 }
 
+// Turns names of labels into the values of the property LABEL.
 static struct error *parse_labels(const struct profile *profile, char *text,
 				  struct ranges *ranges)
 {
@@ -193,7 +202,8 @@ static struct error *parse_labels(const struct profile *profile, char *text,
 	return NULL;
 }
 
-// A mistyped number would otherwise give an empty report that looks true.
+// Fails unless some thread of the profile meets the criterion. A mistyped
+// number would otherwise give an empty report that looks true.
 static struct error *check_exists(struct query *query,
 				  const struct criterion *criterion,
 				  const char *noun)
@@ -285,7 +295,7 @@ bool selection_shows_inlines(const struct selection *selection)
 	return selection->inlines;
 }
 
-// Rows show an object as "<name>", so that is a name too.
+// Reports show an object as "<name>", so the user may type that too.
 static bool is_named(const struct load_object *object, const char *name)
 {
 	AUTO_FREE char *bracketed = xasprintf("<%s>", object->name);
@@ -325,6 +335,7 @@ enum object_display selection_display(const struct selection *selection,
 {
 	uint32_t place =
 		index_map_find(&selection->object_places, (uintptr_t)object);
+	assert(place != INDEX_NONE);
 	return selection->objects.items[place].display;
 }
 

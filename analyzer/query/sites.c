@@ -6,12 +6,15 @@
 struct site_names {
 	struct index_map function_indexes; // By pointer.
 	struct index_map file_by_pointer;
-	struct string_table files; // Each unit has its own copy of a name.
+	// Each compilation unit has its own copy of a file's name, so files are
+	// numbered by their text. The map above is a cache for that.
+	struct string_table files;
 	struct index_map whole_object_indexes; // By the object's pointer.
 	VECTOR(struct function *) whole_objects;
 };
 
-// Where an address's sites are in `chains`; none until it has been met.
+// The sites of one address, as a range of `chains`. It is empty until the
+// address is first resolved.
 struct span {
 	uint32_t first, count;
 	enum object_display display;
@@ -24,7 +27,9 @@ struct site_resolver {
 	struct call_tree *tree;
 	struct span *spans;
 	VECTOR(uint32_t) chains;
-	struct index_map sites; // By what the granularity tells apart.
+	// The index of each site, by its function and the `detail` of
+	// add_site().
+	struct index_map sites;
 	struct index_map lines; // Numbers each pair of file and line.
 	struct locations frames;
 };
@@ -50,6 +55,7 @@ void site_names_destroy(struct site_names *names)
 	free(names);
 }
 
+// Numbers keys from 0, in the order in which they are first seen.
 static uint32_t number(struct index_map *map, uint64_t key)
 {
 	return index_map_intern(map, key, map->count);
@@ -85,7 +91,9 @@ static uint32_t number_file(struct site_names *names, const char *file)
 				string_table_intern(&names->files, file));
 }
 
-// `detail` tells sites of one function apart.
+// Appends a site to the chain that is being built, and adds it to the tree if
+// it is new. Two sites are the same if they have the same function and
+// `detail`.
 static void add_site(struct site_resolver *resolver, struct site site,
 		     uint32_t detail)
 {
@@ -113,6 +121,8 @@ static void add_line_site(struct site_resolver *resolver,
 		 number(&resolver->lines, (uint64_t)file << 32 | frame->line));
 }
 
+// For PER_PC and PER_FRAME. A PC belongs to the function that it was compiled
+// into, but has the line of the innermost inlined frame.
 static void add_address_sites(struct site_resolver *resolver, uint32_t address,
 			      size_t count)
 {
@@ -130,11 +140,13 @@ static void add_address_sites(struct site_resolver *resolver, uint32_t address,
 				     .elf_addr = code->elf_addr,
 				     .is_return = code->is_return,
 				     .inlined = i > 0 };
-		// An address is met once, so each of its sites is new.
+		// Each address is resolved only once, so its sites are always
+		// new. The number of sites is a detail that has not been used.
 		add_site(resolver, site, resolver->sites.count);
 	}
 }
 
+// Appends the sites of an address to `chains`, outermost first.
 static void add_chain(struct site_resolver *resolver, uint32_t address,
 		      enum object_display display)
 {
@@ -182,7 +194,9 @@ static enum object_display display_of(const struct site_resolver *resolver,
 		       : selection_display(resolver->query->selection, object);
 }
 
-// With `marks`, only for those stacks.
+// Finds how each address is displayed, and looks up the symbols of those that
+// are not hidden. If there are `marks`, it looks up only the addresses of the
+// marked stacks.
 static void look_up_names(struct site_resolver *resolver, const uint32_t *marks)
 {
 	struct stacks *stacks = resolver->stacks;
@@ -214,6 +228,8 @@ static void mark_event(void *context, const struct event *event)
 		job->visit(job->context, event);
 }
 
+// Sets the mark to 0 for each stack at which a selected event ends, and for all
+// its ancestors. The others get INDEX_NONE.
 static void mark_stacks(struct preparation *job)
 {
 	const struct stacks *stacks =
@@ -245,10 +261,13 @@ uint32_t *site_resolver_prepare(struct site_resolver *resolver,
 	if (selection_has_criteria(resolver->query->selection)) {
 		mark_stacks(&job);
 		look_up_names(resolver, job.marks);
-	} else { // Every name is needed, so neither has to wait for the other.
+	} else {
+		// Without a selection every name is needed, so the look-up need
+		// not wait for the marks, and the two run in parallel.
 		parallel_for(resolver->query->profile->worker_count, 2,
 			     prepare_half, &job);
 	}
+	// Resolving the root first makes <Total> site 0.
 	site_resolver_chain(resolver, STACK_ROOT);
 	return job.marks;
 }
@@ -261,6 +280,8 @@ struct site_chain site_resolver_chain(struct site_resolver *resolver,
 	struct stack_node node = stacks->nodes.items[stack];
 	uint32_t address = node.address;
 	struct span *span = &resolver->spans[address];
+	// In an object that is hidden or shows only its API, only the frame by
+	// which the stack enters it gives a site.
 	if (span->display != OBJECT_SHOW &&
 	    addresses[stacks->nodes.items[node.parent].address].object ==
 		    addresses[address].object)

@@ -6,7 +6,7 @@
 #include "analyzer/query/call_tree.h"
 #include "analyzer/query/events.h"
 
-// Numbers functions and files for as long as a profile lasts.
+// Numbers functions and files alike for all the trees of a query.
 struct site_names *site_names_create(void);
 void site_names_destroy(struct site_names *names); // Accepts NULL.
 
@@ -28,13 +28,14 @@ uint32_t *site_resolver_prepare(struct site_resolver *resolver,
 				event_visitor *visit, void *context);
 
 struct site_chain {
-	const uint32_t
-		*sites; // Outermost first; valid until a new address is met.
+	// Outermost first; valid until another address is resolved.
+	const uint32_t *sites;
 	size_t count;
 };
 
-// What the innermost frame of a stack adds to its parent. That is nothing if
-// both lie in one folded object.
+// The sites that the innermost frame of a stack adds to those of its parent.
+// There are none if both frames lie in one object that is hidden or shows only
+// its API.
 struct site_chain site_resolver_chain(struct site_resolver *resolver,
 				      uint32_t stack);
 

@@ -17,7 +17,8 @@ struct stack_test {
 	size_t pattern_count;
 	enum stack_question question;
 	bool leaf_only;
-	// For each stack, how far the question has got; see advance().
+	// For each stack of the trie, the state after all its frames; see
+	// advance(). NULL until the test is first used.
 	uint32_t *states;
 	bool states_have_inlines;
 };
@@ -67,9 +68,11 @@ void stack_test_ask(struct stack_test *test, enum stack_question question,
 	test->leaf_only = leaf_only;
 }
 
+// POSIX finds the longest of the leftmost matches. So if the pattern can match
+// the whole text, that is the match that regexec() reports.
 static bool matches_text(const struct pattern *pattern, const char *text)
 {
-	regmatch_t match; // POSIX gives the longest, so the whole if it can.
+	regmatch_t match;
 	return regexec(&pattern->regex, text, 1, &match, 0) == 0 &&
 	       (pattern->kind == PATTERN_FUNCTION_PART ||
 		(match.rm_so == 0 && !text[match.rm_eo]));
@@ -82,7 +85,8 @@ static bool matches_function(const struct pattern *pattern,
 		return function->object &&
 		       (matches_text(pattern, object_name(function->object)) ||
 			matches_text(pattern, object_path(function->object)));
-	// A part of a mangled name would match by chance.
+	// A mangled name is tried only as a whole, because a part of one could
+	// match by chance.
 	return matches_text(pattern, function->names[NAME_LONG]) ||
 	       matches_text(pattern, function->names[NAME_SHORT]) ||
 	       (pattern->kind == PATTERN_FUNCTION &&
@@ -106,21 +110,24 @@ static uint32_t matches_of(struct matcher *matcher,
 	return matcher->matches.items[index];
 }
 
-// The state after one more frame, which matches the patterns in `bits`.
+// Returns the state after one more frame, which matches the patterns in `bits`.
+// The state starts at 0, and its meaning depends on the question.
 static uint32_t advance(const struct stack_test *test, uint32_t state,
 			uint32_t bits)
 {
 	switch (test->question) {
-	case PATTERNS_MATCH_IN_ORDER: // How many have matched.
+	case PATTERNS_MATCH_IN_ORDER: // The number of patterns matched so far.
 		return state +
 		       (state < test->pattern_count && bits >> state & 1);
-	case EVERY_FRAME_MATCHES: // Whether one has failed to.
+	case EVERY_FRAME_MATCHES: // 1 once a frame has matched no pattern.
 		return state || !bits;
-	default: // Which have matched.
+	default: // A bit for each pattern that has matched.
 		return state | bits;
 	}
 }
 
+// A stack's state follows from its parent's and its own frames. Parents come
+// first in the trie, so one pass finds them all.
 static void find_states(struct stack_test *test, struct stacks *stacks,
 			bool inlines)
 {
@@ -158,6 +165,8 @@ bool stack_test_passes(struct stack_test *test, struct query *query,
 				   profile->worker_count);
 		find_states(test, profile_stacks(profile), inlines);
 	}
+	// An interruption leaves the states incomplete, so they must not be
+	// kept.
 	if (activity_was_cut()) {
 		free(TAKE(test->states));
 		return false;

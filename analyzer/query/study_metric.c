@@ -9,19 +9,22 @@
 #define MAX_RELATIVE_ERROR 0.35
 
 enum {
-	MIN_SAMPLES = 10 // Of the event that has the most.
+	// A value is shown only if one of its events has this many samples.
+	MIN_SAMPLES = 10
 };
 
+// One event of a study's formula.
 struct term {
 	size_t slot;
-	double scale;
+	double scale; // From the slot's unit to the formula's.
 	double sample_weight; // What one more sample would have added.
 };
 
+// A study, with the slot of each event that its formula names.
 struct binding {
-	struct study_list own; // A copy, which outlives the caller's.
+	struct study_list own; // Holds a copy of the one study.
 	struct term terms[MAX_FORMULA_EVENTS];
-	bool is_sampled; // Some term is; else all are exact.
+	bool is_sampled; // False if every term is an exact count.
 };
 
 static void destroy_binding(void *context)
@@ -31,7 +34,9 @@ static void destroy_binding(void *context)
 	free(binding);
 }
 
-// Moves each count by its own error, and adds up what that does to the value.
+// Propagates the counts' sampling errors through the formula. It changes one
+// count at a time to find the formula's slope, and adds the effects as
+// independent errors.
 static double sampling_error(const struct binding *binding,
 			     const struct amount *amounts, double *counts,
 			     double value)
@@ -41,11 +46,13 @@ static double sampling_error(const struct binding *binding,
 	for (size_t i = 0; i < formula_event_count(formula); i++) {
 		const struct term *term = &binding->terms[i];
 		double count = counts[i];
-		// An event without a sample may just have been missed.
+		// A count of 0 has no variance, but the event may have occurred
+		// and been missed. Its error is taken to be one sample.
 		double error = fmax(sqrt(amounts[term->slot].variance),
 				    count != 0 ? 0 : term->sample_weight) *
 			       term->scale;
-		// Small steps, as a whole one would flatter a divisor.
+		// The slope is measured over a sixteenth of the error. For a
+		// divisor, a whole step upwards would understate it.
 		counts[i] = count + error / 16;
 		double change =
 			16 * (formula_evaluate(formula, counts, NULL) - value);
@@ -65,8 +72,9 @@ static double evaluate(const struct binding *binding,
 	for (size_t i = 0; i < event_count; i++) {
 		struct amount amount = amounts[binding->terms[i].slot];
 		counts[i] = (double)amount.value * binding->terms[i].scale;
-		// What is <unsampled> looks exact, but is what chance left
-		// over.
+		// The <unsampled> remainder of a sampled counter can have no
+		// variance, like an exact count. It is only what the samples
+		// happened to miss, so it does not qualify.
 		has_samples |= amount_samples(amount) >= MIN_SAMPLES &&
 			       (amount.variance > 0 || !binding->is_sampled);
 	}
@@ -102,6 +110,8 @@ static bool metric_flags(const struct metric *metric, double value)
 	return study_flags(binding->own.items, value);
 }
 
+// Finds the metric for one event of the formula. Fails unless every run
+// measured it.
 static struct error *bind_term(struct query *query,
 			       const struct measured_names *measured,
 			       struct binding *binding, size_t index)
@@ -123,14 +133,17 @@ static struct error *bind_term(struct query *query,
 		site_exclusive(query_sites(query, PER_OBJECT), 0)[metric->slot];
 	if (activity_was_cut())
 		return error_new("interrupted");
-	// The kernel's clocks stay in nanoseconds, as they are when counted.
+	// Formulas take times in seconds. The exceptions are the events
+	// cpu-clock and task-clock, which stay in nanoseconds so that a formula
+	// gives the same result as with collect --count.
 	bool in_seconds =
 		metric->unit == UNIT_NS && !strcasestr(metric->name, "-clock");
 	binding->is_sampled |= total.variance > 0;
 	binding->terms[index] = (struct term){
 		.slot = metric->slot,
 		.scale = in_seconds ? 1.0 / NS_PER_S : 1,
-		// What was counted but never sampled could be anywhere.
+		// If the event was counted but never sampled, its whole count
+		// could belong to any row.
 		.sample_weight = total.variance > 0 && total.value
 					 ? total.variance / (double)total.value
 					 : (double)total.value,
