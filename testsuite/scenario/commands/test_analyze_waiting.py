@@ -118,7 +118,7 @@ def test_ctrl_c_stops_the_command_and_not_the_session(known_shares, hard_names, 
         terminal.type("script commands\n")
         press_ctrl_c(terminal, "symbols")
         terminal.expect("script: interrupted")
-        assert sorted(os.listdir()) == ["commands", "out.txt"]
+        assert sorted(os.listdir()) == [".er_history", "commands", "out.txt"]
         assert Path("out.txt").read_text() == "earlier"
 
         rows = json.loads(terminal.answer("functions").splitlines()[0])["rows"]

@@ -229,6 +229,7 @@ def test_an_export_never_replaces_the_recording():
     path = Path(handmade([("cpu-clock", 0, 0)], sample(0, 1)))
     before = path.read_bytes()
     assert "is an input" in analyze(path, "-export", "pprof", f"./{path}", status=1).stderr
+    assert "is an input" in analyze(path, "-outfile", path, "-functions", status=1).stderr
     assert path.read_bytes() == before
 
 
