@@ -29,6 +29,14 @@ enum command_flag {
 	COMMAND_UNLISTED = 1 << 7, // Left out of the help.
 };
 
+// What a command does with the figures of several inputs.
+enum input_handling {
+	INPUTS_UNUSED, // It prints no figures: it is a setting, or lists names.
+	INPUTS_COMPARED, // It adds them up, but has a form for -compare.
+	INPUTS_APART, // It shows each input's own, with or without -compare.
+	INPUTS_ADDED_UP, // It adds them up, even while -compare is on.
+};
+
 struct command {
 	const char *name;
 	// A word for each argument. One in brackets is optional, and is taken
@@ -40,8 +48,12 @@ struct command {
 	command_fn *run;
 	struct error *(*control)(struct session *session,
 				 const struct command *command, char **args);
-	// Optional: takes the place of `run` while -compare is on.
+	enum input_handling inputs;
+	// With INPUTS_COMPARED: takes the place of `run` while -compare is on.
 	command_fn *compare;
+	// With INPUTS_ADDED_UP, optional: a first argument with which the
+	// command does not add them up after all.
+	const char *except_for;
 	const char *alias;
 	int variant; // Which of the commands that share a `control` this is.
 };

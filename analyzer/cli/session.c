@@ -1,6 +1,9 @@
 #include "analyzer/cli/session.h"
 
+#include <strings.h>
+
 #include "analyzer/cli/files.h"
+#include "analyzer/object/object.h"
 #include "analyzer/query/call_tree.h"
 #include "analyzer/views/counters/studies.h"
 #include "common/base/activity.h"
@@ -55,15 +58,61 @@ static struct error *create_profile(struct session *session)
 			      &session->analysis.profile);
 }
 
+// Two builds of one program have separate rows for each function, which is
+// seldom what someone who gave both wants.
+static void remark_on_rebuilds(const struct profile *profile)
+{
+	if (profile->inputs.count < 2)
+		return;
+	struct object_set *objects = profile->objects;
+	for (size_t i = 1; i < object_set_count(objects); i++) {
+		const char *path = object_path(object_set_at(objects, i));
+		for (size_t j = 0; j < i && *path == '/'; j++) {
+			if (strcmp(object_path(object_set_at(objects, j)),
+				   path) != 0)
+				continue;
+			print_remark(
+				"there are several builds of %s, each with "
+				"rows of its own; -compare on matches them",
+				path);
+			return;
+		}
+	}
+}
+
+static bool adds_inputs_up(const struct analysis *analysis,
+			   const struct command *command, char **args)
+{
+	if (command->inputs != INPUTS_ADDED_UP ||
+	    (command->except_for &&
+	     strcasecmp(args[0], command->except_for) == 0))
+		return false;
+	// Counts, unlike samples, are always shown for each experiment.
+	return analysis->profile->inputs.count > 1 &&
+	       !analysis_has_only_counts(analysis);
+}
+
+// Runs a command, in its comparing form if that is wanted. This is the one
+// place that acts on what a row says about several inputs.
 static struct error *dispatch(struct session *session,
 			      const struct command *command, char **args)
 {
-	command_fn *run = session->analysis.settings.compare && command->compare
-				  ? command->compare
-				  : command->run;
-	struct error *err = run ? run(&session->analysis, args)
+	struct analysis *analysis = &session->analysis;
+	bool is_comparing = analysis->settings.compare != COMPARE_OFF;
+	bool can_compare = command->inputs == INPUTS_COMPARED;
+	command_fn *run =
+		is_comparing && can_compare ? command->compare : command->run;
+	struct error *err = run ? run(analysis, args)
 				: command->control(session, command, args);
-	return err ? error_wrap(err, "%s", command->name) : NULL;
+	if (err)
+		return error_wrap(err, "%s", command->name);
+	if (is_comparing && adds_inputs_up(analysis, command, args))
+		print_remark(
+			"%s does not compare: it shows all inputs added up",
+			command->name);
+	if (!is_comparing && can_compare)
+		remark_on_rebuilds(analysis->profile);
+	return NULL;
 }
 
 // Runs the remembered settings again on a newly loaded profile. One that fails

@@ -1,6 +1,5 @@
 #include "analyzer/views/analysis.h"
 
-#include "analyzer/object/object.h"
 #include "analyzer/query/events.h"
 #include "analyzer/query/selection.h"
 #include "common/base/activity.h"
@@ -41,15 +40,6 @@ bool analysis_has_only_counts(const struct analysis *analysis)
 	return true;
 }
 
-// Such a report has metrics, but no column for each input.
-static bool adds_inputs_up(const struct report *report)
-{
-	vector_for_each(column, &report->columns)
-		if (column->flavor)
-			return !column->group;
-	return false;
-}
-
 bool analysis_has_selection(const struct analysis *analysis)
 {
 	for (enum selector each = 0; each < SELECTOR_COUNT; each++)
@@ -70,26 +60,6 @@ static bool selects_nothing(const struct analysis *analysis)
 	bool seen = false;
 	query_each_event(analysis->query, note_event, &seen);
 	return !seen;
-}
-
-static void remark_on_rebuilds(const struct profile *profile)
-{
-	if (!profile || profile->inputs.count < 2)
-		return;
-	struct object_set *objects = profile->objects;
-	for (size_t i = 1; i < object_set_count(objects); i++) {
-		const char *path = object_path(object_set_at(objects, i));
-		for (size_t j = 0; j < i && *path == '/'; j++) {
-			if (strcmp(object_path(object_set_at(objects, j)),
-				   path) != 0)
-				continue;
-			print_remark(
-				"there are several builds of %s, each with "
-				"rows of its own; -compare on matches them",
-				path);
-			return;
-		}
-	}
 }
 
 struct error *analysis_print(struct analysis *analysis,
@@ -115,12 +85,6 @@ struct error *analysis_print(struct analysis *analysis,
 	struct error *err = output_print(&analysis->output, &printer, report);
 	if (err)
 		return err;
-	if (analysis->settings.compare && adds_inputs_up(report))
-		print_remark(
-			"%s does not compare: it shows all inputs added up",
-			report->name);
-	if (!analysis->settings.compare && adds_inputs_up(report))
-		remark_on_rebuilds(analysis->profile);
 	if (selects_nothing(analysis))
 		print_remark(
 			"no sample passes the selection; 'all' undoes each "

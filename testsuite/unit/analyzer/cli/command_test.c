@@ -81,10 +81,25 @@ START_TEST(each_name_finds_its_own_row)
 }
 END_TEST
 
+START_TEST(a_row_has_what_its_handling_of_inputs_needs)
+{
+	for (const struct command *row = command_table; row->help; row++) {
+		ck_assert_msg(!row->compare == (row->inputs != INPUTS_COMPARED),
+			      "%s", row->name);
+		ck_assert_msg(!row->except_for || command_required_count(row),
+			      "%s", row->name);
+		ck_assert_msg(!row->inputs ||
+				      !(row->flags & COMMAND_NO_PROFILE),
+			      "%s", row->name);
+	}
+}
+END_TEST
+
 SUITE(command)
 {
 	tcase_add_loop_test(tests, a_line_gives_its_command_or_a_usage_error, 0,
 			    ARRAY_SIZE(lines));
 	tcase_add_test(tests, random_lines_give_a_whole_command_or_an_error);
 	tcase_add_test(tests, each_name_finds_its_own_row);
+	tcase_add_test(tests, a_row_has_what_its_handling_of_inputs_needs);
 }
