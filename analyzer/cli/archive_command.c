@@ -11,13 +11,15 @@ struct archiving {
 	bool takes_system_files, takes_sources;
 };
 
-// The parts of an MPI job share one.
+// Returns the archive that holds the experiment's binaries. The ranks of an MPI
+// job share the one of the whole job.
 static const char *folder_of(const struct experiment *experiment)
 {
 	return experiment->binaries_path ?: experiment->archive_path;
 }
 
-// A flag for each object: whether this experiment mapped it and it is wanted.
+// Returns a new array with a flag for each object: whether this experiment
+// mapped it, and the mode asks for its kind.
 static bool *wanted_objects(const struct archiving *job,
 			    const struct experiment *experiment)
 {
@@ -81,7 +83,8 @@ struct error *command_archive(struct analysis *analysis, char **args)
 	const char *what = args[0] ?: "ldobjects";
 	struct archiving job = {
 		.analysis = analysis,
-		// Naming every frame shows which files are needed.
+		// Building this tree looks up every sampled address, which
+		// opens exactly the debug files that reports need.
 		.tree = query_tree(analysis->query, PER_LINE),
 		.takes_system_files = strcmp(what, "ldobjects") == 0,
 		.takes_sources = strcmp(what, "src") == 0,

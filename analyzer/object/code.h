@@ -22,8 +22,8 @@ const char *object_symbol(struct object *object, uint64_t elf_addr);
 
 // The contiguous code of the function that holds an address. False if nothing
 // tells its bounds.
-bool object_piece(struct object *object, uint64_t elf_addr, uint64_t *start_ret,
-		  uint64_t *end_ret);
+bool object_function_range(struct object *object, uint64_t elf_addr,
+			   uint64_t *start_ret, uint64_t *end_ret);
 
 // The function whose address the loader puts in a slot of the GOT, or NULL.
 const char *object_slot_target(struct object *object, uint64_t slot_addr);

@@ -1,5 +1,6 @@
 #include "analyzer/object/debug_info.h"
 
+#include <assert.h>
 #include <dwarf.h>
 
 #include "analyzer/object/code.h"
@@ -15,7 +16,7 @@ enum {
 };
 
 enum {
-	LEAST_UNITS_PER_LANE = 4
+	MIN_UNITS_PER_THREAD = 4
 };
 
 struct inlined_call {
@@ -32,21 +33,26 @@ struct subprogram {
 
 enum unit_state {
 	UNIT_UNREAD,
-	UNIT_SKIMMED, // Without the functions inside types and functions.
+	// The functions at file and namespace scope are known, but not those
+	// that are nested in types or in other functions.
+	UNIT_TOP_LEVEL_READ,
 	UNIT_READ
 };
 
 struct unit {
-	Dwarf_Die die; // Has the lines.
-	Dwarf_Die root; // Has the entries: it differs under split DWARF.
+	Dwarf_Die die; // Leads to the line table.
+	// The parent of the unit's entries. It is `die`, except that with split
+	// DWARF it is in the .dwo file.
+	Dwarf_Die root;
 	enum unit_state state;
 	VECTOR(struct subprogram) subprograms;
 	struct range_index ranges;
 };
 
-// One more libdw handle on the same sections, for a thread to read units with.
-// A unit stays with the handle that read it.
-struct lane {
+// A libdw handle is not thread-safe, so each thread that reads ahead gets one
+// of its own on the same sections. A unit's entries point into the handle that
+// read them, so the handles are kept to the end.
+struct thread_handle {
 	Dwarf *dwarf, *shared_dwarf;
 };
 
@@ -54,7 +60,7 @@ struct debug_info {
 	char *folder; // Of the file.
 	struct archive_set *archives;
 	struct elf_file *file, *shared_file;
-	VECTOR(struct lane) lanes;
+	VECTOR(struct thread_handle) handles;
 	struct die_names names;
 	VECTOR(struct unit) units;
 	struct range_index ranges;
@@ -63,7 +69,8 @@ struct debug_info {
 static void add_range(struct debug_info *info, struct range_index *index,
 		      uint64_t start, uint64_t end, size_t value)
 {
-	// The linker leaves what it discarded at or near address 0.
+	// DWARF still describes functions that the linker discarded, with
+	// addresses at or near 0. Skip any range that does not start in code.
 	if (start > 1 && object_code(info->names.table->object, start).size)
 		range_index_add(index, start, end, value);
 }
@@ -78,7 +85,7 @@ static void add_ranges(struct debug_info *info, struct range_index *index,
 }
 
 // Starts a unit's part of .debug_aranges; pairs of address and size follow.
-struct __attribute__((packed)) summary_header {
+struct __attribute__((packed)) aranges_header {
 	uint32_t size; // Of what follows this field.
 	uint16_t version;
 	uint32_t unit_offset;
@@ -86,11 +93,12 @@ struct __attribute__((packed)) summary_header {
 	uint32_t padding;
 };
 
-// Maps the offsets of units to those of their summaries.
-static void find_summaries(struct bytes section, struct index_map *ret)
+// Maps each unit's offset in .debug_info to the offset of its address ranges in
+// .debug_aranges.
+static void find_aranges(struct bytes section, struct index_map *ret)
 {
 	struct reader r = reader_of(section);
-	struct summary_header header;
+	struct aranges_header header;
 	for (size_t at = 0;
 	     reader_copy(&r, &header, sizeof(header)) &&
 	     reader_take(&r, (size_t)header.size + 4 - sizeof(header));
@@ -101,24 +109,26 @@ static void find_summaries(struct bytes section, struct index_map *ret)
 	}
 }
 
-static void add_summary(struct debug_info *info, const uint8_t *summary)
+static void add_aranges(struct debug_info *info, const uint8_t *entry)
 {
-	struct summary_header header;
-	memcpy(&header, summary, sizeof(header));
-	struct reader r = { summary, (size_t)header.size + 4, sizeof(header) };
+	struct aranges_header header;
+	memcpy(&header, entry, sizeof(header));
+	struct reader r = { entry, (size_t)header.size + 4, sizeof(header) };
 	for (uint64_t start, size;
 	     reader_u64(&r, &start) && reader_u64(&r, &size);)
 		add_range(info, &info->ranges, start, start + size,
 			  info->units.count);
 }
 
-// A summary spares parsing the unit's abbreviations; but clang writes none.
+// Finds the addresses that each compilation unit covers. .debug_aranges is the
+// quick way, since the unit's abbreviations need not be parsed. Clang does not
+// write that section, so other units are asked for their own ranges.
 static void index_units(struct debug_info *info, const struct elf_file *file)
 {
-	struct bytes summaries = elf_section_bytes(
+	struct bytes aranges = elf_section_bytes(
 		elf_file_section(file, ".debug_aranges", NULL));
 	AUTO(index_map_deinit) struct index_map by_unit = { 0 };
-	find_summaries(summaries, &by_unit);
+	find_aranges(aranges, &by_unit);
 
 	Dwarf_Die die;
 	uint8_t type;
@@ -127,10 +137,10 @@ static void index_units(struct debug_info *info, const struct elf_file *file)
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
 		size_t before = info->ranges.count;
-		uint32_t summary = index_map_find(
+		uint32_t entry = index_map_find(
 			&by_unit, dwarf_dieoffset(&die) - dwarf_cuoffset(&die));
-		if (summary != INDEX_NONE)
-			add_summary(info, summaries.data + summary);
+		if (entry != INDEX_NONE)
+			add_aranges(info, aranges.data + entry);
 		else
 			add_ranges(info, &info->ranges, &die,
 				   info->units.count);
@@ -189,11 +199,11 @@ void debug_info_destroy(struct debug_info *info)
 		unit_clear(unit);
 	vector_deinit(&info->units);
 	vector_deinit(&info->ranges);
-	vector_for_each(lane, &info->lanes) {
-		dwarf_end(lane->dwarf);
-		dwarf_end(lane->shared_dwarf);
+	vector_for_each(handle, &info->handles) {
+		dwarf_end(handle->dwarf);
+		dwarf_end(handle->shared_dwarf);
 	}
-	vector_deinit(&info->lanes);
+	vector_deinit(&info->handles);
 	die_names_deinit(&info->names);
 	elf_file_close(info->shared_file);
 	free(info->folder);
@@ -225,8 +235,12 @@ static void find_subprograms(struct debug_info *info, struct unit *unit,
 	}
 }
 
+// Takes a unit to its next state. Most functions are at the top level, so the
+// far more numerous nested entries are read only when an address is not found
+// among those.
 static void read_further(struct debug_info *info, struct unit *unit)
 {
+	assert(unit->state != UNIT_READ);
 	if (unit->state == UNIT_UNREAD)
 		unit->root = split_unit_root(&unit->die, info->folder,
 					     info->archives);
@@ -268,6 +282,8 @@ static void find_calls(struct debug_info *info, struct subprogram *subprogram,
 	}
 }
 
+// Returns the index of the most deeply nested inlined call at the address, or
+// INDEX_NONE. Outer calls are listed first, so that is the highest index.
 static uint32_t innermost_call(struct debug_info *info,
 			       struct subprogram *subprogram, uint64_t elf_addr)
 {
@@ -305,7 +321,10 @@ static struct location *line_at(struct debug_info *info, struct unit *unit,
 		info, die_source_path(&info->names, &unit->die, name), line);
 }
 
-// Names the chain's last location after the call, and adds the call site.
+// Extends the chain outwards by one inlined call. The location that was
+// outermost gets the inlined function's name, and the place of the call becomes
+// its caller. If the function has no name, the place of the call replaces that
+// location.
 static void add_call_site(struct debug_info *info, Dwarf_Die *call,
 			  struct inline_chain *chain)
 {
@@ -325,7 +344,8 @@ static void add_call_site(struct debug_info *info, Dwarf_Die *call,
 	}
 }
 
-// Of several units with a copy of a function, the linker keeps the first.
+// Several units may claim an address, when each had a copy of one inline
+// function or template. The linker keeps the first copy, so use the first unit.
 static struct unit *find_unit(struct debug_info *info, uint64_t elf_addr)
 {
 	size_t first = SIZE_MAX;
@@ -335,31 +355,34 @@ static struct unit *find_unit(struct debug_info *info, uint64_t elf_addr)
 }
 
 // A unit to be read ahead, and for which addresses.
-struct errand {
+struct unit_job {
 	struct unit *unit;
 	Dwarf_Off die_offset;
 	VECTOR(uint64_t) elf_addrs;
 };
 
-struct errands {
+struct read_ahead {
 	struct debug_info *info;
-	VECTOR(struct errand) list;
-	atomic_size_t next, next_lane;
+	VECTOR(struct unit_job) list;
+	atomic_size_t next, next_handle;
 };
 
-static void run_errand(struct debug_info *info, Dwarf *dwarf,
-		       const struct errand *errand)
+// Reads the line table, functions and inlined calls that the job's addresses
+// will need, with the calling thread's own handle.
+static void read_unit(struct debug_info *info, Dwarf *dwarf,
+		      const struct unit_job *job)
 {
-	struct unit *unit = errand->unit;
+	struct unit *unit = job->unit;
 	Dwarf_Die die;
-	if (!dwarf_offdie(dwarf, errand->die_offset, &die))
+	if (!dwarf_offdie(dwarf, job->die_offset, &die))
 		return;
 	unit->die = die;
-	dwarf_getsrc_die(&unit->die, errand->elf_addrs.items[0]);
-	// Finding the rest of a split unit edits the sections.
+	dwarf_getsrc_die(&unit->die, job->elf_addrs.items[0]);
+	// split_unit_root() briefly edits a section that all threads share, so
+	// a split unit is left until it is needed.
 	if (split_unit_is_skeleton(&unit->die))
 		return;
-	vector_for_each(elf_addr, &errand->elf_addrs) {
+	vector_for_each(elf_addr, &job->elf_addrs) {
 		const struct address_range *range =
 			find_subprogram(info, unit, *elf_addr);
 		if (range)
@@ -369,46 +392,49 @@ static void run_errand(struct debug_info *info, Dwarf *dwarf,
 	}
 }
 
-static void run_errands(void *context)
+static void read_units(void *context)
 {
-	struct errands *errands = context;
-	Dwarf *dwarf = errands->info->lanes.items[errands->next_lane++].dwarf;
-	for (size_t at; (at = errands->next++) < errands->list.count &&
-			!activity_must_stop();)
-		run_errand(errands->info, dwarf, &errands->list.items[at]);
+	struct read_ahead *ahead = context;
+	Dwarf *dwarf = ahead->info->handles.items[ahead->next_handle++].dwarf;
+	for (size_t at;
+	     (at = ahead->next++) < ahead->list.count && !activity_must_stop();)
+		read_unit(ahead->info, dwarf, &ahead->list.items[at]);
 }
 
-static void list_errands(struct errands *errands, const uint64_t *elf_addrs,
-			 size_t count)
+// Groups the addresses by compilation unit, leaving out the units that have
+// been read.
+static void list_jobs(struct read_ahead *ahead, const uint64_t *elf_addrs,
+		      size_t count)
 {
 	AUTO(index_map_deinit) struct index_map by_unit = { 0 };
 	for (size_t i = 0; i < count; i++) {
-		struct unit *unit = find_unit(errands->info, elf_addrs[i]);
+		struct unit *unit = find_unit(ahead->info, elf_addrs[i]);
 		if (!unit || unit->state != UNIT_UNREAD)
 			continue;
 		uint32_t at = index_map_intern(&by_unit, (uintptr_t)unit,
-					       errands->list.count);
-		while (at >= errands->list.count)
+					       ahead->list.count);
+		while (at >= ahead->list.count)
 			vector_push(
-				&errands->list,
+				&ahead->list,
 				{ .unit = unit,
 				  .die_offset = dwarf_dieoffset(&unit->die) });
-		vector_push(&errands->list.items[at].elf_addrs, elf_addrs[i]);
+		vector_push(&ahead->list.items[at].elf_addrs, elf_addrs[i]);
 	}
 }
 
-static bool add_lane(struct debug_info *info)
+static bool add_thread_handle(struct debug_info *info)
 {
-	struct lane lane = { .dwarf = dwarf_begin_elf(info->file->elf,
-						      DWARF_C_READ, NULL) };
-	if (!lane.dwarf)
+	struct thread_handle handle = {
+		.dwarf = dwarf_begin_elf(info->file->elf, DWARF_C_READ, NULL)
+	};
+	if (!handle.dwarf)
 		return false;
 	if (info->shared_file && info->shared_file->dwarf) {
-		lane.shared_dwarf = dwarf_begin_elf(info->shared_file->elf,
-						    DWARF_C_READ, NULL);
-		dwarf_setalt(lane.dwarf, lane.shared_dwarf);
+		handle.shared_dwarf = dwarf_begin_elf(info->shared_file->elf,
+						      DWARF_C_READ, NULL);
+		dwarf_setalt(handle.dwarf, handle.shared_dwarf);
 	}
-	vector_push(&info->lanes, lane);
+	vector_push(&info->handles, handle);
 	return true;
 }
 
@@ -417,18 +443,18 @@ void debug_info_read_ahead(struct debug_info *info, const uint64_t *elf_addrs,
 {
 	if (thread_count < 2)
 		return;
-	struct errands errands = { .info = info };
-	list_errands(&errands, elf_addrs, count);
-	size_t lanes =
-		MIN(thread_count, errands.list.count / LEAST_UNITS_PER_LANE);
-	while (lanes > 1 && info->lanes.count < lanes)
-		if (!add_lane(info))
-			lanes = info->lanes.count;
-	if (lanes > 1)
-		parallel_run(lanes, run_errands, &errands);
-	vector_for_each(errand, &errands.list)
-		vector_deinit(&errand->elf_addrs);
-	vector_deinit(&errands.list);
+	struct read_ahead ahead = { .info = info };
+	list_jobs(&ahead, elf_addrs, count);
+	size_t handles =
+		MIN(thread_count, ahead.list.count / MIN_UNITS_PER_THREAD);
+	while (handles > 1 && info->handles.count < handles)
+		if (!add_thread_handle(info))
+			handles = info->handles.count;
+	if (handles > 1)
+		parallel_run(handles, read_units, &ahead);
+	vector_for_each(job, &ahead.list)
+		vector_deinit(&job->elf_addrs);
+	vector_deinit(&ahead.list);
 }
 
 bool debug_info_locate(struct debug_info *info, uint64_t elf_addr,

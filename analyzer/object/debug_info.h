@@ -17,7 +17,8 @@ struct debug_info *debug_info_create(struct elf_file *file,
 				     struct function_table *functions);
 void debug_info_destroy(struct debug_info *info); // Accepts NULL.
 
-// Reads the units of these addresses side by side, if they are enough for that.
+// Reads the units of these addresses on several threads, if there are enough
+// units to gain by that.
 void debug_info_read_ahead(struct debug_info *info, const uint64_t *elf_addrs,
 			   size_t count, size_t thread_count);
 
@@ -25,7 +26,7 @@ struct inline_chain {
 	struct location *innermost, *outermost;
 	// That of `outermost`. NULL where DWARF has none, as in assembly.
 	struct function *function;
-	uint64_t start, end; // Of the function's piece that holds the address.
+	uint64_t start, end; // Of its contiguous code around the address.
 };
 
 // False if no unit covers the address.

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// The library is loaded on demand: it brings in libcurl and a TLS stack, which
-// would double the time of a small report.
+// libdebuginfod is loaded only when it is needed. It brings in libcurl and a
+// TLS library, and loading those would double the time of a small report.
 static struct {
 	void *client;
 	int (*find_executable)(void *, const uint8_t *, int, char **);

@@ -50,8 +50,8 @@ uint32_t die_number(Dwarf_Die *die, unsigned attribute)
 	return number;
 }
 
-// Removes "." and ".." by their spelling, since the file may be on another
-// machine.
+// Removes "." and ".." from a path without consulting the file system, since
+// the file may be on another machine.
 static char *tidy_path(const char *path)
 {
 	char *tidy = xmalloc(strlen(path) + 2), *out = tidy;
@@ -83,7 +83,8 @@ const char *die_source_path(struct die_names *names, Dwarf_Die *unit,
 	if (!name || recall(names, name, &known))
 		return known;
 
-	// A relative directory of compilation may be in the name already.
+	// If the unit's compilation directory is a relative path, libdw may
+	// have put it at the start of the name already.
 	const char *directory = die_string(unit, DW_AT_comp_dir) ?: ".";
 	size_t length = strlen(directory);
 	bool is_whole =
@@ -92,7 +93,8 @@ const char *die_source_path(struct die_names *names, Dwarf_Die *unit,
 	AUTO_FREE char *whole =
 		is_whole ? xstrdup(name) : concat(directory, "/", name, NULL);
 	AUTO_FREE char *tidy = tidy_path(whole);
-	// ".." after a symbolic link leads elsewhere.
+	// If ".." follows a symbolic link, removing it gives the wrong path. So
+	// when the tidied path does not exist, ask the file system.
 	AUTO_FREE char *real = strstr(whole, "/../") && access(tidy, F_OK) < 0
 				       ? realpath(whole, NULL)
 				       : NULL;
@@ -100,7 +102,8 @@ const char *die_source_path(struct die_names *names, Dwarf_Die *unit,
 			function_table_string(names->table, real ?: tidy));
 }
 
-// dwarf_decl_file() fails on file 0 of DWARF 5, and aborts on split DWARF.
+// This reads the file table itself, because dwarf_decl_file() fails on file
+// number 0 of DWARF 5, and aborts on split DWARF.
 const char *die_file(struct die_names *names, Dwarf_Attribute *attribute)
 {
 	Dwarf_Word index;
@@ -117,6 +120,8 @@ const char *die_file(struct die_names *names, Dwarf_Attribute *attribute)
 			       dwarf_filesrc(files, index, NULL, NULL));
 }
 
+// Replaces `die` with the entry that this attribute of it refers to. Returns
+// false if there is none.
 static bool follow(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
@@ -127,6 +132,8 @@ static bool follow(Dwarf_Die *die, unsigned name)
 	return true;
 }
 
+// Finds the entry that declares a function. That one, unlike a definition or an
+// inlined copy, lies inside the namespace or class.
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
 	for (int i = 0; i < MAX_REFERENCES; i++) {
@@ -137,7 +144,9 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
 	return die;
 }
 
-// Moves to the child of `scope` that is, or holds, `target`.
+// Moves `scope` to its child that is or contains `target`. Entries are stored
+// in depth-first order, so that is the last child that does not start after
+// `target`.
 static bool enter_towards(Dwarf_Die *scope, const Dwarf_Die *target)
 {
 	Dwarf_Die child, next;
@@ -177,7 +186,9 @@ static bool has_namespaces(Dwarf_Die *unit)
 	       language == DW_LANG_C_plus_plus_14 || language == DW_LANG_Rust;
 }
 
-// GCC gives no linkage name to a C++ function that other files cannot call.
+// Builds "namespace::class::name" from the entries around the declaration. It
+// is needed because GCC gives no linkage name to a C++ function that other
+// files cannot call.
 static char *qualified_name(Dwarf_Die *die, const char *name)
 {
 	Dwarf_Die declaration = declaration_of(*die), scope;
@@ -212,8 +223,10 @@ static struct function *intern_function(struct die_names *names, Dwarf_Die *die)
 	const char *file = die_file(
 		names, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
 	uint32_t line = die_number(die, DW_AT_decl_line);
-	// A Go name holds its package. Without a linkage name, only the line
-	// tells overloads and lambdas apart.
+	// The scope keeps apart functions that have the same name. A global
+	// function needs none, nor does a Go function, whose name includes its
+	// package. Others are told apart by their file. Without a linkage name,
+	// overloads and lambdas in one file differ only in their line.
 	bool is_global = dwarf_hasattr_integrate(die, DW_AT_external) ||
 			 object_is_go(names->table->object);
 	AUTO_FREE char *scope = is_global ? xstrdup("")
@@ -231,7 +244,8 @@ static struct function *intern_function(struct die_names *names, Dwarf_Die *die)
 
 struct function *die_function(struct die_names *names, Dwarf_Die *die)
 {
-	// Every inlined copy refers to one entry.
+	// All inlined copies of a function refer to the same abstract entry, so
+	// the answer is cached under that.
 	Dwarf_Die origin = *die;
 	follow(&origin, DW_AT_abstract_origin);
 	void *known;

@@ -1,5 +1,6 @@
 #include "analyzer/object/disassembly.h"
 
+#include <assert.h>
 #include <capstone.h>
 #include <fnmatch.h>
 
@@ -34,6 +35,7 @@ static void add_decoded(struct disassembly *code, csh handle,
 	vector_push(&code->instructions, instruction);
 }
 
+// Lists an instruction that Capstone rejects as ".byte", and returns its size.
 static size_t add_undecoded(struct disassembly *code, struct bytes bytes,
 			    uint64_t elf_addr)
 {
@@ -87,7 +89,7 @@ struct error *disassembly_init(struct disassembly *code, struct object *object,
 		return error_new(
 			"%s", object_problem(object)
 				      ?: "its machine code was not recorded");
-	if (!object_piece(object, elf_addr, &code->start, &code->end))
+	if (!object_function_range(object, elf_addr, &code->start, &code->end))
 		return error_new("%s does not say where this code begins; -pcs "
 				 "lists its addresses",
 				 object_name(object));
@@ -119,14 +121,17 @@ size_t disassembly_find(const struct disassembly *code, uint64_t elf_addr)
 const struct machine_instruction *
 disassembly_likely_cause(const struct disassembly *code, size_t index)
 {
+	assert(index < code->instructions.count);
 	const struct machine_instruction *hot =
 		&code->instructions.items[index];
 	if (hot->repeats)
 		return hot;
 	const struct machine_instruction *previous =
 		index && hot[-1].falls_through ? hot - 1 : NULL;
-	// Some processors take the interrupt before a slow instruction. Memory
-	// accesses are too common, and mostly too quick, to count as such.
+	// Some processors report the slow instruction itself and not the next
+	// one. So a slow instruction gets the blame unless the one before it is
+	// slow too. A memory access does not count here, since they are common
+	// and mostly quick.
 	if (hot->slowness && strcmp(hot->slowness, "memory access") != 0 &&
 	    !(previous && previous->slowness))
 		return hot;
@@ -135,8 +140,9 @@ disassembly_likely_cause(const struct disassembly *code, size_t index)
 	vector_for_each(branch, &code->instructions) {
 		if (branch->target != hot->elf_addr)
 			continue;
-		if (branch >=
-		    hot) // A loop goes round more often than it starts.
+		// A backward branch closes a loop, and a loop repeats more
+		// often than it is entered.
+		if (branch >= hot)
 			return branch;
 		cause = branch;
 		ways_in++;

@@ -18,19 +18,19 @@ struct machine_instruction {
 	bool repeats; // An interrupt can come while it is under way.
 };
 
-// One contiguous piece of a function.
+// One contiguous range of a function's code.
 struct disassembly {
 	struct object *object;
 	uint64_t start, end;
 	VECTOR(struct machine_instruction) instructions;
 };
 
-// Decodes the piece that holds `elf_addr`.
+// Decodes the range that holds `elf_addr`.
 struct error *disassembly_init(struct disassembly *code, struct object *object,
 			       uint64_t elf_addr);
 void disassembly_deinit(struct disassembly *code);
 
-// The index of the instruction that holds an address of the piece.
+// The index of the instruction that holds an address of the range.
 size_t disassembly_find(const struct disassembly *code, uint64_t elf_addr);
 
 // A sample shows the instruction that was to run next, so its cost mostly

@@ -17,7 +17,8 @@
 
 enum {
 	COMPRESSED_WITH_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older elf.h lacks.
-	// More than either format reaches on real debug data.
+	// Neither zlib nor zstd reaches this on real debug data, so a section
+	// that claims more is damaged.
 	MAX_COMPRESSION_RATIO = 2048,
 };
 
@@ -43,7 +44,8 @@ static struct elf_file *accept_or_close(struct elf_file *file)
 	return file;
 }
 
-// The mapping is private and writable, so that section headers can be edited.
+// The file is mapped privately and writably, because elf_file_begin_dwarf()
+// edits section headers in memory.
 static struct elf_file *begin_on_fd(int fd)
 {
 	struct elf_file *file = XCNEW(struct elf_file);
@@ -54,7 +56,8 @@ static struct elf_file *begin_on_fd(int fd)
 
 struct elf_file *elf_file_open(const char *path)
 {
-	// The path comes from an experiment, and opening a device has effects.
+	// The path comes from an experiment, and merely opening a device can
+	// have effects. So check first that it is a regular file.
 	struct stat status;
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return NULL;
@@ -160,7 +163,8 @@ bool elf_file_has_debug_section(const struct elf_file *file, const char *name)
 	       elf_file_section(file, packed, NULL);
 }
 
-// zlib would take 40 ms of every report that meets libc's debug file.
+// Prefers libdeflate, which is faster. zlib would add 40 ms to every report
+// that reads libc's debug file.
 static bool inflate_zlib(struct bytes packed, void *out, size_t size)
 {
 #ifdef HAVE_LIBDEFLATE
@@ -198,7 +202,9 @@ struct inflation {
 
 DEFINE_VECTOR(inflations, struct inflation);
 
-// libelf knows zstd only from 0.189.
+// Allocates the buffer for a compressed section and queues the work; returns
+// false if its header is damaged. We decompress sections ourselves because
+// libelf supports zstd only from version 0.189.
 static bool plan_inflation(struct elf_file *file, Elf_Scn *section,
 			   struct inflations *inflations)
 {
@@ -226,9 +232,12 @@ static void inflate_one(void *jobs, size_t index)
 		inflate_bytes(job->format, job->packed, job->out, job->size);
 }
 
+// Decompresses the queued sections, and makes libelf present each as an
+// ordinary section. One that fails is marked as having no contents.
 static void inflate_sections(struct inflations *inflations)
 {
-	// .debug_info is about half of the work, so more threads would idle.
+	// .debug_info alone is about half of the work, so a third thread would
+	// gain nothing.
 	parallel_for(MIN(parallel_thread_count(0), 2), inflations->count,
 		     inflate_one, inflations->items);
 	vector_for_each(job, inflations) {
@@ -264,13 +273,15 @@ Dwarf *elf_file_begin_dwarf(struct elf_file *file, const char *const *names)
 			continue;
 		const char *name = elf_file_section_name(file, &header);
 		const char *kind = strstr(name, "debug_");
-		// libdw would follow the link without checking the build-id.
+		// .gnu_debugaltlink is hidden along with the unwanted debug
+		// sections. Otherwise libdw would open the file that it names
+		// without checking the build-id.
 		if (!kind && strcmp(name, ".gnu_debugaltlink") != 0)
 			continue;
 		if (!kind || !is_listed(kind + strlen("debug_"), names) ||
 		    ((header.sh_flags & SHF_COMPRESSED) &&
 		     !plan_inflation(file, at, &inflations)))
-			header.sh_type = SHT_NOBITS; // libdw passes it over.
+			header.sh_type = SHT_NOBITS; // Hides it from libdw.
 		gelf_update_shdr(at, &header);
 	}
 	inflate_sections(&inflations);

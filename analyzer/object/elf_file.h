@@ -45,7 +45,8 @@ struct bytes elf_section_bytes(Elf_Scn *section); // Empty for NULL.
 bool elf_file_has_debug_section(const struct elf_file *file, const char *name);
 
 // Starts libdw on these debug sections (a list that ends with NULL), inflating
-// no others. Once a handle; the result belongs to it, and may be NULL.
+// no others. Call it once for each handle, which owns the result. That may be
+// NULL.
 Dwarf *elf_file_begin_dwarf(struct elf_file *file, const char *const *names);
 
 #endif

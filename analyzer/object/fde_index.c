@@ -1,8 +1,12 @@
+// .eh_frame has a frame description entry (FDE) for each function, which gives
+// its range of addresses. Each FDE refers to a common information entry (CIE),
+// which says among other things how those addresses are encoded.
 #include "analyzer/object/fde_index.h"
 
 #include <dwarf.h>
 
-// Reads the number in a pointer encoding, without applying its base.
+// Reads a number in one of the DW_EH_PE encodings. If the encoding is relative
+// to some address, the caller must add that.
 static bool read_encoded(struct reader *r, uint8_t encoding, uint64_t *ret)
 {
 	uint32_t word;
@@ -23,7 +27,9 @@ static bool read_encoded(struct reader *r, uint8_t encoding, uint64_t *ret)
 	}
 }
 
-// How the FDEs of a CIE encode their addresses.
+// Returns how the FDEs of a CIE encode their addresses. The CIE's augmentation
+// string has a letter for each item of its augmentation data. The item for R is
+// the answer, and those for L and P must be skipped to reach it.
 static uint8_t address_encoding(const Dwarf_CIE *cie)
 {
 	struct reader r = { cie->augmentation_data, cie->augmentation_data_size,
@@ -73,12 +79,14 @@ static bool range_of(const struct fde_index *index,
 	return true;
 }
 
-// Offsets from the start of .eh_frame_hdr.
+// A row of the table in .eh_frame_hdr: where a function starts, and where its
+// FDE is. Both are offsets from the start of .eh_frame_hdr.
 struct table_row {
 	int32_t start, entry;
 };
 
-// From an address to the end of its segment; NULL if the file has none there.
+// Returns the file's bytes from an address to the end of its segment, or NULL
+// if no segment holds the address.
 static Elf_Data *loaded_from(const struct elf_file *file, uint64_t elf_addr)
 {
 	GElf_Phdr segment;
@@ -100,7 +108,9 @@ static bool find_table_segment(const struct elf_file *file, GElf_Phdr *ret)
 	return false;
 }
 
-// It goes by segments, since a file may have no section headers.
+// Uses the sorted table that the linker put in .eh_frame_hdr, if there is one.
+// It is found through the program headers, since a file may have no section
+// headers.
 static bool use_linkers_table(struct fde_index *index)
 {
 	// The version and the encodings that every linker chooses.

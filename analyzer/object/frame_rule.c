@@ -12,8 +12,9 @@ enum {
 	SHARD_STRIPE_BITS = 14,
 };
 
-// The rules of some stripes of addresses. A shard has its own libdw handle, so
-// threads seldom wait for each other.
+// A part of the cache of rules. Addresses are dealt out to the shards in blocks
+// of 16 KB. Each shard has its own lock and its own libdw handle, so threads
+// seldom wait for each other.
 struct shard {
 	pthread_mutex_t lock;
 	bool is_open;
@@ -23,12 +24,12 @@ struct shard {
 	VECTOR(struct register_rules *) general;
 };
 
-// The object's `frames_lock` guards all but the shards, and is taken after
-// theirs.
+// The object's `frames_lock` guards every field but the shards. A thread that
+// needs both locks takes the shard's first.
 struct frame_table {
 	enum arch arch;
 	struct elf_file *binary;
-	bool debug_frame_sought;
+	bool debug_frame_searched;
 	struct elf_file *debug_frame_file;
 	Dwarf_CFI *debug_frame;
 	struct shard shards[SHARD_COUNT];
@@ -78,7 +79,8 @@ static struct shard *shard_of(struct object *object, uint64_t elf_addr)
 			->shards[(elf_addr >> SHARD_STRIPE_BITS) % SHARD_COUNT];
 }
 
-// From here on, the handle only reads the file.
+// Creating a libdw handle uses the Elf that all shards share, so it needs the
+// object's lock. Afterwards the handle only reads the file's bytes.
 static void open_shard(struct object *object, struct shard *shard)
 {
 	LOCK_SCOPE(&object->frames_lock);
@@ -95,9 +97,11 @@ static Dwarf_CFI *debug_frame_in(struct elf_file *file)
 	return dwarf_getcfi(elf_file_begin_dwarf(file, sections));
 }
 
-static void seek_debug_frame(struct object *object, struct frame_table *table)
+// Looks for .debug_frame in the binary, and then in its debug file. Some code,
+// such as that of Go, has its CFI there and not in .eh_frame.
+static void find_debug_frame(struct object *object, struct frame_table *table)
 {
-	table->debug_frame_sought = true;
+	table->debug_frame_searched = true;
 	table->debug_frame_file = object_clone_binary(object);
 	table->debug_frame = debug_frame_in(table->debug_frame_file);
 	if (table->debug_frame)
@@ -107,7 +111,9 @@ static void seek_debug_frame(struct object *object, struct frame_table *table)
 	table->debug_frame = debug_frame_in(table->debug_frame_file);
 }
 
-// A row of the CFI, whose use must not overlap with that of its handle.
+// The CFI for one address. Reading it uses the libdw handle that it came from.
+// All shards share the handle for .debug_frame, so a row from there keeps that
+// lock in `held` until it is released.
 struct frame_row {
 	Dwarf_Frame *frame; // NULL if there is none.
 	pthread_mutex_t *held;
@@ -131,8 +137,8 @@ static struct frame_row row_at(struct object *object, struct shard *shard,
 
 	struct frame_table *table = object->frames;
 	lock_mutex(&object->frames_lock);
-	if (!table->debug_frame_sought)
-		seek_debug_frame(object, table);
+	if (!table->debug_frame_searched)
+		find_debug_frame(object, table);
 	if (dwarf_cfi_addrframe(table->debug_frame, elf_addr, &frame) != 0)
 		frame = NULL;
 	return (struct frame_row){ frame, &object->frames_lock };
@@ -159,13 +165,18 @@ static bool fits_offset(uint64_t number)
 	return (int64_t)number == (int32_t)number;
 }
 
+// Classifies libdw's rule for where the caller's value of a register is. libdw
+// gives no operations for two cases: a NULL list means the same value, and an
+// empty one means undefined.
 static void find_saved(Dwarf_Frame *frame, unsigned number,
 		       struct saved_register *ret)
 {
 	ret->offset = 0;
 	if (dwarf_frame_register(frame, (int)number, ret->storage, &ret->ops,
 				 &ret->count) != 0) {
-		ret->how = SAVED_OTHERWISE; // And it will fail to evaluate.
+		// An empty expression fails when it is evaluated, which leaves
+		// the register unknown.
+		ret->how = SAVED_OTHERWISE;
 		ret->count = 0;
 		return;
 	}
@@ -184,6 +195,10 @@ static void find_saved(Dwarf_Frame *frame, unsigned number,
 	}
 }
 
+// Reduces a row of CFI to three offsets, if the CFA is SP or FP plus a
+// constant, and the return address and FP are at fixed offsets from the CFA or
+// still in their registers. Any other row gives RULE_GENERAL, or RULE_OUTERMOST
+// if its return address is undefined.
 static struct frame_rule compact_rule(enum arch arch, Dwarf_Frame *frame,
 				      uint64_t elf_addr)
 {
@@ -264,7 +279,8 @@ static struct register_rule keep_rule(Dwarf_Op **room, unsigned number,
 	};
 }
 
-// One allocation holds the rules and, behind them, their operations.
+// Copies the rule for every register out of libdw's row. A single allocation
+// holds the rules and, after them, the operations of their expressions.
 static struct register_rules *general_rules(enum arch arch, Dwarf_Frame *frame)
 {
 	Dwarf_Op *cfa;

@@ -1,7 +1,7 @@
 // analyzer/object/frame_rule.h: call frame information, one address at a time.
 //
-// The CFA is the caller's stack pointer. Rules are worked out once an address,
-// and shared by all threads.
+// The canonical frame address (CFA) is the caller's stack pointer. The rule for
+// an address is worked out once, and shared by all threads.
 #ifndef ERPROF_FRAME_RULE_H
 #define ERPROF_FRAME_RULE_H
 
@@ -14,7 +14,7 @@ enum frame_rule_kind {
 	RULE_OUTERMOST, // There is no caller.
 	RULE_FROM_SP, // The CFA is the stack pointer plus `cfa_offset`.
 	RULE_FROM_FP, // The same with the frame pointer.
-	RULE_GENERAL, // It takes the register rules.
+	RULE_GENERAL, // Ask object_register_rules().
 };
 
 // Enough to follow the stack pointer, the frame pointer and the PC.

@@ -5,7 +5,7 @@
 
 #include <libiberty/objalloc.h>
 
-// The strings are interned, so pointers stand for them.
+// Both strings are interned, so keys are hashed and compared by their pointers.
 struct function_key {
 	const char *name, *scope;
 };
@@ -73,7 +73,8 @@ static const char *keep_name(struct function_table *table, const char *name,
 	return keep(table, name, strlen(name) + 1);
 }
 
-// `long_name` belongs to the table already.
+// `long_name` must be a string that the table owns. The other two names share
+// it where they are equal to it.
 static void set_names(struct function_table *table, struct function *function,
 		      const char *symbol, const char *long_name)
 {
@@ -86,7 +87,9 @@ static void set_names(struct function_table *table, struct function *function,
 struct function *function_table_intern(struct function_table *table,
 				       const char *symbol, const char *scope)
 {
-	// The variants of a constructor differ only while mangled.
+	// The key is the demangled name. A compiler emits several variants of a
+	// C++ constructor or destructor, with different symbols, and this makes
+	// them one function.
 	AUTO_FREE char *demangled = name_demangled(symbol);
 	struct function_key key = { function_table_string(table, demangled),
 				    function_table_string(table, scope) };

@@ -23,10 +23,10 @@ struct object {
 
 	// Never take another lock while holding this one.
 	pthread_mutex_t files_lock;
-	bool binary_sought, debug_file_sought;
+	bool binary_searched, debug_file_searched;
 	struct elf_file *binary, *debug_file;
 	char *problem;
-	// These do not change once the binary has been sought.
+	// These do not change once `binary_searched` is set.
 	struct bytes image;
 	VECTOR(GElf_Phdr) code_segments;
 	bool is_go, is_program;
@@ -43,7 +43,8 @@ static inline void unlock_mutex(pthread_mutex_t *const *mutex)
 	pthread_mutex_unlock(*mutex);
 }
 
-// Most holders need a microsecond or two, and sleeping takes ten times that.
+// Spins for a while before it blocks. These locks are mostly held for a
+// microsecond or two, and going to sleep takes ten times as long.
 static inline void lock_mutex(pthread_mutex_t *mutex)
 {
 	enum {

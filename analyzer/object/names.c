@@ -18,6 +18,8 @@ bool name_is_mangled(const char *symbol)
 	       is_d_symbol(symbol);
 }
 
+// Returns whether the word after this dot is one that compilers add to the name
+// of a part or a specialised copy of a function.
 static bool is_clone_ending(const char *dot)
 {
 	static const char *const endings[] = {
@@ -76,8 +78,10 @@ static size_t operator_length(const char *text)
 	return length + strspn(text + length, "=>-+*/%^&|~!,");
 }
 
-// The end of the bracketed group that `text` opens; or, if `stop` comes first
-// directly inside it, that.
+// `text` starts with an opening bracket. Returns the position after the
+// matching closing one; or the position of `stop`, if that occurs first and
+// outside any nested bracket. The angle brackets of "->" and of operator names
+// do not count.
 static const char *group_end(const char *text, const char *stop)
 {
 	for (size_t depth = 0; *text; text++) {
@@ -108,6 +112,8 @@ static const char *rust_self_type(const char *group, const char **end_ret)
 	return group + (starts_with(group, "<impl ") ? strlen("<impl ") : 1);
 }
 
+// Returns whether `at` opens something that a short name leaves out: template
+// arguments, parameters or an ABI tag.
 static bool is_dropped_group(const char *name, const char *at)
 {
 	if (*at == '[')
@@ -127,8 +133,8 @@ static char *copy_outline(char *out, const char *at, const char *end)
 			at = group_end(at, NULL);
 			if (starts_with(at, " const"))
 				at += strlen(" const");
-		} else if (starts_with(at,
-				       "::<")) { // Rust's generic arguments.
+		} else if (starts_with(at, "::<")) {
+			// Rust writes generic arguments in this way.
 			at = group_end(at + 2, NULL);
 		} else {
 			length = MIN(length ?: 1, (size_t)(end - at));
@@ -162,6 +168,8 @@ char *name_shortened(const char *symbol)
 	return name_outline(name);
 }
 
+// Returns whether `name` starts with `part`, ignoring blanks and any bracketed
+// groups of `name` that `part` leaves out.
 static bool starts_like(const char *name, const char *part)
 {
 	for (;;) {

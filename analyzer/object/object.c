@@ -1,3 +1,4 @@
+// One object's binary and debug file, which are found and opened on first use.
 #include <unistd.h>
 
 #include "analyzer/object/code.h"
@@ -62,7 +63,8 @@ static void read_program_headers(struct object *object)
 	object->image = elf_file_bytes(file);
 	object->is_go = elf_file_section(file, ".go.buildinfo", NULL) ||
 			elf_file_section(file, ".gopclntab", NULL);
-	// The dynamic loader is where a process really starts.
+	// The dynamic loader looks like a library, but a process starts at its
+	// entry point, so it counts as a program.
 	object->is_program = file->header.e_type == ET_EXEC ||
 			     strncmp(object_name(object), "ld-", 3) == 0;
 	GElf_Phdr header;
@@ -75,12 +77,14 @@ static void read_program_headers(struct object *object)
 	}
 }
 
-static void seek_binary(struct object *object)
+// Searches for the binary and opens it, the first time that any thread asks.
+// Later calls take no lock.
+static void ensure_binary(struct object *object)
 {
-	if (__atomic_load_n(&object->binary_sought, __ATOMIC_ACQUIRE))
+	if (__atomic_load_n(&object->binary_searched, __ATOMIC_ACQUIRE))
 		return;
 	LOCK_SCOPE(&object->files_lock);
-	if (object->binary_sought)
+	if (object->binary_searched)
 		return;
 	if (object->kind == OBJECT_ELF) {
 		if (!object->binary)
@@ -91,7 +95,7 @@ static void seek_binary(struct object *object)
 		else
 			object->problem = explain_missing(object_path(object));
 	}
-	__atomic_store_n(&object->binary_sought, true, __ATOMIC_RELEASE);
+	__atomic_store_n(&object->binary_searched, true, __ATOMIC_RELEASE);
 }
 
 const char *object_problem(struct object *object)
@@ -102,22 +106,23 @@ const char *object_problem(struct object *object)
 
 struct elf_file *object_clone_binary(struct object *object)
 {
-	seek_binary(object);
+	ensure_binary(object);
 	LOCK_SCOPE(&object->files_lock);
 	return elf_file_clone(object->binary);
 }
 
 struct elf_file *object_clone_debug_file(struct object *object)
 {
-	seek_binary(object);
+	ensure_binary(object);
 	LOCK_SCOPE(&object->files_lock);
-	// Without the binary, addresses are file offsets, which a debug file
-	// cannot translate.
-	if (!object->debug_file_sought && object->binary &&
+	// A debug file is of no use without the binary. Addresses are then
+	// offsets in the file, and only the binary's program headers can turn
+	// those into the addresses that DWARF uses.
+	if (!object->debug_file_searched && object->binary &&
 	    !elf_file_has_debug_section(object->binary, "info"))
 		object->debug_file = search_debug_file(
 			object->paths, &object->identity, object->binary);
-	object->debug_file_sought = true;
+	object->debug_file_searched = true;
 	return elf_file_clone(object->debug_file);
 }
 
@@ -126,8 +131,9 @@ uint64_t object_load_bias(struct object *object, uint64_t start, uint64_t size,
 {
 	if (object->kind != OBJECT_ELF)
 		return 0;
-	seek_binary(object);
-	// A mapping is rounded to pages, so it may touch a second segment.
+	ensure_binary(object);
+	// A mapping is rounded to whole pages, so it may overlap two segments.
+	// Use the segment that it overlaps most.
 	uint64_t bias = start - file_offset, most = 0;
 	vector_for_each(segment, &object->code_segments) {
 		uint64_t low = MAX(segment->p_offset, file_offset);
@@ -144,7 +150,7 @@ uint64_t object_load_bias(struct object *object, uint64_t start, uint64_t size,
 
 struct bytes object_code(struct object *object, uint64_t elf_addr)
 {
-	seek_binary(object);
+	ensure_binary(object);
 	vector_for_each(segment, &object->code_segments) {
 		uint64_t offset = elf_addr - segment->p_vaddr;
 		if (offset < segment->p_filesz)
@@ -158,19 +164,19 @@ struct bytes object_code(struct object *object, uint64_t elf_addr)
 
 enum arch object_arch(struct object *object)
 {
-	seek_binary(object);
+	ensure_binary(object);
 	return object->binary ? object->binary->header.e_machine : ARCH_HOST;
 }
 
 uint64_t object_entry_point(struct object *object)
 {
-	seek_binary(object);
+	ensure_binary(object);
 	return object->is_program ? object->binary->header.e_entry : 0;
 }
 
 bool object_is_go(struct object *object)
 {
-	seek_binary(object);
+	ensure_binary(object);
 	return object->is_go;
 }
 

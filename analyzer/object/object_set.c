@@ -1,3 +1,6 @@
+// The set of all objects, in which each distinct binary is entered once,
+// however many processes mapped it.
+#include <assert.h>
 #include <stddef.h>
 #include <sys/resource.h>
 
@@ -22,7 +25,8 @@ static int object_has_key(const void *object, const void *key)
 	return strcmp(((const struct object *)object)->key, key) == 0;
 }
 
-// Each object that was hit keeps a descriptor, and a build has thousands.
+// Every object that has samples keeps its file open. The profile of a large
+// build has thousands of them, which is over the usual soft limit.
 static void allow_many_files(void)
 {
 	struct rlimit limit;
@@ -75,7 +79,8 @@ void object_set_clear_paths(struct object_set *set)
 	path_list_deinit(&set->paths.directories);
 }
 
-// A new object has no path yet.
+// Finds the object with this key, or makes one. The caller recognises a new
+// object by its NULL path, and fills in its identity.
 static struct object *intern(struct object_set *set, enum object_kind kind,
 			     const char *key)
 {
@@ -116,11 +121,13 @@ struct object *object_set_add(struct object_set *set,
 			id.size ? xmemdup(id.data, id.size, id.size) : NULL;
 		object->identity = identity;
 	}
-	if (mapping->contents.size && !object->binary && !object->binary_sought)
+	if (mapping->contents.size && !object->binary &&
+	    !object->binary_searched)
 		object->binary = elf_file_of_bytes(mapping->contents);
 	return object;
 }
 
+// Adds an object that has no ELF file, and whose symbols are in a text file.
 static struct object *add_listed(struct object_set *set, enum object_kind kind,
 				 const char *name, const char *list_path)
 {
@@ -165,5 +172,6 @@ size_t object_set_count(struct object_set *set)
 struct object *object_set_at(struct object_set *set, size_t index)
 {
 	LOCK_SCOPE(&set->lock);
+	assert(index < set->objects.count);
 	return set->objects.items[index];
 }

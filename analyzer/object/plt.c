@@ -27,7 +27,9 @@ static const char *relocation_target(Elf *elf, const struct symtab *symtab,
 				     const GElf_Rela *relocation)
 {
 	int index = GELF_R_SYM(relocation->r_info);
-	if (!index) { // An IFUNC, whose resolver has the function's name.
+	// A relocation without a symbol is for an IFUNC. Its addend is the
+	// address of the resolver, whose symbol has the function's name.
+	if (!index) {
 		struct symbol_match match;
 		uint64_t resolver = relocation->r_addend;
 		return symtab_find(symtab, resolver, &match) &&

@@ -19,8 +19,9 @@ static void sort_by_digit(const struct address_range *from, size_t count,
 		to[places[(from[i].start >> shift) % DIGIT_VALUES]++] = from[i];
 }
 
-// A radix sort: qsort() would be most of the time that a large symbol table
-// takes to load, and is not stable.
+// This is a radix sort. qsort() is not stable, and would take most of the time
+// of loading a large symbol table. Digits in which all the addresses agree are
+// skipped.
 static void sort_by_start(struct range_index *index)
 {
 	uint64_t varying = 0;
@@ -56,6 +57,8 @@ void range_index_sort(struct range_index *index)
 	}
 }
 
+// Searches the first `count` ranges backwards for one that holds the address.
+// It can stop once `reach` shows that no earlier range extends that far.
 static const struct address_range *last_holder(const struct range_index *index,
 					       size_t count, uint64_t address)
 {

@@ -11,8 +11,9 @@
 #define DEBUG_ROOT "/usr/lib/debug"
 
 enum {
-	// An untouched original of this size is preferred to its copy, whose
-	// checksum would take milliseconds of every report.
+	// Verifying the checksum of an archived copy of this size would add
+	// milliseconds to every report. So the original is used instead, if it
+	// has not changed.
 	MIN_SIZE_SLOW_TO_CHECK = 4 << 20
 };
 
@@ -43,7 +44,8 @@ static void add_in_each(struct path_list *candidates,
 		path_list_add(candidates, concat(*directory, "/", name, NULL));
 }
 
-// Where -pathmap moves the path, and then the path itself.
+// Adds the path as each matching -pathmap rewrites it, and then the path
+// itself.
 static void add_mapped(struct path_list *candidates,
 		       const struct search_paths *paths, const char *path)
 {
@@ -65,7 +67,8 @@ static void add_mapped(struct path_list *candidates,
 	path_list_add(candidates, xstrdup(path));
 }
 
-// Also every ending of the path under each added directory, longest first.
+// Adds what add_mapped() does, and then every tail of the path under each
+// -addpath directory. For /a/b/c those are DIR/a/b/c, DIR/b/c and DIR/c.
 static void add_moved(struct path_list *candidates,
 		      const struct search_paths *paths, const char *path)
 {
@@ -104,7 +107,7 @@ static struct elf_file *keep_if(struct elf_file *file, file_test *test,
 	return NULL;
 }
 
-// Empties `candidates`.
+// Opens the first candidate that passes the test, and empties the list.
 static struct elf_file *open_first(const struct search_paths *paths,
 				   struct path_list *candidates,
 				   file_test *test, const void *wanted)
@@ -141,7 +144,8 @@ static struct elf_file *download(enum debuginfod_kind kind,
 	return path ? keep_if(elf_file_open(path), test, wanted) : NULL;
 }
 
-// A separate debug file has the build-id of its binary, but not the code.
+// Tells a binary from its separate debug file, which has the same build-id but
+// whose code sections have no contents.
 static bool has_code(const struct elf_file *file)
 {
 	GElf_Shdr header;
@@ -163,14 +167,18 @@ static bool is_binary(const struct elf_file *file, const void *wanted)
 	       (!identity->mtime_ns || file->mtime_ns == identity->mtime_ns);
 }
 
-// perf.data names the vDSO without saving it; this machine's may be the same.
+// perf.data gives the vDSO's build-id but not its contents. Our own vDSO will
+// do if it has the same build-id.
 static struct elf_file *own_vdso(void)
 {
 	struct bytes vdso = process_own_vdso();
 	return vdso.size ? elf_file_of_bytes(vdso) : NULL;
 }
 
-// Split units are sought beside their binary, so for those the copy is needed.
+// Returns whether the original binary is unchanged, and can be used in place of
+// its archived copy. One that was built with -gsplit-dwarf cannot, because its
+// archived .dwo files are found only beside the copy. The section
+// .debug_gnu_pubnames marks such a binary.
 static bool can_replace_copy(const struct elf_file *file, const void *wanted)
 {
 	const struct file_identity *identity = wanted;
@@ -191,7 +199,9 @@ struct elf_file *search_binary(const struct search_paths *paths,
 		return file;
 
 	AUTO_FREE char *name = archive_name_of_binary(identity);
-	// A copy's time says nothing; the original's is in its name.
+	// An archived copy may have any modification time, so that is not
+	// compared. Where the time identifies the binary, it is part of the
+	// copy's name.
 	struct file_identity copy = *identity;
 	copy.mtime_ns = 0;
 	file = open_archived(paths, name, is_binary, &copy);
@@ -220,6 +230,8 @@ struct debug_link {
 	GElf_Word crc; // Of the whole file; for when there is no build-id.
 };
 
+// Accepts a file that has DWARF, or is a debug file with only symbols, provided
+// that its build-id or else its CRC is the wanted one.
 static bool is_debug_file(const struct elf_file *file, const void *wanted)
 {
 	const struct debug_link *link = wanted;
@@ -233,6 +245,8 @@ static bool is_debug_file(const struct elf_file *file, const void *wanted)
 	return crc32_z(0, all.data, all.size) == link->crc;
 }
 
+// Adds the usual places for a debug file called `name`: the folder of
+// `neighbour`, its .debug subfolder, and the same folder under /usr/lib/debug.
 static void add_beside(struct path_list *candidates,
 		       const struct search_paths *paths, const char *neighbour,
 		       const char *name)
@@ -249,7 +263,8 @@ static void add_beside(struct path_list *candidates,
 	}
 }
 
-// `candidates` are tried after the places that go by the identity.
+// Tries the archives, the .build-id folders, `candidates` and debuginfod, in
+// that order. Empties `candidates`.
 static struct elf_file *find_debug_file(const struct search_paths *paths,
 					const struct file_identity *identity,
 					GElf_Word crc,
@@ -286,7 +301,8 @@ struct elf_file *search_debug_file(const struct search_paths *paths,
 		if (link && binary->path)
 			add_beside(&candidates, paths, binary->path, link);
 	}
-	// An unstripped copy has the same build-id.
+	// An unstripped copy of the binary has the same build-id, and can serve
+	// as the debug file.
 	if (known.build_id.size)
 		add_moved(&candidates, paths, identity->path);
 	return find_debug_file(paths, &known, crc, &candidates);

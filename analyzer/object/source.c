@@ -25,7 +25,9 @@ static void split_lines(struct source_file *file, size_t size)
 	}
 }
 
-// Packages and downloads carry times that say nothing of edits.
+// Returns whether the source seems to have been edited after the binary was
+// built. The time of a file from a package, or from debuginfod's cache (whose
+// names start with "source#"), says only when it arrived, so those never count.
 static bool is_newer(const struct object *object, const char *path,
 		     const char *found)
 {

@@ -16,7 +16,9 @@ static const char *dwo_name(Dwarf_Die *unit)
 		       ?: unit_string(unit, DW_AT_GNU_dwo_name);
 }
 
-// The unit's id, cut to fit in the place of the original name.
+// Returns the name of the unit's .dwo file in an archive, which is the unit's
+// id in hex. It is cut to the length of the original name, because
+// split_unit_root() writes it over that name.
 static char *archived_name(Dwarf_Die *unit, const char *original)
 {
 	uint64_t id = 0;
@@ -36,8 +38,10 @@ bool split_unit_is_skeleton(Dwarf_Die *unit)
 	return dwo_name(unit);
 }
 
-// libdw opens whatever a unit names, and whatever that file links to: even a
-// pipe, which blocks, or a device.
+// libdw opens any path that a unit names, and any that this file's
+// .gnu_debugaltlink names in turn. A pipe there would block us, and opening a
+// device can have effects. So a path is safe only if nothing is there, or an
+// intact ELF file without such a link.
 static bool is_safe_to_open(const char *path, struct archive_set *archives)
 {
 	if (access(path, F_OK) < 0)
@@ -57,9 +61,9 @@ bool split_package_is_safe(const char *path, struct archive_set *archives)
 	return is_safe_to_open(package, archives);
 }
 
-// Tries the places that libdw does.
-static bool is_safe_to_seek(Dwarf_Die *unit, const char *folder,
-			    struct archive_set *archives)
+// Checks every path at which libdw will look for the unit's .dwo file.
+static bool is_safe_to_search(Dwarf_Die *unit, const char *folder,
+			      struct archive_set *archives)
 {
 	const char *name = dwo_name(unit);
 	if (*name == '/')
@@ -79,16 +83,18 @@ Dwarf_Die split_unit_root(Dwarf_Die *unit, const char *folder,
 	if (!name)
 		return *unit;
 
-	// libdw cannot be told where a .dwo file is, but it tries a relative
-	// name beside the skeleton, and checks the id. So it is shown the
-	// archived name for a moment; our mapping of the file is private.
+	// libdw cannot be told where a .dwo file is. But it looks for a
+	// relative name beside the file that has the skeleton unit, and checks
+	// the id of what it finds. So the name in the unit is briefly
+	// overwritten with the archived name. Our mapping of the file is
+	// private, so the file does not change.
 	size_t size = strlen(name) + 1;
 	AUTO_FREE char *original = xstrdup(name);
 	AUTO_FREE char *archived = archived_name(unit, original);
 	if (is_in_folder(folder, archived))
 		memcpy(name, archived, strlen(archived) + 1);
 	Dwarf_Die split = { 0 };
-	if (is_safe_to_seek(unit, folder, archives))
+	if (is_safe_to_search(unit, folder, archives))
 		dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL,
 			      NULL);
 	memcpy(name, original, size);

@@ -25,10 +25,12 @@ struct symbolizer {
 	struct symtab symtab;
 	struct function_table functions;
 
-	struct index_map function_by_key; // Of the code that DWARF lacks.
+	// The functions of code that DWARF does not describe; see
+	// known_function().
+	struct index_map function_by_key;
 	VECTOR(struct function *) plain_functions;
 
-	bool debug_info_sought;
+	bool debug_info_searched;
 	struct debug_info *debug_info;
 	struct fde_index fdes;
 };
@@ -71,6 +73,9 @@ static struct elf_file *open_mini_debug_file(const struct elf_file *binary)
 	return NULL;
 }
 
+// Uses the full symbol table of the debug file or of the binary. If both lack
+// one, it gathers what stripping leaves: MiniDebugInfo, the dynamic symbols and
+// Go's table of functions.
 static void read_elf_symbols(struct symbolizer *s)
 {
 	s->binary = object_clone_binary(s->object);
@@ -86,13 +91,15 @@ static void read_elf_symbols(struct symbolizer *s)
 	symtab_add_go_table(&s->symtab, s->binary);
 }
 
-// NULL if there is none, which is usual.
+// Reads a JIT map or a list of kernel symbols. Returns NULL if the file is
+// missing, which is common.
 static char *read_list_file(const char *path)
 {
 	char *list = NULL;
 	AUTO(file_unmap) struct bytes text = { 0 };
-	// It cannot be mapped. Any other path is the experiment's, and
-	// untrusted.
+	// /proc/kallsyms cannot be mapped, so it is read. Any other path comes
+	// from the experiment and might be a pipe or a device, which
+	// file_map_at_most() refuses.
 	if (strcmp(path, "/proc/kallsyms") == 0)
 		error_destroy(file_read(AT_FDCWD, path, SIZE_MAX, &list, NULL));
 	else
@@ -129,7 +136,8 @@ static struct symbolizer *symbolizer_of(struct object *object)
 	return object->symbolizer = s;
 }
 
-// In Go and JIT names, dots and at signs are part of the name.
+// Removes endings such as ".cold" and "@VERSION", except from Go and JIT names,
+// in which dots and at signs are part of the name.
 static char *whole_function_symbol(const struct symbolizer *s, const char *name)
 {
 	return s->object->is_go || s->object->kind == OBJECT_JIT
@@ -137,7 +145,9 @@ static char *whole_function_symbol(const struct symbolizer *s, const char *name)
 		       : name_of_whole_function(name);
 }
 
-// A cold part is the main code only until other code is met.
+// Records where the function's main code is. A symbol with a dot, such as
+// "f.cold", names only a part or a clone, so it is used only while nothing else
+// is known.
 static void note_code(struct function *function, const char *symbol,
 		      uint64_t start, uint64_t end)
 {
@@ -152,12 +162,15 @@ static struct function *function_of_symbol(struct symbolizer *s,
 {
 	const struct symbol *symbol = match->symbol;
 	AUTO_FREE char *name = whole_function_symbol(s, symbol->name);
-	// The pieces of a global function are local symbols.
+	// A part of a global function, such as "f.cold", has a local symbol. It
+	// must not be taken for a static function of that file.
 	bool is_local =
 		symbol->file && !s->object->is_go &&
 		(strcmp(name, symbol->name) == 0 ||
 		 !symtab_is_global(&s->symtab, name, symbol->file_number));
-	// LTO puts static namesakes in one file, and numbers them.
+	// Link-time optimisation merges files, and tells static functions of
+	// the same name apart by the ending ".lto_priv.N". That ending then
+	// serves as the scope.
 	const char *number = strstr(symbol->name, ".lto_priv.");
 	AUTO_FREE char *scope =
 		number	   ? xstrndup(number, strcspn(number + 10, ".") + 10)
@@ -190,13 +203,16 @@ static bool find_symbol(struct symbolizer *s, uint64_t elf_addr,
 		return false;
 	if (ret->symbol->is_sized)
 		return true;
-	// A label does not reach into a later function that lost its symbol.
+	// A symbol without a size is taken to extend to the next symbol. But if
+	// an FDE starts between it and the address, the address is in another
+	// function, whose symbol was stripped.
 	struct address_range fde;
 	return !fde_index_find(&s->fdes, elf_addr, &fde) ||
 	       fde.start <= ret->start;
 }
 
-// Where to keep the function of a symbol or an FDE; NULL at first.
+// Returns the cache slot for the function of a symbol or of an FDE. A new slot
+// holds NULL.
 static struct function **known_function(struct symbolizer *s, uint64_t key)
 {
 	uint32_t index = index_map_intern(&s->function_by_key, key,
@@ -240,21 +256,26 @@ static struct function *function_without_symbol(struct symbolizer *s,
 				0, 0);
 }
 
+// Finds the function at an address without the help of DWARF.
 static struct function *plain_function(struct symbolizer *s, uint64_t elf_addr)
 {
 	struct symbol_match match;
 	if (!find_symbol(s, elf_addr, &match))
 		return function_without_symbol(s, elf_addr);
-	// Inverted, it cannot be taken for the start of an FDE.
+	// FDEs are keyed by their start address. Inverting the bits of the
+	// symbol's pointer keeps the two kinds of key apart.
 	struct function **known = known_function(s, ~(uintptr_t)match.symbol);
 	if (!*known)
 		*known = function_of_symbol(s, &match);
 	return *known;
 }
 
-// A symbol has the parameters that DWARF's name may lack, and is "malloc" where
-// DWARF says "__libc_malloc". But where identical functions were merged, the
-// symbol may be another's.
+// Gives a function that DWARF found the bounds of its symbol, and often the
+// symbol's name too. That name is usually better: it has the parameters that
+// DWARF's may lack, and is "malloc" where DWARF says "__libc_malloc". But where
+// the linker merged identical functions, it may be another function's. So when
+// several symbols cover the address, only an internal name that starts with an
+// underscore is replaced.
 static void adopt_symbol(struct symbolizer *s, const struct inline_chain *chain,
 			 uint64_t elf_addr)
 {
@@ -280,8 +301,8 @@ static void adopt_symbol(struct symbolizer *s, const struct inline_chain *chain,
 static struct symbolizer *symbolizer_with_debug_info(struct object *object)
 {
 	struct symbolizer *s = symbolizer_of(object);
-	if (!s->debug_info_sought) {
-		s->debug_info_sought = true;
+	if (!s->debug_info_searched) {
+		s->debug_info_searched = true;
 		s->debug_info = debug_info_create(s->debug_file ?: s->binary,
 						  object->paths, &s->functions);
 	}
@@ -323,8 +344,8 @@ const char *object_symbol(struct object *object, uint64_t elf_addr)
 		       : NULL;
 }
 
-bool object_piece(struct object *object, uint64_t elf_addr, uint64_t *start_ret,
-		  uint64_t *end_ret)
+bool object_function_range(struct object *object, uint64_t elf_addr,
+			   uint64_t *start_ret, uint64_t *end_ret)
 {
 	LOCK_SCOPE(&object->symbols_lock);
 	struct symbolizer *s = symbolizer_of(object);

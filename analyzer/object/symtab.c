@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-// Where a kernel symbol is last in its module, nothing says where it ends.
+// kallsyms gives no sizes, so a symbol extends to the next one. This limits the
+// last symbol of the kernel or of a module.
 enum {
 	MAX_KERNEL_FUNCTION_SIZE = 256 << 10
 };
@@ -20,7 +21,8 @@ static void add_symbol(struct symtab *symtab, struct symbol symbol,
 	vector_push(&symtab->symbols, symbol);
 }
 
-// Returns 0 unless the symbol lies in a section of code.
+// Returns the end of the symbol's section, or 0 if that is not a section of
+// code.
 static uint64_t code_section_end(Elf *elf, const GElf_Sym *symbol)
 {
 	GElf_Shdr header;
@@ -31,7 +33,9 @@ static uint64_t code_section_end(Elf *elf, const GElf_Sym *symbol)
 	return header.sh_addr + header.sh_size;
 }
 
-// "$x" and "$d" mark code and data on AArch64; ".L" starts a local label.
+// Accepts symbols without a type too, since assembly often leaves it out. Of
+// those, "$x" and "$d" only mark code and data on AArch64, and names such as
+// ".L1" are local labels.
 static bool may_be_function(const GElf_Sym *symbol, const char *name)
 {
 	unsigned type = GELF_ST_TYPE(symbol->st_info);
@@ -65,7 +69,9 @@ static void add_section(struct symtab *symtab, Elf *elf, Elf_Scn *section,
 			file = *name ? name : NULL;
 			file_number = i;
 		}
-		// Exported symbols are too sparse to end one another.
+		// A symbol without a size extends to the next symbol. The
+		// dynamic table lacks most functions, so there it would swallow
+		// its neighbours, and is skipped.
 		if (!may_be_function(&entry, name) ||
 		    (!entry.st_size && header->sh_type == SHT_DYNSYM))
 			continue;
@@ -75,7 +81,9 @@ static void add_section(struct symtab *symtab, Elf *elf, Elf_Scn *section,
 			.is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
 			.is_sized = entry.st_size,
 		};
-		// Hidden functions are local too, once linked.
+		// A local symbol belongs to the file that the last STT_FILE
+		// entry named. The linker also makes hidden global functions
+		// local, and those belong to no file.
 		if (!symbol.is_global && file &&
 		    GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT) {
 			symbol.file = file;
@@ -101,7 +109,8 @@ bool symtab_add_elf(struct symtab *symtab, const struct elf_file *file,
 	return false;
 }
 
-// The start of .gopclntab, from Go 1.18 on. Offsets are from there.
+// The header of .gopclntab in Go 1.18 and later. Its last five fields are
+// offsets of tables, from the start of the section.
 struct go_header {
 	uint32_t magic, sizes;
 	uint64_t function_count, file_count, text_start;
@@ -135,7 +144,9 @@ void symtab_add_go_table(struct symtab *symtab, const struct elf_file *file)
 	    !header.text_start)
 		return;
 
-	// Pairs of a start and a record's offset; a last start ends the code.
+	// For each function the table has its start and the offset of its
+	// record. A function ends where the next starts, and one more start
+	// follows the last pair.
 	r = reader_of(table);
 	uint32_t start, end, record_offset;
 	if (!reader_take(&r, header.functions) || !reader_u32(&r, &start))
@@ -183,7 +194,8 @@ void symtab_add_kallsyms(struct symtab *symtab, char *text)
 {
 	for (char *line; (line = strsep(&text, "\n"));) {
 		uint64_t start;
-		// Without the right to see them, all addresses read as 0.
+		// The kernel shows every address as 0 to a user who may not see
+		// them. Types t, T, w and W are code.
 		if (!take_hex(&line, &start) || !start || !line[0] ||
 		    !strchr("tTwW", line[0]) || line[1] != ' ')
 			continue;
@@ -195,6 +207,8 @@ void symtab_add_kallsyms(struct symtab *symtab, char *text)
 	}
 }
 
+// Sorts the symbols, and ends each one that has no size at the start of the
+// next.
 void symtab_finish(struct symtab *symtab)
 {
 	struct range_index *ranges = &symtab->ranges;
@@ -255,7 +269,8 @@ bool symtab_find(const struct symtab *symtab, uint64_t address,
 bool symtab_is_global(const struct symtab *symtab, const char *name,
 		      uint32_t file_number)
 {
-	// A table lists its local symbols first.
+	// A symbol table lists its local symbols first, so a static function of
+	// this file is met before a global one of the same name.
 	vector_for_each(symbol, &symtab->symbols) {
 		if ((!symbol->file || symbol->file_number == file_number) &&
 		    strcmp(symbol->name, name) == 0)

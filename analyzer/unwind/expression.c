@@ -8,7 +8,9 @@ enum {
 	BRANCH_SIZE = 3, // A branch is relative to its own end.
 };
 
-// After a failure the values mean nothing, but every access stays in bounds.
+// DWARF's stack machine. Operations go on after `failed` is set, which spares a
+// check after each one. Their results then mean nothing, but every access stays
+// in bounds.
 struct machine {
 	uint64_t values[MAX_DEPTH];
 	size_t depth;
@@ -45,6 +47,8 @@ static void push_register(struct machine *m, const struct registers *regs,
 		m->failed = true;
 }
 
+// Replaces the address on top with the `size` bytes that it points to. A sample
+// holds whole words, so those bytes must lie within one word.
 static void dereference(struct machine *m, struct stack_memory *memory,
 			uint64_t size)
 {
@@ -55,6 +59,8 @@ static void dereference(struct machine *m, struct stack_memory *memory,
 		push(m, word >> skipped * 8 & UINT64_MAX >> (64 - size * 8));
 }
 
+// Pops two operands and applies the operator. An operator that is not known, or
+// a division by zero, fails the expression.
 static uint64_t binary_result(struct machine *m, unsigned atom)
 {
 	uint64_t b = pop(m), a = pop(m);
@@ -69,6 +75,7 @@ static uint64_t binary_result(struct machine *m, unsigned atom)
 	case DW_OP_div:
 		if (!b)
 			break;
+		// Dividing the lowest number by -1 would trap, so negate.
 		return b == UINT64_MAX ? -a
 				       : (uint64_t)((int64_t)a / (int64_t)b);
 	case DW_OP_mod:
@@ -117,7 +124,8 @@ static void bury_top(struct machine *m, size_t count)
 	*at = top;
 }
 
-// False if this is no operation on the stack alone.
+// Performs an operation that only copies, drops or reorders the machine's
+// values. Returns false for any other operation.
 static bool rearrange(struct machine *m, const Dwarf_Op *op)
 {
 	switch (op->atom) {
@@ -153,7 +161,7 @@ static void execute(struct machine *m, const Dwarf_Op *op,
 	case DW_OP_lit0 ... DW_OP_lit31:
 		push(m, op->atom - DW_OP_lit0);
 		break;
-	case DW_OP_const1u ... DW_OP_consts: // libdw extends the sign.
+	case DW_OP_const1u ... DW_OP_consts: // libdw has sign-extended it.
 		push(m, op->number);
 		break;
 	case DW_OP_breg0 ... DW_OP_breg31:
@@ -188,7 +196,8 @@ static void execute(struct machine *m, const Dwarf_Op *op,
 	}
 }
 
-// A branch past the last operation ends the expression.
+// Returns the index of the operation that a branch leads to. If none starts at
+// that offset, the index is past the last, which ends the expression.
 static size_t branch_target(struct dwarf_expression expression,
 			    const Dwarf_Op *branch)
 {

@@ -1,3 +1,7 @@
+// Infers a rule by simulating the instructions from an address up to a return.
+// The simulation tracks only SP, FP and the return address, each in terms of
+// the registers at the start. At the return, SP is the CFA, and the tracked
+// values show where the return address and FP were saved.
 #include "analyzer/unwind/inference.h"
 
 #include "analyzer/object/code.h"
@@ -9,7 +13,8 @@ enum {
 	MAX_INSTRUCTIONS_AFTER_CLONE = 4
 };
 
-// A value in terms of the registers at the starting address.
+// A value as one of the registers at the starting address, plus an offset.
+// VALUE_LOST is a value that the simulation could not follow.
 struct value {
 	enum {
 		VALUE_LOST,
@@ -18,12 +23,13 @@ struct value {
 		VALUE_LINK
 	} base;
 	int64_t offset;
-	bool is_loaded; // It is the word at that address.
+	bool is_loaded; // The value is the word stored at that address.
 };
 
 struct tracked_register {
 	struct value value;
-	// The first store on this path, which a later load undoes.
+	// Where this path first saved the register, and the value that it had.
+	// A later load from the same slot restores that value.
 	struct value stored_at, stored_value;
 };
 
@@ -40,7 +46,8 @@ struct search {
 	enum arch arch;
 	struct index_map visited;
 	VECTOR(struct path) paths;
-	// What holds if an indirect jump is a tail call, as in a PLT.
+	// The rule to use if no path reaches a return. It takes the first
+	// indirect jump for a tail call, as it is in a PLT entry.
 	struct frame_rule fallback;
 };
 
@@ -52,6 +59,7 @@ static struct value moved(struct value value, int64_t distance)
 	return value;
 }
 
+// Simulates a store of the register to the stack, or a load from there.
 static void use_slot(struct tracked_register *reg, struct value sp,
 		     struct slot_use use)
 {
@@ -86,7 +94,9 @@ static void apply(struct path *path, const struct instruction *instruction)
 	path->elf_addr += instruction->size;
 }
 
-// Where a register's value is, as a frame rule puts it.
+// Turns the caller's value of a register into an offset of a frame rule: 0 if
+// it is still in that register (`own_base`), or else the offset of its slot
+// from the CFA. Returns false if a rule cannot express it.
 static bool offset_from_cfa(struct value value, unsigned own_base,
 			    struct value cfa, int32_t *ret)
 {
@@ -98,7 +108,8 @@ static bool offset_from_cfa(struct value value, unsigned own_base,
 	return value.base == cfa.base && *ret < 0;
 }
 
-// The rule at the start, given that the path is about to return.
+// Returns the rule for the starting address, given a path that has reached a
+// return. Its kind is RULE_NONE if the simulation lost track.
 static struct frame_rule rule_of_return(enum arch arch, struct path path)
 {
 	// Without a link register, the return instruction pops its address.
@@ -121,7 +132,8 @@ static struct frame_rule rule_of_return(enum arch arch, struct path path)
 	return rule;
 }
 
-// Follows one path, and queues the branches that it does not take.
+// Follows one path to a return, and queues the branches that it does not take.
+// The kind of the result is RULE_NONE if the path ends in any other way.
 static struct frame_rule follow(struct search *search, struct path path)
 {
 	const struct frame_rule none = { .kind = RULE_NONE };

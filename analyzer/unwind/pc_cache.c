@@ -1,5 +1,7 @@
 #include "analyzer/unwind/pc_cache.h"
 
+#include <assert.h>
+
 #include "analyzer/object/code.h"
 #include "analyzer/unwind/arch_ops.h"
 #include "analyzer/unwind/inference.h"
@@ -22,7 +24,7 @@ void pc_cache_init(struct pc_cache *cache)
 void pc_cache_deinit(struct pc_cache *cache)
 {
 	instruction_decoder_destroy(cache->decoder);
-	index_map_deinit(&cache->inferred_by_place);
+	index_map_deinit(&cache->inferred_by_code);
 	index_map_deinit(&cache->fp_distances);
 	vector_deinit(&cache->inferred);
 	vector_deinit(&cache->infos);
@@ -39,6 +41,9 @@ static bool call_ends_at(struct object *object, uint64_t elf_addr,
 	return instruction_ends_with_call(object_arch(object), code);
 }
 
+// Returns whether the address is in a _start that has no CFI. Nothing gives the
+// size of such a function, so this accepts anything shortly after the program's
+// entry point.
 static bool is_entry_code(struct object *object, uint64_t elf_addr)
 {
 	uint64_t entry = object_entry_point(object);
@@ -46,6 +51,8 @@ static bool is_entry_code(struct object *object, uint64_t elf_addr)
 	       object_frame_rule(object, entry).kind == RULE_NONE;
 }
 
+// Matches a Go symbol against a list. Go adds ".abi0" to the names of functions
+// that are written in assembly.
 static bool is_one_of(const char *symbol, const char *const *names)
 {
 	for (; symbol && *names; names++) {
@@ -57,7 +64,9 @@ static bool is_one_of(const char *symbol, const char *const *names)
 	return false;
 }
 
-// Go's CFI marks no frame as the outermost, and ignores switches of stack.
+// Go's CFI marks no frame as the outermost, and does not describe the runtime's
+// switches from a goroutine's stack to the thread's own. The functions
+// concerned are therefore recognised by name.
 static void correct_go_rule(struct pc_info *info)
 {
 	static const char *const roots[] = {
@@ -67,22 +76,24 @@ static void correct_go_rule(struct pc_info *info)
 		"runtime.clone",
 		NULL,
 	};
-	// What these call runs at the bottom of the scheduler's stack.
+	// These switch to the thread's own stack and call a function there, so
+	// as callers they are the outermost frame of that stack.
 	static const char *const switches[] = { "runtime.mcall",
 						"runtime.morestack",
 						"runtime.systemstack", NULL };
-	// These move there unless they are there already.
-	static const char *const visitors[] = { "runtime.asmcgocall",
-						"runtime.nanotime1",
-						"runtime.walltime", "time.now",
-						NULL };
+	// These switch to the thread's own stack only if they are not on it
+	// already, so they may or may not have a caller there.
+	static const char *const optional_switches[] = { "runtime.asmcgocall",
+							 "runtime.nanotime1",
+							 "runtime.walltime",
+							 "time.now", NULL };
 	const char *symbol =
 		object_symbol(info->frame.object, info->frame.address);
 	bool is_switch = is_one_of(symbol, switches);
 	if (is_one_of(symbol, roots) ||
 	    (is_switch && info->is_return_address)) {
 		info->rule.kind = RULE_OUTERMOST;
-	} else if (is_switch || is_one_of(symbol, visitors)) {
+	} else if (is_switch || is_one_of(symbol, optional_switches)) {
 		info->rule.kind = RULE_NONE;
 		info->method = METHOD_INFERRED;
 		info->may_be_outermost = true;
@@ -96,15 +107,17 @@ static struct frame_rule inferred_rule(struct pc_cache *cache,
 	if (!code.size)
 		return (struct frame_rule){ .kind = RULE_NONE };
 	uint32_t index =
-		index_map_intern(&cache->inferred_by_place,
-				 (uintptr_t)code.data, cache->inferred.count);
+		index_map_intern(&cache->inferred_by_code, (uintptr_t)code.data,
+				 cache->inferred.count);
 	if (index == cache->inferred.count)
 		vector_push(&cache->inferred,
 			    infer_frame_rule(cache->decoder, object, elf_addr));
 	return cache->inferred.items[index];
 }
 
-// Code that is returned to without having called. False if this is none.
+// Fills in `info` and returns true if the address is the trampoline of a signal
+// handler or of makecontext(). A function returns to these although they never
+// called it, so the address must not be moved back into a call instruction.
 static bool fill_trampoline(struct pc_info *info, enum arch arch,
 			    uint64_t elf_addr)
 {
@@ -124,6 +137,9 @@ static bool fill_trampoline(struct pc_info *info, enum arch arch,
 	return true;
 }
 
+// Finds the object and the rule for a PC. A return address is looked up one
+// byte earlier, inside the call instruction, because a call that never returns
+// can be the last instruction of its function.
 static void fill_info(struct pc_cache *cache, const struct address_space *space,
 		      struct pc_info *info)
 {
@@ -140,7 +156,10 @@ static void fill_info(struct pc_cache *cache, const struct address_space *space,
 	frame->mapping_flags = mapping.flags;
 	uint64_t resume_addr = info->runtime_pc - mapping.load_bias;
 
-	// Reading the code costs a page fault, so only where there is a hint.
+	// Looking for a trampoline reads the code, which can cost a page fault.
+	// So look only where the CFI suggests one: it is missing, marks a
+	// signal frame, or changes exactly at the return address. Go's CFI
+	// gives no such hint.
 	info->rule = object_frame_rule(object, frame->address);
 	if ((info->rule.kind == RULE_NONE || info->rule.is_signal_frame ||
 	     info->rule.ends_row || object_is_go(object)) &&
@@ -169,6 +188,7 @@ static void add_entry(struct pc_cache *cache, uint32_t index)
 	cache->entries[at & mask] = pc_cache_tag(hash) | index;
 }
 
+// Enlarges the hash table, or empties the cache if it has reached its limit.
 static void make_room(struct pc_cache *cache)
 {
 	if (cache->infos.count == MAX_CACHED_PCS)
@@ -189,6 +209,7 @@ const struct pc_info *pc_cache_add(struct pc_cache *cache,
 	if (cache->infos.count == MIN(cache->entry_count / 2, MAX_CACHED_PCS))
 		make_room(cache);
 	uint32_t index = cache->infos.count;
+	assert(index < MAX_CACHED_PCS); // Or it would spill into the tag.
 	vector_push(&cache->infos,
 		    (struct pc_info){ .space_id = space->id,
 				      .runtime_pc = runtime_pc,
@@ -201,8 +222,10 @@ const struct pc_info *pc_cache_add(struct pc_cache *cache,
 bool pc_follows_call(const struct pc_info *info, bool if_unknown)
 {
 	const struct unwound_frame *frame = &info->frame;
+	// The kernel or a runtime writes the return address to a trampoline or
+	// to an outermost frame, so no call need precede it.
 	if (!frame->is_caller || info->rule.kind == RULE_OUTERMOST)
-		return true; // These return addresses are planted.
+		return true;
 	return frame->object ? call_ends_at(frame->object, frame->address + 1,
 					    if_unknown)
 			     : if_unknown;

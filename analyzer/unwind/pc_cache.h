@@ -19,7 +19,7 @@ struct pc_info {
 	struct unwound_frame frame;
 	struct frame_rule rule;
 	bool is_return_address;
-	bool may_be_outermost; // It is if no caller is found.
+	bool may_be_outermost; // If no caller is found, the stack is whole.
 	uint8_t method; // enum unwind_method.
 };
 
@@ -30,13 +30,16 @@ enum {
 
 struct pc_cache {
 	struct instruction_decoder *decoder;
-	// Inference is too slow to repeat for each process and each eviction.
-	struct index_map inferred_by_place;
+	// Reading instructions is slow, so these results are kept even when the
+	// cache starts again. They are keyed by where the code is in our own
+	// memory, which is the same for all processes that mapped the object.
+	struct index_map inferred_by_code;
 	VECTOR(struct frame_rule) inferred;
-	struct index_map fp_distances; // From prologues, by place.
+	struct index_map fp_distances; // From prologue_fp_distance().
 	VECTOR(struct pc_info) infos;
-	// A hash table of them. An entry has some bits of the hash above the
-	// info's index, and is 0 while free.
+	// A hash table over `infos`, with linear probing. An entry holds an
+	// index in its low bits and a tag from the hash above them, so that
+	// most mismatches are seen without reading `infos`. A free entry is 0.
 	uint32_t *entries;
 	size_t entry_count; // A power of two.
 };
@@ -44,7 +47,7 @@ struct pc_cache {
 void pc_cache_init(struct pc_cache *cache);
 void pc_cache_deinit(struct pc_cache *cache);
 
-// For pc_cache_find().
+// The slow half of pc_cache_find(), for a PC that is not cached yet.
 const struct pc_info *pc_cache_add(struct pc_cache *cache,
 				   const struct address_space *space,
 				   uint64_t runtime_pc, bool is_return_address);
@@ -55,7 +58,8 @@ static inline uint64_t pc_cache_hash(uint64_t space_id, uint64_t runtime_pc)
 	return (key ^ key >> 29) * 0x9e3779b97f4a7c15;
 }
 
-// The bits of an entry that are not its index.
+// The bits of an entry above its index. One of them is always set, so that an
+// entry in use is never 0.
 static inline uint32_t pc_cache_tag(uint64_t hash)
 {
 	return (uint32_t)(hash >> 50 | 1 << 14) * MAX_CACHED_PCS;
@@ -83,8 +87,8 @@ pc_cache_find(struct pc_cache *cache, const struct address_space *space,
 	}
 }
 
-// Whether a call could have left this info's PC as its return address. Where
-// the code is not at hand, that is `if_unknown`.
+// Whether a call instruction ends at this PC, as it must at a true return
+// address. If the code is not available, returns `if_unknown`.
 bool pc_follows_call(const struct pc_info *info, bool if_unknown);
 
 #endif

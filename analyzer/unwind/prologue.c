@@ -12,7 +12,7 @@ enum {
 struct path {
 	uint64_t elf_addr;
 	bool has_fp;
-	int64_t distance;
+	int64_t distance; // FP less SP, once the path has set FP.
 };
 
 struct search {
@@ -21,7 +21,9 @@ struct search {
 	uint64_t start, end, goal;
 	struct index_map visited;
 	VECTOR(struct path) paths;
-	// For code that only a jump table or an exception leads to.
+	// The distance at the first call that was seen. It is the answer when
+	// no path reaches the goal, because only a jump table or an exception
+	// leads there.
 	int64_t at_first_call;
 };
 
@@ -36,8 +38,9 @@ static void advance(struct path *path, const struct instruction *instruction)
 	path->elf_addr += instruction->size;
 }
 
-// Follows one path from the entry, and queues the branches that it does not
-// take.
+// Follows one path from the function's entry, and queues the branches that it
+// does not take. Returns true if it arrives at the instruction that holds
+// `search->goal`.
 static bool reaches_goal(struct search *search, struct path *path)
 {
 	while (path->elf_addr >= search->start &&
@@ -51,6 +54,8 @@ static bool reaches_goal(struct search *search, struct path *path)
 			path->elf_addr);
 		if (search->goal - path->elf_addr < instruction.size)
 			return true;
+		// SP changes by an unknown amount, as in alloca(), so no
+		// distance in this function can be trusted.
 		if (instruction.loses_sp) {
 			search->at_first_call = NOT_KNOWN;
 			search->paths.count = 0;
@@ -83,7 +88,8 @@ int64_t prologue_fp_distance(struct instruction_decoder *decoder,
 				 .object = object,
 				 .goal = elf_addr,
 				 .at_first_call = NOT_KNOWN };
-	if (!object_piece(object, elf_addr, &search.start, &search.end))
+	if (!object_function_range(object, elf_addr, &search.start,
+				   &search.end))
 		return NOT_KNOWN;
 
 	struct path path = { .elf_addr = search.start };

@@ -12,8 +12,10 @@ struct stack_memory {
 
 enum word_status {
 	WORD_KNOWN,
-	WORD_DROPPED, // It was no address of code or of the stack.
-	WORD_ABSENT,
+	// The collector left it out, since it pointed neither to code nor to
+	// the stack.
+	WORD_DROPPED,
+	WORD_ABSENT, // The sample does not cover this address.
 };
 
 static inline const uint64_t *stack_word_at(const struct sample *sample,

@@ -16,12 +16,15 @@ struct cursor {
 	struct stack_memory memory;
 	struct registers regs;
 	// The PC is a return address, not where the thread was interrupted.
-	bool has_called;
-	// An AArch64 frame record does not say where its frame ends.
+	bool pc_is_return_address;
+	// The last step followed a frame record that need not be at the top of
+	// its frame, as on AArch64, so the true SP may be higher.
 	bool sp_is_lower_bound;
 	// Restore every register. It is slower, and seldom makes a difference.
-	bool tracks_all;
-	bool wanted_more_registers; // So the last step failed.
+	bool restores_all;
+	// The last step failed, perhaps for want of a register that was not
+	// restored.
+	bool general_rule_failed;
 	unsigned stalls; // Steps that did not move up the stack.
 };
 
@@ -38,11 +41,12 @@ static inline void cursor_move(struct cursor *c, const struct caller *caller)
 	c->regs.known = (uint64_t)caller->has_fp << c->arch->fp;
 	registers_set(&c->regs, c->arch->sp, caller->sp);
 	registers_set(&c->regs, c->arch->pc, caller->pc);
-	c->has_called = true;
+	c->pc_is_return_address = true;
 	c->sp_is_lower_bound = false;
 }
 
-// False if the caller cannot be found. `info` is a copy of the cursor's.
+// Moves the cursor to the caller; false if that cannot be found. `info` is for
+// the cursor's PC, and must be a copy, since a step may add to the cache.
 bool step_to_caller(struct cursor *cursor, const struct pc_info *info);
 
 #endif

@@ -1,12 +1,52 @@
+// The walk from a sample's innermost frame out to the start of its thread.
+//
+// A sample holds the thread's registers and a copy of its stack. One step of
+// the walk looks up the rule for the current PC (pc_cache.c) and applies it to
+// get the caller's PC, stack pointer (SP) and frame pointer (FP). The rule
+// comes from the call frame information (CFI) that the compiler wrote, or else
+// is inferred from the instructions. It is given in terms of the canonical
+// frame address (CFA), which is the caller's SP.
+//
+// For example, a sample of x86-64 code stops in leaf() with SP = 0x7f00:
+//
+//   frame     SP      rule           CFA     return address at CFA - 8
+//   leaf      0x7f00  CFA = SP + 24  0x7f18  in work
+//   work      0x7f18  CFA = SP + 64  0x7f58  in main
+//   main      0x7f58  CFA = SP + 16  0x7f68  in _start
+//   _start    0x7f68  outermost
+//
+// The walk ended at a frame that is known to be the outermost, so the stack is
+// complete. A walk that ends anywhere else is reported as incomplete.
+//
+// Three things make this fast.
+//
+// First, nearly every frame has a rule as simple as those above. fast_walk()
+// runs through such frames with only PC, SP and FP in hand, and leaves any
+// other frame to step_to_caller() in step.c.
+//
+// Second, the other registers are not restored. If a rule turns out to need
+// one, unwind() walks the whole stack again, restoring them all.
+//
+// Third, a thread's consecutive samples share their outer frames. Suppose that
+// the next sample stops in another function that work() called, and says that
+// the stack from 0x7f10 up has not changed. After one step the walk is in
+// work() with the same PC, SP and FP as last time. From there on the last walk
+// read nothing below 0x7f50, so this one would go the same way. It stops, and
+// takes over the frames of work, main and _start.
 #include "analyzer/unwind/unwinder.h"
+
+#include <assert.h>
 
 #include "analyzer/unwind/inference.h"
 #include "analyzer/unwind/step.h"
 
-// What the walk outwards from a frame depended on. A later walk that arrives in
-// the same state, with those words unchanged, would go the same way.
+// Everything that the walk outwards from a frame depended on: three registers,
+// and the stack from `lowest_read` up. A later walk that arrives with the same
+// registers, and finds that part of the stack unchanged, would go the same way.
 struct frame_state {
-	uint64_t pc; // 0 if it depended on more registers than these.
+	// 0 if the walk may depend on other registers too, so that it cannot be
+	// reused.
+	uint64_t pc;
 	uint64_t sp, fp;
 	uint64_t lowest_read;
 };
@@ -20,11 +60,14 @@ struct unwinder {
 	struct pc_cache cache;
 	struct cursor cursor;
 	VECTOR(struct walked_frame) inner; // This walk's, innermost first.
-	// The result, and then what the next walk may keep. Outermost first.
+	// The frames of the result and the state at each, outermost first. The
+	// next walk may reuse them.
 	VECTOR(struct unwound_frame) frames;
 	VECTOR(struct frame_state) states;
 	struct unwound_stack stack;
-	uint64_t space_id, stack_top; // Of that walk; 0 if none can be kept.
+	// These identify the stack that was walked last. `stack_top` is 0 if
+	// that walk cannot be reused.
+	uint64_t space_id, stack_top;
 };
 
 struct unwinder *unwinder_create(void)
@@ -51,10 +94,10 @@ static inline struct frame_state state_of(const struct cursor *c)
 	const struct registers *regs = &c->regs;
 	uint64_t usual =
 		1ULL << c->arch->pc | 1ULL << c->arch->sp | 1ULL << c->arch->fp;
-	bool is_all = c->has_called && !c->sp_is_lower_bound &&
-		      !(regs->known & ~usual);
+	bool has_only_usual = c->pc_is_return_address &&
+			      !c->sp_is_lower_bound && !(regs->known & ~usual);
 	return (struct frame_state){
-		.pc = is_all ? regs->values[c->arch->pc] : 0,
+		.pc = has_only_usual ? regs->values[c->arch->pc] : 0,
 		.sp = regs->values[c->arch->sp],
 		.fp = registers_has(regs, c->arch->fp)
 			      ? regs->values[c->arch->fp]
@@ -64,18 +107,21 @@ static inline struct frame_state state_of(const struct cursor *c)
 }
 
 // What a walk may take over from the previous one.
-struct leftover {
+struct reusable {
 	size_t frame_count;
 	uint64_t unchanged_from; // The stack from this address on is the same.
 };
 
-// Drops the previous walk's frames that lie inside `state`. True if the next
-// one is that state, and its walk still holds.
-static inline bool rejoins(const struct unwinder *u, struct leftover *leftover,
-			   const struct frame_state *state)
+// Returns true if the previous walk passed through `state`, and the stack that
+// it read from there outwards is unchanged. A walk moves up the stack, so the
+// previous walk's frames below `state` can never match again, and are dropped
+// from `reusable`.
+static inline bool joins_previous_walk(const struct unwinder *u,
+				       struct reusable *reusable,
+				       const struct frame_state *state)
 {
-	size_t *kept = &leftover->frame_count;
-	uint64_t unchanged_from = leftover->unchanged_from;
+	size_t *kept = &reusable->frame_count;
+	uint64_t unchanged_from = reusable->unchanged_from;
 	if (state->sp < unchanged_from || !state->pc)
 		return false;
 	while (*kept && u->states.items[*kept - 1].sp < state->sp)
@@ -87,11 +133,13 @@ static inline bool rejoins(const struct unwinder *u, struct leftover *leftover,
 	       old->fp == state->fp && old->lowest_read >= unchanged_from;
 }
 
-// Moves `state` on to the caller as step_to_caller() would, if the frame is of
-// the commonest kind, and returns the lowest address that it read; else 0.
-static inline uint64_t step_plainly(const struct pc_info *info,
-				    const struct stack_segment *segment,
-				    uint64_t pc_mask, struct frame_state *state)
+// Handles the commonest kind of frame: its CFI gives the CFA as SP or FP plus a
+// constant, and its saved return address and FP lie in `segment`. Moves `state`
+// on to the caller as step_to_caller() would, and returns the lowest address
+// that it read. For any other frame it changes nothing and returns 0.
+static inline uint64_t fast_step(const struct pc_info *info,
+				 const struct stack_segment *segment,
+				 uint64_t pc_mask, struct frame_state *state)
 {
 	const struct frame_rule *rule = &info->rule;
 	uint64_t base = rule->kind == RULE_FROM_SP ? state->sp : state->fp;
@@ -117,27 +165,28 @@ static inline uint64_t step_plainly(const struct pc_info *info,
 	return lowest;
 }
 
-// Walks through such frames, without the cursor's bookkeeping. True if that
-// led into the previous walk.
-static bool walk_plainly(struct unwinder *u, struct cursor *c,
-			 struct leftover *leftover)
+// Repeats fast_step() for as long as it applies, and updates the cursor once at
+// the end. Returns true if it joined the previous walk.
+static bool fast_walk(struct unwinder *u, struct cursor *c,
+		      struct reusable *reusable)
 {
 	const struct address_space *space = c->space;
 	const struct sample *sample = c->memory.sample;
-	if (c->tracks_all || c->sp_is_lower_bound || !sample->segment_count ||
+	if (c->restores_all || c->sp_is_lower_bound || !sample->segment_count ||
 	    !registers_has(&c->regs, c->arch->sp))
 		return false;
 	struct frame_state state = state_of(c);
 	uint64_t pc = c->regs.values[c->arch->pc];
 	size_t first = u->inner.count;
-	for (bool has_called = c->has_called;; has_called = true) {
-		if (rejoins(u, leftover, &state))
+	for (bool pc_is_return_address = c->pc_is_return_address;;
+	     pc_is_return_address = true) {
+		if (joins_previous_walk(u, reusable, &state))
 			return true;
-		const struct pc_info *info =
-			pc_cache_find(&u->cache, space, pc, has_called);
+		const struct pc_info *info = pc_cache_find(
+			&u->cache, space, pc, pc_is_return_address);
 		struct frame_state left = state;
-		left.lowest_read = step_plainly(info, &sample->segments[0],
-						~space->signature_mask, &state);
+		left.lowest_read = fast_step(info, &sample->segments[0],
+					     ~space->signature_mask, &state);
 		if (!left.lowest_read)
 			break;
 		vector_push(&u->inner, { info->frame, left });
@@ -153,7 +202,10 @@ static bool walk_plainly(struct unwinder *u, struct cursor *c,
 	return false;
 }
 
-// Made-up CFI can climb for ever without reading the stack.
+// Returns a limit on the number of frames. Damaged CFI could otherwise lead
+// from caller to caller for ever without reading the stack. A real frame takes
+// at least one word, apart from a few that keep their return address in a
+// register.
 static size_t frames_that_fit(const struct sample *sample)
 {
 	enum {
@@ -165,8 +217,8 @@ static size_t frames_that_fit(const struct sample *sample)
 	return count;
 }
 
-// Most walks need only these registers, and copying all would be a third of a
-// short one.
+// Copies only PC, SP and FP from the sample. Most walks need no more, and
+// copying every register would take a third of the time of a short walk.
 static void start_cursor(struct cursor *c)
 {
 	const struct registers *regs = &c->memory.sample->regs;
@@ -174,26 +226,30 @@ static void start_cursor(struct cursor *c)
 	c->regs.values[c->arch->pc] = regs->values[c->arch->pc];
 	c->regs.values[c->arch->sp] = regs->values[c->arch->sp];
 	c->regs.values[c->arch->fp] = regs->values[c->arch->fp];
-	c->has_called = c->sp_is_lower_bound = false;
+	c->pc_is_return_address = c->sp_is_lower_bound = false;
 }
 
-// Fills `inner`, and sets `reused` and `complete`.
+// Walks outwards until it joins the previous walk, reaches the outermost frame
+// or cannot go on. Fills `u->inner`, and sets `reused` and `complete` in
+// `u->stack`. After a join, `complete` keeps the value from the previous walk.
 static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 {
 	size_t most_frames = frames_that_fit(c->memory.sample);
-	struct leftover leftover = { u->states.count, unchanged_from };
+	struct reusable reusable = { u->states.count, unchanged_from };
 	start_cursor(c);
 	u->inner.count = 0;
 	u->stack.reused = 0;
-	while (!walk_plainly(u, c, &leftover)) {
+	while (!fast_walk(u, c, &reusable)) {
+		// The innermost frame needs the slow path, and so may need the
+		// registers that start_cursor() left out.
 		if (!u->inner.count)
 			c->regs = c->memory.sample->regs;
 		struct frame_state state = state_of(c);
-		if (rejoins(u, &leftover, &state))
+		if (joins_previous_walk(u, &reusable, &state))
 			break;
 		struct pc_info info = *pc_cache_find(
 			&u->cache, c->space, c->regs.values[c->arch->pc],
-			c->has_called);
+			c->pc_is_return_address);
 		c->memory.lowest_read = UINT64_MAX;
 		bool is_outermost = info.rule.kind == RULE_OUTERMOST;
 		bool goes_on = !is_outermost && u->inner.count < most_frames &&
@@ -207,11 +263,12 @@ static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 			return;
 		}
 	}
-	u->stack.reused = leftover.frame_count;
+	u->stack.reused = reusable.frame_count;
 }
 
-// The child of clone() starts on an empty stack, in code whose CFI is the
-// parent's. Register 0 holds the call's result on both architectures.
+// Recognises a new thread that has only just returned from clone(). Its stack
+// is empty, but the CFI at that address describes the parent's frame, so the
+// walk fails. In the child the system call returns 0.
 static bool is_new_thread(struct unwinder *u, const struct sample *sample)
 {
 	const struct unwound_frame *innermost = &u->inner.items[0].frame;
@@ -222,8 +279,11 @@ static bool is_new_thread(struct unwinder *u, const struct sample *sample)
 				  innermost->address);
 }
 
+// Builds the result from the reused outer frames and this walk's frames. Each
+// state's `lowest_read` is extended to cover all the frames outside it.
 static void join_frames(struct unwinder *u)
 {
+	assert(u->stack.reused <= u->states.count);
 	size_t at = u->stack.reused, count = at + u->inner.count;
 	vector_reserve(&u->frames, count);
 	vector_reserve(&u->states, count);
@@ -244,6 +304,8 @@ const struct unwound_stack *unwind(struct unwinder *u,
 				   const struct sample *sample,
 				   bool follows_previous)
 {
+	// The previous walk can be reused only if both samples hold one stack,
+	// and it is the same stack.
 	const struct stack_segment *segment = &sample->segments[0];
 	uint64_t top = sample->segment_count == 1
 			       ? segment->address + segment->word_count * 8
@@ -266,10 +328,10 @@ const struct unwound_stack *unwind(struct unwinder *u,
 	c->arch = arch;
 	c->memory.sample = sample;
 	c->stalls = 0;
-	c->tracks_all = c->wanted_more_registers = false;
+	c->restores_all = c->general_rule_failed = false;
 	walk(u, c, unchanged_from);
-	if (c->wanted_more_registers) {
-		c->tracks_all = true;
+	if (c->general_rule_failed) {
+		c->restores_all = true;
 		u->stack_top = 0;
 		walk(u, c, UINT64_MAX);
 	}

@@ -38,7 +38,7 @@ struct unwound_frame {
 
 struct unwound_stack {
 	const struct unwound_frame *frames; // The OUTERMOST first.
-	size_t count; // 0 only if the sample has no PC.
+	size_t count; // 0 without a PC, or for an unknown architecture.
 	// This many of the first frames are those of the previous stack.
 	size_t reused;
 	bool complete; // frames[0] is the outermost frame of its thread.

@@ -13,12 +13,15 @@
 #include "common/proc/process.h"
 #include "common/safe/safe_io.h"
 
-// A binary under one of its paths.
+// A binary that the program mapped. One that was mapped under several paths has
+// an entry for each, since any of them may still lead to it.
 struct wanted {
 	char *key; // Its name in the archive, a line feed, and the path.
 	struct mapping_record mapping; // Owns the build-id.
 };
 
+// A binary that is held open, so that it can be copied even if it is deleted or
+// replaced before the run ends.
 struct kept_file {
 	int fd;
 	struct binary_identity identity;
@@ -30,7 +33,9 @@ struct archive {
 	htab_t wanted;
 	VECTOR(struct kept_file) kept;
 	struct id_list pids;
-	pid_t attached_pid, attached_own_pid; // In our namespace, and in its.
+	// The pid of the process that we attached to, in our PID namespace and
+	// in its own.
+	pid_t attached_pid, attached_own_pid;
 	int attached_tmp_fd;
 
 	struct archive_store binaries; // Set while they are being written.
@@ -62,7 +67,8 @@ struct archive *archive_create(enum archive_mode mode)
 	struct archive *archive = xmalloc(sizeof(*archive));
 	*archive = (struct archive){
 		.mode = mode,
-		// The clock that files get their times from.
+		// This is compared with the times of files, which the kernel
+		// takes from the coarse clock.
 		.start_date_ns = raw_clock_ns(CLOCK_REALTIME_COARSE),
 		.wanted =
 			htab_create(31, hash_wanted, same_wanted, free_wanted),
@@ -116,7 +122,8 @@ void archive_attach(struct archive *archive, pid_t pid)
 	archive->attached_pid = archive->attached_own_pid = pid;
 	AUTO_FREE char *status = process_read(pid, "status", NULL);
 	char *numbers = status ? strstr(status, "\nNSpid:") : NULL;
-	// One for each namespace, the innermost last.
+	// The line has the process's pid in each nested namespace, and its own
+	// comes last.
 	for (char *at = numbers ? strchr(numbers, ':') + 1 : NULL;
 	     at && *at == '\t';)
 		archive->attached_own_pid = (pid_t)strtol(at, &at, 10);
@@ -152,8 +159,10 @@ void archive_add(struct archive *archive, const struct meta_record *record)
 	*slot = xmemdup(&wanted, sizeof(wanted), sizeof(wanted));
 }
 
-// For our own library, whose frames are unwound but never shown: its symbols
-// and debug data would be most of a small experiment.
+// Copies only an ELF file's segments, and removes the section table from its
+// header. This is for our own preload library, whose frames are unwound but
+// never shown. Its symbols and debug data would otherwise be most of a small
+// experiment.
 static bool write_segments(int out_fd, const void *context)
 {
 	int in_fd = *(const int *)context;
@@ -179,7 +188,8 @@ static void keep_first_failure(struct archive *archive, struct error *err)
 		archive->failure = err;
 }
 
-// Holding a file open does not stop anyone from writing over it.
+// A file that we hold open can still be overwritten in place, which changes its
+// modification time.
 static bool is_unchanged(const struct kept_file *file)
 {
 	struct stat st;
@@ -187,6 +197,9 @@ static bool is_unchanged(const struct kept_file *file)
 	       timespec_to_ns(st.st_mtim) == file->identity.file_mtime_ns;
 }
 
+// Archives one wanted binary, from its path if that still leads to the same
+// file, or else from a descriptor that was kept. By default a system binary is
+// archived only in the second case. Returns 1 so that htab_traverse() goes on.
 static int store_binary(void **slot, void *context)
 {
 	struct archive *archive = context;
@@ -206,7 +219,8 @@ static int store_binary(void **slot, void *context)
 	AUTO(close_fd) int own_fd = binary_open(mapping->path, &identity);
 	if (own_fd >= 0 && binary_matches(&identity, mapping))
 		fd = may_stay ? -1 : own_fd;
-	// Reports say so of a binary that is gone, if it has samples.
+	// The binary is gone or need not be copied. If it is gone and has
+	// samples, reports will say so.
 	if (fd < 0)
 		return 1;
 	AUTO_FREE char *name = name_of(mapping);
@@ -227,7 +241,10 @@ static int store_binary(void **slot, void *context)
 	return 1;
 }
 
-// Anyone can leave a file in /tmp.
+// Archives the /tmp/perf-PID.map in which a JIT compiler named its code. Anyone
+// can put a file in /tmp, so it must be a regular file of our own user, unless
+// we are root. Unless we attached to the process, it must also be newer than
+// the run's start: an older one is from an earlier process with the same pid.
 static void store_jit_symbols(struct archive *archive,
 			      struct archive_store *store, int tmp_fd,
 			      pid_t pid)

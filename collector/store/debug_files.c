@@ -9,9 +9,11 @@
 #include "collector/launch/installation.h"
 #include "common/base/alloc.h"
 
-static bool is_telltale_section(const char *name)
+static bool implies_debug_file(const char *name)
 {
-	// Compilers write the last one with -gsplit-dwarf.
+	// The first names a separate debug file, and the second a dwz file.
+	// Compilers write the third with -gsplit-dwarf, so it implies .dwo
+	// files.
 	static const char *const names[] = { ".gnu_debuglink",
 					     ".gnu_debugaltlink",
 					     ".debug_gnu_pubnames" };
@@ -30,7 +32,7 @@ bool debug_files_are_separate(int fd)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
 		found |= gelf_getshdr(section, &header) &&
-			 is_telltale_section(
+			 implies_debug_file(
 				 elf_strptr(elf, names, header.sh_name));
 	}
 	elf_end(elf);

@@ -1,4 +1,4 @@
-// collector/store/debug_files.h: archiving what only DWARF leads to.
+// collector/store/debug_files.h: archiving debug files and sources.
 #ifndef ERPROF_DEBUG_FILES_H
 #define ERPROF_DEBUG_FILES_H
 
@@ -9,8 +9,8 @@
 // Whether this binary names a debug file, a dwz file or .dwo files.
 bool debug_files_are_separate(int fd);
 
-// Has `analyze` do it, since that knows where to look. `mode` is the word
-// after its -archive.
+// Runs `analyze -archive MODE` on the experiment. Finding these files takes a
+// reader of DWARF, which only analyze has.
 struct error *debug_files_archive(const char *experiment_path,
 				  const char *mode);
 

@@ -15,8 +15,9 @@
 #include "common/format/scan.h"
 #include "common/safe/recording/manifest.h"
 
-// A line is "CHECK CRC SIZE NAME" with numbers of fixed width, in hex. CHECK is
-// the CRC of what follows it, so that damage here condemns no sound file.
+// A line is "CHECK CRC SIZE NAME", with numbers of fixed width in hex. CHECK is
+// the CRC of the rest of the line. It lets a damaged line be recognised, so
+// that an intact file is not blamed for it.
 enum {
 	CRC_COLUMN = 9,
 	SIZE_COLUMN = 18,
@@ -29,7 +30,9 @@ static uint32_t crc_of(const void *data, size_t size)
 	return crc32_z(0, data, size);
 }
 
-// A link in someone's experiment must not steer what we write.
+// Opens the list for appending, unless it is a symbolic link or a special file.
+// The experiment may come from someone else, who must not choose where we
+// write.
 static int open_list(const char *experiment_path)
 {
 	AUTO_FREE char *path =
@@ -42,7 +45,8 @@ static int open_list(const char *experiment_path)
 		    0600);
 }
 
-// Each line is one write: the ranks of a job share the list.
+// The ranks of an MPI job append to the same list. Each line goes out in a
+// single write, so that their lines do not mix.
 static void append(int fd, const char *name, struct bytes contents)
 {
 	if (strchr(name, '\n'))
@@ -53,9 +57,11 @@ static void append(int fd, const char *name, struct bytes contents)
 	dprintf(fd, "%08" PRIx32 " %s\n", crc_of(rest, strlen(rest)), rest);
 }
 
-// The frames of a finished recording have checksums of their own. Of one that
-// still grows, the line says only that it exists.
-static size_t settled_size(struct bytes recording)
+// Returns how many bytes at the start of a recording its line covers. In a
+// finished recording that is the header, since the compressed frames have
+// checksums of their own. An unfinished one may still change, so its line
+// covers nothing and says only that the file exists.
+static size_t checked_size(struct bytes recording)
 {
 	struct reader r = reader_of(recording);
 	struct recording_header header;
@@ -76,7 +82,7 @@ void checksums_seal(const char *experiment_path)
 			continue;
 		AUTO(file_unmap) struct bytes file = { 0 };
 		struct error *err = file_map(dirfd(listing), name, &file);
-		size_t size = is_recording ? settled_size(file) : file.size;
+		size_t size = is_recording ? checked_size(file) : file.size;
 		if (!err)
 			append(fd, name, (struct bytes){ file.data, size });
 		error_destroy(err);
@@ -128,7 +134,9 @@ enum checksum_status checksums_next(struct reader *list, struct checksum *ret)
 		return CHECKSUM_END;
 	const uint8_t *line = list->data + list->offset;
 	const uint8_t *end = memchr(line, '\n', reader_left(list));
-	if (!end) // It is still being written, or the disk was full.
+	// A last line without its end is still being written, or was cut by a
+	// full disk. It is ignored.
+	if (!end)
 		return CHECKSUM_END;
 	size_t length = end - line;
 	reader_take(list, length + 1);
@@ -162,7 +170,9 @@ bool checksums_accept_archived(const char *path, struct bytes contents)
 		return true;
 	AUTO(file_unmap) struct bytes list = checksums_map(experiment);
 	AUTO_FREE char *ending = concat(" ", name, "\n", NULL);
-	// A file that was archived again has a later line.
+	// A file that was removed and archived again has several lines, and the
+	// last one counts. With no line at all, `latest` covers no bytes and so
+	// matches.
 	struct checksum latest = { 0 };
 	for (struct reader r = reader_of(list); reader_left(&r);) {
 		const uint8_t *found =

@@ -1,4 +1,4 @@
-// common/format/checksums.h: what tells that a finished file has changed.
+// common/format/checksums.h: detecting damage to an experiment's files.
 //
 // The file CHECKSUMS_NAME of an experiment has the size and CRC-32 of the start
 // of other files; doc/reference/experiment-format.md has its lines. A file that

@@ -203,7 +203,8 @@ static const char *name_target(struct disassembly_view *dv,
 	}
 
 	uint64_t target = instruction->target, start, end;
-	if (!target || !object_piece(code->object, target, &start, &end))
+	if (!target ||
+	    !object_function_range(code->object, target, &start, &end))
 		return NULL;
 	const struct function *function =
 		outermost(object_locate(code->object, target))->function;
