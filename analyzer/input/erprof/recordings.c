@@ -7,6 +7,7 @@
 
 #include "analyzer/input/erprof/unpack.h"
 #include "analyzer/input/trace/trace_decoder.h"
+#include "common/arch/arch.h"
 #include "common/base/file.h"
 #include "common/base/index_map.h"
 #include "common/format/sample_decoder.h"
@@ -99,6 +100,12 @@ static void add_meta_record(struct experiment *experiment, struct image *image,
 	switch (record->type) {
 	case RECORD_IMAGE:
 		image->record = record->image;
+		if (image->record.arch && !arch_find(image->record.arch))
+			notes_add(&experiment->notes,
+				  "A process ran on an architecture that this "
+				  "erprof does not know (ELF machine %u), so "
+				  "its stacks were not unwound.",
+				  (unsigned)image->record.arch);
 		break;
 	case RECORD_MAPPING:
 		vector_push(&image->mappings, record->mapping);

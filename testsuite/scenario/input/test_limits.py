@@ -108,6 +108,14 @@ def test_a_gap_in_a_recording(small, gap, count):
     assert found == count and ("damaged" in notes) == (count == 1)
 
 
+@pytest.mark.parametrize("machine, is_known", [(62, True), (183, True), (243, False)])
+def test_an_unknown_architecture_gets_a_note(machine, is_known):
+    path = stored.experiment("x.er", stored.chunk(stored.META, [stored.image(machine=machine)]),
+                             stored.chunk(stored.SAMPLES, [stored.sample()]))
+    count, notes = samples_and_notes(path)
+    assert count == 1 and (f"ELF machine {machine}" in notes) != is_known
+
+
 def test_many_threads_and_processes():
     count = 100000
     path = made_up("threads.er", *[stored.sample(new_thread=True)] * count)

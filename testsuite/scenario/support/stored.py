@@ -53,8 +53,8 @@ def header():
     return struct.pack("<8sHHIQ40x", b"erprofRC", 1, 1, 0, HEADER_SIZE)
 
 
-def image(pid=1, path=b"/app"):
-    return varints(2, 1, pid, 0, 0, 62, 0) + counted(path + b"\0")
+def image(pid=1, path=b"/app", machine=62):
+    return varints(2, 1, pid, 0, 0, machine, 0) + counted(path + b"\0")
 
 
 def mapping(path, start=0x10000, size=1 << 20):
