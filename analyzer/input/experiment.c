@@ -104,6 +104,8 @@ bool experiment_number(const struct experiment *experiment, const char *key,
 	return text && number_parse(text, ret);
 }
 
+// Quotes the word if a shell would split or expand it. A single quote cannot be
+// escaped within single quotes, so it is written as '\''.
 static void print_shell_word(FILE *out, const char *word)
 {
 	if (*word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]#~!{}")) {

@@ -1,7 +1,8 @@
 // analyzer/input/experiment.h: one recorded run, whatever wrote it.
 //
-// Opening reads the facts and leaves the samples where they are, in batches
-// that threads can read side by side. Names are the input's: untrusted text.
+// Opening an experiment reads all that describes the run. The samples stay in
+// the file, divided into batches that threads can read in parallel. Every name
+// comes from the input, and must be treated as untrusted text.
 #ifndef ERPROF_EXPERIMENT_H
 #define ERPROF_EXPERIMENT_H
 
@@ -28,8 +29,8 @@ struct channel {
 	enum unit unit;
 	bool traced; // Every event is recorded, so it has no sampling error.
 	bool estimated; // Traced, but only a sample of the events.
-	bool inclusive_only; // In the default columns.
-	bool hidden; // From the default columns.
+	bool inclusive_only; // The default columns omit its exclusive value.
+	bool hidden; // The default columns omit it altogether.
 };
 
 // One process from its fork or exec to its exit or next exec.
@@ -43,7 +44,7 @@ struct image {
 	VECTOR(struct counter_record) counters;
 };
 
-// A line of the manifest, or the like of it.
+// A line of the manifest, or what another format knows under the same key.
 struct fact {
 	const char *key, *value;
 };
@@ -61,7 +62,7 @@ void notes_deinit(struct notes *notes);
 struct experiment {
 	char *path; // As the user gave it.
 	char *archive_path; // NULL if the format has no archive.
-	char *binaries_path; // Optional: another archive, for the binaries.
+	char *binaries_path; // An MPI job's shared archive, or NULL.
 	VECTOR(struct fact) facts; // Under the keys of manifest.h.
 	VECTOR(struct channel) channels;
 	VECTOR(struct image) images;
@@ -70,9 +71,10 @@ struct experiment {
 	uint64_t lost_samples;
 	uint64_t damaged_bytes; // Skipped while opening.
 	bool live; // Still being written.
-	// Whether all the time in MANIFEST_USER_NS was meant to be sampled.
+	// Whether every process was sampled from start to end, so that the
+	// samples should add up to MANIFEST_USER_NS.
 	bool follows_all;
-	bool has_window; // collect -t.
+	bool has_window; // Only a part of the run was recorded (collect -t).
 	bool ran_on_this_kernel; // So /proc has the names of its functions.
 	int64_t rank; // Among MPI processes, or -1.
 	size_t batch_count;
@@ -120,7 +122,7 @@ struct sample_sink {
 	// sample refer to the one that was passed just before it.
 	void (*take)(struct sample_sink *sink, uint32_t image,
 		     const struct sample *sample);
-	uint64_t damaged_bytes; // The format adds what it had to skip.
+	uint64_t damaged_bytes; // The reader adds what it had to skip.
 };
 
 // A kind of input. Each is a row of the table in open/formats.c.

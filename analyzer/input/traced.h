@@ -37,12 +37,13 @@ enum io_measure {
 #define TRACED_IO(type, measure) \
 	(TRACED_FIRST_IO + (type)*IO_MEASURE_COUNT + (measure))
 
-// The `detail` of a sample or event is one of these, below a number.
+// The `detail` of a traced sample says which block size, lock or file it
+// concerns. Its two low bits are one of these, and the rest is a number.
 enum detail_kind {
 	DETAIL_NONE,
 	DETAIL_BLOCK_SIZE,
 	DETAIL_LOCK, // Indexes the experiment's locks.
-	DETAIL_FILE, // And its files.
+	DETAIL_FILE, // Indexes the experiment's files.
 };
 
 static inline uint64_t detail_make(enum detail_kind kind, uint64_t number)
@@ -75,10 +76,11 @@ struct traced_file {
 
 struct heap_size {
 	uint64_t time_ns;
-	uint64_t bytes; // The most that was live from then to the next.
+	uint64_t bytes; // The most that was live until the next entry.
 };
 
-// Of the blocks that one image allocated.
+// How the heap of one image grew and shrank. Blocks that it inherited at a fork
+// are not counted.
 struct heap_history {
 	uint32_t image;
 	struct heap_size peak;

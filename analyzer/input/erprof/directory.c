@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <unistd.h>
 
@@ -13,8 +12,8 @@
 #include "analyzer/input/trace/trace_channels.h"
 #include "common/base/activity.h"
 #include "common/base/file.h"
-#include "common/base/text.h"
 #include "common/format/checksums.h"
+#include "common/safe/affix.h"
 #include "common/safe/descriptor/descriptor.h"
 #include "common/safe/recording/manifest.h"
 
@@ -27,8 +26,10 @@ static bool is_directory(struct bytes head)
 	return !head.data;
 }
 
-// A damaged manifest gives only what describes the run, and no figure.
-static bool needs_trust(const char *key)
+// Whether reports compute figures from this key. If the manifest fails its
+// checksum such keys are dropped, and those that only describe the run are
+// kept.
+static bool affects_results(const char *key)
 {
 	static const char *const keys[] = {
 		MANIFEST_START_NS, MANIFEST_START_DATE_NS,
@@ -52,10 +53,12 @@ static struct error *read_manifest(struct experiment *experiment, int dir_fd,
 		return err;
 
 	char *text = experiment_own(experiment, xcalloc(file.size + 1, 1));
+	// A stray NUL would hide the rest of the text, so it only ends its
+	// line.
 	for (size_t i = 0; i < file.size; i++)
 		text[i] = file.data[i] ? (char)file.data[i] : '\n';
 	for (struct fact fact; manifest_next(&text, &fact.key, &fact.value);) {
-		if (has_changed && needs_trust(fact.key))
+		if (has_changed && affects_results(fact.key))
 			continue;
 		vector_push(&experiment->facts, fact);
 		if (strcmp(fact.key, MANIFEST_NOTE) == 0)
@@ -73,7 +76,7 @@ static struct error *read_manifest(struct experiment *experiment, int dir_fd,
 }
 
 static struct error *check_version(const struct experiment *experiment,
-				   bool is_doubtful)
+				   bool manifest_changed)
 {
 	const char *version = experiment_fact(experiment, MANIFEST_VERSION);
 	if (!version || strtoul(version, NULL, 10) <= FORMAT_MAJOR)
@@ -82,7 +85,7 @@ static struct error *check_version(const struct experiment *experiment,
 		"it has format %.20s, and this erprof reads up to "
 		"%d.x; install a newer erprof%s",
 		version, FORMAT_MAJOR,
-		is_doubtful
+		manifest_changed
 			? ", or delete its manifest, which fails its checksum"
 			: "");
 }
@@ -101,7 +104,9 @@ bool directory_has_parts(const char *path)
 	return found;
 }
 
-// What is worth reading though there is neither a manifest nor a recording.
+// Whether a directory with neither a manifest nor a recording still holds
+// something to report: the counts of a counting run, or the parts of an MPI
+// job.
 static bool has_data(const char *path, int dir_fd)
 {
 	return faccessat(dir_fd, CHECKSUMS_NAME, F_OK, 0) == 0 &&
@@ -109,8 +114,9 @@ static bool has_data(const char *path, int dir_fd)
 		directory_has_parts(path));
 }
 
-// Consumes `cause`, which is why there is no manifest.
-static struct error *refuse(int dir_fd, struct error *cause)
+// Returns the error for a directory that has nothing to read. Consumes `cause`,
+// the error from opening its manifest.
+static struct error *explain_missing_manifest(int dir_fd, struct error *cause)
 {
 	int number = error_errno(cause);
 	if (number != ENOENT)
@@ -139,6 +145,8 @@ static void add_waiting_channels(struct experiment *experiment)
 				      .unit = UNIT_NS });
 }
 
+// Several entries of the descriptor can share a tag. They then feed one
+// channel, which the first of them names.
 static void add_counter_channel(struct experiment *experiment,
 				const struct counter_entry *entry)
 {
@@ -161,7 +169,10 @@ static void add_counter_channel(struct experiment *experiment,
 	vector_push(&experiment->channels, channel);
 }
 
-static void read_descriptor(struct experiment *experiment, bool is_doubtful)
+// The descriptor holds collect's settings, and so says which kinds of weight
+// the samples carry. Each kind becomes a channel.
+static void read_descriptor(struct experiment *experiment,
+			    bool manifest_changed)
 {
 	const char *text = experiment_fact(experiment, MANIFEST_DESCRIPTOR);
 	AUTO_FREE struct descriptor *descriptor = xmalloc(sizeof(*descriptor));
@@ -174,8 +185,10 @@ static void read_descriptor(struct experiment *experiment, bool is_doubtful)
 		return;
 	}
 
+	// Damage may have removed the clock from the descriptor, so a changed
+	// manifest does not rule out clock samples.
 	if (descriptor->clock_period_us ||
-	    (is_doubtful && experiment->images.count))
+	    (manifest_changed && experiment->images.count))
 		experiment_add_clock(experiment, true);
 	if (descriptor->wall)
 		add_waiting_channels(experiment);
@@ -214,6 +227,7 @@ static struct error *add_recordings(struct experiment *experiment, int dir_fd,
 	return NULL;
 }
 
+// If the manifest does not say when the run started, the earliest image does.
 static void find_start(struct experiment *experiment)
 {
 	if (experiment_number(experiment, MANIFEST_START_NS,
@@ -234,14 +248,16 @@ static void find_rank(struct experiment *experiment)
 	experiment->rank = (int64_t)rank;
 }
 
-// The parts of an MPI job share the archive of the directory above. -archive
-// writes there, so a manifest's word is not enough; nor is a link to it
-// followed.
+// The parts of an MPI job share the archive of the job's directory, which is
+// their parent. The -archive command writes into that archive, so we check that
+// the parent really is an experiment instead of believing the part's manifest.
+// The part's real path is used, so that a symbolic link cannot choose the
+// parent.
 static void find_shared_archive(struct experiment *experiment)
 {
 	AUTO_FREE char *part = lrealpath(experiment->path);
 	const char *name = lbasename(part);
-	if (strncmp(name, PART_PREFIX, strlen(PART_PREFIX)) != 0)
+	if (!starts_with(name, PART_PREFIX))
 		return;
 	AUTO_FREE char *job = xstrndup(part, name - part);
 	AUTO_FREE char *manifest = concat(job, MANIFEST_NAME, NULL);
@@ -252,8 +268,10 @@ static void find_shared_archive(struct experiment *experiment)
 
 static void note_ending(struct experiment *experiment)
 {
-	// Only `collect` names the engine; the library alone never sees an end.
-	// Nor does an MPI job, apart from its ranks.
+	// A missing end time is a sign of trouble only if `collect` was there
+	// to write one. It was not if the library was preloaded by hand, in
+	// which case the manifest names no engine. An MPI job has no end time
+	// either; only its parts do.
 	bool had_collect = experiment_fact(experiment, MANIFEST_ENGINE) &&
 			   !experiment_fact(experiment, MANIFEST_RANK_COUNT);
 	if (experiment->live)
@@ -288,7 +306,7 @@ static struct error *open_directory(struct experiment *experiment)
 		err = add_recordings(experiment, dir_fd, &changed);
 	if (!err && no_manifest && !experiment->images.count &&
 	    !has_data(experiment->path, dir_fd))
-		return refuse(dir_fd, no_manifest);
+		return explain_missing_manifest(dir_fd, no_manifest);
 	if (no_manifest && error_errno(no_manifest) != ENOENT)
 		notes_add(&experiment->notes, "The manifest was skipped: %s.",
 			  error_message(no_manifest));

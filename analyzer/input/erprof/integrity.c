@@ -6,7 +6,9 @@
 #include "common/base/file.h"
 #include "common/format/checksums.h"
 
-// No line that `collect` writes for a file outside the archive covers more.
+// The most bytes that are checksummed for one experiment. A list that `collect`
+// wrote covers far less, apart from the archive; the limit keeps a damaged list
+// from making us read for ever.
 enum {
 	MAX_CHECKED_SIZE = 1 << 30
 };
@@ -21,7 +23,8 @@ static bool has_changed(int dir_fd, const char *name,
 {
 	AUTO(file_unmap) struct bytes file = { 0 };
 	struct error *err = file_map(dir_fd, name, &file);
-	// Its reader will say why it cannot be read.
+	// A file that cannot be opened is not called changed. The code that
+	// goes on to read it reports the real cause.
 	bool changed = !err && !checksum_matches(checksum, file);
 	error_destroy(err);
 	return changed;
@@ -46,6 +49,8 @@ struct changed_files integrity_check(struct experiment *experiment, int dir_fd)
 		}
 		AUTO_FREE char *name =
 			xstrndup((const char *)line.name.data, line.name.size);
+		// A name with a slash is in the archive. Those files can be
+		// large, so they are checked only when they are used.
 		if (faccessat(dir_fd, name, F_OK, 0) < 0 && errno == ENOENT) {
 			if (!missing_count++)
 				first_missing = TAKE(name);

@@ -7,7 +7,8 @@
 
 DEFINE_VECTOR(changed_files, char *); // Their names, sorted.
 
-// Notes the files that are gone. The archive's are checked as they are used.
+// Returns the files that fail their checksums, and adds a note about any that
+// are missing. Files in the archive are checked later, when they are used.
 struct changed_files integrity_check(struct experiment *experiment, int dir_fd);
 
 bool changed_files_have(const struct changed_files *files, const char *name);

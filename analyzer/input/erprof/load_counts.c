@@ -25,7 +25,8 @@ static void read_counts_file(struct experiment *experiment, struct bytes file,
 			  "are the intervals before that point.");
 }
 
-// `indexes` gets the index among the counters of each tag.
+// Adds a counter for each tag of the descriptor. `indexes[tag]` gets its index
+// in `counts`, or -1 for a tag that is not used.
 static void describe_counters(struct counts *counts,
 			      const struct descriptor *descriptor,
 			      int indexes[MAX_COUNTERS])
@@ -41,6 +42,7 @@ static void describe_counters(struct counts *counts,
 	}
 }
 
+// Sorts by thread and counter, and puts the latest record of each first.
 static int compare_records(const void *left, const void *right)
 {
 	const struct counter_record *a = left, *b = right;
@@ -50,7 +52,8 @@ static int compare_records(const void *left, const void *right)
 	       COMPARE(b->count, a->count);
 }
 
-// Adds the latest record of each thread and counter.
+// A counter record holds a running total, so only the latest one of each thread
+// and counter is added.
 static void add_image(struct counts *counts, const struct image *image,
 		      const int *indexes)
 {
@@ -78,6 +81,8 @@ static void add_image(struct counts *counts, const struct image *image,
 	vector_deinit(&records);
 }
 
+// A run that sampled counters has no file of counts, but its recordings hold
+// each counter's exact totals. They become one interval that covers the run.
 static void add_sampling_totals(struct experiment *experiment)
 {
 	const char *text = experiment_fact(experiment, MANIFEST_DESCRIPTOR);
@@ -93,7 +98,8 @@ static void add_sampling_totals(struct experiment *experiment)
 	vector_for_each(image, &experiment->images)
 		add_image(counts, image, indexes);
 
-	// Rates need the time, which is known only if all of it was counted.
+	// The interval's length is used for rates. It is left unknown unless
+	// the counters ran for the whole of the run.
 	struct counts_interval whole = { 0 };
 	uint64_t end_ns;
 	if (experiment->follows_all &&

@@ -1,8 +1,8 @@
 #include "analyzer/input/erprof/recordings.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/file.h>
 
 #include "analyzer/input/erprof/unpack.h"
@@ -15,32 +15,37 @@
 #include "common/safe/recording/manifest.h"
 
 enum {
-	// Small enough to share among threads, large enough to be worth it.
+	// The stored bytes in a batch: few enough to spread the work over the
+	// threads, and enough to outweigh the cost of handing a batch out.
 	BATCH_SIZE = 32 << 10,
-	// Smaller files are copied: a process may have only 65,530 mappings.
+	// A process may have only 65,530 mappings, and an experiment can have
+	// more recordings than that. So a file below this size is copied and
+	// unmapped.
 	MIN_MAPPED_SIZE = 32 << 10,
-	// How much of a file may pile up in memory while it is indexed.
+	// While a file is scanned, its pages are released whenever this many
+	// bytes have been passed.
 	MAX_RESIDENT_SIZE = 1 << 20,
 };
 
-// A chunk of samples, packed or not.
-struct piece {
+// A chunk of samples, packed or not, that is left to be read with its batch.
+struct sample_chunk {
 	struct chunk chunk;
 	uint32_t recording;
-	bool mapped;
+	bool mapped; // It points into the mapped file, and not at a copy.
 };
 
 struct recordings {
 	uint32_t count;
 	VECTOR(struct bytes) mapped_files;
-	VECTOR(struct piece) pieces;
-	VECTOR(size_t) first_piece_of_batch;
+	VECTOR(struct sample_chunk) sample_chunks;
+	// Indexes into `sample_chunks`; one more entry ends the last batch.
+	VECTOR(size_t) batch_starts;
 	struct index_map image_indexes; // By image_key().
 	struct unpacker unpacker;
 	uint64_t damaged_bytes;
 	struct trace_chunks trace_chunks; // Until they are decoded.
 	struct trace_log trace_log; // Its batches come after the others.
-	bool has_stopped;
+	bool has_stopped; // Some recording ended before its processes did.
 };
 
 struct scratch {
@@ -66,8 +71,8 @@ void recordings_destroy(void *state)
 	vector_for_each(file, &recordings->mapped_files)
 		file_unmap(file);
 	vector_deinit(&recordings->mapped_files);
-	vector_deinit(&recordings->pieces);
-	vector_deinit(&recordings->first_piece_of_batch);
+	vector_deinit(&recordings->sample_chunks);
+	vector_deinit(&recordings->batch_starts);
 	index_map_deinit(&recordings->image_indexes);
 	unpacker_deinit(&recordings->unpacker);
 	trace_chunks_deinit(&recordings->trace_chunks);
@@ -81,6 +86,8 @@ static struct bytes own_copy(struct experiment *experiment, struct bytes bytes)
 	return (struct bytes){ experiment_own(experiment, copy), bytes.size };
 }
 
+// Returns the image that has this number in the recording being added, and
+// creates it if it is new.
 static struct image *find_image(struct experiment *experiment, uint32_t number)
 {
 	struct recordings *recordings = experiment->format_state;
@@ -143,7 +150,9 @@ static void add_meta_chunk(struct experiment *experiment,
 	if (!r.offset)
 		return;
 
-	// Records borrow their strings, which must not change under them.
+	// Decoded records point into these bytes. They need a copy, because the
+	// original is either a buffer that is reused or a file that may still
+	// be written to.
 	r = reader_of(own_copy(experiment, (struct bytes){ r.data, r.offset }));
 	struct image *image = find_image(experiment, chunk->image);
 	while (scan_record(&r, &type, &bytes) == SCAN_RECORD) {
@@ -156,9 +165,10 @@ static void add_meta_chunk(struct experiment *experiment,
 	}
 }
 
-// Takes in a chunk of the kinds that are read at once.
-static void add_whole_chunk(struct experiment *experiment,
-			    const struct chunk *chunk)
+// Meta and trace chunks are read while the experiment is opened. This ignores
+// any other kind.
+static void add_meta_or_trace_chunk(struct experiment *experiment,
+				    const struct chunk *chunk)
 {
 	struct recordings *recordings = experiment->format_state;
 	if (chunk->kind == CHUNK_META)
@@ -172,6 +182,8 @@ static void add_whole_chunk(struct experiment *experiment,
 		recordings->damaged_bytes += chunk->contents.size;
 }
 
+// Unpacks a frame that is labelled as holding meta or trace chunks, and adds
+// them.
 static void add_packed_chunks(struct experiment *experiment,
 			      const struct chunk *packed)
 {
@@ -184,13 +196,16 @@ static void add_packed_chunks(struct experiment *experiment,
 	struct reader r = reader_of(unpacked);
 	struct chunk chunk;
 	while (scan_chunk(&r, &chunk, &recordings->damaged_bytes)) {
-		if (chunk.kind == CHUNK_SAMPLES) // The frame is mislabelled.
+		// Samples do not belong in such a frame, and are lost.
+		if (chunk.kind == CHUNK_SAMPLES)
 			recordings->damaged_bytes += chunk.contents.size;
-		add_whole_chunk(experiment, &chunk);
+		add_meta_or_trace_chunk(experiment, &chunk);
 	}
 }
 
-// How much of the file a packed chunk should take, going by its frame.
+// The bytes that a packed chunk should take in the file. They are worked out
+// from the size of its zstd frame, because no checksum covers the size in the
+// chunk's header.
 static size_t packed_size(const struct chunk *chunk)
 {
 	struct reader r = reader_of(chunk->contents);
@@ -201,42 +216,50 @@ static size_t packed_size(const struct chunk *chunk)
 	return sizeof(struct chunk_header) + MIN(size, r.size);
 }
 
-// Returns the size of the header and the packed chunks that it took.
+// Reads a recording's meta and trace chunks, and lists its chunks of samples.
+// Returns the size of the file's header plus that of the packed chunks that it
+// accepted. In an undamaged, finished recording, that equals `header->end`.
 static size_t add_chunks(struct experiment *experiment, struct reader *file,
 			 bool mapped, const struct recording_header *header)
 {
 	struct recordings *recordings = experiment->format_state;
 	struct chunk chunk;
-	size_t released = 0, taken = sizeof(*header);
+	size_t released = 0, accepted_size = sizeof(*header);
 	while (scan_chunk(file, &chunk, &recordings->damaged_bytes)) {
-		// What was appended, as by a resumed copy, would count twice.
-		if (header->finished && taken == header->end) {
+		// The recording is complete, so this chunk was appended later,
+		// perhaps by a copy that was resumed. Reading it would count
+		// its samples twice.
+		if (header->finished && accepted_size == header->end) {
 			recordings->damaged_bytes +=
 				sizeof(struct chunk_header) +
 				chunk.contents.size;
 			continue;
 		}
 		bool packed = chunk.kind == CHUNK_PACKED;
-		// What shows through a damaged frame has no checksum.
+		// A finished recording has only packed chunks. If one is
+		// damaged, the scan may find what looks like a plain chunk
+		// inside its frame. No checksum covers that, so it is ignored.
 		if (header->finished && !packed)
 			continue;
+		// A packed chunk keeps the kind of its contents in its `image`
+		// field.
 		uint32_t kind = packed ? chunk.image : chunk.kind;
-		bool is_whole = kind == CHUNK_META || kind == CHUNK_TRACE;
+		bool is_read_now = kind == CHUNK_META || kind == CHUNK_TRACE;
 		bool has_samples = kind == CHUNK_SAMPLES ||
 				   (packed && kind == CHUNK_SAMPLE_COLUMNS);
-		if (packed && (is_whole || has_samples))
-			taken += packed_size(&chunk);
-		if (is_whole && packed) {
+		if (packed && (is_read_now || has_samples))
+			accepted_size += packed_size(&chunk);
+		if (is_read_now && packed) {
 			add_packed_chunks(experiment, &chunk);
-		} else if (is_whole) {
-			add_whole_chunk(experiment, &chunk);
+		} else if (is_read_now) {
+			add_meta_or_trace_chunk(experiment, &chunk);
 		} else if (has_samples) {
 			if (!mapped)
 				chunk.contents =
 					own_copy(experiment, chunk.contents);
-			vector_push(&recordings->pieces,
-				    (struct piece){ chunk, recordings->count,
-						    mapped });
+			vector_push(&recordings->sample_chunks,
+				    (struct sample_chunk){
+					    chunk, recordings->count, mapped });
 		}
 		if (mapped && file->offset - released > MAX_RESIDENT_SIZE) {
 			file_release((struct bytes){ file->data + released,
@@ -247,9 +270,10 @@ static size_t add_chunks(struct experiment *experiment, struct reader *file,
 	if (mapped)
 		file_release((struct bytes){ file->data + released,
 					     file->size - released });
-	return taken;
+	return accepted_size;
 }
 
+// Writers hold a lock on a recording for as long as they live.
 static bool has_writer(int dir_fd, const char *name)
 {
 	AUTO(close_fd)
@@ -276,6 +300,7 @@ static void note_stop(struct experiment *experiment, uint32_t reason)
 						      : "of an error");
 }
 
+// Whether the file was created but its header never written.
 static bool is_blank(struct bytes file)
 {
 	uint64_t magic = 0;
@@ -304,6 +329,8 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
 			  "The header of the recording %s is damaged, and was "
 			  "skipped.",
 			  name);
+		// Only finished recordings have checksums, so this is one. Its
+		// chunks have checksums of their own, and can still be read.
 		header = (struct recording_header){ .finished = true };
 		reader_take(&r, MIN(sizeof(header), file.size));
 	} else if (!scan_header(&r, &header)) {
@@ -327,15 +354,17 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
 
 	bool mapped = file.size >= MIN_MAPPED_SIZE;
 	uint64_t damaged_before = recordings->damaged_bytes;
-	uint64_t taken = add_chunks(experiment, &r, mapped, &header);
-	// A chunk that is gone, or whose header is spoilt, leaves no other
-	// trace.
+	uint64_t accepted_size = add_chunks(experiment, &r, mapped, &header);
+	// A chunk that is missing, or whose header is damaged, shows only as a
+	// shortfall against the size in the file's header. A newer minor format
+	// may have chunks that we do not know, so there a shortfall proves
+	// nothing.
 	if (header.finished && header.minor <= FORMAT_MINOR &&
-	    header.end > taken)
+	    header.end > accepted_size)
 		recordings->damaged_bytes =
 			MAX(recordings->damaged_bytes,
-			    damaged_before + header.end - taken);
-	if (header.finished && header.end && header.end < taken)
+			    damaged_before + header.end - accepted_size);
+	if (header.finished && header.end && header.end < accepted_size)
 		notes_add(&experiment->notes,
 			  "The recording %s is damaged: it has grown since "
 			  "collect finished it, so a part may count twice.",
@@ -366,7 +395,7 @@ static enum time_source implied_time_source(const struct experiment *experiment,
 		       : TIME_SOURCE_CPU_CLOCK;
 }
 
-// Every kind of record starts with its time.
+// Compares any two meta records of one kind, since each starts with its time.
 static int compare_times(const void *a, const void *b)
 {
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
@@ -398,20 +427,22 @@ void recordings_finish(struct experiment *experiment)
 		vector_sort(&image->counters, compare_times);
 	}
 
+	// Consecutive chunks form a batch until it has BATCH_SIZE bytes.
 	size_t size = BATCH_SIZE;
-	for (size_t i = 0; i < recordings->pieces.count; i++) {
+	for (size_t i = 0; i < recordings->sample_chunks.count; i++) {
 		if (size >= BATCH_SIZE) {
-			vector_push(&recordings->first_piece_of_batch, i);
+			vector_push(&recordings->batch_starts, i);
 			size = 0;
 		}
-		size += recordings->pieces.items[i].chunk.contents.size;
+		size += recordings->sample_chunks.items[i].chunk.contents.size;
 	}
-	experiment->batch_count = recordings->first_piece_of_batch.count +
+	experiment->batch_count = recordings->batch_starts.count +
 				  recordings->trace_log.batch_starts.count;
-	vector_push(&recordings->first_piece_of_batch,
-		    recordings->pieces.count);
+	vector_push(&recordings->batch_starts, recordings->sample_chunks.count);
 }
 
+// Each sample is stored as a difference from the one before. So after a damaged
+// one, the rest of the chunk cannot be decoded.
 static void read_samples(const struct recordings *recordings,
 			 uint32_t recording, const struct chunk *chunk,
 			 struct sample_decoder *decoder,
@@ -445,7 +476,7 @@ struct column_reading {
 	const struct recordings *recordings;
 	uint32_t recording;
 	struct sample_sink *sink;
-	bool has_strays; // Samples of an image that has no meta records.
+	bool has_unknown_image; // Some sample's image has no meta records.
 };
 
 static void take_column_sample(void *context, uint32_t number,
@@ -455,40 +486,40 @@ static void take_column_sample(void *context, uint32_t number,
 	uint32_t image = index_map_find(&reading->recordings->image_indexes,
 					image_key(reading->recording, number));
 	if (image == INDEX_NONE)
-		reading->has_strays = true;
+		reading->has_unknown_image = true;
 	else
 		reading->sink->take(reading->sink, image, sample);
 }
 
-static void read_piece(const struct recordings *recordings,
-		       const struct piece *piece, struct scratch *scratch,
-		       struct sample_sink *sink)
+static void read_sample_chunk(const struct recordings *recordings,
+			      const struct sample_chunk *stored,
+			      struct scratch *scratch, struct sample_sink *sink)
 {
-	if (piece->chunk.kind != CHUNK_PACKED) {
-		read_samples(recordings, piece->recording, &piece->chunk,
+	if (stored->chunk.kind != CHUNK_PACKED) {
+		read_samples(recordings, stored->recording, &stored->chunk,
 			     scratch->decoder, sink);
 		return;
 	}
 	struct bytes unpacked;
-	if (!unpack_chunk(&scratch->unpacker, piece->chunk.contents,
+	if (!unpack_chunk(&scratch->unpacker, stored->chunk.contents,
 			  &unpacked)) {
-		sink->damaged_bytes += piece->chunk.contents.size;
+		sink->damaged_bytes += stored->chunk.contents.size;
 		return;
 	}
-	if (piece->chunk.image == CHUNK_SAMPLE_COLUMNS) {
-		struct column_reading reading = { recordings, piece->recording,
+	if (stored->chunk.image == CHUNK_SAMPLE_COLUMNS) {
+		struct column_reading reading = { recordings, stored->recording,
 						  sink, false };
 		if (!sample_decode_columns(scratch->decoder, unpacked,
 					   take_column_sample, &reading) ||
-		    reading.has_strays)
-			sink->damaged_bytes += piece->chunk.contents.size;
+		    reading.has_unknown_image)
+			sink->damaged_bytes += stored->chunk.contents.size;
 		return;
 	}
 	struct reader r = reader_of(unpacked);
 	struct chunk chunk;
 	while (scan_chunk(&r, &chunk, &sink->damaged_bytes))
 		if (chunk.kind == CHUNK_SAMPLES)
-			read_samples(recordings, piece->recording, &chunk,
+			read_samples(recordings, stored->recording, &chunk,
 				     scratch->decoder, sink);
 		else
 			sink->damaged_bytes += chunk.contents.size;
@@ -502,19 +533,23 @@ void recordings_read_batch(const struct experiment *experiment, size_t batch,
 		created->decoder = sample_decoder_create();
 		*scratch = created;
 	}
+	assert(batch < experiment->batch_count);
 	const struct recordings *recordings = experiment->format_state;
-	size_t sample_batches = recordings->first_piece_of_batch.count - 1;
+	size_t sample_batches = recordings->batch_starts.count - 1;
 	if (batch >= sample_batches) {
 		trace_log_read_batch(&recordings->trace_log,
 				     batch - sample_batches, sink);
 		return;
 	}
-	const size_t *bounds = &recordings->first_piece_of_batch.items[batch];
+	const size_t *bounds = &recordings->batch_starts.items[batch];
 	for (size_t i = bounds[0]; i < bounds[1]; i++) {
-		const struct piece *piece = &recordings->pieces.items[i];
-		read_piece(recordings, piece, *scratch, sink);
-		struct bytes done = piece->chunk.contents;
-		if (piece->mapped && done.size >= MIN_MAPPED_SIZE / 4)
+		const struct sample_chunk *stored =
+			&recordings->sample_chunks.items[i];
+		read_sample_chunk(recordings, stored, *scratch, sink);
+		// Releasing pages takes a system call, which a small chunk is
+		// not worth.
+		struct bytes done = stored->chunk.contents;
+		if (stored->mapped && done.size >= MIN_MAPPED_SIZE / 4)
 			file_release(done);
 	}
 }

@@ -13,7 +13,8 @@ void recordings_destroy(void *recordings); // Accepts NULL.
 void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
 		    bool header_has_changed);
 
-// Call after the last one.
+// Call after the last recordings_add(). Decodes the traced events, sorts each
+// image's records by time, and divides the samples into batches.
 void recordings_finish(struct experiment *experiment);
 
 // As in struct experiment_format.

@@ -6,7 +6,7 @@
 
 #include "common/safe/reader.h"
 
-// All zeros is a new one.
+// All zeros is an unpacker that is ready for use.
 struct unpacker {
 	ZSTD_DCtx *context;
 	uint8_t *buffer;

@@ -9,6 +9,7 @@
 #include "analyzer/input/erprof/directory.h"
 #include "analyzer/input/open/formats.h"
 #include "common/base/file.h"
+#include "common/safe/affix.h"
 #include "common/safe/recording/manifest.h"
 
 enum {
@@ -25,10 +26,11 @@ static bool is_group_file(const char *path)
 
 static int is_part(const struct dirent *entry)
 {
-	return strncmp(entry->d_name, PART_PREFIX, strlen(PART_PREFIX)) == 0;
+	return starts_with(entry->d_name, PART_PREFIX);
 }
 
-// A part that cannot be read costs only itself.
+// Each rank of an MPI job writes an experiment of its own, called a part. If
+// one cannot be read, the job gets a note and the other parts are still used.
 static void append_part(struct experiment *job, const char *name,
 			struct experiments *list)
 {
@@ -42,6 +44,8 @@ static void append_part(struct experiment *job, const char *name,
 	error_destroy(err);
 }
 
+// Appends the parts in the order of their ranks. The job itself is not kept, so
+// its notes move to the first part.
 static struct error *append_parts(struct experiment *job, uint64_t rank_count,
 				  struct experiments *list)
 {
@@ -71,13 +75,15 @@ static struct error *append_parts(struct experiment *job, uint64_t rank_count,
 	return NULL;
 }
 
+// Appends the experiment at `path`, or its parts if it is an MPI job.
 static struct error *append(const char *path, struct experiments *list)
 {
 	struct experiment *experiment;
 	struct error *err = experiment_open(path, &experiment);
 	if (err)
 		return err;
-	// A job whose manifest is damaged may have lost its count.
+	// A job has no images of its own, and its manifest gives the number of
+	// ranks. That line may be lost to damage, so look for parts as well.
 	uint64_t rank_count = 1;
 	if ((!experiment_number(experiment, MANIFEST_RANK_COUNT, &rank_count) &&
 	     !directory_has_parts(path)) ||
@@ -90,8 +96,9 @@ static struct error *append(const char *path, struct experiments *list)
 	return err;
 }
 
-// A relative path starts at the group file, so that the two can move together;
-// gprofng's start at the current directory.
+// A relative path is looked for beside the group file first, so that a group
+// can be moved together with its members. Failing that, it is relative to the
+// current directory, as in gprofng's group files.
 static struct error *append_member(const char *group_path, const char *member,
 				   struct experiments *list)
 {

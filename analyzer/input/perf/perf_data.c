@@ -1,6 +1,11 @@
-// Opening scans all records for what describes the samples. Compressed ones are
-// inflated then; if they are too many to keep, at 8 KB a sample, they are
-// inflated again for their batches.
+// Opening a file scans all its records once, for what describes the samples:
+// the events, processes and mappings. The samples are decoded later, in
+// batches.
+//
+// Compressed records have to be inflated for that scan. Up to MAX_KEPT_BLOCKS
+// of the result are kept, and serve as batches. A file that inflates to more,
+// as it soon does with 8 KB of stack in each sample, is inflated a second time
+// while its batches are read.
 #include "analyzer/input/perf/perf_data.h"
 
 #include <fcntl.h>
@@ -16,7 +21,8 @@
 
 enum {
 	MAX_KEPT_BLOCKS = 160,
-	USUAL_COMPRESSION = 8, // Of samples with stacks; seldom less.
+	// Samples with stacks nearly always shrink by this factor or more.
+	USUAL_COMPRESSION = 8,
 };
 
 struct perf_data {
@@ -25,13 +31,15 @@ struct perf_data {
 	struct perf_header header;
 	struct perf_tasks tasks;
 	enum arch arch;
-	// The first batches; those of compressed records follow.
-	VECTOR(struct bytes) plain_batches;
-	// perf reports a loss in both ways.
+	// The batches that can be read as they are, in the file or in `kept`.
+	// Any that must be inflated again are numbered after these.
+	VECTOR(struct bytes) ready_batches;
+	// perf can report the same loss in both kinds of record, so these are
+	// not added up.
 	uint64_t lost_records, lost_samples;
 	bool is_compressed, was_throttled;
 
-	pthread_mutex_t lock; // For what follows.
+	pthread_mutex_t lock; // Guards the fields below.
 	pthread_cond_t turn_ended;
 	size_t inflated_batches;
 	struct perf_inflater inflater;
@@ -78,6 +86,7 @@ static void scan_kernel_record(struct experiment *experiment,
 	}
 }
 
+// Scans the records that are not compressed, and divides the file into batches.
 static struct error *scan_plain(struct experiment *experiment)
 {
 	struct perf_data *data = experiment->format_state;
@@ -100,7 +109,7 @@ static struct error *scan_plain(struct experiment *experiment)
 		if (!more || r.offset - start >= PERF_BLOCK_SIZE) {
 			struct bytes batch = { r.data + start,
 					       r.offset - start };
-			vector_push(&data->plain_batches, batch);
+			vector_push(&data->ready_batches, batch);
 			file_release(batch);
 			start = r.offset;
 		}
@@ -108,11 +117,12 @@ static struct error *scan_plain(struct experiment *experiment)
 			break;
 	}
 	experiment->damaged_bytes += reader_left(&r);
-	experiment->batch_count = data->plain_batches.count;
+	experiment->batch_count = data->ready_batches.count;
 	return NULL;
 }
 
-// Empty if there is none to be had.
+// Reserves address space for the inflated blocks that are kept. The result is
+// empty if that fails, and then none are kept.
 static struct bytes reserve_blocks(void)
 {
 	size_t size = (size_t)MAX_KEPT_BLOCKS * PERF_BLOCK_SIZE;
@@ -120,45 +130,52 @@ static struct bytes reserve_blocks(void)
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (room == MAP_FAILED)
 		return (struct bytes){ 0 };
-	madvise(room, size, MADV_HUGEPAGE); // Faults would cost half the gain.
+	// With small pages, the page faults would cost half of the time that
+	// keeping the blocks saves.
+	madvise(room, size, MADV_HUGEPAGE);
 	return (struct bytes){ room, size };
 }
 
-// Inflating is for one thread, so another can have the kernel clear its room.
+// Only one thread can inflate the stream. This runs on a second one, and has
+// the kernel allocate and clear the pages before the first needs them.
 static void *fault_in_blocks(void *context)
 {
 	enum {
-		POPULATE_WRITE = 23,
+		POPULATE_WRITE = 23, // MADV_POPULATE_WRITE, from Linux 5.14.
 		STEP = 2 * PERF_BLOCK_SIZE
-	}; // From Linux 5.14.
+	};
 	const struct bytes *room = context;
 	for (size_t at = STEP; at + STEP <= room->size; at += STEP)
 		madvise((void *)(room->data + at), STEP, POPULATE_WRITE);
 	return NULL;
 }
 
+// Inflates and scans the compressed records. Each block of them is a batch.
 static void scan_compressed(struct experiment *experiment)
 {
 	struct perf_data *data = experiment->format_state;
 	struct perf_inflater *inflater = &data->inflater;
 	AUTO_FREE uint8_t *spare = xmalloc(PERF_BLOCK_SIZE);
-	size_t plain_count = data->plain_batches.count;
+	size_t ready_count = data->ready_batches.count;
 	data->kept = reserve_blocks();
-	struct bytes likely = { data->kept.data,
-				MIN(data->kept.size,
-				    data->records.size * USUAL_COMPRESSION) };
-	pthread_t helper;
-	bool is_helped =
-		pthread_create(&helper, NULL, fault_in_blocks, &likely) == 0;
+	struct bytes expected = { data->kept.data,
+				  MIN(data->kept.size,
+				      data->records.size * USUAL_COMPRESSION) };
+	pthread_t thread;
+	bool has_thread =
+		pthread_create(&thread, NULL, fault_in_blocks, &expected) == 0;
 	inflater->records = reader_of(data->records);
 	for (size_t offset = 0;; offset += PERF_BLOCK_SIZE) {
+		// The blocks do not all fit. A zstd stream cannot be resumed in
+		// the middle, so all will be inflated again, and those kept so
+		// far are of no use.
 		if (offset == data->kept.size && offset) {
-			if (is_helped)
-				pthread_join(helper, NULL);
-			is_helped = false;
+			if (has_thread)
+				pthread_join(thread, NULL);
+			has_thread = false;
 			file_unmap(&data->kept);
 			data->kept = (struct bytes){ 0 };
-			data->plain_batches.count = plain_count;
+			data->ready_batches.count = ready_count;
 		}
 		struct bytes block = perf_inflate(
 			inflater, data->kept.size
@@ -167,7 +184,7 @@ static void scan_compressed(struct experiment *experiment)
 		if (!block.size || activity_must_stop())
 			break;
 		if (data->kept.size)
-			vector_push(&data->plain_batches, block);
+			vector_push(&data->ready_batches, block);
 		experiment->batch_count++;
 		struct reader r = reader_of(block);
 		for (struct kernel_record record;
@@ -175,12 +192,13 @@ static void scan_compressed(struct experiment *experiment)
 			if (record.type < TOOL_RECORD_FIRST)
 				scan_kernel_record(experiment, &record);
 	}
-	if (is_helped)
-		pthread_join(helper, NULL);
+	if (has_thread)
+		pthread_join(thread, NULL);
 	experiment->damaged_bytes += inflater->tail_size;
 	if (inflater->failed)
 		experiment->damaged_bytes +=
 			1 + reader_left(&inflater->records);
+	// Rewind, for the batches that must be inflated again.
 	perf_inflater_deinit(inflater);
 	memset(inflater, 0, sizeof(*inflater));
 	inflater->records = reader_of(data->records);
@@ -260,7 +278,7 @@ static void close_perf_data(void *state)
 	perf_inflater_deinit(&data->inflater);
 	pthread_mutex_destroy(&data->lock);
 	pthread_cond_destroy(&data->turn_ended);
-	vector_deinit(&data->plain_batches);
+	vector_deinit(&data->ready_batches);
 	perf_tasks_deinit(&data->tasks);
 	perf_header_deinit(&data->header);
 	file_unmap(&data->kept);
@@ -268,6 +286,8 @@ static void close_perf_data(void *state)
 	free(data);
 }
 
+// The stream can only be inflated in order. So the thread that reads block
+// number `turn` waits until the earlier blocks have been inflated.
 static struct bytes inflate_in_turn(struct perf_data *data, size_t turn,
 				    uint8_t *block)
 {
@@ -281,6 +301,7 @@ static struct bytes inflate_in_turn(struct perf_data *data, size_t turn,
 	return records;
 }
 
+// Passes the sample to the sink. False if it is damaged.
 static bool read_sample(const struct experiment *experiment,
 			struct kernel_record *record,
 			struct perf_sample_buffer *buffer,
@@ -307,17 +328,17 @@ static void read_batch(const struct experiment *experiment, size_t batch,
 		*state = xcalloc(1, sizeof(struct scratch));
 	struct scratch *scratch = *state;
 
-	size_t plain_count = data->plain_batches.count;
+	size_t ready_count = data->ready_batches.count;
 	struct bytes records =
-		batch < plain_count ? data->plain_batches.items[batch]
-				    : inflate_in_turn(data, batch - plain_count,
+		batch < ready_count ? data->ready_batches.items[batch]
+				    : inflate_in_turn(data, batch - ready_count,
 						      scratch->block);
 	struct reader r = reader_of(records);
 	for (struct kernel_record record; perf_record_next(&r, &record);)
 		if (record.type == PERF_RECORD_SAMPLE &&
 		    !read_sample(experiment, &record, &scratch->buffer, sink))
 			sink->damaged_bytes += record.body.size;
-	if (batch < plain_count)
+	if (batch < ready_count)
 		file_release(records);
 }
 

@@ -9,9 +9,12 @@
 #include "common/safe/recording/manifest.h"
 
 enum {
-	// Above our own sources, so that no exact count is looked for.
+	// perf's events get the weight sources from here on. These lie above
+	// the sources of our own counters, so the analyzer does not look for an
+	// exact total to scale them to.
 	FIRST_SOURCE = 1000,
-	// The kernel's first symbol follows those of per-CPU variables.
+	// How far into /proc/kallsyms to look for the start of the kernel's
+	// code. Only the per-CPU variables are listed before it.
 	MAX_LINES_TO_FIRST_SYMBOL = 4096,
 };
 
@@ -52,18 +55,21 @@ static bool has_other_modes(const struct perf_header *header,
 	return false;
 }
 
-// A list of metrics has colons between its items, so a name can have none.
+// Makes a unique metric name from perf's name for the event; a new string. It
+// can have no colon, because colons separate the items of a list of metrics.
 static char *metric_name(const struct perf_header *header,
 			 const struct experiment *experiment,
 			 const struct perf_event *event)
 {
 	size_t index = event - header->events.items;
 	char *name = xstrdup(event->name ?: "");
-	// Terms are no part of it: "cycles/period=1000/u".
+	// Drop the terms of a generic event, as in "cycles/period=1000/u". For
+	// a raw event or a named PMU they say what is counted, so they stay.
 	char *slash = strchr(name, '/');
 	if (slash && strchr(slash, '=') && event->attr.type != PERF_TYPE_RAW &&
 	    event->attr.type < PERF_TYPE_MAX)
 		*slash = '\0';
+	// Drop modifiers such as ":u", unless they tell two events apart.
 	char *colon = strrchr(name, ':');
 	if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")]) {
 		*colon = '\0';
@@ -79,6 +85,7 @@ static char *metric_name(const struct perf_header *header,
 	return xasprintf("%s%zu", *taken ? taken : "event", index + 1);
 }
 
+// Tells the user what the way in which the event was recorded leaves out.
 static void note_event(const struct perf_event_attr *attr,
 		       struct experiment *experiment)
 {
@@ -99,13 +106,18 @@ static void note_event(const struct perf_event_attr *attr,
 			"or wrong where code was built without them.");
 }
 
+// Whether the event's weights are nanoseconds. A clock that was sampled by
+// frequency has a known period only if each sample states it.
 static bool is_timed(const struct perf_event_attr *attr)
 {
 	return is_clock(attr) &&
 	       (!attr->freq || (attr->sample_type & PERF_SAMPLE_PERIOD));
 }
 
-// Clocks of different modes, as in cpu-clock:k,cpu-clock:u, are parts of one.
+// Chooses the events that make up CPU time. Clocks of different modes, as in
+// "cpu-clock:k,cpu-clock:u", are added together. A further clock of a mode that
+// is already covered would count the time twice, so it becomes a metric of its
+// own.
 static void add_clock(struct perf_header *header, struct experiment *experiment)
 {
 	unsigned modes = 0;
@@ -154,17 +166,20 @@ void perf_add_channels(struct perf_header *header,
 	}
 }
 
-// Where the target starts in perf's own command line; 0 if it has none.
+// Returns the index in perf's own command line at which the profiled command
+// starts, or 0 if it cannot be found.
 static size_t find_target(const struct perf_header *header,
 			  const struct experiment *experiment)
 {
-	// A thread's name is the start of what was executed.
+	// At an exec, the kernel names the thread after the first 15 bytes of
+	// the program's file name.
 	const char *name = NULL;
 	vector_for_each(image, &experiment->images)
 		if (!name && image->record.origin == IMAGE_EXECUTED)
 			name = image->threads.items[0].name;
 	const char *const *words = header->command_line.items;
-	// With -p, the command only says for how long, and was not recorded.
+	// Skip "perf record". In "perf record -p PID sleep 5" nothing matches,
+	// rightly: sleep only sets the duration, and its exec is not recorded.
 	for (size_t i = 2; name && i < header->command_line.count; i++)
 		if (strncmp(lbasename(words[i]), name, 15) == 0)
 			return i;
@@ -221,7 +236,9 @@ void perf_identify_binaries(struct perf_header *header,
 	struct bytes vdso = has_our_kernel(experiment) ? process_own_vdso()
 						       : (struct bytes){ 0 };
 	size_t known = header->build_ids.count;
-	VECTOR(bool) is_newer = { 0 }; // For the binaries beyond those.
+	// For each binary after the `known` ones, whether it was modified after
+	// the recording.
+	VECTOR(bool) is_newer = { 0 };
 	vector_for_each(image, &experiment->images) {
 		vector_for_each(mapping, &image->mappings) {
 			if (mapping->build_id.size ||
@@ -236,9 +253,9 @@ void perf_identify_binaries(struct perf_header *header,
 			}
 			if (strcmp(mapping->path, VDSO_PATH) == 0)
 				mapping->contents = vdso;
-			// With -z or a pipe there are no build-ids. A binary
-			// that is newer than the recording is then given a time
-			// that it cannot match.
+			// With -z or a pipe, perf stores no build-ids. The only
+			// sign that a binary was rebuilt is then that it is
+			// newer than the recording.
 			while (is_newer.count <= index - known)
 				vector_push(&is_newer,
 					    modified_ns(mapping->path) >
@@ -250,7 +267,9 @@ void perf_identify_binaries(struct perf_header *header,
 	vector_deinit(&is_newer);
 }
 
-// The kernel moves at each boot.
+// The kernel is loaded at a random address at each boot. So /proc/kallsyms fits
+// the recording only if the symbol that perf noted is still at the same
+// address.
 void perf_find_kernel_symbols(const struct perf_tasks *tasks,
 			      struct experiment *experiment)
 {

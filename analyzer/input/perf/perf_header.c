@@ -63,7 +63,7 @@ bool perf_header_has_magic(struct bytes file)
 	       begins_with_magic(file, OLD_MAGIC);
 }
 
-// As much of the section as the file has.
+// Returns as much of the section as lies within the file.
 static struct reader open_section(struct bytes file, struct section section)
 {
 	size_t offset = MIN(section.offset, file.size);
@@ -71,12 +71,15 @@ static struct reader open_section(struct bytes file, struct section section)
 				.size = MIN(section.size, file.size - offset) };
 }
 
+// Returns a reader for the next `size` bytes; an empty one if fewer remain.
 static struct reader take_part(struct reader *r, size_t size)
 {
 	const uint8_t *data = reader_take(r, size);
 	return (struct reader){ .data = data, .size = data ? size : 0 };
 }
 
+// perf stores a string as a 32-bit size and then that many bytes, padded with
+// NULs. Returns NULL for a damaged one.
 static const char *take_string(struct reader *r)
 {
 	uint32_t size = 0;
@@ -85,6 +88,9 @@ static const char *take_string(struct reader *r)
 	return kernel_record_string(&text);
 }
 
+// perf opens an event once for each CPU or thread, and each copy has its own
+// id. The file's `attr` may be older or newer than ours, and so of another
+// size.
 static struct error *add_event(struct perf_header *header, struct reader attr,
 			       struct reader ids)
 {
@@ -104,6 +110,8 @@ static struct error *add_event(struct perf_header *header, struct reader attr,
 	return NULL;
 }
 
+// Older versions of perf do not state a build-id's size, and always store 20
+// bytes. If a path occurs twice, its first build-id is kept.
 static void add_build_id(struct perf_header *header,
 			 struct kernel_record record)
 {
@@ -125,6 +133,8 @@ static void add_build_id(struct perf_header *header,
 		vector_push(&header->build_ids, (struct bytes){ bytes, size });
 }
 
+// Reads FEATURE_EVENT_DESC, which lists the events again in the same order.
+// Each has its attr, its number of ids, its name, and then those ids.
 static void name_events(struct perf_header *header, struct reader r)
 {
 	uint32_t count = 0, attr_size = 0, id_count;
@@ -138,6 +148,7 @@ static void name_events(struct perf_header *header, struct reader r)
 	}
 }
 
+// "Feature" is perf's word for an optional section of the header.
 static struct error *add_feature(struct perf_header *header, uint64_t feature,
 				 struct reader r)
 {
@@ -179,7 +190,8 @@ static struct error *add_feature(struct perf_header *header, uint64_t feature,
 	return NULL;
 }
 
-// A section for each feature bit follows the records.
+// A table follows the records. For each bit that is set in `features`, it gives
+// the offset and size of that feature's section.
 static struct error *read_features(struct perf_header *header,
 				   struct bytes file,
 				   const struct file_header *fields)
@@ -234,7 +246,8 @@ struct error *perf_header_read(struct perf_header *header, struct bytes file,
 			return err;
 	}
 
-	// perf writes the size, and the features, only when it ends.
+	// perf writes the size of the records, and the features, only when it
+	// ends. Until then the records run to the end of the file.
 	header->is_unfinished = !fields.data.size;
 	struct reader records = open_section(
 		file, (struct section){ fields.data.offset,
@@ -252,7 +265,8 @@ struct error *perf_header_add(struct perf_header *header,
 	reader_u64(&rest, &first);
 	switch (record.type) {
 	case TOOL_RECORD_ATTR:
-		// Its second field is its size, and the ids follow it.
+		// The record holds an attr and then the event's ids. The attr's
+		// second 32-bit field is its own size.
 		rest = take_part(&record.body, first >> 32);
 		return add_event(header, rest, record.body);
 	case TOOL_RECORD_FEATURE:
@@ -285,6 +299,8 @@ struct perf_event *perf_header_event(const struct perf_header *header,
 			: INDEX_NONE;
 	if (index != INDEX_NONE)
 		return &events[index];
-	// What perf made up for a running process has the first event's form.
+	// For a process that was already running, perf itself writes records of
+	// its threads and mappings. They have no valid id, and are laid out as
+	// the first event's.
 	return record->type == PERF_RECORD_SAMPLE ? NULL : events;
 }

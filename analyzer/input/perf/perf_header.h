@@ -1,8 +1,9 @@
 // analyzer/input/perf/perf_header.h: what perf.data says about its events, its
 // host and its binaries.
 //
-// A file has this around its records; in pipe mode it comes as records. Strings
-// are borrowed from the file.
+// A normal file keeps this in sections before and after its records. One that
+// perf wrote to a pipe has it in records of perf's own types. Strings are
+// borrowed from the file.
 #ifndef ERPROF_PERF_HEADER_H
 #define ERPROF_PERF_HEADER_H
 
@@ -14,7 +15,7 @@ struct perf_event {
 	struct perf_event_attr attr;
 	const char *name; // NULL if the file has none.
 	bool has_samples;
-	bool is_cpu_time; // Whether it makes totalcpu.
+	bool is_cpu_time; // Its samples count towards "totalcpu".
 	uint32_t source; // Of its weights; for the clock, of its user time.
 };
 
@@ -24,7 +25,7 @@ struct perf_header {
 	VECTOR(struct fact) facts;
 	VECTOR(const char *) command_line; // Of perf itself.
 	struct string_table binaries;
-	VECTOR(struct bytes) build_ids; // For each of those.
+	VECTOR(struct bytes) build_ids; // One for each of `binaries`.
 	uint32_t cpu_count;
 	bool is_unfinished, is_cut;
 };
@@ -33,11 +34,11 @@ void perf_header_deinit(struct perf_header *header);
 
 bool perf_header_has_magic(struct bytes file);
 
-// Gives the file's records.
+// Reads the sections, if there are any, and finds the file's records.
 struct error *perf_header_read(struct perf_header *header, struct bytes file,
 			       struct bytes *records_ret);
 
-// Takes what a record of pipe mode has to add, if anything.
+// Takes in one of perf's own records, if it describes the file.
 struct error *perf_header_add(struct perf_header *header,
 			      struct kernel_record record);
 

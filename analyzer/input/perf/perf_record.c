@@ -24,10 +24,14 @@ void perf_inflater_deinit(struct perf_inflater *inflater)
 	ZSTD_freeDCtx(TAKE(inflater->context));
 }
 
+// Makes the next compressed record the inflater's input. False if there is
+// none.
 static bool refill(struct perf_inflater *inflater)
 {
 	struct kernel_record record;
 	while (perf_record_next(&inflater->records, &record)) {
+		// The newer type is padded, and so states the size of its
+		// payload.
 		uint64_t size = reader_left(&record.body);
 		if (record.type == TOOL_RECORD_COMPRESSED2)
 			reader_u64(&record.body, &size);
@@ -52,13 +56,17 @@ struct bytes perf_inflate(struct perf_inflater *inflater, uint8_t *block)
 	while (!inflater->failed && output.pos < output.size) {
 		inflater->failed = ZSTD_isError(ZSTD_decompressStream(
 			inflater->context, &output, &inflater->input));
-		// Only with room to spare has it given all that it holds.
+		// zstd may hold back output when the block is full. Only if
+		// there is room left and all the input is used does it need the
+		// next record.
 		if (output.pos < output.size &&
 		    inflater->input.pos == inflater->input.size &&
 		    !refill(inflater))
 			break;
 	}
 
+	// The block may end in the middle of a record. That part is kept for
+	// the next block.
 	struct reader records = { .data = block, .size = output.pos };
 	for (struct kernel_record record; perf_record_next(&records, &record);)
 		;

@@ -27,14 +27,16 @@ enum {
 	PERF_BLOCK_SIZE = 1 << 20
 };
 
-// The compressed records of a file are one zstd stream, which holds records.
-// Start with { .records = all of the file's }.
+// With 'perf record -z', the payloads of a file's compressed records form one
+// zstd stream, and that stream holds ordinary records. To start, set `records`
+// to all the records of the file, and the rest to zero.
 struct perf_inflater {
 	struct reader records;
 	ZSTD_DCtx *context;
 	ZSTD_inBuffer input;
 	bool failed;
-	size_t tail_size; // The start of a record that the last block cut.
+	// The start of a record that did not fit into the previous block.
+	size_t tail_size;
 	uint8_t tail[UINT16_MAX];
 };
 

@@ -7,11 +7,13 @@
 #define KERNEL_MAPPING "[kernel.kallsyms]"
 
 enum {
+	// Each fork copies its parent's mappings, so a small file could ask for
+	// any amount of memory. This limits the copies over all forks.
 	MAX_INHERITED_MAPPINGS = 4 << 20
 };
 
 struct timed_record {
-	size_t order;
+	size_t order; // In the file; it decides between equal times.
 	struct kernel_record record;
 };
 
@@ -87,6 +89,8 @@ static struct image *add_image(struct builder *builder, uint32_t pid,
 	return &experiment->images.items[index];
 }
 
+// Returns the latest image of a process. A process that no record has
+// introduced was already running when perf started.
 static struct image *current_image(struct builder *builder, uint32_t pid)
 {
 	uint32_t index = index_map_find(&builder->tasks->latest_image, pid);
@@ -142,6 +146,8 @@ static void add_thread(struct builder *builder, struct image *image,
 					    .name = name });
 }
 
+// An exec starts a new image. Until the program is mapped, the name of its
+// first thread stands in for its path.
 static void apply_comm(struct builder *builder, struct kernel_record *record)
 {
 	struct kernel_comm comm;
@@ -167,7 +173,8 @@ static void apply_fork(struct builder *builder, struct kernel_record *record)
 	struct kernel_task ids;
 	if (!kernel_record_task(record, &ids))
 		return;
-	// A new thread has the name of the one that made it.
+	// A new thread or process inherits the name of the thread that created
+	// it.
 	const char *name = thread_name(builder, ids.parent_tid);
 	if (ids.pid == ids.parent_pid || ids.pid != ids.tid) {
 		add_thread(builder, current_image(builder, ids.pid), ids.tid,
@@ -180,12 +187,16 @@ static void apply_fork(struct builder *builder, struct kernel_record *record)
 		index_map_find(&tasks->latest_image, (uint32_t)ids.parent_pid);
 	struct image *child = add_image(builder, ids.pid, IMAGE_FORKED);
 	child->record.parent_pid = (uint32_t)ids.parent_pid;
-	// perf makes such forks up for running processes, and their mappings.
+	// perf itself writes a fork with this flag for each process that was
+	// already running. It writes all that process's mappings too, so none
+	// are inherited.
 	if (index == INDEX_NONE || (record->misc & PERF_RECORD_MISC_FORK_EXEC))
 		return;
 	const struct image *parent = &builder->experiment->images.items[index];
 	child->record.path = parent->record.path;
 	add_thread(builder, child, ids.tid, name);
+	// A child without samples needs mappings only to pass them on to its
+	// own children. Such children may use up half of the limit at most.
 	if (index_map_find(&tasks->sampled_pids, (uint32_t)ids.pid) ==
 		    INDEX_NONE &&
 	    tasks->inherited_mappings > MAX_INHERITED_MAPPINGS / 2)
@@ -225,6 +236,7 @@ void perf_tasks_finish(struct perf_tasks *tasks, struct experiment *experiment,
 	}
 	vector_deinit(&tasks->pending);
 
+	// Every sample needs an image, even if its process's records were lost.
 	const struct index_map *pids = &tasks->sampled_pids;
 	for (size_t i = 0; i < pids->capacity; i++)
 		if (pids->entries[i].index != INDEX_NONE)

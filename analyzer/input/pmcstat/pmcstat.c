@@ -1,4 +1,6 @@
-// A heading "# s/00/EVENT s/01/EVENT ...", then a row of counts an interval.
+// pmcstat prints a heading such as "# s/00/EVENT s/01/EVENT", and then a row of
+// counts for each interval. "s/00/" is a system-wide count on CPU 0, and "p/"
+// is the count of a process.
 #include "analyzer/input/pmcstat/pmcstat.h"
 
 #include <ctype.h>
@@ -12,17 +14,18 @@
 
 enum {
 	MAX_TEXT_SIZE = 1 << 30,
-	MAX_HEAD_SIZE = 4096, // The heading starts within it.
+	MAX_HEAD_SIZE = 4096, // The heading must start within this.
 	MAX_COLUMNS = 16384,
-	MIN_RISING_ROWS = 4, // Fewer could all rise by chance.
+	// With fewer rows than this, all the columns could rise by chance.
+	MIN_RISING_ROWS = 4,
 };
 
 struct table_reader {
 	struct experiment *experiment;
-	// Each has only its counter and CPU.
+	// For each column, a reading with only its counter and CPU set.
 	VECTOR(struct counts_reading) columns;
-	bool rows_end_in_blank; // As pmcstat writes them.
-	bool only_rises;
+	bool rows_end_in_blank; // The last row did, as pmcstat's own do.
+	bool only_rises; // Every count so far exceeds the one above it.
 };
 
 // What follows the '#' of a heading, or NULL for any other line.
@@ -35,7 +38,7 @@ static const char *heading_of(const char *line)
 	return *line && strchr("spSP", *line) && line[1] == '/' ? line : NULL;
 }
 
-static char *skip_mark(char *text)
+static char *skip_byte_order_mark(char *text)
 {
 	return text + byte_order_mark_length(text);
 }
@@ -46,7 +49,7 @@ static bool recognizes(struct bytes head)
 		return false;
 	size_t size = MIN(head.size, MAX_HEAD_SIZE);
 	AUTO_FREE char *text = xmemdup(head.data, size, size + 1);
-	for (char *rest = skip_mark(text), *line;
+	for (char *rest = skip_byte_order_mark(text), *line;
 	     (line = strsep(&rest, "\r\n"));) {
 		if (heading_of(line))
 			return true;
@@ -90,7 +93,9 @@ static int compare_columns(const void *left, const void *right)
 				: COMPARE(a->counter, b->counter);
 }
 
-// A ratio of sums over different CPUs would be a wrong number.
+// Checks that every event was counted once on each of the same CPUs. Formulas
+// divide one event's sum by another's, which would be wrong if the two sums
+// covered different CPUs.
 static struct error *check_columns(const struct table_reader *r)
 {
 	const struct counts *counts = &r->experiment->counts;
@@ -115,7 +120,8 @@ static struct error *check_columns(const struct table_reader *r)
 				   "same CPUs; keep only columns that were");
 }
 
-// pmcstat repeats its heading now and then.
+// The first heading defines the columns. pmcstat repeats it every so many rows,
+// and each repetition must match it.
 static struct error *read_heading(struct table_reader *r, char *words)
 {
 	bool is_first = !r->columns.count;
@@ -182,6 +188,8 @@ static struct error *read_row(struct table_reader *r, char *line)
 	return NULL;
 }
 
+// `is_ended` is false for a last line that has no newline, which may have been
+// cut off in the middle.
 static struct error *read_line(struct table_reader *r, char *line,
 			       bool is_ended)
 {
@@ -191,10 +199,14 @@ static struct error *read_line(struct table_reader *r, char *line,
 		return read_heading(r, line + (heading - line));
 	if (!first || first == '#')
 		return NULL;
-	if (!r->columns.count) // Someone's title.
+	// Text above the heading is taken for a title, unless it is all
+	// numbers.
+	if (!r->columns.count)
 		return line[strspn(line, BLANKS "0123456789")]
 			       ? NULL
 			       : error_new("counts come before the heading");
+	// pmcstat ends each row with a blank. If the last row lacks the blank
+	// that the one before had, its last number may have lost digits.
 	bool ends_in_blank = strchr(BLANKS, line[strlen(line) - 1]);
 	if (!is_ended && (count_words(line) < r->columns.count ||
 			  (r->rows_end_in_blank && !ends_in_blank))) {
@@ -235,7 +247,7 @@ static struct error *open_text(struct experiment *experiment)
 	experiment->has_pmcstat_names = true;
 	struct table_reader r = { .experiment = experiment,
 				  .only_rises = true };
-	err = read_lines(&r, skip_mark(text));
+	err = read_lines(&r, skip_byte_order_mark(text));
 	vector_deinit(&r.columns);
 	size_t rows = experiment->counts.intervals.count;
 	if (!err && !rows)

@@ -1,3 +1,28 @@
+// Replays one image's allocations and frees, to find for each stack how much it
+// allocated, how much it leaked, and how much it held when the heap was
+// largest.
+//
+// The trace has no addresses. An allocation names a kind of block (a stack and
+// a size), and a free names the kind and the time slice of the allocation. So
+// blocks are not followed one by one. They are counted in cohorts, one for each
+// kind and slice, and what is still live in a cohort at the end has leaked.
+//
+// The peak is the hard part. A growing heap sets a new record at almost every
+// allocation, and copying every cohort's count each time would take quadratic
+// time. Instead the records are numbered, and a cohort saves its count just
+// before it first changes after a record. Until then the count is still what it
+// was at that record. For example, with blocks of 100 bytes in cohort A and of
+// 30 in cohort B:
+//
+//   entry       heap  peak number  A: live, at peak  B: live, at peak
+//   allocate A   100       1          1     -           0     -
+//   allocate A   200       2          2     1 (of 1)    0     -
+//   allocate B   230       3          2     1 (of 1)    1     0 (of 2)
+//   free A       130       3          1     2 (of 3)    1     0 (of 2)
+//   the end      130       3          1     2 (of 3)    1     1 (of 3)
+//
+// At the end every cohort is brought up to the last record. The peak of 230
+// bytes was two blocks of A and one of B, and one block of each has leaked.
 #include "analyzer/input/trace/heap_replay.h"
 
 void heap_replay_define(struct heap_replay *heap, uint64_t kind, uint32_t stack,
@@ -27,7 +52,10 @@ void heap_replay_advance(struct heap_replay *heap, uint64_t time_ns)
 			    (struct heap_size){ time_ns, heap->live_bytes });
 }
 
-static void catch_up(const struct heap_replay *heap, struct cohort *cohort)
+// Call this before `live` changes, and at the end. If the heap has set a record
+// since the cohort last changed, then `live` is the count at that record.
+static void update_live_at_peak(const struct heap_replay *heap,
+				struct cohort *cohort)
 {
 	if (cohort->peak_number != heap->peak_number) {
 		cohort->peak_number = heap->peak_number;
@@ -41,6 +69,9 @@ static struct block_kind *find_kind(struct heap_replay *heap, uint64_t kind)
 	return index == INDEX_NONE ? NULL : &heap->kinds.items[index];
 }
 
+// One thread allocates all the blocks of a kind, so its cohorts are in the
+// order of their slices. Most entries concern the last one, which is tried
+// first.
 static struct cohort *find_cohort(struct block_kind *kind, uint32_t slice)
 {
 	struct cohort *cohorts = kind->cohorts.items;
@@ -65,7 +96,7 @@ bool heap_replay_allocate(struct heap_replay *heap, uint64_t number,
 		vector_push(&kind->cohorts, (struct cohort){ .slice = slice });
 		cohort = &kind->cohorts.items[kind->cohorts.count - 1];
 	}
-	catch_up(heap, cohort);
+	update_live_at_peak(heap, cohort);
 	cohort->count++;
 	cohort->live++;
 
@@ -86,13 +117,15 @@ void heap_replay_free(struct heap_replay *heap, uint64_t number, uint32_t slice,
 	struct cohort *cohort = kind ? find_cohort(kind, slice) : NULL;
 	if (!cohort || !cohort->live)
 		return;
-	catch_up(heap, cohort);
+	update_live_at_peak(heap, cohort);
 	cohort->live--;
 	cohort->temporaries += is_temporary;
 	heap->live_bytes -= kind->bytes;
 }
 
-// How many blocks some sampled ones stand for. The fraction is carried on.
+// Estimates how many blocks `count` sampled ones stand for. The bytes that do
+// not make a whole block are carried over to the next cohort in `*remainder`,
+// so that rounding errors do not add up.
 static uint64_t estimate_count(const struct block_kind *kind, uint32_t count,
 			       uint64_t *remainder)
 {
@@ -104,12 +137,15 @@ static uint64_t estimate_count(const struct block_kind *kind, uint32_t count,
 	return bytes / size;
 }
 
+// Adds an event for each cohort, with its values in the order of enum
+// traced_source.
 static void add_kind(struct heap_replay *heap, struct block_kind *kind,
 		     struct trace_log *log)
 {
+	// Starting with half a block rounds the estimates to the nearest.
 	uint64_t remainders[] = { kind->size / 2, kind->size / 2 };
 	vector_for_each(cohort, &kind->cohorts) {
-		catch_up(heap, cohort);
+		update_live_at_peak(heap, cohort);
 		const uint64_t values[] = {
 			cohort->count * kind->bytes,
 			estimate_count(kind, cohort->count, &remainders[0]),
@@ -138,6 +174,7 @@ void heap_replay_finish(struct heap_replay *heap, struct trace_log *log,
 		vector_deinit(&kind->cohorts);
 	}
 	if (heap->history.sizes.count) {
+		// A last entry records the size that the heap ended with.
 		heap_replay_advance(heap, latest_size(heap)->time_ns + 1);
 		vector_push(&traced->heaps, heap->history);
 	}

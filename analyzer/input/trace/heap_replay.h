@@ -5,7 +5,8 @@
 
 #include "analyzer/input/trace/trace_log.h"
 
-// A stretch of one thread's time.
+// A stretch of one thread's time. Heap entries have no time of their own, and
+// take that of their slice. Each thread numbers its slices from 1.
 struct heap_slice {
 	uint64_t time_ns;
 	uint32_t number, tid;
@@ -15,17 +16,18 @@ struct heap_slice {
 struct cohort {
 	struct heap_slice slice;
 	uint32_t count, live, temporaries;
-	// `live` as it was at the peak of this number. It is brought up to date
-	// only before `live` changes.
+	// What `live` was when the heap reached peak number `peak_number`. See
+	// update_live_at_peak().
 	uint32_t live_at_peak;
 	uint64_t peak_number;
 };
 
+// The blocks of one size that one thread allocated from one stack.
 struct block_kind {
 	uint32_t stack;
 	uint64_t size;
-	uint64_t weight; // As in TRACE_KIND.
-	uint64_t bytes; // That each block adds to the heap.
+	uint64_t weight; // The bytes that a sampled block stands for, or 0.
+	uint64_t bytes; // What each block adds to the size of the heap.
 	VECTOR(struct cohort) cohorts; // By slice.
 };
 
@@ -33,23 +35,30 @@ struct block_kind {
 struct heap_replay {
 	VECTOR(struct block_kind) kinds;
 	struct index_map kind_indexes;
-	uint64_t live_bytes, peak_number;
+	uint64_t live_bytes;
+	uint64_t peak_number; // How often `live_bytes` has set a new record.
 	struct heap_history history;
 };
 
+// Defines a kind of block. A second definition of the same number is ignored.
 void heap_replay_define(struct heap_replay *heap, uint64_t kind, uint32_t stack,
 			uint64_t size, uint64_t weight);
+
+// Starts a new entry of the heap's history, unless the time is not later than
+// the last entry's.
 void heap_replay_advance(struct heap_replay *heap, uint64_t time_ns);
 
-// False for a kind that was never defined.
+// False if the kind was never defined, or no time has been given yet.
 bool heap_replay_allocate(struct heap_replay *heap, uint64_t kind,
 			  struct heap_slice slice);
 
-// A block that the image did not allocate is its parent's, and is ignored.
+// `slice` is the one in which the block was allocated. A block that the image
+// did not allocate was inherited at a fork, and is ignored.
 void heap_replay_free(struct heap_replay *heap, uint64_t kind, uint32_t slice,
 		      bool is_temporary);
 
-// Hands over the results, and frees the rest.
+// Adds an event for each cohort to the log and the history to `traced`, and
+// frees the contents of `heap`.
 void heap_replay_finish(struct heap_replay *heap, struct trace_log *log,
 			struct traced *traced);
 

@@ -1,5 +1,7 @@
 #include "analyzer/input/trace/lock_blame.h"
 
+#include <assert.h>
+
 static int compare_to(const struct mutex_release *release, uint64_t detail,
 		      uint64_t time_ns)
 {
@@ -14,7 +16,8 @@ static int compare_releases(const void *left, const void *right)
 	return compare_to(a, b->event.detail, b->time_ns);
 }
 
-// How many releases are not after this time of this mutex.
+// The releases are sorted by mutex and then by time. Returns the index that
+// follows the last release of this mutex at or before this time.
 static size_t releases_until(const struct lock_blame *blame, uint64_t detail,
 			     uint64_t time_ns)
 {
@@ -27,8 +30,12 @@ void lock_blame_finish(struct lock_blame *blame, struct trace_log *log)
 {
 	vector_sort(&blame->releases, compare_releases);
 	struct mutex_release *releases = blame->releases.items;
-	// The change in how many waited from the release before to this one.
-	AUTO_FREE int64_t *joined =
+	// A wait can span many releases, and visiting them all would take
+	// quadratic time. So each wait adds only its first and last part
+	// directly. For the parts between, it notes where it starts and stops
+	// covering whole gaps: the sum of waiter_change[0] to [i] is the number
+	// of threads that waited all the way from release i - 1 to release i.
+	AUTO_FREE int64_t *waiter_change =
 		XCNEWVEC(int64_t, blame->releases.count + 1);
 	vector_for_each(wait, &blame->waits) {
 		size_t first =
@@ -40,14 +47,16 @@ void lock_blame_finish(struct lock_blame *blame, struct trace_log *log)
 			releases[first].time_ns - wait->start_ns;
 		releases[end - 1].caused_ns +=
 			wait->end_ns - releases[end - 1].time_ns;
-		joined[first + 1]++;
-		joined[end]--;
+		waiter_change[first + 1]++;
+		waiter_change[end]--;
 	}
 
 	uint64_t waiting = 0;
 	for (size_t i = 0; i < blame->releases.count; i++) {
 		struct mutex_release *release = &releases[i];
-		waiting += joined[i];
+		waiting += waiter_change[i];
+		assert(!waiting || (i && release[-1].event.detail ==
+						 release->event.detail));
 		if (waiting)
 			release->caused_ns += waiting * (release->time_ns -
 							 release[-1].time_ns);

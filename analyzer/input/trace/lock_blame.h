@@ -1,7 +1,10 @@
 // analyzer/input/trace/lock_blame.h: who held a mutex while others waited.
 //
-// A wait is cut at each release that falls within it. Each piece goes to the
-// release that ends it, and the time to wake up goes to the last.
+// A wait is split at each release of the mutex that falls within it. Each part
+// is blamed on the release that ends it. The time that the waiter then took to
+// wake up is blamed on the last release. So if a thread waits from 10 to 50,
+// and the mutex is released at 20 and at 45, the first release caused 10 of the
+// wait and the second 30.
 #ifndef ERPROF_LOCK_BLAME_H
 #define ERPROF_LOCK_BLAME_H
 
@@ -14,7 +17,7 @@ struct mutex_wait {
 
 struct mutex_release {
 	struct traced_event event;
-	uint64_t time_ns; // The event may be dated later.
+	uint64_t time_ns; // Of the release; the event's own may be later.
 	uint64_t caused_ns;
 };
 
@@ -24,7 +27,8 @@ struct lock_blame {
 	VECTOR(struct mutex_release) releases;
 };
 
-// Adds the releases that anyone waited for, and frees the rest.
+// Adds an event to the log for each release that caused waiting, and frees the
+// contents of `blame`.
 void lock_blame_finish(struct lock_blame *blame, struct trace_log *log);
 
 #endif

@@ -8,7 +8,8 @@
 	}
 #define IO(type, measure) TRACED_IO(IO_##type, IO_##measure)
 
-// Those that gprofng has keep its names and titles, and its default columns.
+// The metrics that gprofng also has keep its names and titles, and are shown by
+// default where it shows them.
 static const struct channel channels[] = {
 	CHANNEL(TRACED_ALLOCATED_BYTES, "heapallocbytes", "Bytes Allocated",
 		BYTES, true),

@@ -13,15 +13,19 @@ struct stream_decoder {
 	const struct trace_chunk *chunk, *end; // Those not yet begun.
 	uint64_t chunks_read;
 	struct reader entries;
-	VECTOR(uint32_t) stacks; // Their indexes in the log.
-	VECTOR(uint32_t) files; // And in the experiment.
-	struct bytes name;
+	VECTOR(uint32_t) stacks; // The index in the log of each of its stacks.
+	VECTOR(uint32_t) files; // The index in the experiment of each file.
+	struct bytes name; // For the next TRACE_FILE.
 	uint32_t tid;
 
+	// The number that its next heap entry has among all those of the image.
 	uint64_t heap_position;
 	struct heap_slice slice;
+	uint32_t replayed_slice; // The last whose time the heap was given.
+	// Its latest allocation, for TRACE_FREE_LAST.
 	uint64_t allocated_kind;
-	uint32_t allocated_slice, shown_slice;
+	uint32_t allocated_slice;
+	// The values that differences are added to.
 	uint64_t last_time_ns, last_kind, last_old_slice, last_lock;
 };
 
@@ -33,11 +37,12 @@ struct image_decoder {
 	struct lock_blame blame;
 	struct index_map locks[LOCK_TYPE_COUNT]; // By address.
 	struct index_map files;
+	// How many heap entries were read, and how many their numbers imply.
 	uint64_t heap_entries, heap_positions;
 };
 
 enum outcome {
-	GO_ON,
+	CONTINUE,
 	YIELD, // Other streams have the next heap entries.
 	DAMAGED,
 };
@@ -72,6 +77,8 @@ void trace_chunks_deinit(struct trace_chunks *chunks)
 	vector_deinit(chunks);
 }
 
+// Adds a stack that is an earlier one of the stream, `back` places from the
+// end, with one more frame.
 static bool add_frame(struct trace_log *log, struct stream_decoder *stream,
 		      uint64_t back, uint64_t pc_difference)
 {
@@ -88,6 +95,8 @@ static bool add_frame(struct trace_log *log, struct stream_decoder *stream,
 	return true;
 }
 
+// Returns the `detail` that names a lock, and adds the lock to the experiment
+// if it is new. `difference` gives its address.
 static uint64_t lock_detail(struct image_decoder *decoder,
 			    struct stream_decoder *stream, enum lock_type type,
 			    uint64_t difference)
@@ -152,17 +161,19 @@ static bool add_release(struct image_decoder *decoder,
 	return true;
 }
 
-// Every thread that uses a file names it.
+// Each thread that uses a file defines it in its own stream. These definitions
+// are merged into one file of the experiment, found by a hash of the name, the
+// descriptor and the use. If another file has that hash, the next key is tried.
 static void add_file(struct image_decoder *decoder,
-		     struct stream_decoder *stream, uint64_t fd_and_one,
+		     struct stream_decoder *stream, uint64_t fd_plus_one,
 		     uint64_t use)
 {
 	struct experiment *experiment = decoder->experiment;
 	AUTO_FREE char *name = xmemdup(stream->name.data, stream->name.size,
 				       stream->name.size + 1);
-	int fd = (int)(fd_and_one & INT_MAX) - 1;
-	uint64_t key =
-		(uint64_t)htab_hash_string(name) << 32 ^ use << 20 ^ fd_and_one;
+	int fd = (int)(fd_plus_one & INT_MAX) - 1;
+	uint64_t key = (uint64_t)htab_hash_string(name) << 32 ^ use << 20 ^
+		       fd_plus_one;
 	for (;; key++) {
 		uint32_t index = index_map_intern(
 			&decoder->files, key, experiment->traced.files.count);
@@ -207,6 +218,8 @@ static void count_heap_entry(struct image_decoder *decoder,
 		MAX(decoder->heap_positions, stream->heap_position);
 }
 
+// Carries out a general entry, whose fields enum trace_operation describes.
+// False if it is damaged.
 static bool apply(struct image_decoder *decoder, struct stream_decoder *stream,
 		  uint64_t operation, const uint64_t *fields)
 {
@@ -268,7 +281,7 @@ static enum outcome decode_general(struct image_decoder *decoder,
 			stream->name =
 				(struct bytes){ text,
 						MIN(size, MAX_TRACE_TEXT) };
-		return text ? GO_ON : DAMAGED;
+		return text ? CONTINUE : DAMAGED;
 	}
 	uint64_t fields[MAX_TRACE_FIELDS] = { 0 };
 	for (size_t i = 0; i < count; i++)
@@ -276,7 +289,7 @@ static enum outcome decode_general(struct image_decoder *decoder,
 			return DAMAGED;
 	if (!apply(decoder, stream, operation, fields))
 		return DAMAGED;
-	return operation == TRACE_SKIP ? YIELD : GO_ON;
+	return operation == TRACE_SKIP ? YIELD : CONTINUE;
 }
 
 static enum outcome decode_entry(struct image_decoder *decoder,
@@ -287,11 +300,13 @@ static enum outcome decode_entry(struct image_decoder *decoder,
 		return DAMAGED;
 	enum trace_form form = head % (1 << TRACE_FORM_BITS);
 	head >>= TRACE_FORM_BITS;
-	// Only now: a slice is written before the skip that places its entry.
-	if (slice != stream->shown_slice &&
+	// The heap's time moves on at a slice's first heap entry, and not at
+	// its TRACE_SLICE. A TRACE_SKIP can lie between the two, and the
+	// entries of other threads that it stands for happened first.
+	if (slice != stream->replayed_slice &&
 	    (form != TRACE_FORM_GENERAL ||
 	     head >> TRACE_COUNT_BITS == TRACE_FREE_LAST)) {
-		stream->shown_slice = slice;
+		stream->replayed_slice = slice;
 		heap_replay_advance(&decoder->heap, stream->slice.time_ns);
 	}
 	if (form == TRACE_FORM_GENERAL)
@@ -302,7 +317,7 @@ static enum outcome decode_entry(struct image_decoder *decoder,
 		stream->allocated_kind = head;
 		stream->allocated_slice = slice;
 		return heap_replay_allocate(&decoder->heap, head, stream->slice)
-			       ? GO_ON
+			       ? CONTINUE
 			       : DAMAGED;
 	}
 	if (form == TRACE_FORM_FREE_OLD) {
@@ -311,17 +326,19 @@ static enum outcome decode_entry(struct image_decoder *decoder,
 		slice = trace_advance(&stream->last_old_slice, slice);
 	}
 	heap_replay_free(&decoder->heap, head, slice, false);
-	return GO_ON;
+	return CONTINUE;
 }
 
-// Returns whether the stream has more. It ends at damage or a missing chunk.
+// Decodes entries until it is another stream's turn, and then returns true.
+// Returns false when the stream ends, which it also does at damage or at a
+// missing chunk, since entries depend on earlier ones.
 static bool run_stream(struct image_decoder *decoder,
 		       struct stream_decoder *stream)
 {
 	for (;;) {
 		while (reader_left(&stream->entries)) {
 			enum outcome outcome = decode_entry(decoder, stream);
-			if (outcome != GO_ON)
+			if (outcome != CONTINUE)
 				return outcome == YIELD;
 		}
 		if (stream->chunk == stream->end ||
@@ -345,6 +362,8 @@ static uint64_t destroy_stream(struct stream_decoder *stream)
 	return left;
 }
 
+// Returns a priority queue with a decoder for each stream of one image. The
+// chunks are sorted by stream.
 static fibheap_t create_streams(const struct trace_chunk *chunk,
 				const struct trace_chunk *end)
 {
@@ -363,6 +382,8 @@ static fibheap_t create_streams(const struct trace_chunk *chunk,
 	return streams;
 }
 
+// Merges the streams, by always running the one whose next heap entry comes
+// first. Returns how many bytes were damaged.
 static uint64_t decode_image(struct image_decoder *decoder, fibheap_t streams)
 {
 	uint64_t damaged_bytes = 0, stream_count = streams->nodes;
@@ -376,7 +397,8 @@ static uint64_t decode_image(struct image_decoder *decoder, fibheap_t streams)
 	}
 	fibheap_delete(streams);
 
-	// The end of a process may catch each thread in the middle of one.
+	// When a process ends, each thread may have taken a number for an entry
+	// that it never wrote. Any more missing entries than that were lost.
 	if (decoder->heap_positions > decoder->heap_entries + stream_count)
 		notes_add(
 			&decoder->experiment->notes,

@@ -1,5 +1,7 @@
 #include "analyzer/input/trace/trace_log.h"
 
+#include <assert.h>
+
 #include "common/safe/writer.h"
 
 enum {
@@ -17,6 +19,10 @@ void trace_log_deinit(struct trace_log *log)
 void trace_log_add(struct trace_log *log, const struct traced_event *event,
 		   const uint64_t *values, size_t value_count)
 {
+	assert(value_count <= MAX_SAMPLE_WEIGHTS);
+	assert(event->stack < log->stacks.count);
+	// Times are stored as differences, which start afresh in each batch so
+	// that it can be read alone.
 	if (log->event_count++ % EVENTS_PER_BATCH == 0) {
 		vector_push(&log->batch_starts, log->bytes.count);
 		log->last_time_ns = 0;
@@ -47,21 +53,26 @@ static uint64_t next_field(struct reader *r)
 	return value;
 }
 
-// The latest sample's stack, which ends with the arrays.
+// The stack of the previous sample, innermost frame first. It lies at the end
+// of the arrays, so a frame's position depends only on its depth, and the outer
+// frames that the next stack shares are already in place.
 struct path {
 	uint64_t pcs[MAX_TRACE_FRAMES];
-	uint32_t stacks[MAX_TRACE_FRAMES];
+	uint32_t stacks[MAX_TRACE_FRAMES]; // The node of each frame.
 };
 
+// Gives the sample the stack of node `index`. It walks towards the root only
+// until it meets a node of the previous stack.
 static void set_stack(const struct trace_log *log, uint32_t index,
 		      struct path *path, struct sample *sample)
 {
 	const struct traced_stack *stack = &log->stacks.items[index];
-	size_t known = sample->pc_count, at = MAX_TRACE_FRAMES - stack->depth;
+	size_t previous_depth = sample->pc_count,
+	       at = MAX_TRACE_FRAMES - stack->depth;
 	sample->flags = SAMPLE_RETURN_PCS | (stack->is_cut ? SAMPLE_CUT : 0);
 	sample->pcs = path->pcs + at;
 	sample->pc_count = stack->depth;
-	for (; stack->depth > known ||
+	for (; stack->depth > previous_depth ||
 	       (stack->depth && path->stacks[at] != index);
 	     at++) {
 		path->pcs[at] = stack->pc;
