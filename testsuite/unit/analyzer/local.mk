@@ -1,5 +1,14 @@
 unit_tests_SOURCES += testsuite/unit/analyzer/cli/command_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/compare/comparison_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/input/experiments_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/input/heap_replay_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/input/lock_blame_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/input/perf_data_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/input/pmcstat_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/input/sample_list.c
+unit_tests_SOURCES += testsuite/unit/analyzer/input/sample_list.h
+unit_tests_SOURCES += testsuite/unit/analyzer/input/trace_decoder_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/input/trace_log_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/mpi/reduction_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/object/names_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/object/symtab_test.c
