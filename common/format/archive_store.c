@@ -46,7 +46,7 @@ struct error *archive_store_add(struct archive_store *store, const char *name,
 {
 	if (has_file(store, name))
 		return NULL;
-	struct stat folder, written;
+	struct stat folder = { 0 }, written;
 	struct error *err = make_folder(store->folder, &folder);
 	if (err)
 		return err;
