@@ -39,8 +39,10 @@ def measurements(line):
 
 
 def agrees(shown, printed):
-    if shown.startswith("<not supported> "):  # Another machine has the counter.
-        return shown.split()[-1] in printed.split()
+    # Which counters are supported depends on the machine, and on the user's privileges.
+    for one, other in ((shown, printed), (printed, shown)):
+        if one.startswith("<not supported> "):
+            return one.split()[-1] in other.split()
     if not shown.startswith("## "):  # Chance can make a second line of a listing a hot one.
         printed = printed.removeprefix("## ")
     return shape(shown) == shape(printed) and all(
