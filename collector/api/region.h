@@ -10,13 +10,13 @@
 #include "common/safe/perf/perf_refusal.h"
 
 // What an event gained. A `running_ns` of 0 means that it was not measured.
-struct gain {
+struct event_delta {
 	uint64_t raw, enabled_ns, running_ns;
 };
 
 struct region_run {
 	uint64_t elapsed_ns;
-	struct gain gains[MAX_COUNTERS]; // By event.
+	struct event_delta deltas[MAX_COUNTERS]; // By event.
 };
 
 struct region_group {

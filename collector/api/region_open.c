@@ -109,12 +109,13 @@ static void measure_overhead(struct erprof_counters *counters)
 		erprof_counters_start(counters);
 		erprof_counters_stop(counters);
 		for (size_t event = 0; event < counters->event_count; event++) {
-			struct gain gain = counters->last.gains[event];
-			struct gain *least = &counters->overhead.gains[event];
-			if (gain.running_ns &&
-			    gain.running_ns >= gain.enabled_ns &&
-			    (!least->running_ns || gain.raw < least->raw))
-				*least = gain;
+			struct event_delta delta = counters->last.deltas[event];
+			struct event_delta *least =
+				&counters->overhead.deltas[event];
+			if (delta.running_ns &&
+			    delta.running_ns >= delta.enabled_ns &&
+			    (!least->running_ns || delta.raw < least->raw))
+				*least = delta;
 		}
 	}
 	counters->overhead.elapsed_ns = counters->best.elapsed_ns;

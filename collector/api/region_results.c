@@ -82,10 +82,10 @@ static double coverage_of(const struct erprof_counters *counters, size_t event,
 	const struct region_run *run = run_of(counters, statistic);
 	if (!run || !erprof_counters_works(counters, event))
 		return NAN;
-	const struct gain *gain = &run->gains[event];
-	if (!gain->running_ns)
+	const struct event_delta *delta = &run->deltas[event];
+	if (!delta->running_ns)
 		return 0;
-	return MIN((double)gain->running_ns / (double)gain->enabled_ns, 1);
+	return MIN((double)delta->running_ns / (double)delta->enabled_ns, 1);
 }
 
 double erprof_counters_coverage(const struct erprof_counters *counters,
@@ -100,7 +100,7 @@ double erprof_counters_value(const struct erprof_counters *counters,
 	double coverage = coverage_of(counters, event, statistic);
 	if (!(coverage > 0))
 		return NAN;
-	return (double)run_of(counters, statistic)->gains[event].raw /
+	return (double)run_of(counters, statistic)->deltas[event].raw /
 	       coverage / divisor_of(counters, statistic);
 }
 

@@ -49,7 +49,7 @@ void erprof_counters_start(struct erprof_counters *counters)
 
 // How long the group was enabled and running in this run; false if unknown.
 static bool group_times(const struct region_group *group, uint64_t elapsed_ns,
-			struct gain *ret)
+			struct event_delta *ret)
 {
 	const struct group_reading *start = &group->start, *stop = &group->stop;
 	if (group->started == READ_FAILED || group->stopped == READ_FAILED)
@@ -69,17 +69,17 @@ static bool group_times(const struct region_group *group, uint64_t elapsed_ns,
 
 // On a hybrid CPU an event is in one group for each kind of core. All are
 // enabled throughout, and each runs while the thread is on its kind.
-static void add_gains(const struct region_group *group, struct region_run *run)
+static void add_deltas(const struct region_group *group, struct region_run *run)
 {
-	struct gain times;
+	struct event_delta times;
 	if (!group_times(group, run->elapsed_ns, &times))
 		return;
 	for (size_t i = 0; i < group->kernel.count; i++) {
-		struct gain *gain = &run->gains[group->kernel.tags[i]];
-		gain->raw += group->stop.values[i] - group->start.values[i];
-		gain->running_ns += times.running_ns;
-		if (!gain->enabled_ns || times.enabled_ns < gain->enabled_ns)
-			gain->enabled_ns = times.enabled_ns;
+		struct event_delta *delta = &run->deltas[group->kernel.tags[i]];
+		delta->raw += group->stop.values[i] - group->start.values[i];
+		delta->running_ns += times.running_ns;
+		if (!delta->enabled_ns || times.enabled_ns < delta->enabled_ns)
+			delta->enabled_ns = times.enabled_ns;
 	}
 }
 
@@ -87,12 +87,12 @@ static void record_last_run(struct erprof_counters *counters)
 {
 	const struct region_run *last = &counters->last;
 	for (size_t i = 0; i < counters->event_count; i++) {
-		const struct gain *gain = &last->gains[i];
-		struct gain *total = &counters->total.gains[i];
-		total->raw += gain->raw;
-		total->running_ns += gain->running_ns;
+		const struct event_delta *delta = &last->deltas[i];
+		struct event_delta *total = &counters->total.deltas[i];
+		total->raw += delta->raw;
+		total->running_ns += delta->running_ns;
 		// An unmeasured run is missing from the total: scale up for it.
-		total->enabled_ns += gain->enabled_ns ?: last->elapsed_ns;
+		total->enabled_ns += delta->enabled_ns ?: last->elapsed_ns;
 	}
 	counters->total.elapsed_ns += last->elapsed_ns;
 
@@ -117,9 +117,9 @@ void erprof_counters_stop(struct erprof_counters *counters)
 	counters->is_running = false;
 	struct region_run *last = &counters->last;
 	last->elapsed_ns = stop_ns - counters->start_ns;
-	memset(last->gains, 0, counters->event_count * sizeof(*last->gains));
+	memset(last->deltas, 0, counters->event_count * sizeof(*last->deltas));
 	for (size_t i = 0; i < group_count; i++) {
-		add_gains(&counters->groups[i], last);
+		add_deltas(&counters->groups[i], last);
 		// In case the next start is another thread's.
 		counters->groups[i].started = READ_FAILED;
 	}

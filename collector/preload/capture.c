@@ -1,6 +1,6 @@
 #include "collector/preload/capture.h"
 
-#include "collector/preload/own_memory.h"
+#include "collector/preload/support/own_memory.h"
 #include "common/arch/host.h"
 #include "common/safe/macros.h"
 #include "common/safe/raw_syscall.h"

@@ -6,9 +6,9 @@
 #include <sys/auxv.h>
 
 #include "collector/preload/loaded_object.h"
-#include "collector/preload/next.h"
-#include "collector/preload/own_memory.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/own_memory.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 
 // glibc's struct dl_find_object, which headers before 2.35 lack.
@@ -67,11 +67,9 @@ void code_map_init(void)
 		find_object = dlsym(RTLD_NEXT, "_dl_find_object");
 }
 
-EXPORT int dlclose(void *handle)
+void code_map_invalidate_all(void)
 {
-	int result = NEXT(dlclose)(handle);
 	__atomic_add_fetch(&generation, 1, __ATOMIC_RELAXED);
-	return result;
 }
 
 void code_map_clear(struct code_map *map)

@@ -46,6 +46,9 @@ bool code_map_refresh(struct thread *thread, uint64_t pc);
 // Outside a sample: the object that a return address is in, or NULL.
 const struct known_object *code_map_object(struct thread *thread, uint64_t pc);
 
+// Call when an object may have been unloaded. Each thread then clears its map.
+void code_map_invalidate_all(void);
+
 // Changes whenever an object may have been unloaded.
 uint64_t code_map_generation(void);
 

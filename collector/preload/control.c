@@ -4,9 +4,9 @@
 #include <sys/resource.h>
 
 #include "collector/api/collector_request.h"
-#include "collector/preload/next.h"
 #include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "common/safe/policy.h"
 #include "common/safe/raw_syscall.h"

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/note.h"
+#include "collector/preload/support/settings.h"
 #include "common/safe/macros.h"
 #include "common/safe/random.h"
 
@@ -16,7 +16,7 @@ enum {
 	// More than this was counted with the signal blocked or throttled, and
 	// belongs to no known place.
 	MAX_PERIODS_A_SAMPLE = 4,
-	MAX_SWAMPED_SAMPLES = 3,
+	MAX_SELF_CAUSED_SAMPLES = 3,
 	// Shorter hardware periods make storms of interrupts.
 	LEAST_HARDWARE_PERIOD = 101,
 	// Faults are few in most programs, and come in bursts.
@@ -52,7 +52,7 @@ static uint64_t starting_period(const struct counter_entry *entry)
 static void note_failure(const struct counter_entry *entry, const char *cause)
 {
 	static bool noted[MAX_COUNTERS];
-	process_note_once(
+	note_add_once(
 		&noted[entry->tag],
 		(const char *[]){ entry->name,
 				  " was not counted in some or all threads: ",
@@ -172,12 +172,12 @@ void counters_leave(struct counters *counters)
 		// the program would never run again.
 		uint64_t own = now.count - counter->last.count;
 		if (counter->just_sampled)
-			counter->swamped_samples =
+			counter->self_caused_samples =
 				own > counter->period / 2
-					? counter->swamped_samples + 1
+					? counter->self_caused_samples + 1
 					: 0;
-		if (counter->swamped_samples > MAX_SWAMPED_SAMPLES) {
-			counter->swamped_samples = 0;
+		if (counter->self_caused_samples > MAX_SELF_CAUSED_SAMPLES) {
+			counter->self_caused_samples = 0;
 			counters->widened |= !counter->entry->min_time_ns;
 			set_period(counter, own * 8);
 			arm(counter, counter->period);

@@ -6,7 +6,7 @@
 #ifndef ERPROF_COUNTERS_H
 #define ERPROF_COUNTERS_H
 
-#include "collector/preload/event.h"
+#include "collector/preload/support/event.h"
 #include "common/safe/descriptor/descriptor.h"
 #include "common/safe/recording/meta.h"
 #include "common/safe/recording/sample.h"
@@ -25,7 +25,7 @@ struct counter {
 
 	// Since the period was last reconsidered.
 	struct event_reading review_start;
-	unsigned samples, swamped_samples;
+	unsigned samples, self_caused_samples;
 };
 
 struct counters {

@@ -4,8 +4,9 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "collector/preload/own_memory.h"
 #include "collector/preload/process.h"
+#include "collector/preload/support/own_memory.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "common/safe/elf_note.h"
 #include "common/safe/raw_syscall.h"
@@ -166,7 +167,7 @@ static const char *find_path(struct object *object, const char *name)
 	if (object->path[0] == '/' || ask_kernel_for_path(object))
 		return object->path;
 	if (!object->path[0])
-		return process_executable();
+		return settings.executable;
 
 	char directory[PATH_MAX] = "", relative[PATH_MAX];
 	memcpy(relative, object->path, length + 1);
@@ -190,9 +191,8 @@ static void describe_vdso(struct mapping_record *mapping)
 
 static bool is_our_library(const char *path)
 {
-	for (const char *slash; (slash = strchr(path, '/'));)
-		path = slash + 1;
-	return !strncmp(path, COLLECTOR_PREFIX, strlen(COLLECTOR_PREFIX));
+	return !strncmp(last_path_part(path), COLLECTOR_PREFIX,
+			strlen(COLLECTOR_PREFIX));
 }
 
 static void describe_file(struct object *object, const char *name)

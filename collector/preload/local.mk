@@ -6,14 +6,9 @@ liberprof_collector_la_SOURCES += \
 	collector/preload/code_map.c collector/preload/code_map.h \
 	collector/preload/control.c collector/preload/control.h \
 	collector/preload/counters.c collector/preload/counters.h \
-	collector/preload/event.c collector/preload/event.h \
 	collector/preload/loaded_object.c collector/preload/loaded_object.h \
-	collector/preload/next.c collector/preload/next.h \
-	collector/preload/own_memory.c collector/preload/own_memory.h \
-	collector/preload/own_string.c \
 	collector/preload/process.c collector/preload/process.h \
 	collector/preload/sampler.c collector/preload/sampler.h \
-	collector/preload/settings.c collector/preload/settings.h \
 	collector/preload/signal_stack.c collector/preload/signal_stack.h \
 	collector/preload/signals.c collector/preload/signals.h \
 	collector/preload/thread.c collector/preload/thread.h
@@ -25,6 +20,15 @@ liberprof_collector_la_SOURCES += \
 	collector/preload/clock/tick_gauge.h
 
 liberprof_collector_la_SOURCES += \
+	collector/preload/support/event.c collector/preload/support/event.h \
+	collector/preload/support/guarded_fds.c collector/preload/support/guarded_fds.h \
+	collector/preload/support/next.c collector/preload/support/next.h \
+	collector/preload/support/note.c collector/preload/support/note.h \
+	collector/preload/support/own_memory.c collector/preload/support/own_memory.h \
+	collector/preload/support/own_string.c \
+	collector/preload/support/settings.c collector/preload/support/settings.h
+
+liberprof_collector_la_SOURCES += \
 	collector/preload/trace/events.c \
 	collector/preload/trace/stack_walk.c \
 	collector/preload/trace/step_rule.c collector/preload/trace/step_rule.h \
@@ -33,13 +37,15 @@ liberprof_collector_la_SOURCES += \
 
 liberprof_collector_la_SOURCES += \
 	collector/preload/wrap/child_environment.c collector/preload/wrap/child_environment.h \
-	collector/preload/wrap/guarded_fds.c collector/preload/wrap/guarded_fds.h \
-	collector/preload/wrap/sandbox.c collector/preload/wrap/sandbox.h \
 	collector/preload/wrap/wrap_exec.c \
+	collector/preload/wrap/wrap_fds.c \
+	collector/preload/wrap/wrap_process.c \
+	collector/preload/wrap/wrap_seccomp.c \
 	collector/preload/wrap/wrap_signals.c \
 	collector/preload/wrap/wrap_threads.c
 
-# It runs where lazy binding may not. Every process pays for each segment.
+# Symbols are bound at load time, since lazy binding is not safe in a signal
+# handler. Segments are few, since every profiled process has to map each one.
 liberprof_collector_la_CFLAGS = $(AM_CFLAGS) -fno-builtin
 liberprof_collector_la_LIBADD = libsafe.la
 liberprof_collector_la_LDFLAGS = -module -avoid-version -shared -pthread \

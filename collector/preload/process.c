@@ -6,24 +6,19 @@
 
 #include "collector/preload/control.h"
 #include "collector/preload/loaded_object.h"
-#include "collector/preload/next.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/guarded_fds.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/note.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
-#include "collector/preload/trace/tracer.h"
-#include "collector/preload/wrap/guarded_fds.h"
-#include "collector/preload/wrap/sandbox.h"
 #include "common/arch/host.h"
-#include "common/safe/program_kind.h"
+#include "common/safe/perf/perf_event.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/recording/manifest.h"
 #include "common/safe/safe_io.h"
 
-// Where the kernel left argc, with the arguments after it.
-extern void *__libc_stack_end;
-
 enum {
-	MAX_ARGUMENT_BYTES = 1024,
-	MAX_NOTE_BYTES = 1024
+	MAX_ARGUMENT_BYTES = 1024
 };
 
 static struct {
@@ -32,13 +27,14 @@ static struct {
 	pid_t *active_pid;
 	uint32_t image_number;
 	struct image_record image;
-	bool has_started, announced;
+	bool has_started, has_image_record;
 	bool follow_forks;
 	bool withdrawn;
 	uint8_t arguments[MAX_ARGUMENT_BYTES];
 	struct recording recording;
-	char path[PATH_MAX];
 } process;
+
+struct heap_order process_heap_order;
 
 bool process_is_active(void)
 {
@@ -56,14 +52,9 @@ bool process_has_withdrawn(void)
 	return process.withdrawn;
 }
 
-bool process_is_announced(void)
+bool process_has_image_record(void)
 {
-	return __atomic_load_n(&process.announced, __ATOMIC_RELAXED);
-}
-
-const char *process_executable(void)
-{
-	return process.path;
+	return __atomic_load_n(&process.has_image_record, __ATOMIC_RELAXED);
 }
 
 struct stream process_new_stream(void)
@@ -72,11 +63,13 @@ struct stream process_new_stream(void)
 				.image = process.image_number };
 }
 
-// A forked child is announced only now, since most run another program at once.
+// A forked child is has_image_record only now, since most run another program
+// at once.
 void process_write(struct thread *thread, const struct meta_record *record)
 {
-	if (!process_is_announced() &&
-	    !__atomic_exchange_n(&process.announced, true, __ATOMIC_RELAXED)) {
+	if (!process_has_image_record() &&
+	    !__atomic_exchange_n(&process.has_image_record, true,
+				 __ATOMIC_RELAXED)) {
 		stream_write_meta(
 			&thread->meta,
 			&(struct meta_record){ RECORD_IMAGE,
@@ -86,47 +79,10 @@ void process_write(struct thread *thread, const struct meta_record *record)
 	stream_write_meta(&thread->meta, record);
 }
 
-const char *errno_text(int number)
+// The recording stays open when the experiment's directory is out of reach, as
+// after a chroot, so a note that cannot go into the manifest goes there.
+static void record_note(const char *text)
 {
-	static const char *const texts[] = {
-		[EACCES] = "permission denied",
-		[EPERM] = "not permitted",
-		[ENOENT] = "not there",
-		[ENOSYS] = "no such system call",
-		[EINVAL] = "not supported",
-		[EOPNOTSUPP] = "not supported",
-		[EMFILE] = "too few file descriptors; raise ulimit -n",
-		[ENOSPC] = "the disk is full",
-		[EDQUOT] = "the disk quota is used up",
-		[EFBIG] = "the file size limit is too low; raise ulimit -f",
-		[EMSGSIZE] = "the size limit of -L was reached",
-		[ENOMEM] = "out of memory",
-		[EROFS] = "the file system is read-only",
-		[ENOTDIR] = "not a directory",
-	};
-	bool known = (size_t)number < ARRAY_SIZE(texts) && texts[number];
-	return known ? texts[number] : "a system call failed";
-}
-
-static void free_note(char *const *text)
-{
-	raw_unmap(*text, MAX_NOTE_BYTES);
-}
-
-void process_note(const char *const *pieces)
-{
-	// The caller's stack may be small.
-	AUTO(free_note) char *text = raw_allocate(MAX_NOTE_BYTES);
-	if (!text)
-		return;
-	struct writer out = writer_of(text, MAX_NOTE_BYTES - 1);
-	for (; *pieces; pieces++)
-		writer_text(&out, *pieces);
-	text[out.offset] = '\0';
-	if (manifest_append(settings.experiment, MANIFEST_NOTE, text) == 0)
-		return;
-
-	// The recording stays open when the directory is out of reach.
 	struct thread *thread = thread_current();
 	if (!thread)
 		return;
@@ -134,12 +90,6 @@ void process_note(const char *const *pieces)
 	process_write(thread,
 		      &(struct meta_record){
 			      RECORD_NOTE, .note = { monotonic_ns(), text } });
-}
-
-void process_note_once(bool *done, const char *const *pieces)
-{
-	if (!__atomic_exchange_n(done, true, __ATOMIC_RELAXED))
-		process_note(pieces);
 }
 
 // For when the program closed our descriptor by a raw system call.
@@ -160,27 +110,16 @@ static int reopen_recording(struct recording *recording)
 	return recording->fd;
 }
 
-static char **initial_arguments(void)
-{
-	return (char **)__libc_stack_end + 1;
-}
-
 static void describe_executable(void)
 {
 	char **arguments = initial_arguments();
-	if (raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe",
-			process.path, sizeof(process.path) - 1) < 0 &&
-	    arguments[0])
-		program_find(arguments[0], environment_value(environ, "PATH"),
-			     process.path);
-
 	struct writer out = writer_of(process.arguments, MAX_ARGUMENT_BYTES);
 	for (; *arguments && !out.overflowed; arguments++)
 		writer_bytes(&out, *arguments, strlen(*arguments) + 1);
 	process.image = (struct image_record){
 		.arch = ARCH_HOST,
 		.signature_mask = arch_host_signature_mask(),
-		.path = process.path,
+		.path = settings.executable,
 		.arguments = { process.arguments, out.offset },
 	};
 }
@@ -192,7 +131,7 @@ static void begin_image(enum image_origin origin)
 	process.image.pid = raw_syscall(SYS_getpid);
 	process.image.parent_pid = raw_syscall(SYS_getppid);
 	process.image.origin = origin;
-	process.announced = false;
+	process.has_image_record = false;
 	*process.active_pid = (pid_t)process.image.pid;
 	control_begin_image(process.image.time_ns);
 }
@@ -200,17 +139,26 @@ static void begin_image(enum image_origin origin)
 // The first process is the one that finds no recording; it stays so over exec.
 static bool is_first_process(void)
 {
-	DIR *directory = opendir(settings.experiment);
-	if (!directory)
+	// opendir() would call the program's malloc().
+	int fd = raw_open(settings.experiment, O_RDONLY | O_DIRECTORY, 0);
+	if (fd < 0)
 		return true;
 	bool others = false, own = false;
-	for (struct dirent *entry; (entry = readdir(directory));) {
-		if (!strstr(entry->d_name, RECORDING_SUFFIX))
-			continue;
-		others = true;
-		own |= strtol(entry->d_name, NULL, 10) == getpid();
+	_Alignas(struct dirent64) char entries[2048] = "";
+	long size;
+	while ((size = raw_syscall(SYS_getdents64, fd, entries,
+				   sizeof(entries))) > 0) {
+		for (long at = 0; at < size;) {
+			const struct dirent64 *entry =
+				(const void *)(entries + at);
+			at += entry->d_reclen;
+			if (!strstr(entry->d_name, RECORDING_SUFFIX))
+				continue;
+			others = true;
+			own |= strtol(entry->d_name, NULL, 10) == getpid();
+		}
 	}
-	closedir(directory);
+	raw_close(fd);
 	return !others || (own && settings.descriptor.follow == FOLLOW_OFF);
 }
 
@@ -242,7 +190,7 @@ static int open_recording(void)
 								     : -EMFILE;
 }
 
-static void start_in_child(void)
+void process_after_fork(void)
 {
 	if (!process.active_pid || process.withdrawn)
 		return;
@@ -253,7 +201,7 @@ static void start_in_child(void)
 						       : -1);
 	if (process.follow_forks) {
 		begin_image(IMAGE_FORKED);
-		tracing_after_fork();
+		process_heap_order.next = 0;
 		threads_restart_after_fork(&mask);
 	} else {
 		process.recording.fd = -1;
@@ -263,14 +211,32 @@ static void start_in_child(void)
 	}
 }
 
+enum perf_verdict {
+	PERF_UNTRIED,
+	PERF_HARMLESS,
+	PERF_FATAL
+};
+
+static void try_inherited_seccomp_filter(void)
+{
+	if (!seccomp_is_filtering())
+		return;
+	uint64_t own = PERF_UNTRIED, *verdict = &own;
+	recording_map_shared_word(settings.experiment, SECCOMP_NAME, &verdict);
+	if (*verdict == PERF_UNTRIED)
+		*verdict =
+			perf_event_open_is_fatal() ? PERF_FATAL : PERF_HARMLESS;
+	if (*verdict == PERF_FATAL)
+		perf_event_forbid();
+}
+
 static void start(void)
 {
 	next_init();
-	sandbox_init();
 	if (!settings_load())
 		return;
 	describe_executable();
-	process.follow_forks = settings_follow(process.path);
+	process.follow_forks = settings_follow(settings.executable);
 	if (!process.follow_forks && !is_first_process())
 		return;
 	// Go's runtime does its own signal handling, without libc.
@@ -284,15 +250,16 @@ static void start(void)
 	int failure = open_recording();
 	pid_t *page = failure ? NULL : raw_allocate(sizeof(pid_t));
 	if (!page) {
-		process_note((const char *[]){
+		note_add((const char *[]){
 			"some processes were not recorded: ",
 			errno_text(failure ? -failure : ENOMEM), NULL });
 		return;
 	}
 	raw_syscall(SYS_madvise, page, sizeof(pid_t), MADV_WIPEONFORK);
 	process.active_pid = page;
-	pthread_atfork(NULL, NULL, start_in_child);
-	sandbox_try_inherited_filter();
+	note_set_fallback(record_note);
+	pthread_atfork(NULL, NULL, process_after_fork);
+	try_inherited_seccomp_filter();
 	code_map_init();
 	signals_init();
 	control_init();
@@ -353,27 +320,6 @@ void process_withdraw(void)
 	threads_silence_all();
 	if (thread) {
 		signals_discard_pending(&thread->signals);
-		mask = signals_shown_mask(&thread->signals, mask);
+		mask = signals_program_mask(&thread->signals, mask);
 	}
-}
-
-EXPORT void _exit(int status)
-{
-	process_record_end();
-	NEXT(_exit)(status);
-	__builtin_unreachable();
-}
-
-EXPORT void _Exit(int status)
-{
-	_exit(status);
-}
-
-// This one runs no atfork handlers.
-EXPORT pid_t _Fork(void)
-{
-	pid_t pid = NEXT(_Fork)();
-	if (pid == 0)
-		start_in_child();
-	return pid;
 }

@@ -8,9 +8,21 @@
 
 struct thread;
 
+// Numbers the heap events of all threads, from 0 in each process image. Every
+// such event writes to it, so it has a cache line to itself.
+struct heap_order {
+	uint64_t next;
+} __attribute__((aligned(128)));
+
+extern struct heap_order process_heap_order
+	__attribute__((visibility("hidden")));
+
 // Any number of times, since other constructors may run before ours.
 void process_start(void);
 bool process_has_started(void); // Whether that is over, to whatever end.
+
+// In the child: starts its recording, or takes the library out of its way.
+void process_after_fork(void);
 
 // Whether this process is being recorded. A child of vfork() shares the answer
 // with its parent.
@@ -26,7 +38,7 @@ struct stream process_new_stream(void);
 void process_write(struct thread *thread, const struct meta_record *record);
 
 // Whether anything has been written for this process.
-bool process_is_announced(void);
+bool process_has_image_record(void);
 
 // Records the totals so far, before an exit or exec.
 void process_record_end(void);
@@ -35,16 +47,5 @@ void process_record_end(void);
 // makes no system call of its own afterwards.
 void process_withdraw(void);
 bool process_has_withdrawn(void);
-
-// Adds the pieces, up to a NULL, as a note for the report.
-void process_note(const char *const *pieces);
-
-// The same, once for each `*done`.
-void process_note_once(bool *done, const char *const *pieces);
-
-const char *process_executable(void);
-
-// What an errno value means, without the locale that strerror() needs.
-const char *errno_text(int number);
 
 #endif

@@ -3,9 +3,8 @@
 #include <sched.h>
 
 #include "collector/preload/control.h"
-#include "collector/preload/next.h"
-#include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "common/arch/host.h"
 
@@ -84,7 +83,7 @@ static void on_work_stack(struct thread *thread, const siginfo_t *info,
 			  ucontext_t *context)
 {
 	counters_enter(&thread->counters, !control_is_paused());
-	signals_catch_up(thread, mask_of(&context->uc_sigmask));
+	signals_follow_switch(thread, mask_of(&context->uc_sigmask));
 	struct sample *sample = &thread->sample;
 	sample->weight_count = 0;
 	cpu_clock_weigh(&thread->clock, info, sample);

@@ -11,7 +11,7 @@
 
 struct signal_stack {
 	stack_t ours;
-	stack_t shown; // What the program asked for, while ours stands in.
+	stack_t requested; // What the program asked for, while ours stands in.
 };
 
 void signal_stack_init(void);

@@ -1,9 +1,9 @@
 #include "collector/preload/signals.h"
 
-#include "collector/preload/next.h"
 #include "collector/preload/process.h"
 #include "collector/preload/sampler.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "common/safe/raw_syscall.h"
 
@@ -14,8 +14,8 @@ static const int candidates[] = { SIGURG, SIGSTKFLT, SIGPWR };
 static struct {
 	int current;
 	bool locked;
-	uint64_t fronted; // Signals whose real handler is ours.
-	uint64_t wanted; // Those that somebody else has sent.
+	uint64_t intercepted; // Signals whose real handler is ours.
+	uint64_t sent_by_others;
 	bool keep_off_alternate_stacks;
 	struct sigaction actions[ARRAY_SIZE(candidates)];
 	// The bits of each handler's real mask that differ from the program's.
@@ -23,7 +23,7 @@ static struct {
 	sighandler_t changed_handlers[NSIG];
 } state;
 
-// What the program has set for a candidate, while that is fronted.
+// What the program has set for a candidate, while that is intercepted.
 static struct sigaction *program_action(int number)
 {
 	size_t i = 0;
@@ -63,10 +63,10 @@ int signals_current(void)
 	return __atomic_load_n(&state.current, __ATOMIC_ACQUIRE);
 }
 
-bool signals_is_fronted(int number)
+bool signals_is_intercepted(int number)
 {
 	return number > 0 && number < NSIG &&
-	       (state.fronted & signal_bit(number));
+	       (state.intercepted & signal_bit(number));
 }
 
 static bool has_handler(const struct sigaction *action)
@@ -76,7 +76,7 @@ static bool has_handler(const struct sigaction *action)
 
 static void on_signal(int number, siginfo_t *info, void *context);
 
-static void install_front(int number)
+static void install_our_handler(int number)
 {
 	const struct sigaction *program = program_action(number);
 	int flags = SA_RESTART | SA_ONSTACK;
@@ -84,16 +84,16 @@ static void install_front(int number)
 		flags &= program->sa_flags;
 	if (number == state.current)
 		flags |= SA_ONSTACK;
-	struct sigaction front = { .sa_sigaction = on_signal,
-				   .sa_flags = SA_SIGINFO | flags };
+	struct sigaction ours = { .sa_sigaction = on_signal,
+				  .sa_flags = SA_SIGINFO | flags };
 	// libc's own signals too: a cancellation must not unwind through us.
-	*mask_of(&front.sa_mask) = UINT64_MAX;
+	*mask_of(&ours.sa_mask) = UINT64_MAX;
 	// Only a signal that is really ignored stays so across exec.
 	bool ignored =
 		program->sa_handler == SIG_IGN && number != state.current;
 	libc_sigaction(number,
 		       ignored && threads_all_use(state.current) ? program
-								 : &front,
+								 : &ours,
 		       NULL);
 }
 
@@ -102,17 +102,17 @@ static void install_front(int number)
 void signals_after_fork(void)
 {
 	unlock();
-	install_front(state.current);
+	install_our_handler(state.current);
 }
 
 static bool is_free(int number)
 {
 	const struct descriptor *asked = &settings.descriptor;
 	struct sigaction action = *program_action(number);
-	if (!signals_is_fronted(number))
+	if (!signals_is_intercepted(number))
 		libc_sigaction(number, NULL, &action);
 	return action.sa_handler == SIG_DFL &&
-	       !(state.wanted & signal_bit(number)) &&
+	       !(state.sent_by_others & signal_bit(number)) &&
 	       number != asked->pause_signal && number != asked->sample_signal;
 }
 
@@ -125,15 +125,15 @@ static void choose_signal(void)
 		if (is_free(candidates[i]))
 			chosen = candidates[i];
 	}
-	if (!signals_is_fronted(chosen)) {
+	if (!signals_is_intercepted(chosen)) {
 		libc_sigaction(chosen, NULL, program_action(chosen));
-		install_front(chosen);
-		state.fronted |= signal_bit(chosen);
+		install_our_handler(chosen);
+		state.intercepted |= signal_bit(chosen);
 	}
 	__atomic_store_n(&state.current, chosen, __ATOMIC_RELEASE);
-	install_front(chosen);
+	install_our_handler(chosen);
 	if (before && before != chosen)
-		install_front(before);
+		install_our_handler(before);
 }
 
 void signals_init(void)
@@ -149,7 +149,8 @@ void signals_attach(struct thread_signals *signals, uint64_t *mask)
 	*mask &= ~ours;
 }
 
-uint64_t signals_shown_mask(const struct thread_signals *signals, uint64_t mask)
+uint64_t signals_program_mask(const struct thread_signals *signals,
+			      uint64_t mask)
 {
 	uint64_t ours = signal_bit(signals->number);
 	bool holds = signals->blocked_with &&
@@ -164,7 +165,7 @@ uint64_t signals_hidden_mask(void)
 		return 0;
 	uint64_t mask = 0;
 	raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof(mask));
-	return signals_shown_mask(&thread->signals, mask) & ~mask;
+	return signals_program_mask(&thread->signals, mask) & ~mask;
 }
 
 static bool is_ours(const siginfo_t *info)
@@ -199,12 +200,12 @@ static void discard_pending(int number)
 		send_again(&foreign);
 }
 
-void signals_catch_up(struct thread *thread, uint64_t *mask)
+void signals_follow_switch(struct thread *thread, uint64_t *mask)
 {
 	int before = thread->signals.number, number = signals_current();
 	if (before == number)
 		return;
-	*mask = signals_shown_mask(&thread->signals, *mask);
+	*mask = signals_program_mask(&thread->signals, *mask);
 	thread->signals.number = number;
 	signals_attach(&thread->signals, mask);
 	cpu_clock_set_signal(&thread->clock, number);
@@ -246,8 +247,9 @@ __attribute__((noinline)) static void pass_on(int number, siginfo_t *info,
 	struct thread *thread = process_is_ours() ? thread_current() : NULL;
 	uint64_t *mask = mask_of(&context->uc_sigmask),
 		 bit = signal_bit(number);
-	bool blocked = thread && (signals_shown_mask(&thread->signals, *mask) &
-				  ~*mask & bit);
+	bool blocked =
+		thread &&
+		(signals_program_mask(&thread->signals, *mask) & ~*mask & bit);
 
 	lock();
 	struct sigaction action = *program_action(number);
@@ -255,12 +257,12 @@ __attribute__((noinline)) static void pass_on(int number, siginfo_t *info,
 	    (action.sa_flags & SA_RESETHAND))
 		program_action(number)->sa_handler = SIG_DFL;
 	if (thread && blocked) {
-		state.wanted |= bit;
+		state.sent_by_others |= bit;
 		choose_signal();
 	}
 	unlock();
 	if (thread)
-		signals_catch_up(thread, mask);
+		signals_follow_switch(thread, mask);
 
 	if (blocked) {
 		*mask |= bit;
@@ -332,7 +334,7 @@ void signals_keep_off_alternate_stacks(void)
 	state.keep_off_alternate_stacks = true;
 	for (int number = 1; number < NSIG; number++) {
 		struct sigaction action;
-		if (signals_is_fronted(number) ||
+		if (signals_is_intercepted(number) ||
 		    (number > SIGSYS && number < SIGRTMIN) ||
 		    exchange_real_action(libc_sigaction, number, NULL,
 					 &action) < 0)
@@ -369,7 +371,7 @@ int signals_exchange_action(int number, const struct sigaction *action,
 	int result = 0;
 	uint64_t mask = signals_block_all();
 	lock();
-	if (signals_is_fronted(number)) {
+	if (signals_is_intercepted(number)) {
 		before = *program_action(number);
 		if (action) {
 			*program_action(number) = wanted;
@@ -380,9 +382,9 @@ int signals_exchange_action(int number, const struct sigaction *action,
 					      action ? &wanted : NULL, &before);
 	}
 	if (thread_current())
-		signals_catch_up(thread_current(), &mask);
-	if (action && signals_is_fronted(number))
-		install_front(number);
+		signals_follow_switch(thread_current(), &mask);
+	if (action && signals_is_intercepted(number))
+		install_our_handler(number);
 	unlock();
 	signals_restore(&mask);
 	if (old && result == 0)
@@ -393,13 +395,13 @@ int signals_exchange_action(int number, const struct sigaction *action,
 void signals_withdraw(const struct thread *thread, uint64_t *mask)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++) {
-		if (signals_is_fronted(candidates[i]))
+		if (signals_is_intercepted(candidates[i]))
 			libc_sigaction(candidates[i],
 				       program_action(candidates[i]), NULL);
 	}
-	state.fronted = 0;
+	state.intercepted = 0;
 	if (thread) {
-		*mask = signals_shown_mask(&thread->signals, *mask);
+		*mask = signals_program_mask(&thread->signals, *mask);
 		signal_stack_remove(&thread->signal_stack);
 	}
 }
@@ -411,17 +413,17 @@ void signals_really_ignore(void)
 		struct sigaction real;
 		// A child of vfork() may have changed the action for itself.
 		if (program_action(number)->sa_handler == SIG_IGN &&
-		    signals_is_fronted(number) &&
+		    signals_is_intercepted(number) &&
 		    libc_sigaction(number, NULL, &real) == 0 &&
 		    real.sa_sigaction == on_signal)
 			libc_sigaction(number, program_action(number), NULL);
 	}
 }
 
-void signals_front_again(void)
+void signals_intercept_again(void)
 {
 	if (program_action(signals_current())->sa_handler == SIG_IGN)
-		install_front(signals_current());
+		install_our_handler(signals_current());
 }
 
 void signals_discard_pending(const struct thread_signals *signals)

@@ -45,11 +45,11 @@ int signals_current(void);
 void signals_attach(struct thread_signals *signals, uint64_t *mask);
 
 // And back.
-uint64_t signals_shown_mask(const struct thread_signals *signals,
-			    uint64_t mask);
+uint64_t signals_program_mask(const struct thread_signals *signals,
+			      uint64_t mask);
 
 // Moves the thread to the current signal, if that has changed.
-void signals_catch_up(struct thread *thread, uint64_t *mask);
+void signals_follow_switch(struct thread *thread, uint64_t *mask);
 
 // From now on, handlers that run on an alternate stack are not interrupted.
 void signals_keep_off_alternate_stacks(void);
@@ -62,7 +62,7 @@ void signals_withdraw(const struct thread *thread, uint64_t *mask);
 // Around an exec, which keeps a signal ignored only if it really is. Signals
 // need not be blocked.
 void signals_really_ignore(void);
-void signals_front_again(void);
+void signals_intercept_again(void);
 
 // So that none of ours is left for the program that an exec starts.
 void signals_discard_pending(const struct thread_signals *signals);
@@ -73,6 +73,6 @@ uint64_t signals_hidden_mask(void);
 // sigaction() as the program sees it. Signals need not be blocked.
 int signals_exchange_action(int number, const struct sigaction *action,
 			    struct sigaction *old);
-bool signals_is_fronted(int number);
+bool signals_is_intercepted(int number);
 
 #endif

@@ -4,9 +4,10 @@
 #include <sys/resource.h>
 
 #include "collector/preload/control.h"
-#include "collector/preload/next.h"
 #include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/note.h"
+#include "collector/preload/support/settings.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/safe_io.h"
 
@@ -123,11 +124,11 @@ struct thread *thread_reserve(void)
 		break;
 	}
 	static bool noted;
-	process_note_once(&noted,
-			  (const char *[]){ "some threads were not sampled: "
-					    "there were over 4096 at once, or "
-					    "memory ran out",
-					    NULL });
+	note_add_once(&noted,
+		      (const char *[]){ "some threads were not sampled: "
+					"there were over 4096 at once, or "
+					"memory ran out",
+					NULL });
 	return NULL;
 }
 
@@ -236,7 +237,7 @@ void threads_restart_after_fork(uint64_t *mask)
 	slots[thread->slot].thread = thread;
 	set_state(thread->slot, SLOT_RUNNING);
 	start_streams_if_stale(thread);
-	*mask = signals_shown_mask(&thread->signals, *mask);
+	*mask = signals_program_mask(&thread->signals, *mask);
 	thread_open_events(thread, (pid_t)raw_syscall(SYS_gettid));
 	signals_attach(&thread->signals, mask);
 }

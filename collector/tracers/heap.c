@@ -131,7 +131,7 @@ uint64_t heap_take_tag(const void *block)
 	return tag;
 }
 
-void heap_settle_tag(const void *block, uint64_t tag, bool was_freed)
+void heap_finish_tag(const void *block, uint64_t tag, bool was_freed)
 {
 	if (tag && was_freed)
 		erprof_tracing.freed(tag, block == heap_thread.last_block);
@@ -141,5 +141,5 @@ void heap_settle_tag(const void *block, uint64_t tag, bool was_freed)
 
 void heap_forget(const void *block)
 {
-	heap_settle_tag(block, heap_take_tag(block), true);
+	heap_finish_tag(block, heap_take_tag(block), true);
 }

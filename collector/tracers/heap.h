@@ -40,7 +40,7 @@ static inline bool heap_may_know(const void *block)
 }
 
 // Whether the allocation lies between two samples. Then it has been counted.
-static inline bool heap_passes(size_t size)
+static inline bool heap_skips(size_t size)
 {
 	uint64_t cost = size + !size;
 	if (__builtin_expect(cost >= heap_thread.bytes_to_sample, 0))
@@ -59,7 +59,7 @@ void heap_forget(const void *block);
 
 // The same in two steps, around a realloc() that may fail.
 uint64_t heap_take_tag(const void *block);
-void heap_settle_tag(const void *block, uint64_t tag, bool was_freed);
+void heap_finish_tag(const void *block, uint64_t tag, bool was_freed);
 
 // Of heap_malloc.c. False while dlsym() is at it in this thread.
 bool heap_find_allocator(void);

@@ -56,8 +56,8 @@ bool heap_find_allocator(void)
 	}                                                               \
 	EXPORT void *name parameters                                    \
 	{                                                               \
-		return heap_passes(size) ? real.name arguments          \
-					 : traced_##name arguments;     \
+		return heap_skips(size) ? real.name arguments           \
+					: traced_##name arguments;      \
 	}
 
 // An overflow makes the call fail, so then the size does not matter.
@@ -77,7 +77,7 @@ ALLOCATOR(pvalloc, (size_t size), (size), size, NULL)
 
 EXPORT int posix_memalign(void **ret, size_t unit, size_t size)
 {
-	if (heap_passes(size) || !heap_begin())
+	if (heap_skips(size) || !heap_begin())
 		return heap_find_allocator()
 			       ? real.posix_memalign(ret, unit, size)
 			       : ENOMEM;
@@ -116,10 +116,10 @@ EXPORT void *realloc(void *block, size_t size)
 	if (is_early(block) || !heap_find_allocator())
 		return move_early(block, size);
 	uint64_t tag = heap_may_know(block) ? heap_take_tag(block) : 0;
-	bool traced = !heap_passes(size) && heap_begin();
+	bool traced = !heap_skips(size) && heap_begin();
 	void *moved = real.realloc(block, size);
 	if (tag)
-		heap_settle_tag(block, tag, moved || !size);
+		heap_finish_tag(block, tag, moved || !size);
 	return traced ? heap_end(moved, size) : moved;
 }
 

@@ -34,15 +34,15 @@ static struct {
 	DELETE_OPERATORS(DELETE_MEMBER)
 } real;
 
-static bool were_sought, bypass_malloc;
+static bool were_looked_up, bypass_malloc;
 
 #define NEW_FIND(name, is_aligned) REAL_FIND(name)
 
 void heap_find_operators(void)
 {
-	if (were_sought)
+	if (were_looked_up)
 		return;
-	were_sought = true;
+	were_looked_up = true;
 	// Each failed look-up would allocate a message.
 	REAL_FIND(_Znwm)
 	if (real._Znwm) {
@@ -88,7 +88,7 @@ static void *new_by_malloc(size_t size, size_t alignment)
 	EXPORT new_fn name;                                                 \
 	void *name(size_t size, uintptr_t second, uintptr_t third)          \
 	{                                                                   \
-		if (!were_sought)                                           \
+		if (!were_looked_up)                                        \
 			heap_find_operators();                              \
 		if (!real.name) {                                           \
 			void *block =                                       \
@@ -98,7 +98,7 @@ static void *new_by_malloc(size_t size, size_t alignment)
 					       __builtin_return_address(0), \
 					       #name)(size, second, third); \
 		}                                                           \
-		if (!bypass_malloc || heap_passes(size) || !heap_begin())   \
+		if (!bypass_malloc || heap_skips(size) || !heap_begin())    \
 			return real.name(size, second, third);              \
 		return heap_end(real.name(size, second, third), size);      \
 	}
@@ -107,7 +107,7 @@ static void *new_by_malloc(size_t size, size_t alignment)
 	EXPORT delete_fn name;                                    \
 	void name(void *block, uintptr_t second, uintptr_t third) \
 	{                                                         \
-		if (!were_sought)                                 \
+		if (!were_looked_up)                              \
 			heap_find_operators();                    \
 		if (bypass_malloc && heap_may_know(block))        \
 			heap_forget(block);                       \

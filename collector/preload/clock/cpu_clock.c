@@ -1,8 +1,8 @@
 #include "collector/preload/clock/cpu_clock.h"
 
 #include "collector/preload/clock/sample_cost.h"
-#include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/note.h"
+#include "collector/preload/support/settings.h"
 #include "common/safe/random.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/safe_io.h"
@@ -105,7 +105,7 @@ static void start_timer(struct cpu_clock *clock)
 	if (failure) {
 		static bool noted;
 		clock->timer = -1;
-		process_note_once(
+		note_add_once(
 			&noted,
 			(const char *[]){ "system time was not sampled in some "
 					  "threads, which got no "
@@ -222,10 +222,10 @@ static void note_if_disabled(const struct event *event)
 	static bool noted;
 	if (event_read(event, &first) && event_read(event, &second) &&
 	    first.enabled_ns == second.enabled_ns)
-		process_note_once(
+		note_add_once(
 			&noted,
 			(const char *[]){
-				process_executable(),
+				settings.executable,
 				" switched its perf events off, and ours with "
 				"them: "
 				"that user time is <unsampled>, and counters "
@@ -253,7 +253,7 @@ static void weigh_tick(struct cpu_clock *clock, struct sample *sample)
 	// Most ticks go to user time whole, and the event has sampled that.
 	if (user_growth && user_growth == clock->user_tick_ns &&
 	    clock->event.fd >= 0) {
-		clock->ungauged_ns += user_growth;
+		clock->skipped_ticks_ns += user_growth;
 		watch_event(clock, user_growth);
 		return;
 	}
@@ -261,9 +261,9 @@ static void weigh_tick(struct cpu_clock *clock, struct sample *sample)
 	uint64_t system_growth =
 		advance(&clock->system_ns, read_system_ns(clock->tid, user_ns));
 	tick_gauge_add(&clock->gauge,
-		       clock->ungauged_ns + user_growth + system_growth,
+		       clock->skipped_ticks_ns + user_growth + system_growth,
 		       thread_cpu_ns(clock->tid));
-	clock->ungauged_ns = 0;
+	clock->skipped_ticks_ns = 0;
 	if (user_growth && user_growth <= MAX_TICK_NS && !system_growth)
 		clock->user_tick_ns = user_growth;
 	if (user_growth > MAX_TICK_NS)

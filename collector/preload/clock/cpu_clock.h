@@ -8,7 +8,7 @@
 #define ERPROF_CPU_CLOCK_H
 
 #include "collector/preload/clock/tick_gauge.h"
-#include "collector/preload/event.h"
+#include "collector/preload/support/event.h"
 #include "common/safe/recording/sample.h"
 
 struct cpu_clock {
@@ -29,7 +29,8 @@ struct cpu_clock {
 	int timer; // -1 if there is none.
 	uint64_t user_ns, system_ns; // The kernel's figures at the last tick.
 	uint64_t user_tick_ns; // The growth at the last tick in user mode.
-	uint64_t ungauged_ns; // Such ticks, since all three clocks were read.
+	uint64_t skipped_ticks_ns; // Such ticks, since all three clocks were
+				   // read.
 	uint64_t user_credit_ns, system_credit_ns; // Towards the next sample.
 	struct tick_gauge gauge;
 };

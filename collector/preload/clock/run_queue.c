@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "collector/preload/process.h"
-#include "collector/preload/settings.h"
-#include "collector/preload/wrap/guarded_fds.h"
+#include "collector/preload/support/guarded_fds.h"
+#include "collector/preload/support/note.h"
+#include "collector/preload/support/settings.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/safe_io.h"
 
@@ -31,12 +31,11 @@ void run_queue_start(struct run_queue *queue, pid_t tid)
 		return;
 	}
 	static bool noted;
-	process_note_once(
-		&noted,
-		(const char *[]){ "wall lacks the time that some threads "
-				  "waited for a CPU: their "
-				  "schedstat in /proc could not be opened",
-				  NULL });
+	note_add_once(&noted, (const char *[]){
+				      "wall lacks the time that some threads "
+				      "waited for a CPU: their "
+				      "schedstat in /proc could not be opened",
+				      NULL });
 }
 
 void run_queue_stop(struct run_queue *queue)

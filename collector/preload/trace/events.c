@@ -2,20 +2,16 @@
 #include <string.h>
 
 #include "collector/preload/control.h"
-#include "collector/preload/next.h"
-#include "collector/preload/own_memory.h"
 #include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/note.h"
+#include "collector/preload/support/own_memory.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/trace/tracer.h"
 #include "common/safe/macros.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/safe_io.h"
 #include "common/safe/tracer_interface.h"
-
-// Every heap event of every thread writes here, so it has a cache line alone.
-static struct {
-	uint64_t position;
-} __attribute__((aligned(128))) heap_order;
 
 static uint32_t kind_count;
 static uint64_t first_slice_ns;
@@ -29,12 +25,7 @@ static const struct descriptor *start(void)
 static void note_once(bool *done, const char *text)
 {
 	if (process_is_active())
-		process_note_once(done, (const char *[]){ text, NULL });
-}
-
-void tracing_after_fork(void)
-{
-	heap_order.position = 0;
+		note_add_once(done, (const char *[]){ text, NULL });
 }
 
 static void start_slice(struct tracer *tracer)
@@ -61,8 +52,8 @@ static inline void place_heap_entry(struct tracer *tracer)
 	    state->mapped_ns > state->slice_start_ns ||
 	    state->slice_marks != control_mark_count())
 		start_slice(tracer);
-	uint64_t position =
-		__atomic_fetch_add(&heap_order.position, 1, __ATOMIC_RELAXED);
+	uint64_t position = __atomic_fetch_add(&process_heap_order.next, 1,
+					       __ATOMIC_RELAXED);
 	if (position != state->heap_position)
 		TRACE(tracer, TRACE_SKIP, position - state->heap_position);
 	state->heap_position = position + 1;

@@ -1,7 +1,7 @@
 // Unwinds the calling thread by cached rules, and gives its stack a number.
-#include "collector/preload/next.h"
-#include "collector/preload/own_memory.h"
 #include "collector/preload/sampler.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/own_memory.h"
 #include "collector/preload/thread.h"
 #include "collector/preload/trace/tracer.h"
 #include "common/arch/host.h"

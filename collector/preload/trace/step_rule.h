@@ -3,8 +3,8 @@
 //
 // Traced events are unwound from calls, where the stack and frame pointers are
 // all that compilers base a frame on. Async-signal-safe.
-#ifndef ERPROF_TRACERS_STEP_RULE_H
-#define ERPROF_TRACERS_STEP_RULE_H
+#ifndef ERPROF_PRELOAD_STEP_RULE_H
+#define ERPROF_PRELOAD_STEP_RULE_H
 
 #include <stdbool.h>
 #include <stdint.h>

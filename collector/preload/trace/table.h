@@ -2,8 +2,8 @@
 // kernel.
 //
 // All zeros is an empty one. Async-signal-safe.
-#ifndef ERPROF_TRACERS_TABLE_H
-#define ERPROF_TRACERS_TABLE_H
+#ifndef ERPROF_PRELOAD_TABLE_H
+#define ERPROF_PRELOAD_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>

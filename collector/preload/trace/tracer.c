@@ -1,9 +1,10 @@
 #include "collector/preload/trace/tracer.h"
 
 #include "collector/preload/control.h"
-#include "collector/preload/next.h"
 #include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/note.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "common/arch/host.h"
 #include "common/safe/raw_syscall.h"
@@ -100,7 +101,7 @@ static void start_stream(struct tracer *tracer)
 		.stack_count = TRACE_FIRST_STACK,
 	};
 	forget_code(tracer);
-	if (!process_is_announced()) {
+	if (!process_has_image_record()) {
 		AUTO(signals_restore) uint64_t mask = signals_block_all();
 		control_record_usage(tracer->thread, USAGE_PROGRESS, NULL);
 	}
@@ -151,11 +152,11 @@ static struct tracer *borrow(void)
 	if (spare)
 		thread_unreserve(spare);
 	static bool noted;
-	process_note_once(&noted,
-			  (const char *[]){ "some traced events were lost: "
-					    "there were over 4096 threads at "
-					    "once, or memory ran out",
-					    NULL });
+	note_add_once(&noted,
+		      (const char *[]){ "some traced events were lost: "
+					"there were over 4096 threads at "
+					"once, or memory ran out",
+					NULL });
 	signals_restore(&mask);
 	return NULL;
 }

@@ -3,8 +3,8 @@
 //
 // Like the rest of a struct thread, it passes to the next new thread.
 // Async-signal-safe.
-#ifndef ERPROF_TRACERS_TRACER_H
-#define ERPROF_TRACERS_TRACER_H
+#ifndef ERPROF_PRELOAD_TRACER_H
+#define ERPROF_PRELOAD_TRACER_H
 
 #include <sys/types.h>
 
@@ -67,8 +67,6 @@ struct tracer {
 	struct traced_frame frames[MAX_TRACE_FRAMES + 1]; // From the root.
 	struct step_rule rules[MAX_RULES]; // From 1.
 };
-
-void tracing_after_fork(void); // In the child.
 
 // NULL if nothing is being recorded. Nothing between these two may call the
 // program or a wrapper.

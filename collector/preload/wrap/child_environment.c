@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/note.h"
+#include "collector/preload/support/settings.h"
 #include "common/safe/macros.h"
 #include "common/safe/program_kind.h"
 #include "common/safe/raw_syscall.h"
@@ -18,13 +19,6 @@
 enum {
 	MAX_ADDED_ENTRIES = ARRAY_SIZE(settings.entries) + 2
 };
-
-static const char *last_part(const char *path)
-{
-	for (const char *slash; (slash = strchr(path, '/'));)
-		path = slash + 1;
-	return path;
-}
 
 // After a chroot or a change of user, neither may be there to open.
 static bool files_are_in_reach(void)
@@ -54,8 +48,8 @@ bool child_takes_library(const char *path)
 	bool noted = settings.descriptor.follow == FOLLOW_ON;
 	if (kind != PROGRAM_UNKNOWN && !files_are_in_reach()) {
 		if (noted)
-			process_note(
-				(const char *[]){ last_part(path),
+			note_add(
+				(const char *[]){ last_path_part(path),
 						  " was not profiled: after a "
 						  "change of user or root "
 						  "directory it could not open "
@@ -67,8 +61,8 @@ bool child_takes_library(const char *path)
 	if (noted && kind != PROGRAM_UNKNOWN && kind != PROGRAM_DYNAMIC) {
 		bool ring_helps = kind != PROGRAM_OTHER_ARCH &&
 				  kind != PROGRAM_PRIVILEGED;
-		process_note((const char *[]){
-			last_part(path), " was not profiled: it is ",
+		note_add((const char *[]){
+			last_path_part(path), " was not profiled: it is ",
 			program_kind_phrase(kind),
 			ring_helps ? "; --engine ring can profile it" : "",
 			NULL });

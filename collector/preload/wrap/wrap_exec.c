@@ -9,9 +9,9 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "collector/preload/next.h"
 #include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "collector/preload/wrap/child_environment.h"
 #include "common/safe/program_kind.h"
@@ -59,7 +59,7 @@ static bool opened_takes_library(int fd, const char *name)
 }
 
 // The new program inherits the real mask, which must be the one that was shown.
-static uint64_t show_mask(void)
+static uint64_t block_hidden_signals(void)
 {
 	uint64_t hidden = signals_hidden_mask();
 	if (hidden)
@@ -68,7 +68,7 @@ static uint64_t show_mask(void)
 	return hidden;
 }
 
-static void hide_mask(const uint64_t *hidden)
+static void unblock_hidden_signals(const uint64_t *hidden)
 {
 	if (*hidden)
 		raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, hidden, NULL,
@@ -79,22 +79,22 @@ static uint64_t before_exec(void)
 {
 	struct thread *thread = process_is_ours() ? thread_current() : NULL;
 	if (thread) {
-		if (process_is_announced() || thread->counters.count)
+		if (process_has_image_record() || thread->counters.count)
 			process_record_end();
 		AUTO(signals_restore) uint64_t mask = signals_block_all();
 		thread_enable_events(thread, false);
 		signals_discard_pending(&thread->signals);
 	}
 	signals_really_ignore();
-	return show_mask();
+	return block_hidden_signals();
 }
 
 static void after_failed_exec(const uint64_t *hidden)
 {
-	hide_mask(hidden);
+	unblock_hidden_signals(hidden);
 	if (!process_is_ours())
 		return;
-	signals_front_again();
+	signals_intercept_again();
 	if (thread_current())
 		thread_enable_events(thread_current(), true);
 }
@@ -182,7 +182,7 @@ EXPORT int posix_spawn(pid_t *restrict pid, const char *restrict path,
 {
 	char *const *environment =
 		ENVIRONMENT_FOR(envp, child_takes_library(path));
-	AUTO(hide_mask) uint64_t hidden = show_mask();
+	AUTO(unblock_hidden_signals) uint64_t hidden = block_hidden_signals();
 	return NEXT(posix_spawn)(pid, path, actions, attributes, argv,
 				 environment);
 }
@@ -194,7 +194,7 @@ EXPORT int posix_spawnp(pid_t *pid, const char *name,
 {
 	char *const *environment =
 		ENVIRONMENT_FOR(envp, found_takes_library(name));
-	AUTO(hide_mask) uint64_t hidden = show_mask();
+	AUTO(unblock_hidden_signals) uint64_t hidden = block_hidden_signals();
 	return NEXT(posix_spawnp)(pid, name, actions, attributes, argv,
 				  environment);
 }
@@ -256,7 +256,7 @@ EXPORT int system(const char *command)
 {
 	AUTO(free_command)
 	struct writer changed = command_with_variables(command);
-	AUTO(hide_mask) uint64_t hidden = show_mask();
+	AUTO(unblock_hidden_signals) uint64_t hidden = block_hidden_signals();
 	return NEXT(system)(either(&changed, command));
 }
 
@@ -264,6 +264,6 @@ EXPORT FILE *popen(const char *command, const char *mode)
 {
 	AUTO(free_command)
 	struct writer changed = command_with_variables(command);
-	AUTO(hide_mask) uint64_t hidden = show_mask();
+	AUTO(unblock_hidden_signals) uint64_t hidden = block_hidden_signals();
 	return NEXT(popen)(either(&changed, command), mode);
 }

@@ -2,10 +2,10 @@
 // for signals.
 #include <errno.h>
 
-#include "collector/preload/next.h"
 #include "collector/preload/process.h"
+#include "collector/preload/support/guarded_fds.h"
+#include "collector/preload/support/next.h"
 #include "collector/preload/thread.h"
-#include "collector/preload/wrap/guarded_fds.h"
 
 EXPORT int sigaction(int number, const struct sigaction *restrict action,
 		     struct sigaction *restrict old)
@@ -51,14 +51,14 @@ EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
 	if (number > 0 && number < NSIG && (interrupting & signal_bit(number)))
 		return exchange_handler(number, handler, 0);
-	if (!signals_is_fronted(number))
+	if (!signals_is_intercepted(number))
 		return NEXT(signal)(number, handler);
 	return exchange_handler(number, handler, SA_RESTART);
 }
 
 EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 {
-	if (!signals_is_fronted(number))
+	if (!signals_is_intercepted(number))
 		return NEXT(sysv_signal)(number, handler);
 	return exchange_handler(number, handler, SA_RESETHAND | SA_NODEFER);
 }
@@ -177,13 +177,13 @@ static int change_mask(__typeof__(&sigprocmask) change, int how,
 	if (failure)
 		return failure;
 
-	uint64_t shown = signals_shown_mask(signals, *mask_of(&before));
+	uint64_t believed = signals_program_mask(signals, *mask_of(&before));
 	if (track) {
-		uint64_t after = mask_after(how, shown, asked);
+		uint64_t after = mask_after(how, believed, asked);
 		signals_attach(signals, &after);
 	}
 	if (old)
-		*mask_of(old) = shown;
+		*mask_of(old) = believed;
 	return 0;
 }
 
@@ -214,7 +214,7 @@ EXPORT int sigtimedwait(const sigset_t *restrict set, siginfo_t *restrict info,
 		siginfo_t own;
 		siginfo_t *taken = info ? info : &own;
 		int number = NEXT(sigtimedwait)(set, taken, timeout);
-		if (!signals_is_fronted(number) || !was_sent_for_us(taken))
+		if (!signals_is_intercepted(number) || !was_sent_for_us(taken))
 			return number;
 	}
 }
@@ -234,4 +234,24 @@ EXPORT int sigwait(const sigset_t *restrict set, int *restrict ret)
 		return errno;
 	*ret = number;
 	return 0;
+}
+
+EXPORT int sigaltstack(const stack_t *restrict wanted, stack_t *restrict old)
+{
+	struct thread *thread = thread_current();
+	if (!thread)
+		return NEXT(sigaltstack)(wanted, old);
+
+	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	struct signal_stack *stack = &thread->signal_stack;
+	int result = NEXT(sigaltstack)(wanted, old);
+	if (result == 0 && old && old->ss_sp == stack->ours.ss_sp) {
+		int running_on_it = old->ss_flags & SS_ONSTACK;
+		*old = stack->requested;
+		if (!(old->ss_flags & SS_DISABLE))
+			old->ss_flags |= running_on_it;
+	}
+	if (result == 0 && wanted && process_is_ours())
+		signal_stack_install(stack);
+	return result;
 }

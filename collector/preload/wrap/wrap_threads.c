@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <linux/futex.h>
 
-#include "collector/preload/next.h"
 #include "collector/preload/process.h"
+#include "collector/preload/support/next.h"
 #include "collector/preload/thread.h"
 #include "common/safe/raw_syscall.h"
 

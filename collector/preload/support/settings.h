@@ -1,4 +1,5 @@
-// collector/preload/settings.h: what the environment asks of the library.
+// collector/preload/support/settings.h: what the environment asks of the
+// library.
 #ifndef ERPROF_SETTINGS_H
 #define ERPROF_SETTINGS_H
 
@@ -12,6 +13,7 @@ struct settings {
 	bool loaded;
 	const char *descriptor_text;
 	const char *experiment; // An absolute path.
+	const char *executable; // The path of this process's program.
 	const char *follow_pattern; // Or NULL.
 	// Whole "NAME=value" entries; the last may be NULL.
 	const char *entries[3];
@@ -28,6 +30,12 @@ bool settings_load(void);
 bool settings_follow(const char *path);
 
 // What follows is async-signal-safe.
+
+// The argv that the kernel gave the process.
+char **initial_arguments(void);
+
+// What follows the last slash. Unlike basename(), it calls nothing in libc.
+const char *last_path_part(const char *path);
 
 // The value of a "NAME=value" entry, if it has this name.
 const char *entry_value(const char *entry, const char *name);

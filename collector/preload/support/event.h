@@ -1,4 +1,5 @@
-// collector/preload/event.h: a perf event that signals the thread it counts.
+// collector/preload/support/event.h: a perf event that signals the thread it
+// counts.
 //
 // Async-signal-safe.
 #ifndef ERPROF_EVENT_H

@@ -1,4 +1,4 @@
-#include "collector/preload/own_memory.h"
+#include "collector/preload/support/own_memory.h"
 
 #include <errno.h>
 #include <string.h>

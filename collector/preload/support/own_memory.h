@@ -1,4 +1,5 @@
-// collector/preload/own_memory.h: reading addresses that may not be mapped.
+// collector/preload/support/own_memory.h: reading addresses that may not be
+// mapped.
 //
 // Async-signal-safe.
 #ifndef ERPROF_OWN_MEMORY_H

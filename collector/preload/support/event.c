@@ -1,9 +1,9 @@
-#include "collector/preload/event.h"
+#include "collector/preload/support/event.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "collector/preload/wrap/guarded_fds.h"
+#include "collector/preload/support/guarded_fds.h"
 #include "common/safe/raw_syscall.h"
 
 int event_open(struct event *event, struct perf_event_attr *attr, pid_t tid,

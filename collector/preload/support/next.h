@@ -1,4 +1,5 @@
-// collector/preload/next.h: the functions that our wrappers stand in front of.
+// collector/preload/support/next.h: the functions that our wrappers stand in
+// front of.
 #ifndef ERPROF_NEXT_H
 #define ERPROF_NEXT_H
 
@@ -42,6 +43,11 @@ void *next_find(enum next_function function);
 
 // Async-signal-safe once next_init() has run.
 #define NEXT(name) ((__typeof__(&(name)))next_find(NEXT_##name))
+
+// These two are NULL until next_init() has run. They are never looked up on
+// first use, because allocators call them and dlsym() may allocate.
+extern long (*next_syscall)(long, long, long, long, long, long, long);
+extern int (*next_prctl)(long, long, long, long, long);
 
 void next_init(void);
 

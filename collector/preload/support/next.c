@@ -1,4 +1,4 @@
-#include "collector/preload/next.h"
+#include "collector/preload/support/next.h"
 
 #include "common/arch/host.h"
 #include "common/safe/safe_io.h"
@@ -6,6 +6,9 @@
 #define NEXT_NAME(name) #name,
 static const char *const names[] = { WRAPPED_FUNCTIONS(NEXT_NAME) };
 static void *functions[NEXT_COUNT];
+
+long (*next_syscall)(long, long, long, long, long, long, long);
+int (*next_prctl)(long, long, long, long, long);
 
 static __typeof__(&clock_gettime) real_clock_gettime;
 static __typeof__(&sigaction) real_sigaction;
@@ -28,6 +31,8 @@ void next_init(void)
 	// Interposers seldom give their symbols libc's versions.
 	real_clock_gettime = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
 	real_sigaction = dlvsym(RTLD_NEXT, "sigaction", HOST_FIRST_GLIBC);
+	next_syscall = dlsym(RTLD_NEXT, "syscall");
+	next_prctl = dlsym(RTLD_NEXT, "prctl");
 }
 
 uint64_t monotonic_ns(void)

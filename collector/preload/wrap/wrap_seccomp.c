@@ -1,18 +1,21 @@
-#include "collector/preload/wrap/sandbox.h"
-
+// Wraps prctl() and syscall(), by which a program installs a seccomp filter.
+//
+// A filter that kills for one of our system calls would kill the program at its
+// next sample. So we run each filter on our calls before it is installed, and
+// stop recording if it would do harm.
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 
-#include "collector/preload/next.h"
-#include "collector/preload/own_memory.h"
 #include "collector/preload/process.h"
-#include "collector/preload/settings.h"
+#include "collector/preload/support/next.h"
+#include "collector/preload/support/note.h"
+#include "collector/preload/support/own_memory.h"
+#include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "common/arch/host.h"
 #include "common/safe/macros.h"
-#include "common/safe/perf/perf_event.h"
 #include "common/safe/raw_syscall.h"
 
 // A signal cannot be taken without these.
@@ -120,8 +123,8 @@ static void before_seccomp(bool strict, long filter)
 	if (!settings.loaded || process_has_withdrawn() ||
 	    !(strict || is_harmful((const struct sock_fprog *)filter)))
 		return;
-	process_note((const char *[]){
-		process_executable(),
+	note_add((const char *[]){
+		settings.executable,
 		" and what it started were not profiled "
 		"from when it installed a "
 		"seccomp filter that forbids sampling; "
@@ -139,40 +142,12 @@ static void before_prctl(long option, long mode, long filter)
 		before_seccomp(mode == SECCOMP_MODE_STRICT, filter);
 }
 
-enum perf_verdict {
-	PERF_UNTRIED,
-	PERF_HARMLESS,
-	PERF_FATAL
-};
-
-void sandbox_try_inherited_filter(void)
-{
-	if (!seccomp_is_filtering())
-		return;
-	uint64_t own = PERF_UNTRIED, *verdict = &own;
-	recording_map_shared_word(settings.experiment, SECCOMP_NAME, &verdict);
-	if (*verdict == PERF_UNTRIED)
-		*verdict =
-			perf_event_open_is_fatal() ? PERF_FATAL : PERF_HARMLESS;
-	if (*verdict == PERF_FATAL)
-		perf_event_forbid();
-}
-
 // libc declares both as variadic, which is the same to the caller. So declared
 // they end in a jump, and leave the stack as a raw clone expects it.
 EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e,
 			 long f) __asm__("syscall");
 EXPORT int wrap_prctl(long option, long a, long b, long c,
 		      long d) __asm__("prctl");
-
-static __typeof__(&wrap_syscall) next_syscall;
-static __typeof__(&wrap_prctl) next_prctl;
-
-void sandbox_init(void)
-{
-	next_syscall = dlsym(RTLD_NEXT, "syscall");
-	next_prctl = dlsym(RTLD_NEXT, "prctl");
-}
 
 static long libc_result(long result)
 {

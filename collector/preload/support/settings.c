@@ -1,14 +1,25 @@
-#include "collector/preload/settings.h"
+#include "collector/preload/support/settings.h"
 
 #include <dlfcn.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/safe/policy.h"
+#include "common/safe/program_kind.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/recording/layout.h"
 
+// Where the kernel left argc, with the arguments after it.
+extern void *__libc_stack_end;
+
 struct settings settings;
+
+const char *last_path_part(const char *path)
+{
+	for (const char *slash; (slash = strchr(path, '/'));)
+		path = slash + 1;
+	return path;
+}
 
 const char *entry_value(const char *entry, const char *name)
 {
@@ -112,6 +123,23 @@ static bool save_entries(const char *descriptor, const char *experiment)
 	return true;
 }
 
+char **initial_arguments(void)
+{
+	return (char **)__libc_stack_end + 1;
+}
+
+// Where /proc is not mounted, it looks for argv[0] as a shell would.
+static const char *find_executable(void)
+{
+	static char path[PATH_MAX];
+	const char *name = initial_arguments()[0];
+	if (raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path,
+			sizeof(path) - 1) < 0 &&
+	    name)
+		program_find(name, environment_value(environ, "PATH"), path);
+	return path;
+}
+
 bool settings_load(void)
 {
 	const char *descriptor = environment_value(environ, ENV_DESCRIPTOR);
@@ -134,6 +162,7 @@ bool settings_load(void)
 			"the SP_COLLECTOR variables are too long", NULL });
 		return false;
 	}
+	settings.executable = find_executable();
 	settings.loaded = true;
 	return true;
 }
