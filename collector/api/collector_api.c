@@ -1,5 +1,6 @@
-// Part of liberprof, and of the preload library too, so that a program linked
-// with gprofng's library of the same functions is heard as well.
+// The functions of collectorAPI.h. They are built into liberprof, and into the
+// preload library too. There they take the place of the same functions in
+// gprofng's library, so a program that was linked with that one can control us.
 #include "collector/api/collectorAPI.h"
 
 #include <stddef.h>

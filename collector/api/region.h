@@ -9,7 +9,8 @@
 #include "common/safe/perf/counter_plan.h"
 #include "common/safe/perf/perf_refusal.h"
 
-// What an event gained. A `running_ns` of 0 means that it was not measured.
+// How much an event's count and times grew. A `running_ns` of 0 means that it
+// was not measured.
 struct event_delta {
 	uint64_t raw, enabled_ns, running_ns;
 };
@@ -33,9 +34,9 @@ struct region_group {
 };
 
 struct erprof_counters {
-	// A page of its own, which a forked child finds zeroed. Neither that
-	// nor another thread may read the counters: they would get wrong
-	// numbers.
+	// The thread that opened the handle, in a page that a forked child
+	// finds zeroed. A child or another thread must not read the counters,
+	// since it would get wrong numbers.
 	pthread_t *owner;
 	bool is_running;
 	uint64_t start_ns;

@@ -1,4 +1,4 @@
-// Opening and closing a handle.
+// Opens and closes the counters of erprof.h.
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,7 +9,9 @@
 #define DEFAULT_EVENTS \
 	"cycles,instructions,branch-misses,cache-references,cache-misses"
 
-// Empty runs at the start. They also fault in all that a run touches.
+// Opening a handle measures this many empty runs, to learn the overhead. They
+// also fault in the pages that a run touches, so the first real run pays no
+// more.
 enum {
 	OVERHEAD_RUNS = 32
 };
@@ -29,6 +31,8 @@ static void unmap_pages(struct region_group *group)
 	}
 }
 
+// Maps each event's page, through which it can be read without a system call.
+// If any member of the group does not allow that, none is mapped.
 static void map_pages(struct region_group *group)
 {
 	for (size_t i = 0; i < group->kernel.count; i++) {
@@ -102,7 +106,8 @@ static bool look_up(const char *events, struct counter_list *list)
 	return found;
 }
 
-// The least of each event apart, since an interrupt may add to any of them.
+// Keeps the lowest count of each event separately, and not the counts of the
+// fastest run, because an interrupt may inflate any one of them.
 static void measure_overhead(struct erprof_counters *counters)
 {
 	for (int i = 0; i < OVERHEAD_RUNS; i++) {
@@ -149,8 +154,8 @@ void erprof_counters_close(struct erprof_counters *counters)
 	if (!counters)
 		return;
 	for (size_t i = 0; i < counters->group_count; i++) {
-		// A forked child has no such pages, and may use their
-		// addresses.
+		// A forked child does not inherit the events' pages, and may
+		// have mapped something else at their addresses.
 		if (*counters->owner)
 			unmap_pages(&counters->groups[i]);
 		counter_group_close(&counters->groups[i].kernel);

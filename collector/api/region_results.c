@@ -1,4 +1,4 @@
-// Reading and printing what the runs measured.
+// Turns the runs' counts into the statistics of erprof.h, and prints them.
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -171,7 +171,8 @@ static void print_event(const struct erprof_counters *counters, size_t event,
 	fputc('\n', stream);
 }
 
-// Each distinct one once.
+// Prints why events could not be counted. A reason that several share is
+// printed only for the first of them.
 static void print_problems(const struct erprof_counters *counters, FILE *stream)
 {
 	for (size_t i = 0; i < counters->event_count; i++) {

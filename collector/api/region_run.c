@@ -1,5 +1,6 @@
-// Starting and stopping. The counters never stop: a run is the difference of
-// two readings, which is cheaper than enabling and disabling them.
+// Starts and stops a run. The counters themselves never stop: a run is the
+// difference of two readings, which is cheaper than enabling and disabling
+// them.
 #include <string.h>
 #include <time.h>
 
@@ -27,6 +28,8 @@ static inline int read_group(const struct region_group *group,
 							    : READ_FAILED;
 }
 
+// 0 unless the caller is the thread that opened the handle. Any other would
+// read counts that are not its own.
 static inline size_t readable_groups(const struct erprof_counters *counters)
 {
 	return pthread_equal(*counters->owner, pthread_self())
@@ -34,7 +37,8 @@ static inline size_t readable_groups(const struct erprof_counters *counters)
 		       : 0;
 }
 
-// The first group, of hardware events, is read nearest to the region.
+// The first group holds the hardware events. It is read last here and first at
+// the stop, so that it counts as little of our own work as possible.
 void erprof_counters_start(struct erprof_counters *counters)
 {
 	if (!counters)
@@ -58,7 +62,8 @@ static bool group_times(const struct region_group *group, uint64_t elapsed_ns,
 	    group->stopped == READ_BY_KERNEL) {
 		ret->enabled_ns = stop->enabled_ns - start->enabled_ns;
 		ret->running_ns = stop->running_ns - start->running_ns;
-		// A coarse kernel clock may not have moved.
+		// If the kernel's clock is coarse, it may not have moved during
+		// a short run. Then use our own elapsed time.
 		if (ret->enabled_ns)
 			return true;
 	}
@@ -91,7 +96,9 @@ static void record_last_run(struct erprof_counters *counters)
 		struct event_delta *total = &counters->total.deltas[i];
 		total->raw += delta->raw;
 		total->running_ns += delta->running_ns;
-		// An unmeasured run is missing from the total: scale up for it.
+		// If the event was not measured in this run, count the run's
+		// time as enabled but not running, so that the total is scaled
+		// up to cover it.
 		total->enabled_ns += delta->enabled_ns ?: last->elapsed_ns;
 	}
 	counters->total.elapsed_ns += last->elapsed_ns;
@@ -120,7 +127,8 @@ void erprof_counters_stop(struct erprof_counters *counters)
 	memset(last->deltas, 0, counters->event_count * sizeof(*last->deltas));
 	for (size_t i = 0; i < group_count; i++) {
 		add_deltas(&counters->groups[i], last);
-		// In case the next start is another thread's.
+		// If another thread makes the next start, it reads nothing, and
+		// this run's reading must not be used again.
 		counters->groups[i].started = READ_FAILED;
 	}
 	record_last_run(counters);

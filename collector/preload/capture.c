@@ -5,9 +5,10 @@
 #include "common/safe/macros.h"
 #include "common/safe/raw_syscall.h"
 
-// Nothing says where a coroutine's stack ends, so this much is copied, or less
-// if a guard page comes first. The end moves in steps, which keeps deltas
-// small.
+// We cannot know where a coroutine's stack ends, so we copy up to
+// COROUTINE_BYTES, or less if an unreadable page comes first. The end is
+// rounded to COROUTINE_STEP, so that successive samples cover the same
+// addresses and differ little.
 enum {
 	COROUTINE_BYTES = 256 << 10,
 	COROUTINE_STEP = 32 << 10
@@ -29,9 +30,9 @@ static void add_segment(struct sample *sample, uint64_t address,
 					MIN(size / 8, MAX_SEGMENT_WORDS), 0 };
 }
 
-// The stack pointer may be in a guard page, and the bounds are only estimates,
-// so each page is tried once before it is read. Returns where reading may
-// start.
+// Returns the lowest address, down to `address`, from which the thread's stack
+// can be read. The stack's bounds are only estimates, and SP may be in a guard
+// page, so each page is tested the first time that the stack reaches it.
 static uint64_t probe_down_to(struct thread_stack *stack, uint64_t address)
 {
 	while (stack->readable_from > address &&
@@ -59,12 +60,15 @@ static void copy_coroutine_stack(struct thread_stack *stack, uint64_t sp,
 	add_segment(sample, start, stack->copy, size);
 }
 
+// Adds the stack that `sp` is in to the sample. The thread's own stack is read
+// in place. Any other is taken for a coroutine's, and is copied with care.
 static void capture_stack(struct thread_stack *stack, uint64_t sp,
 			  struct sample *sample)
 {
 	if (sp >= stack->low && sp < stack->top) {
 		uint64_t start = probe_down_to(stack, sp - HOST_RED_ZONE);
-		// After an overflow SP is a little beyond what can be read.
+		// After a stack overflow, SP is a little below the readable
+		// part. That is still the thread's own stack.
 		if (start <= sp || !memory_is_readable(sp)) {
 			add_segment(sample, start, (const uint64_t *)start,
 				    stack->top - start);
@@ -74,8 +78,10 @@ static void capture_stack(struct thread_stack *stack, uint64_t sp,
 	copy_coroutine_stack(stack, sp, sample);
 }
 
-// The outermost signal frame on an alternate stack names that stack, and has
-// the stack pointer of the code that it interrupted.
+// Returns the stack pointer from before the thread entered its alternate signal
+// stack, or 0. The kernel saved it in the outermost signal frame on that stack.
+// We search for the frame from the top down, and know it by its uc_stack
+// member, which describes the alternate stack itself.
 static uint64_t find_interrupted_sp(const stack_t *alternate, uint64_t sp)
 {
 	uint64_t low = (uint64_t)alternate->ss_sp;
@@ -107,8 +113,10 @@ void capture(struct thread_stack *stack, const ucontext_t *context,
 		return;
 	}
 
-	// One of the program's handlers is running. The thread's own stack
-	// still comes first, so that its delta goes on.
+	// One of the program's handlers is running on the alternate stack, so
+	// the sample needs both stacks. The thread's own comes first, as in
+	// every other sample, since the encoder compares it with the previous
+	// sample's first segment.
 	uint64_t interrupted_sp = find_interrupted_sp(alternate, sp);
 	if (interrupted_sp)
 		capture_stack(stack, ALIGN_DOWN(interrupted_sp, 8), sample);

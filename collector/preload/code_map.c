@@ -19,7 +19,8 @@ struct found_object {
 	uint64_t rest[12];
 };
 
-// Code outside every object is a JIT's, and more of it lies near.
+// A PC outside every loaded object is taken for JIT code. A JIT keeps its code
+// together, so the whole aligned 16 MB around that PC then counts as code.
 enum {
 	JIT_REGION_BITS = 24
 };
@@ -29,8 +30,8 @@ static int (*find_object)(void *address, struct found_object *ret);
 // Grows whenever an object may have been unloaded.
 static uint64_t generation;
 
-// _dl_find_object() may not know the vDSO, to which AArch64's signal handlers
-// return.
+// _dl_find_object() may not know the vDSO, so we look for it ourselves. Stacks
+// need it: on AArch64, signal handlers return to code in the vDSO.
 static struct found_object vdso;
 
 static void find_vdso(void)
@@ -61,7 +62,8 @@ void code_map_init(void)
 {
 	loaded_object_init();
 	find_vdso();
-	// A failed look-up would leave its message for the program's dlerror().
+	// Check glibc's version before calling dlsym(). A failed look-up would
+	// leave an error message for the program's next dlerror() to find.
 	if (strverscmp(gnu_get_libc_version(), "2.35") >= 0 &&
 	    !environment_value(environ, "SP_COLLECTOR_WALK_LINK_MAPS"))
 		find_object = dlsym(RTLD_NEXT, "_dl_find_object");
@@ -79,8 +81,9 @@ void code_map_clear(struct code_map *map)
 	map->last_link_map = 0;
 }
 
-// The first object that ends above `address`. Stack words come in no order, so
-// unlike PARTITION_POINT() it has no branch that depends on the address.
+// The index of the first object that ends above `address`. This binary search
+// has no branch on the comparison, unlike PARTITION_POINT(), because the words
+// of a stack come in no order and such a branch would often be mispredicted.
 static size_t position_of(const struct code_map *map, uint64_t address)
 {
 	size_t low = 0;
@@ -100,6 +103,8 @@ static inline const struct known_object *known_at(const struct code_map *map,
 	return is_inside ? object : NULL;
 }
 
+// Inserts the object in address order. If it overlaps a known one, which must
+// have been unloaded, or if the map is full, the map is emptied first.
 static const struct known_object *remember(struct code_map *map,
 					   const struct known_object *object)
 {
@@ -148,11 +153,13 @@ bool code_map_is_code(void *context, uint64_t address)
 	const struct known_object *object = object_at(thread, address);
 	if (!object)
 		return in_jit_region(&thread->code, address);
-	// A call can be the last instruction.
+	// The end is included: if the last instruction is a call, its return
+	// address is just past the code.
 	return address >= object->code_start && address <= object->code_end;
 }
 
-// Takes in the objects that are new at the end of the loader's list.
+// Records the objects that the loader has added to its list of link maps since
+// the last walk. Returns whether there were any.
 static bool walk_link_maps(struct thread *thread)
 {
 	struct code_map *map = &thread->code;
@@ -176,17 +183,19 @@ static bool walk_link_maps(struct thread *thread)
 	return grew;
 }
 
-// glibc unloads some modules without dlclose(), and another thread's dlclose()
-// may not have returned yet.
+// Whether the object at `pc` is no longer the one that we recorded there. Our
+// dlclose() wrapper does not catch every case: glibc unloads some of its own
+// modules directly, and another thread's dlclose() may not have returned yet.
 static bool was_replaced(const struct code_map *map, uint64_t pc)
 {
 	const struct known_object *known = known_at(map, pc);
 	struct found_object found;
 	if (!known || !known->fingerprint_address || !find_object)
 		return false;
-	// The object is running, so its link map and its first page are there.
-	// `found.start` may be that of one segment, where they have gaps
-	// between.
+	// The thread is running this object's code, so its link map and first
+	// page are safe to read. Compare the load bias and not `found.start`,
+	// which is the start of just one segment if the object has gaps between
+	// its segments.
 	if (!find_loaded(pc, &found) ||
 	    ((const struct link_map *)found.link_map)->l_addr != known->bias)
 		return true;
@@ -209,7 +218,9 @@ bool code_map_refresh(struct thread *thread, uint64_t pc)
 	if (object_at(thread, pc) || in_jit_region(map, pc))
 		return changed;
 
-	// An IFUNC resolver runs before the loader admits to its object.
+	// Before taking the PC for JIT code, try the list of link maps. An
+	// object's IFUNC resolvers run before _dl_find_object() knows the
+	// object.
 	walk_link_maps(thread);
 	if (!known_at(map, pc))
 		map->jit_regions[map->jit_count++ % MAX_JIT_REGIONS] =

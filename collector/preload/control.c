@@ -13,10 +13,13 @@
 #include "common/safe/recording/manifest.h"
 #include "common/safe/safe_io.h"
 
-// The toggles of -y are one word: the time of the last, and their number.
+// The pause signal (collect -y) toggles recording in every process of the
+// experiment. They share one word for that: its low bits count the toggles, and
+// the rest hold the time of the last one, in milliseconds.
 enum {
 	TOGGLE_COUNT_BITS = 20,
-	// Other processes that get the signal this soon got the same one.
+	// When several processes get the signal within this time, it was sent
+	// to all of them at once, and counts as one toggle.
 	SAME_TOGGLE_MS = 1000,
 };
 
@@ -34,7 +37,9 @@ static struct {
 static struct usage_record usage_now(enum usage_reason reason)
 {
 	struct rusage usage = { 0 };
-	// getrusage() alone misses the time since the last tick.
+	// Reading the exact clock makes the kernel bring this thread's time up
+	// to date. Without that, getrusage() would miss the time since the last
+	// tick.
 	raw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	bool is_read = raw_syscall(SYS_getrusage, RUSAGE_SELF, &usage) == 0;
 	return (struct usage_record){
@@ -87,6 +92,8 @@ static unsigned toggle_count(uint64_t toggles)
 	return toggles % (1U << TOGGLE_COUNT_BITS);
 }
 
+// Applies the toggles that this process has not applied yet. An even number of
+// them changes nothing.
 static void obey_toggles(void)
 {
 	unsigned count = toggle_count(
@@ -101,7 +108,9 @@ static void obey_toggles(void)
 		policy_toggle_pause(&control.policy);
 }
 
-// One signal to a process group, or from pkill, is one toggle.
+// Counts a pause signal that this process has received. If another process has
+// just counted a toggle for which we have had no signal, ours is part of the
+// same one, as from pkill or a signal to the process group.
 static void toggle(void)
 {
 	uint64_t now_ms = monotonic_ns() / NS_PER_MS;
@@ -125,7 +134,8 @@ static bool should_be_paused(uint64_t now_ns)
 	return !policy_is_on(&control.policy, now_ns);
 }
 
-// True for just one of the threads that find it due.
+// If `*due_ns` has passed, moves it to the next period and returns true. When
+// several threads race, only one gets true.
 static bool claim_if_due(uint64_t *due_ns, uint64_t now_ns, uint64_t period_ns)
 {
 	uint64_t due = __atomic_load_n(due_ns, __ATOMIC_RELAXED);
@@ -161,7 +171,7 @@ void control_begin_image(uint64_t now_ns)
 	control.start = usage_now(USAGE_START);
 }
 
-// `request` is NULL for a toggle.
+// Carries out a call of collectorAPI.h, or a pause signal if `request` is NULL.
 static void serve(const enum collector_request *request, const char *label)
 {
 	if (!process_is_ours())
@@ -210,7 +220,8 @@ static void listen_for(int number)
 		libc_sigaction(number, &action, NULL);
 }
 
-// The window is the whole experiment's, not each process's.
+// The time window counts from the start of the experiment, not of this process,
+// so read that time from the manifest.
 static uint64_t experiment_start_ns(void)
 {
 	uint64_t start_ns = monotonic_ns();

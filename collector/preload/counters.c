@@ -1,3 +1,10 @@
+// Each counter is a perf event that signals the thread after a period of so
+// many events. A sample weighs the program's events since the counter's last
+// sample.
+//
+// Unless the user fixed the period, it adapts so that samples come at the rate
+// that was asked for. Every few samples a "review" compares the time between
+// samples with the wanted interval, and scales the period to match.
 #include "collector/preload/counters.h"
 
 #include <errno.h>
@@ -9,23 +16,31 @@
 
 enum {
 	SAMPLES_PER_REVIEW = 16,
-	// A period far too short is corrected sooner, and by more.
+	// If samples come FAR_TOO_FAST times more often than is wanted, the
+	// review comes after fewer samples, and may lengthen the period by
+	// more.
 	SAMPLES_PER_EARLY_REVIEW = 4,
 	FAR_TOO_FAST = 16,
+	// One review divides the period of a rare event by at most this.
 	MAX_SHRINKAGE = 16,
-	// More than this was counted with the signal blocked or throttled, and
-	// belongs to no known place.
+	// A sample weighs at most this many periods. Any excess was counted
+	// while our signal was blocked or the event was throttled, so we cannot
+	// say where.
 	MAX_PERIODS_A_SAMPLE = 4,
 	MAX_SELF_CAUSED_SAMPLES = 3,
-	// Shorter hardware periods make storms of interrupts.
+	// A shorter period on a hardware counter would flood the CPU with
+	// interrupts.
 	LEAST_HARDWARE_PERIOD = 101,
-	// Faults are few in most programs, and come in bursts.
+	// Most programs have few page faults, and have them in bursts, so such
+	// software events start with a short period.
 	FIRST_FAULT_PERIOD = 7,
 };
 
-// What running threads have settled on, for new ones to start from.
+// The latest adapted period of each counter. A new thread starts from it.
 static uint64_t learned_periods[MAX_COUNTER_ENTRIES];
 
+// Whether this is a software event that counts occurrences, such as page
+// faults, and not time.
 static bool counts_faults(const struct counter_entry *entry)
 {
 	return entry->type == PERF_TYPE_SOFTWARE &&
@@ -168,8 +183,10 @@ void counters_leave(struct counters *counters)
 		struct event_reading now;
 		if (!event_read(&counter->event, &now))
 			continue;
-		// Even a fixed period yields if our own work keeps filling it:
-		// the program would never run again.
+		// These events were caused by our own handler. If it keeps
+		// using up over half a period, the program hardly runs between
+		// samples, so lengthen the period, even one that the user
+		// fixed.
 		uint64_t own = now.count - counter->last.count;
 		if (counter->just_sampled)
 			counter->self_caused_samples =
@@ -207,7 +224,9 @@ static void end_review(struct counter *counter)
 	counter->samples = 0;
 }
 
-// Changes are gradual, so that a burst of events is sampled all along.
+// Scales the period towards the wanted interval, but at most by a factor of two
+// (or four) at a time. A larger step could leave the rest of a burst of events
+// without samples.
 static void review_after_sample(struct counters *counters,
 				struct counter *counter)
 {
@@ -229,8 +248,9 @@ static void review_after_sample(struct counters *counters,
 	end_review(counter);
 }
 
-// For an event that has become rare. A sample stands for half a period on each
-// side of it, so on average the pending events are covered already.
+// Shortens the period of an event that has become so rare that its samples come
+// four times too seldom. The events since the last sample are dropped: a sample
+// stands for half a period on each side of it, so on average they are covered.
 static void review_in_silence(struct counters *counters,
 			      struct counter *counter)
 {
@@ -251,6 +271,9 @@ static void review_in_silence(struct counters *counters,
 	arm(counter, 1 + random_below(&counters->random, counter->period));
 }
 
+// Whether the counter is due a sample. Signals that arrive together are merged
+// into one, so this goes by the count first, and only then by who sent the
+// signal.
 static bool has_overflowed(struct counter *counter, const siginfo_t *info)
 {
 	uint64_t count = counter->last.count;
@@ -262,8 +285,10 @@ static bool has_overflowed(struct counter *counter, const siginfo_t *info)
 	}
 	if (!event_sent(&counter->event, info))
 		return false;
-	// The kernel's period began a little before ours; or this is a software
-	// event, which overflows at once on a new period.
+	// The event signalled before the count that we expected. If it is
+	// nearly there, the kernel merely started the period a little before we
+	// read the count. If not, this is a software event, which signals at
+	// once when its period is changed, and that is no sample.
 	bool is_due = counter->next_overflow - count <= counter->armed / 2;
 	counter->next_overflow = count + counter->armed;
 	return is_due;
@@ -275,7 +300,8 @@ static uint64_t take_weight(struct counters *counters, struct counter *counter)
 	counter->pending = 0;
 	counter->just_sampled = true;
 	if (counter->in_first_period) {
-		// The random start is fair only with a whole period's weight.
+		// The first period was a random part of a whole one. Its sample
+		// must weigh a whole period for the expected total to be right.
 		counter->in_first_period = false;
 		if (counter->armed != period)
 			weight = period;
@@ -284,6 +310,9 @@ static uint64_t take_weight(struct counters *counters, struct counter *counter)
 	weight = MIN(weight, period * MAX_PERIODS_A_SAMPLE);
 	if (weight && counter->entry->min_time_ns)
 		review_after_sample(counters, counter);
+	// A sample stands for half of the period before it and half of the one
+	// after. If the period has just changed, correct the weight for the
+	// second half.
 	if (counter->period > period)
 		return weight + (counter->period - period) / 2;
 	return weight - MIN(weight, (period - counter->period) / 2);
@@ -331,7 +360,9 @@ bool counters_total(const struct counters *counters, uint32_t tag,
 		struct event_reading last = counter->last, now;
 		if (recording && event_read(&counter->event, &now))
 			add_growth(&total, &last, &now);
-		// The two kinds of core in a hybrid CPU take turns.
+		// On a hybrid CPU, a tag has one event for each kind of core.
+		// Only one runs at a time, so their counts and running times
+		// add up.
 		ret->count += total.count;
 		ret->running_ns += total.running_ns;
 		ret->enabled_ns = MAX(ret->enabled_ns, total.enabled_ns);

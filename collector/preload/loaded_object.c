@@ -24,7 +24,8 @@ struct object {
 	size_t segment_count;
 	uint8_t notes[MAX_NOTE_BYTES];
 	char path[PATH_MAX];
-	struct mapping_record mapping; // What all its code has in common.
+	// The fields that are the same for each of its executable segments.
+	struct mapping_record mapping;
 	struct known_object extent;
 };
 
@@ -96,6 +97,8 @@ bool loaded_program_is_go(void)
 	return false;
 }
 
+// Finds the object's address range, code range, build-id and .eh_frame_hdr from
+// its program headers.
 static void measure(struct object *object)
 {
 	struct known_object *extent = &object->extent;
@@ -123,6 +126,9 @@ static void measure(struct object *object)
 		}
 	}
 
+	// The start of the build-id serves to notice later that another object
+	// has taken this one's place. It is usable only if it is in the
+	// object's first page, which is sure to be mapped then too.
 	struct bytes id = object->mapping.build_id;
 	size_t size = sizeof(extent->fingerprint);
 	if (id.size >= size &&
@@ -132,8 +138,9 @@ static void measure(struct object *object)
 		extent->fingerprint_address = 0;
 }
 
-// The kernel knows the file whatever the working directory was at the time,
-// and this takes no descriptor, as reading the maps would.
+// Finds the file's absolute path in /proc/self/map_files. That is right even if
+// the program has changed directory since it loaded the object, and unlike
+// reading /proc/self/maps it needs no descriptor.
 static bool ask_kernel_for_path(struct object *object)
 {
 	for (size_t i = 0; i < object->segment_count; i++) {
@@ -177,7 +184,9 @@ static const char *find_path(struct object *object, const char *name)
 
 static void describe_vdso(struct mapping_record *mapping)
 {
-	// Forked processes share the recording, and so this copy.
+	// The vDSO has no file, so its bytes go into the recording. One copy is
+	// enough if later records can refer to it by build-id. A forked child
+	// inherits this flag, and rightly so, since it shares the recording.
 	static bool saved;
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)vdso_start;
 	size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
@@ -218,7 +227,8 @@ bool loaded_object_record(struct thread *thread, uint64_t link_map,
 	struct link_map link;
 	struct object object;
 	bool is_program = link_map == (uint64_t)_r_debug.r_map;
-	// The header is at the bias, unless the object is linked to an address.
+	// A position-independent object has its ELF header at the load bias.
+	// One that was linked for a fixed address has it at `start`.
 	if (!read_exactly(link_map, &link, sizeof(link)) ||
 	    !(read_segments(&object, link.l_addr, is_program) ||
 	      read_segments(&object, start, is_program)))
@@ -229,7 +239,9 @@ bool loaded_object_record(struct thread *thread, uint64_t link_map,
 	measure(&object);
 	if (object.extent.start >= object.extent.end)
 		return false;
-	if (is_program) // Nothing can take its place.
+	// The main program is never unloaded, so there is no need to check for
+	// that.
+	if (is_program)
 		object.extent.fingerprint_address = 0;
 	if (object.extent.start == vdso_start)
 		describe_vdso(&object.mapping);

@@ -22,8 +22,9 @@ enum {
 };
 
 static struct {
-	// In a page that a fork wipes, so that a child made behind libc's back
-	// does not write as its parent.
+	// The pid that is being recorded, or 0. It is in a MADV_WIPEONFORK
+	// page, so a child that was forked without libc finds 0, and does not
+	// write into its parent's chunks.
 	pid_t *active_pid;
 	uint32_t image_number;
 	struct image_record image;
@@ -63,8 +64,8 @@ struct stream process_new_stream(void)
 				.image = process.image_number };
 }
 
-// A forked child is has_image_record only now, since most run another program
-// at once.
+// The image record is written just before the first other record, and not at a
+// fork. Most forked children call exec at once, and so need no records at all.
 void process_write(struct thread *thread, const struct meta_record *record)
 {
 	if (!process_has_image_record() &&
@@ -92,7 +93,8 @@ static void record_note(const char *text)
 			      RECORD_NOTE, .note = { monotonic_ns(), text } });
 }
 
-// For when the program closed our descriptor by a raw system call.
+// Called when the recording needs a new chunk and its descriptor is no longer
+// the right file, because the program closed it by a raw system call.
 static int reopen_recording(struct recording *recording)
 {
 	static bool busy;
@@ -136,7 +138,9 @@ static void begin_image(enum image_origin origin)
 	control_begin_image(process.image.time_ns);
 }
 
-// The first process is the one that finds no recording; it stays so over exec.
+// Whether this is the program that collect started, and not a descendant: it
+// finds no recording in the experiment. With -F off, a program that the first
+// process executes counts too, and is known by the pid in a recording's name.
 static bool is_first_process(void)
 {
 	// opendir() would call the program's malloc().
@@ -162,6 +166,8 @@ static bool is_first_process(void)
 	return !others || (own && settings.descriptor.follow == FOLLOW_OFF);
 }
 
+// Creates this process's recording. If the library was preloaded by hand,
+// without collect, it first creates the experiment.
 static int open_recording(void)
 {
 	char manifest[PATH_MAX];
@@ -217,6 +223,9 @@ enum perf_verdict {
 	PERF_FATAL
 };
 
+// A seccomp filter that we inherited may kill for perf_event_open(). The first
+// process of the experiment tests that and shares the verdict with the others.
+// If the call is fatal, only the timer samples.
 static void try_inherited_seccomp_filter(void)
 {
 	if (!seccomp_is_filtering())
@@ -239,7 +248,8 @@ static void start(void)
 	process.follow_forks = settings_follow(settings.executable);
 	if (!process.follow_forks && !is_first_process())
 		return;
-	// Go's runtime does its own signal handling, without libc.
+	// Go's runtime sets up its signals without libc, so our wrappers could
+	// not keep our handler in place.
 	if (loaded_program_is_go())
 		return;
 	// Valgrind would report every sample as the program's error.
@@ -288,7 +298,8 @@ bool process_has_started(void)
 	return process.has_started;
 }
 
-// Nothing is unmapped or stopped: other threads may still be sampling.
+// Nothing is unmapped or stopped here, because other threads may still be
+// taking samples while the process exits.
 __attribute__((destructor)) void process_record_end(void)
 {
 	if (!process_is_ours())
@@ -308,7 +319,9 @@ void process_withdraw(void)
 	if (process_is_active() && !process_is_ours())
 		return; // After vfork(), the state is the parent's.
 	process.withdrawn = true;
-	// For system() and popen(), which take no other environment.
+	// Blank the experiment's variable in `environ` itself. system() and
+	// popen() pass that environment on, and their children must not be
+	// profiled.
 	for (char **entry = environ; entry && *entry; entry++) {
 		if (entry_value(*entry, ENV_EXPERIMENT))
 			*entry = (char *)ENV_EXPERIMENT "=";

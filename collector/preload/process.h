@@ -17,9 +17,11 @@ struct heap_order {
 extern struct heap_order process_heap_order
 	__attribute__((visibility("hidden")));
 
-// Any number of times, since other constructors may run before ours.
+// Starts the recording. It is our constructor, but wrappers call it too, since
+// another library's constructor may use them first. Later calls do nothing.
 void process_start(void);
-bool process_has_started(void); // Whether that is over, to whatever end.
+// Whether process_start() has finished, with or without a recording.
+bool process_has_started(void);
 
 // In the child: starts its recording, or takes the library out of its way.
 void process_after_fork(void);

@@ -8,8 +8,8 @@
 #include "collector/preload/thread.h"
 #include "common/arch/host.h"
 
-// Unfiltered words are never shown to the code map, which has objects to
-// record.
+// A library is recorded the first time that the word filter asks whether a word
+// points into it. With the filter off nobody asks, so ask here for every word.
 static void find_objects(struct thread *thread, uint64_t signature_mask)
 {
 	const struct sample *sample = &thread->sample;
@@ -44,6 +44,8 @@ static void write_sample(struct thread *thread)
 			    unfiltered ? NULL : &filter);
 }
 
+// Records the sample, measures what that cost, and lengthens the thread's
+// periods if it cost too much.
 static void take_sample(struct thread *thread, const ucontext_t *context,
 			uint64_t now_ns)
 {
@@ -65,6 +67,9 @@ static void take_sample(struct thread *thread, const ucontext_t *context,
 	thread->counters.least_interval_ns = least_ns;
 }
 
+// Follows pauses and the time window, and then takes the sample if it has a
+// weight. The thread's totals are written now and then too, so that a process
+// that is killed leaves recent ones.
 static void poll_and_record(struct thread *thread, const ucontext_t *context)
 {
 	uint64_t now_ns = monotonic_ns();
@@ -79,6 +84,8 @@ static void poll_and_record(struct thread *thread, const ucontext_t *context)
 	take_sample(thread, context, now_ns);
 }
 
+// The body of the signal handler. Each source of samples adds its weight, if it
+// is due one.
 static void on_work_stack(struct thread *thread, const siginfo_t *info,
 			  ucontext_t *context)
 {

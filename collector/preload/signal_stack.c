@@ -10,11 +10,13 @@
 #endif
 
 enum {
-	// For kernels that do not say.
+	// The size of a signal frame on kernels without AT_MINSIGSTKSZ.
 	LARGEST_OLD_FRAME = 5120,
-	// What our handler uses before it moves to its work stack.
+	// The bytes of stack that our handler uses before it moves to its work
+	// stack.
 	HANDLER_USE = 256,
-	// A stack below this many frames has none to spare under a handler.
+	// If the program's alternate stack holds fewer signal frames than this,
+	// a sample taken during one of its handlers might overflow it.
 	ROOMY_FRAMES = 8,
 };
 

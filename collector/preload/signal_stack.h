@@ -11,7 +11,8 @@
 
 struct signal_stack {
 	stack_t ours;
-	stack_t requested; // What the program asked for, while ours stands in.
+	// What the program asked for, while ours is installed in its place.
+	stack_t requested;
 };
 
 void signal_stack_init(void);

@@ -1,3 +1,30 @@
+// Samples are taken in a signal handler, but the program must be able to use
+// every signal as if we were not there. This file keeps up that appearance.
+//
+// Actions. Once we have used a signal it is "intercepted": the kernel has our
+// handler for it, and the action that the program set is only stored here. Our
+// handler takes a sample if one of our events or timers sent the signal.
+// Otherwise it does what the kernel would have done with the program's action.
+//
+// Masks. Our signal is never really blocked, or sampling would stop. When the
+// program blocks it, the thread remembers that, and reports the signal as
+// blocked when asked. So each thread has a real mask and the program's mask,
+// which differ in that one bit.
+//
+// Switching. When the program shows that it uses our signal, we switch to the
+// next free candidate. Each thread redirects its own events the next time that
+// it runs our code.
+//
+// For example:
+//
+// 1. We start on SIGURG. The program blocks all signals. We block all but
+//    SIGURG, and sigprocmask() tells the program that all are blocked.
+// 2. Another process sends SIGURG. Our handler sees that it is not a sample,
+//    and that the program believes it blocked.
+// 3. We switch to SIGSTKFLT, really block SIGURG, and send that signal again.
+//    It stays pending, as the program expects.
+// 4. The program unblocks SIGURG. The signal reaches our handler again, which
+//    calls the program's.
 #include "collector/preload/signals.h"
 
 #include "collector/preload/process.h"
@@ -7,23 +34,30 @@
 #include "collector/preload/thread.h"
 #include "common/safe/raw_syscall.h"
 
-// SIGURG is ignored by default, so a stray one does no harm. The kernel sends
-// neither of the others, and none of the three queues up.
+// The signals that we may use, best first. SIGURG is ignored by default, so a
+// stray one does no harm. The kernel never sends the other two. None is a
+// real-time signal, so they cannot pile up in a queue.
 static const int candidates[] = { SIGURG, SIGSTKFLT, SIGPWR };
 
 static struct {
+	// The signal that our events should send.
 	int current;
 	bool locked;
 	uint64_t intercepted; // Signals whose real handler is ours.
+	// Signals that arrived from elsewhere while the program blocked them.
+	// The program evidently uses these, so we do not pick them.
 	uint64_t sent_by_others;
 	bool keep_off_alternate_stacks;
+	// The actions that the program has set for intercepted signals.
 	struct sigaction actions[ARRAY_SIZE(candidates)];
-	// The bits of each handler's real mask that differ from the program's.
+	// For each other signal: the bits that we flipped in its action's
+	// sa_mask, and the handler that the action had then.
 	uint64_t mask_changes[NSIG];
 	sighandler_t changed_handlers[NSIG];
 } state;
 
-// What the program has set for a candidate, while that is intercepted.
+// The action that the program has set for a candidate. It is valid only while
+// that signal is intercepted.
 static struct sigaction *program_action(int number)
 {
 	size_t i = 0;
@@ -45,7 +79,8 @@ void signals_restore(const uint64_t *mask)
 	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, mask, NULL, sizeof(*mask));
 }
 
-// For the program's actions; sampling never takes it.
+// This lock guards the signal actions in `state`. Taking a sample never needs
+// it.
 static void lock(void)
 {
 	while (__atomic_exchange_n(&state.locked, true, __ATOMIC_ACQUIRE))
@@ -76,6 +111,9 @@ static bool has_handler(const struct sigaction *action)
 
 static void on_signal(int number, siginfo_t *info, void *context);
 
+// Sets the kernel's action for an intercepted signal. Where the program has a
+// handler, ours takes over its SA_RESTART and SA_ONSTACK flags, so that the
+// program's signals behave as it asked.
 static void install_our_handler(int number)
 {
 	const struct sigaction *program = program_action(number);
@@ -86,9 +124,13 @@ static void install_our_handler(int number)
 		flags |= SA_ONSTACK;
 	struct sigaction ours = { .sa_sigaction = on_signal,
 				  .sa_flags = SA_SIGINFO | flags };
-	// libc's own signals too: a cancellation must not unwind through us.
+	// Block every signal in our handler, even those that sigfillset()
+	// leaves to libc: a thread cancellation must not unwind through a
+	// half-written sample.
 	*mask_of(&ours.sa_mask) = UINT64_MAX;
-	// Only a signal that is really ignored stays so across exec.
+	// exec keeps a signal ignored only if the kernel knows it to be. So
+	// once no thread samples with a signal that the program ignores, the
+	// kernel gets the program's own action.
 	bool ignored =
 		program->sa_handler == SIG_IGN && number != state.current;
 	libc_sigaction(number,
@@ -97,14 +139,17 @@ static void install_our_handler(int number)
 		       NULL);
 }
 
-// The kernel copies the actions before the memory, so another thread may have
-// moved us to a signal for which this child has no handler.
+// fork() copies the signal actions before it copies memory. If another thread
+// switched signals in between, the child's memory names a signal for which the
+// child has no handler, so install it again. That thread may also have held the
+// lock.
 void signals_after_fork(void)
 {
 	unlock();
 	install_our_handler(state.current);
 }
 
+// Whether neither the program nor collect's own options use this signal.
 static bool is_free(int number)
 {
 	const struct descriptor *asked = &settings.descriptor;
@@ -116,7 +161,8 @@ static bool is_free(int number)
 	       number != asked->pause_signal && number != asked->sample_signal;
 }
 
-// With none free we stay, and share the signal with the program.
+// Keeps the current signal if it is still free, or else switches to the first
+// free candidate. If none is free, we share the current one with the program.
 static void choose_signal(void)
 {
 	int before = state.current, chosen = before ? before : candidates[0];
@@ -149,6 +195,9 @@ void signals_attach(struct thread_signals *signals, uint64_t *mask)
 	*mask &= ~ours;
 }
 
+// A mask can be restored without our wrappers seeing it, as by siglongjmp() or
+// a return from a handler. So our signal counts as blocked only while all the
+// signals that were blocked together with it still are.
 uint64_t signals_program_mask(const struct thread_signals *signals,
 			      uint64_t mask)
 {
@@ -173,7 +222,9 @@ static bool is_ours(const siginfo_t *info)
 	return info->si_code == POLL_IN || cpu_clock_is_tick(info);
 }
 
-// To the thread if it was meant for the thread, else to the process.
+// Sends one of the program's signals again, with its siginfo where the kernel
+// allows that: to this thread if it was sent to the thread, else to the
+// process.
 static void send_again(const siginfo_t *info)
 {
 	long pid = raw_syscall(SYS_getpid);
@@ -185,8 +236,8 @@ static void send_again(const siginfo_t *info)
 		raw_syscall(SYS_kill, pid, info->si_signo);
 }
 
-// Takes a pending signal of ours away, so that it cannot wait behind the
-// program's mask. One of the program's is sent again.
+// Removes our pending samples on this signal, which the program would otherwise
+// receive later. If that also removes one of the program's, it is sent again.
 static void discard_pending(int number)
 {
 	uint64_t set = signal_bit(number);
@@ -213,6 +264,8 @@ void signals_follow_switch(struct thread *thread, uint64_t *mask)
 	discard_pending(before);
 }
 
+// SIGURG is ignored by default. The other candidates end the process, so
+// restore the default action and raise the signal again.
 static void act_by_default(int number)
 {
 	if (number == SIGURG)
@@ -223,6 +276,8 @@ static void act_by_default(int number)
 		    raw_syscall(SYS_gettid), number);
 }
 
+// Calls the program's handler, with the mask that the kernel would have given
+// it, except that our signal stays unblocked so that the handler is sampled.
 static void call_handler(const struct sigaction *action, siginfo_t *info,
 			 ucontext_t *context, const struct thread *thread)
 {
@@ -285,8 +340,10 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		sampler_run(thread, info, context);
 }
 
-// A handler's mask should not stop sampling, unless its stack is too small for
-// one more frame.
+// The bits to flip in the sa_mask of one of the program's actions. Normally we
+// take our signal out, so that the handler is sampled. But if the handler runs
+// on an alternate stack that is too small for one more signal frame, we put it
+// in.
 static uint64_t mask_change_for(const struct sigaction *action)
 {
 	uint64_t ours = signal_bit(state.current),
@@ -298,13 +355,17 @@ static uint64_t mask_change_for(const struct sigaction *action)
 	return mask & ours;
 }
 
-// The legacy functions change an action without our knowing.
+// Gives an action that was read from the kernel the sa_mask that the program
+// set. signal() and its like replace an action without passing through this
+// file, so our change is undone only if the handler is still the same.
 static void undo_mask_change(int number, struct sigaction *action)
 {
 	if (action->sa_handler == state.changed_handlers[number])
 		*mask_of(&action->sa_mask) ^= state.mask_changes[number];
 }
 
+// sigaction() for a signal that is not intercepted. Only its sa_mask is
+// adjusted.
 static int exchange_real_action(__typeof__(&sigaction) exchange, int number,
 				const struct sigaction *action,
 				struct sigaction *old)
@@ -346,7 +407,9 @@ void signals_keep_off_alternate_stacks(void)
 	unlock();
 }
 
-// In a child of vfork() or of a raw fork, where we must change nothing of ours.
+// sigaction() that leaves `state` alone. It is for a child of vfork(), which
+// shares that memory with its parent, for a process that is not being recorded,
+// and for an invalid signal number.
 static int exchange_in_child(int number, const struct sigaction *action,
 			     struct sigaction *old)
 {
@@ -365,7 +428,8 @@ int signals_exchange_action(int number, const struct sigaction *action,
 	if (number <= 0 || number >= NSIG || !process_is_ours())
 		return exchange_in_child(number, action, old);
 
-	// Before the lock, since a bad pointer faults.
+	// Copy the action before taking the lock, so that a bad pointer cannot
+	// fault while we hold it.
 	struct sigaction wanted = action ? *action : (struct sigaction){ 0 };
 	struct sigaction before = { 0 };
 	int result = 0;
@@ -411,7 +475,8 @@ void signals_really_ignore(void)
 	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++) {
 		int number = candidates[i];
 		struct sigaction real;
-		// A child of vfork() may have changed the action for itself.
+		// Ask the kernel too: a child of vfork() may have set an action
+		// of its own, which `state` does not show.
 		if (program_action(number)->sa_handler == SIG_IGN &&
 		    signals_is_intercepted(number) &&
 		    libc_sigaction(number, NULL, &real) == 0 &&

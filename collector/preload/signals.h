@@ -1,9 +1,8 @@
 // collector/preload/signals.h: our signal, and the program's view of it.
 //
 // We use a signal that the program leaves at its default, and never let it be
-// blocked. The program sees the action and the mask that it asked for. When it
-// wants the signal, each thread moves to another at its next sample; our
-// handler stays in front of the old one, and passes on what is not ours.
+// blocked. The program sees the action and the mask that it asked for.
+// signals.c starts with an overview.
 //
 // A mask is the kernel's: bit N - 1 is signal N. Async-signal-safe.
 #ifndef ERPROF_SIGNALS_H
@@ -44,11 +43,11 @@ int signals_current(void);
 // Turns the program's `mask` into the one that the thread really runs with.
 void signals_attach(struct thread_signals *signals, uint64_t *mask);
 
-// And back.
+// Turns the thread's real `mask` into the one that the program believes it has.
 uint64_t signals_program_mask(const struct thread_signals *signals,
 			      uint64_t mask);
 
-// Moves the thread to the current signal, if that has changed.
+// Points the thread's events at the current signal, if we have switched.
 void signals_follow_switch(struct thread *thread, uint64_t *mask);
 
 // From now on, handlers that run on an alternate stack are not interrupted.
@@ -59,20 +58,24 @@ void signals_after_fork(void);
 // Gives every signal back, in a forked child that is not profiled.
 void signals_withdraw(const struct thread *thread, uint64_t *mask);
 
-// Around an exec, which keeps a signal ignored only if it really is. Signals
-// need not be blocked.
+// Before an exec, and after one that failed. The new program inherits an
+// ignored signal only if the kernel's action is SIG_IGN. Signals need not be
+// blocked.
 void signals_really_ignore(void);
 void signals_intercept_again(void);
 
 // So that none of ours is left for the program that an exec starts.
 void signals_discard_pending(const struct thread_signals *signals);
 
-// What the calling thread only seems to block. Signals need not be blocked.
+// The signals that the program believes the calling thread to block, but that
+// are not really blocked. Signals need not be blocked.
 uint64_t signals_hidden_mask(void);
 
 // sigaction() as the program sees it. Signals need not be blocked.
 int signals_exchange_action(int number, const struct sigaction *action,
 			    struct sigaction *old);
+// Whether the kernel has our handler for this signal, in place of the
+// program's.
 bool signals_is_intercepted(int number);
 
 #endif

@@ -14,9 +14,12 @@
 extern void *__libc_stack_end;
 
 enum {
-	// Each takes a few of the process's 65,530 mappings.
+	// Each thread takes a few mappings, and by default the kernel allows a
+	// process only 65,530.
 	MAX_THREADS = 4096,
-	// A thread's memory, from below: these three, then its struct.
+	// Each thread has one mapping. From its lowest address up, it holds a
+	// guard, the alternate signal stack, the work stack, and the struct
+	// thread.
 	GUARD_SIZE = 64 << 10,
 	SIGNAL_STACK_SIZE = 256 << 10,
 	WORK_STACK_SIZE = 64 << 10,
@@ -24,7 +27,9 @@ enum {
 	LONGEST_SAMPLE_NS = 20 * NS_PER_MS,
 };
 
-// The kernel keeps this much free below the main stack, whatever its limit.
+// The kernel places no mapping this close below the main thread's stack,
+// however low the stack limit is. The program may raise that limit, so we treat
+// the whole gap as stack.
 #define LEAST_MAIN_STACK_GAP (120ULL << 20)
 #define MAX_MAIN_STACK (64ULL << 30)
 
@@ -38,7 +43,8 @@ static struct {
 	struct thread *thread;
 	enum slot_state state;
 } slots[MAX_THREADS];
-// Those from here on have never been used, nor their pages touched.
+// How many slots have ever been used. Loops stop there, so that the rest of the
+// array is never faulted in.
 static unsigned slot_count;
 static pthread_key_t exit_key;
 
@@ -55,7 +61,9 @@ struct thread *thread_before_fork(void)
 	return current;
 }
 
-// After a fork, the chunks are the parent's and are no longer mapped.
+// Gives the thread new streams if it has none, or if its streams date from
+// before a fork. Their chunks belong to the parent, and are not mapped in the
+// child.
 static void start_streams_if_stale(struct thread *thread)
 {
 	struct stream stream = process_new_stream();
@@ -95,6 +103,8 @@ static unsigned used_slots(void)
 	return __atomic_load_n(&slot_count, __ATOMIC_ACQUIRE);
 }
 
+// Reserves the slot if it is free, and counts it as used if it is the first
+// unused one. No lock is taken, since a signal handler may be the caller.
 static bool claim(unsigned slot)
 {
 	unsigned count = slot;
@@ -168,6 +178,7 @@ void thread_attach(struct thread *thread, uint64_t *mask)
 	set_state(thread->slot, SLOT_RUNNING);
 }
 
+// Starts sampling the calling thread, which our pthread_create() did not start.
 static struct thread *adopt(uint64_t stack_top, uint64_t stack_size,
 			    uint64_t *mask)
 {
@@ -191,7 +202,9 @@ static void on_thread_exit(void *value)
 	struct thread *thread = value;
 	if (!thread || thread != thread_current())
 		return;
-	// Other keys' destructors are still the program's work.
+	// The destructors of the program's own thread-specific keys should be
+	// sampled too. Setting our key again makes libc call us in another
+	// round, after them.
 	if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
 		pthread_setspecific(exit_key, thread);
 		return;
@@ -213,13 +226,16 @@ struct thread *threads_start_first(uint64_t *mask)
 		return NULL;
 	if (raw_syscall(SYS_gettid) != raw_syscall(SYS_getpid))
 		return adopt(0, 0, mask);
-	// What lies above is the arguments and the environment.
+	// The main thread's frames end at __libc_stack_end. Above it are only
+	// the arguments and the environment, which must not be copied.
 	uint64_t limit = MIN(raw_limit(RLIMIT_STACK), MAX_MAIN_STACK);
 	return adopt((uint64_t)__libc_stack_end + sizeof(void *),
 		     MAX(limit, LEAST_MAIN_STACK_GAP), mask);
 }
 
-// The other threads' memory is left as it is: they may have been changing it.
+// Only the forking thread exists in the child. The other threads' structures
+// may have been copied in the middle of a change, so they are abandoned, not
+// reused.
 void threads_restart_after_fork(uint64_t *mask)
 {
 	for (unsigned slot = 0; slot < used_slots(); slot++) {
@@ -260,6 +276,8 @@ void thread_record_totals(struct thread *self, const struct thread *subject,
 			  enum thread_flags flags)
 {
 	uint64_t now_ns = monotonic_ns(), cpu_ns = thread_cpu_ns(subject->tid);
+	// If another thread's clock cannot be read, that thread has just ended,
+	// and has recorded its own totals.
 	if (cpu_ns <= subject->start_cpu_ns && subject != self)
 		return; // It has just ended, and recorded that itself.
 	char name[THREAD_NAME_SIZE] = "";
@@ -299,7 +317,8 @@ bool threads_all_use(int signal)
 	return true;
 }
 
-// A thread that is starting may have its events open already.
+// Reserved slots are included, because a thread that is still starting may have
+// its events open already.
 void threads_enable_all_events(void)
 {
 	for (unsigned slot = 0; slot < used_slots(); slot++) {
@@ -320,7 +339,9 @@ void threads_silence_all(void)
 		thread_enable_events(slots[slot].thread, false);
 		others |= slots[slot].thread != current;
 	}
-	// One of them may be in the middle of a sample.
+	// Another thread may be in the middle of a sample. Give it time to
+	// finish, since the caller may be about to forbid the system calls that
+	// it needs.
 	if (others)
 		raw_syscall(SYS_nanosleep,
 			    (&(struct timespec){ 0, LONGEST_SAMPLE_NS }), NULL);

@@ -19,7 +19,8 @@
 #include "common/safe/macros.h"
 #include "common/safe/recording/recording.h"
 
-// How stale the totals of a killed process can be.
+// Totals are written this often, so those of a killed process are at most this
+// old.
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
 // From pthread_create() to the new thread.
@@ -59,7 +60,8 @@ struct thread *thread_current(void);
 // The same, even in the child of a fork that is not recorded.
 struct thread *thread_before_fork(void);
 
-// For a thread that began without us; its stack counts as a coroutine's.
+// The calling thread, which starts being sampled if it was not. The bounds of
+// such a thread's stack are unknown, so it is copied like a coroutine's.
 struct thread *thread_current_or_adopt(uint64_t *mask);
 
 // A thread starts in three steps. Any thread may take the first two. The last
@@ -81,7 +83,7 @@ void thread_enable_events(struct thread *thread, bool enable);
 
 void threads_enable_all_events(void);
 
-// For good. The process must be inactive already.
+// Stops every thread's events for good. The process must be inactive already.
 void threads_silence_all(void);
 
 // Writes the totals of `subject` through the stream of `self`.

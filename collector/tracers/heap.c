@@ -11,7 +11,8 @@ bool heap_is_filtered;
 
 static const struct descriptor *asked;
 
-// The loader binds a program's calls to its own malloc(), if it has one.
+// If the executable defines malloc() itself, its calls never reach our wrapper.
+// Tell the user, who would otherwise see an empty report.
 static void check_interposition(void)
 {
 	Dl_info found, self;
@@ -38,7 +39,8 @@ static void follow(const struct descriptor *descriptor)
 	asked = descriptor;
 }
 
-// Other libraries' constructors may run, and allocate, before this one.
+// heap_begin() calls this too, because other libraries' constructors may
+// allocate before ours has run.
 __attribute__((constructor)) static void start(void)
 {
 	static bool is_starting;
@@ -55,7 +57,10 @@ __attribute__((constructor)) static void start(void)
 
 bool heap_begin(void)
 {
-	// The inner call ends the nesting: an exception may leave the outer.
+	// One allocator function may call another, as operator new calls
+	// malloc(), and the block must be recorded only once. The inner call
+	// clears the flag, since a C++ exception may keep the outer one from
+	// reaching heap_end().
 	if (heap_thread.is_nested)
 		return heap_thread.is_nested = false;
 	if (__builtin_expect(!asked, 0))
@@ -63,8 +68,10 @@ bool heap_begin(void)
 	return heap_thread.is_nested = asked && asked->trace_heap;
 }
 
-// The bytes that a thread allocates are cut into periods, and one byte of each
-// is drawn. That is unbiased from a thread's first byte, and cannot resonate.
+// The bytes that a thread allocates are divided into periods, and one random
+// byte in each period is sampled. So every byte has the same chance, from the
+// thread's first on, and a repeating pattern of allocations cannot bias the
+// result.
 static void draw_next_sample(struct heap_thread *self, uint64_t period)
 {
 	uint64_t offset = random_below(&self->random, period);
@@ -72,6 +79,7 @@ static void draw_next_sample(struct heap_thread *self, uint64_t period)
 	self->bytes_after_sample = period - offset - 1;
 }
 
+// The bytes that this block stands for: one period for each sampled byte in it.
 static uint64_t weigh(uint64_t size, uint64_t period)
 {
 	struct heap_thread *self = &heap_thread;
@@ -96,9 +104,12 @@ static void set_tag(const void *block, uint64_t tag)
 					 "were freed are shown as leaks");
 		return;
 	}
-	// In one step, or a new page would fault twice.
+	// Read and write in one instruction. A read and then a write would
+	// fault twice on a fresh page.
 	uint64_t stale = __atomic_exchange_n(place, tag, __ATOMIC_RELAXED);
-	// The block that was here went back by a way that has no wrapper.
+	// A tag that is still here belongs to an earlier block at this address,
+	// which was freed by a function that we do not wrap. Record that free
+	// now.
 	if (stale)
 		erprof_tracing.freed(stale, false);
 	else if (heap_is_filtered)

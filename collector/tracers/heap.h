@@ -8,12 +8,13 @@
 #pragma GCC visibility push(hidden)
 
 struct heap_thread {
-	// A block that is smaller than this is not sampled. It is 0 whenever
-	// there is more to do than subtract.
+	// The bytes until the next sampled one; a smaller block is skipped. It
+	// stays 0 when every block is traced, and before sampling has begun.
 	uint64_t bytes_to_sample;
 	uint64_t bytes_after_sample; // To the end of the sample's period.
 	uint64_t random;
-	// A wrapper is waiting for the allocator, which may build on another.
+	// A wrapper is inside the real allocator, which may call another
+	// wrapper.
 	bool is_nested;
 	const void *last_block;
 };
@@ -24,7 +25,8 @@ enum {
 	HEAP_FILTER_SIZE = 1 << 14
 };
 
-// While sampling, how many recorded blocks start in the pages of each hash.
+// While sampling, few blocks are recorded, and free() must dismiss the others
+// quickly. This counts the recorded blocks by a hash of their page.
 extern uint32_t heap_filter[HEAP_FILTER_SIZE];
 extern bool heap_is_filtered;
 
@@ -39,7 +41,8 @@ static inline bool heap_may_know(const void *block)
 	       __atomic_load_n(heap_filter_of(block), __ATOMIC_RELAXED);
 }
 
-// Whether the allocation lies between two samples. Then it has been counted.
+// Whether this allocation holds no sampled byte. If so, its bytes are counted,
+// and there is nothing more to do.
 static inline bool heap_skips(size_t size)
 {
 	uint64_t cost = size + !size;
@@ -61,9 +64,10 @@ void heap_forget(const void *block);
 uint64_t heap_take_tag(const void *block);
 void heap_finish_tag(const void *block, uint64_t tag, bool was_freed);
 
-// Of heap_malloc.c. False while dlsym() is at it in this thread.
+// Looks up the real allocator; in heap_malloc.c. Returns false if it is called
+// from within that look-up.
 bool heap_find_allocator(void);
-// Of heap_new.c.
+// Looks up the real operators new and delete; in heap_new.c.
 void heap_find_operators(void);
 
 #pragma GCC visibility pop

@@ -2,7 +2,8 @@
 
 #include "common/safe/raw_syscall.h"
 
-// An address has 48 bits: two levels of pointers, and a leaf.
+// The tags are in a radix tree over 48-bit addresses: two levels of pointers,
+// indexed by 12 bits each, and then a leaf for each 16 MB of addresses.
 enum {
 	LEVEL_BITS = 12,
 	LEVEL_SIZE = 1 << LEVEL_BITS,
@@ -12,6 +13,8 @@ enum {
 
 static void *top[LEVEL_SIZE];
 
+// Allocates a node of the tree. If another thread gets there first, its node is
+// used.
 static void *add_level(void **place, size_t size)
 {
 	void *level = raw_allocate(size), *other = NULL;
@@ -44,7 +47,9 @@ uint64_t *heap_block_tag(const void *block, bool create)
 				 sizeof(*leaf) * 2 * TAGS_IN_HALF_LEAF, create);
 	if (!leaf)
 		return NULL;
-	// Few blocks are aligned to only 8, so their half stays untouched.
+	// Blocks aligned to 16 bytes use the first half of the leaf, and those
+	// aligned to only 8 the second. Most allocators have none of the
+	// latter, so the second half takes no memory.
 	return &leaf[(address >> 4) % TAGS_IN_HALF_LEAF +
 		     (address >> 3 & 1) * TAGS_IN_HALF_LEAF];
 }

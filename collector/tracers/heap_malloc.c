@@ -1,4 +1,4 @@
-// The C allocator's entry points.
+// Wraps the C allocator's functions.
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,8 @@ static struct {
 	WRAPPED(REAL_MEMBER)
 } real;
 
-// For what dlsym() allocates while it looks for the allocator.
+// dlsym() may allocate while it is looking up the real allocator for
+// us. Those blocks come from this buffer, and are never freed.
 static struct {
 	_Alignas(16) uint8_t bytes[8192];
 	size_t used;
@@ -45,7 +46,8 @@ bool heap_find_allocator(void)
 	return real.malloc;
 }
 
-// The slow half is apart, so that the wrapper itself needs no frame.
+// Defines a wrapper. The traced path is a separate function, so that an
+// allocation that is skipped needs no stack frame and ends in a tail call.
 #define ALLOCATOR(name, parameters, arguments, size, early_block)       \
 	__attribute__((noinline)) static void *traced_##name parameters \
 	{                                                               \
@@ -60,7 +62,8 @@ bool heap_find_allocator(void)
 					: traced_##name arguments;      \
 	}
 
-// An overflow makes the call fail, so then the size does not matter.
+// Returns SIZE_MAX on overflow. The allocation then fails, so nothing is
+// recorded with that size.
 static size_t product(size_t count, size_t size)
 {
 	size_t bytes;
@@ -125,7 +128,9 @@ EXPORT void *realloc(void *block, size_t size)
 
 EXPORT void *reallocarray(void *block, size_t count, size_t size)
 {
-	// As the loader binds it: the program may have an allocator of its own.
+	// Call whichever realloc() the loader has bound, since the program may
+	// define its own. `volatile` keeps the compiler from calling ours
+	// directly.
 	static __typeof__(&realloc) volatile bound_realloc = realloc;
 	return bound_realloc(block, product(count, size));
 }

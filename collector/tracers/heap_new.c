@@ -1,7 +1,7 @@
-// C++'s operators new and delete, by their mangled names.
+// Wraps C++'s operators new and delete, by their mangled names.
 //
-// Those of the C++ libraries call malloc() and free(), where they are traced.
-// Those of jemalloc and tcmalloc do not.
+// The operators of libstdc++ and libc++ call malloc() and free(), and are
+// traced there. Those of jemalloc and tcmalloc do not, so they are traced here.
 #include <stdlib.h>
 
 #include "collector/tracers/heap.h"
@@ -43,7 +43,8 @@ void heap_find_operators(void)
 	if (were_looked_up)
 		return;
 	were_looked_up = true;
-	// Each failed look-up would allocate a message.
+	// A C program has none of the operators, and each failed look-up
+	// allocates an error message. So try one before the rest.
 	REAL_FIND(_Znwm)
 	if (real._Znwm) {
 		NEW_OPERATORS(NEW_FIND)
@@ -53,6 +54,8 @@ void heap_find_operators(void)
 	if (!real._Znwm || !real._ZdlPv)
 		return;
 
+	// Find out whether operator new calls malloc(): if it does, our
+	// malloc() clears this flag.
 	heap_thread.is_nested = true;
 	void *block = real._Znwm(1, 0, 0);
 	bypass_malloc = heap_thread.is_nested;
@@ -60,8 +63,10 @@ void heap_find_operators(void)
 	real._ZdlPv(block, 0, 0);
 }
 
-// A C program has loaded C++ code, whose library only that code can see. It is
-// needed only to call the new-handler and to throw.
+// Finds the operator new that `caller` would have reached without us. A C
+// program may load C++ code by dlopen(), and then RTLD_NEXT cannot see its C++
+// library. We allocate with malloc() in that case, and need the real operator
+// only when that fails, to call the new-handler or throw.
 static new_fn *operator_of(const void *caller, const char *name)
 {
 	Dl_info info;

@@ -4,8 +4,10 @@ enum {
 	USE_COUNTERS = 1 << 12
 };
 
-// Descriptors may share one, and a child of vfork() may step its parent's: a
-// step too many only makes the name be looked up again.
+// A counter for each descriptor, which grows when it is opened or closed, so
+// that the preload library knows when to look up its name again. Two
+// descriptors may share a counter, and a child of vfork() may change its
+// parent's. That is harmless: it only causes a needless look-up.
 static uint32_t fd_uses[USE_COUNTERS];
 
 static const struct descriptor *asked;

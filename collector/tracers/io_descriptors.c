@@ -1,4 +1,4 @@
-// The calls on file descriptors and sockets.
+// Wraps the I/O calls on file descriptors and sockets.
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/sendfile.h>
@@ -52,7 +52,7 @@
 	X(IO_OTHER, int, sync_file_range, (int fd, off_t at, off_t size, unsigned flags), (fd, at, size, flags)) \
 	WITH_64(X, IO_OTHER, int, ftruncate, (int fd, off_t size), (fd, size))
 
-// They read from `source` and write to `fd`.
+// These calls read from `source` and write to `fd`.
 #define RANGES int source, off_t *from, int fd, off_t *to, size_t size, unsigned flags
 #define COPYING_CALLS(X) \
 	WITH_64(X, IO_WRITE, ssize_t, sendfile, (int fd, int source, off_t *from, size_t size), (fd, source, from, size)) \
@@ -72,7 +72,7 @@
 #define OTHER_CALLS(X) X(close) X(dup2) X(dup3) X(recvmmsg) X(sendmmsg)
 // clang-format on
 
-// Looking at data is not yet reading it.
+// MSG_PEEK leaves the data in the socket, so its bytes do not count as read.
 #define RECEIVE (flags & MSG_PEEK ? IO_OTHER : IO_READ)
 
 #define TAKE_MODE                                                    \
@@ -112,7 +112,8 @@ __attribute__((constructor)) static void find_real(void)
 		return result;                                        \
 	}
 
-// The time is the write's alone, so that it counts once.
+// A copy is recorded as a write and a read. The write gets the call's duration
+// and the read next to none, so that the time is counted once.
 #define COPYING_WRAPPER(type, result_type, name, parameters, arguments) \
 	result_type name parameters                                     \
 	{                                                               \
@@ -147,7 +148,8 @@ EXPORT int close(int fd)
 	return result;
 }
 
-// These move no data, and only give the descriptor another file.
+// dup2() and dup3() are not traced as I/O, but the descriptor refers to another
+// file afterwards, so its name must be looked up again.
 static int redirected(int fd)
 {
 	if (fd >= 0)

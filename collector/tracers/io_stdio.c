@@ -1,7 +1,9 @@
-// The calls of stdio. The system calls behind them cannot be interposed, so
-// bytes count when the program hands them over or gets them.
+// Wraps the functions of stdio. libc makes their system calls internally, where
+// we cannot interpose, so bytes are counted as the program passes them to a
+// stream or gets them from it.
 
-// Or the headers would define some of these functions inline.
+// With __USE_EXTERN_INLINES, the headers would define some of these functions
+// inline, and clash with our wrappers.
 #include <features.h>
 #undef __USE_EXTERN_INLINES
 
@@ -98,7 +100,9 @@ static struct io_call begin_on(FILE *file)
 	return call;
 }
 
-// Bytes that were counted and then pushed back, as std::cin does with most.
+// How many bytes of this descriptor were read and then pushed back by ungetc().
+// They must not be counted again when they are read again, and std::cin does
+// this with most of its input.
 static size_t *pushed_back(int fd)
 {
 	static size_t counts[1 << 12];
@@ -113,6 +117,7 @@ EXPORT int ungetc(int byte, FILE *file)
 	return result;
 }
 
+// How many of the `bytes` just read had not been pushed back.
 static ssize_t new_bytes(FILE *file, size_t bytes)
 {
 	size_t *count = pushed_back(fd_of(file));
@@ -184,7 +189,8 @@ static off_t position_of(FILE *file)
 	return position;
 }
 
-// It tells how many fields it read, so the bytes are the change in position.
+// scanf() returns a count of fields, not of bytes. So the bytes are taken from
+// the change in the stream's position, if it has one.
 static int scan(int (*scanner)(FILE *, FORMAT), FILE *file, FORMAT)
 {
 	off_t start = fd_of(file) < 0 ? -1 : position_of(file);
@@ -204,7 +210,8 @@ int __isoc99_vfscanf(FILE *file, FORMAT)
 	return scan(REAL(__isoc99_vfscanf), file, format, rest);
 }
 
-// Of glibc 2.38. A failed look-up allocates, so it is sought only when called.
+// Only glibc 2.38 and later have this function. A failed look-up allocates, so
+// it is looked up when it is first called, and not at start-up.
 int __isoc23_vfscanf(FILE *file, FORMAT)
 {
 	if (!real.__isoc23_vfscanf)
@@ -212,7 +219,8 @@ int __isoc23_vfscanf(FILE *file, FORMAT)
 	return scan(real.__isoc23_vfscanf, file, format, rest);
 }
 
-// Each passes its arguments to one of the wrappers above.
+// Defines a variadic function that passes its arguments to the va_list form,
+// which is wrapped above.
 #define VARIADIC(name, parameters, call) \
 	EXPORT int name parameters;      \
 	int name parameters              \
@@ -258,7 +266,9 @@ OPENER(fopen64, (PATH), (path, mode))
 OPENER(freopen, (PATH, FILE *file), (path, mode, file))
 OPENER(freopen64, (PATH, FILE *file), (path, mode, file))
 
-// Calls on a stream do not ask the kernel what its descriptor is, so do it now.
+// Calls on a stream assume that the descriptor's name is known, and do not
+// check it with the kernel. So have it looked up now, as is done before a
+// close.
 EXPORT FILE *fdopen(int fd, const char *mode)
 {
 	io_begin_close(fd);

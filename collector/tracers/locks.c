@@ -1,4 +1,8 @@
-// Times the waits on locks, and notes who lets go of a mutex that others want.
+// Wraps the functions that wait for a lock, and times each wait. It also
+// records who releases a mutex that other threads are waiting for.
+//
+// Most locks are free, and reading the clock would cost more than taking them.
+// So a wrapper first tries the lock, and times the call only if that fails.
 #include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -32,7 +36,7 @@ enum {
 	GLIBC_ROBUST_KIND = 16
 };
 
-// Of glibc 2.32 and later.
+// It is weak, since only glibc 2.32 and later have it.
 extern char __libc_single_threaded __attribute__((weak));
 
 static bool is_on, traces_all;
@@ -43,7 +47,9 @@ static void find_real(void)
 	int saved_errno = errno;
 	WRAPPED(REAL_FIND)
 #ifdef HOST_NEW_CONDITION_GLIBC
-	// Before glibc 2.36, dlsym() finds the oldest version.
+// glibc has two incompatible versions of these functions, and each caller must
+// reach the one that it was linked with. Before glibc 2.36, dlsym() finds the
+// older one, so then ask for the newer by name.
 #define FIND_VERSIONS(name)                                               \
 	real.old_##name =                                                 \
 		dlvsym(RTLD_NEXT, "pthread_" #name, HOST_FIRST_GLIBC);    \
@@ -57,7 +63,8 @@ static void find_real(void)
 	errno = saved_errno;
 }
 
-// Not on first use: an allocator takes locks when it cannot be called.
+// Look the functions up here and not on first use. The first caller may be an
+// allocator that holds its own lock, and dlsym() may allocate.
 __attribute__((constructor)) static void start(void)
 {
 	find_real();
@@ -91,7 +98,8 @@ static int end_wait(enum lock_type type, uint64_t lock, uint64_t start_ns,
 		end_wait(type, (uint64_t)(lock), start_ns_, call); \
 	})
 
-// glibc's lock word: 2, or that bit in a robust or priority-inheriting one.
+// Reads glibc's futex word. A normal mutex holds 2 there when it is contended;
+// a robust or priority-inheriting one has the FUTEX_WAITERS bit set.
 static inline bool has_waiters(const void *lock)
 {
 	const pthread_mutex_t *mutex = lock;
@@ -100,7 +108,8 @@ static inline bool has_waiters(const void *lock)
 	return word == 2 || (word & FUTEX_WAITERS);
 }
 
-// An inner unlock of a recursive mutex lets nobody in.
+// The current time if this unlock will let a waiting thread in, or else 0. An
+// inner unlock of a recursive mutex lets nobody in.
 static uint64_t time_of_release(const void *lock)
 {
 	const pthread_mutex_t *mutex = lock;
@@ -123,7 +132,8 @@ __attribute__((noinline)) static int wait_for_mutex(pthread_mutex_t *mutex)
 // Whether the mutex was free; `*result_ret` is then what a lock would give.
 static inline bool try_mutex(pthread_mutex_t *mutex, int *result_ret)
 {
-	// glibc's try leaves an unrecoverable mutex locked, though it fails.
+	// Never try a robust mutex. If it is unrecoverable, glibc's trylock
+	// fails but leaves it locked.
 	if (mutex->__data.__kind & GLIBC_ROBUST_KIND)
 		return false;
 	*result_ret = real.pthread_mutex_trylock(mutex);
@@ -145,7 +155,9 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	if (!may_try())
 		return wait_for_mutex(mutex);
-	// With one thread glibc's lock needs no atomic step, but its try does.
+	// In a process with one thread, glibc's lock skips the atomic
+	// instruction but its trylock does not. So if the mutex is free,
+	// locking it is faster.
 	if (&__libc_single_threaded && __libc_single_threaded &&
 	    !mutex->__data.__lock)
 		return real.pthread_mutex_lock(mutex);
@@ -170,7 +182,8 @@ EXPORT int mtx_unlock(mtx_t *mutex)
 	return end_release(mutex, time_ns, REAL(mtx_unlock)(mutex));
 }
 
-// Defines a wrapper that returns 0 at once if `is_taken`.
+// Defines a wrapper. It returns 0 at once if the expression `is_taken` gets the
+// lock, and otherwise times the real function.
 #define WAIT_UNLESS(is_taken, type, name, parameters, arguments) \
 	EXPORT int name parameters                               \
 	{                                                        \
@@ -181,7 +194,8 @@ EXPORT int mtx_unlock(mtx_t *mutex)
 
 #define DEADLINE const struct timespec *deadline
 
-// The timed forms check their deadline even when the lock is free.
+// The timed functions reject a bad clock or deadline even when the lock is
+// free. Such a call must go to the real function, to get its error.
 static bool is_valid(clockid_t clock, DEADLINE)
 {
 	return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
@@ -197,6 +211,8 @@ static bool is_valid(clockid_t clock, DEADLINE)
 		    clocked, (lock_type * lock, clockid_t clock, DEADLINE),  \
 		    (lock, clock, deadline))
 
+// sem_wait() is a cancellation point and sem_trywait() is not, so test for
+// cancellation here.
 static int try_semaphore(sem_t *semaphore)
 {
 	pthread_testcancel();
@@ -250,7 +266,8 @@ WAIT(LOCK_THREAD, pthread_clockjoin_np,
      (lock, ret, clock, deadline))
 WAIT(LOCK_THREAD, thrd_join, (thrd_t lock, int *ret), (lock, ret))
 
-// Waiting for a condition lets go of the mutex.
+// Waiting on a condition variable releases the mutex, so that release is
+// recorded too.
 #define CONDITION_WAIT(name, member, parameters, arguments)                 \
 	EXPORT int name parameters;                                         \
 	int name parameters                                                 \

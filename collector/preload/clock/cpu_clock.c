@@ -1,3 +1,32 @@
+// Decides when a thread's CPU time is due a sample, and how many nanoseconds
+// the sample stands for (its weight). Each thread has two sources of signals.
+//
+// User time comes from a task-clock perf event, which sends a signal each time
+// that its period runs out in user mode. The sample weighs that period. The
+// first period is a random part of the mean and weighs a whole mean, so a
+// thread that runs for a tenth of a period has one chance in ten of a sample.
+// Later periods vary by up to a quarter, so that they cannot keep step with
+// periodic work.
+//
+// System time cannot come from the event, because a signal raised inside the
+// kernel would make system calls fail with EINTR. It comes from a CPU timer
+// that fires at every scheduler tick, and whose signal arrives as the thread
+// returns to user mode. The handler reads how much system time the kernel has
+// charged since the last tick, and adds that to a credit. Whenever the credit
+// reaches a whole period, the whole periods in it become a sample. Where perf
+// events are not allowed, user time is sampled in the same way.
+//
+// For example, with a period of 10 ms, a tick of 4 ms, and a credit that starts
+// at a random 3 ms:
+//
+//   The tick fell in   Credit (ms)          Sample
+//   the kernel         3 + 4 = 7            none
+//   user mode          7                    none; the event covers user time
+//   the kernel         7 + 4 = 11, then 1   10 ms of system time, at this stack
+//
+// tick_gauge.h corrects the length of a tick on a busy machine, and
+// sample_cost.h lengthens ("widens") the period of a thread whose samples are
+// expensive.
 #include "collector/preload/clock/cpu_clock.h"
 
 #include "collector/preload/clock/sample_cost.h"
@@ -8,27 +37,35 @@
 #include "common/safe/safe_io.h"
 
 enum {
-	// Setting a period costs a third of a sample, so one serves several;
-	// the more, the longer the thread has run.
+	// Changing the event's period costs a third as much as a sample, so
+	// each period is kept for several samples: few in a young thread, and
+	// more as the thread ages.
 	LEAST_SAMPLES_PER_PERIOD = 6,
 	MAX_SAMPLES_PER_PERIOD = 24,
-	// Longer than a signal takes to arrive, so that one overflow can be
-	// told from two.
+	// No period is shorter than this. It is longer than a signal takes to
+	// arrive, so a signal normally stands for one overflow and not two.
 	LEAST_PERIOD_NS = 50 * NS_PER_US,
-	// More user time than a few ticks, even at HZ=100, means that the
-	// signal was blocked; the place that unblocked it is innocent.
+	// Three ticks at HZ=100. If more user time than this passed between two
+	// timer signals, our signal was blocked, and the time was not spent in
+	// the code that has just unblocked it.
 	MAX_TICK_NS = 30 * NS_PER_MS,
+	// The timer's interval when CPU time is not being profiled.
 	IDLE_TIMER_NS = 20 * NS_PER_MS,
+	// After this much user time without a signal from the event, we check
+	// that the event still works.
 	MAX_SILENCE_NS = 20 * NS_PER_MS,
 };
 
-// The kernel's three CPU clocks of a thread.
+// The kernel has three CPU clocks for a thread. The first two advance by whole
+// scheduler ticks, and the third counts nanoseconds.
 enum cpu_clock_kind {
 	TICKED_TOTAL,
 	TICKED_USER,
 	EXACT_TOTAL
 };
 
+// Builds the clock's id as the kernel encodes it. libc has no call for the two
+// ticked clocks.
 static clockid_t clock_of(pid_t tid, enum cpu_clock_kind kind)
 {
 	enum {
@@ -47,9 +84,11 @@ static uint64_t asked_period_ns(void)
 	return settings.descriptor.clock_period_us * NS_PER_US;
 }
 
-// Under emulation an interrupt can take longer than LEAST_PERIOD_NS, and a
-// thread in the kernel would never get to the handler that lengthens its
-// period.
+// The shortest period that is safe on this machine: LEAST_PERIOD_NS, or the
+// time of ten system calls if that is longer. Under an emulator, a timer
+// interrupt can take longer than LEAST_PERIOD_NS. A thread in the kernel would
+// then do nothing but take interrupts, and never reach the handler that
+// lengthens its period.
 static uint64_t least_period_ns(void)
 {
 	enum {
@@ -73,7 +112,8 @@ static uint64_t least_period_ns(void)
 	return least_ns;
 }
 
-// The address marks a timer's signal as ours.
+// Our timers' signals carry this variable's address, which tells them from the
+// signals of the program's own timers.
 static char timer_mark;
 
 bool cpu_clock_is_tick(const siginfo_t *info)
@@ -84,8 +124,10 @@ bool cpu_clock_is_tick(const siginfo_t *info)
 
 static void arm_timer(const struct cpu_clock *clock, bool enable)
 {
-	// Any interval below a tick means every tick. Without a clock profile
-	// the timer only keeps time for counters and for the window.
+	// The kernel checks CPU timers only at a tick, so a tiny interval means
+	// every tick. When CPU time is not profiled, the timer is needed only
+	// to adapt counter periods and to follow the time window, so it can be
+	// slower.
 	long interval_ns = clock->period_ns ? NS_PER_US : IDLE_TIMER_NS;
 	struct timespec interval = { 0, enable ? interval_ns : 0 };
 	if (clock->timer >= 0)
@@ -122,7 +164,8 @@ static void stop_timer(struct cpu_clock *clock)
 	clock->timer = -1;
 }
 
-// A random first period gives a short thread its fair chance of a sample.
+// The first period is random, so that a thread that is shorter than a period
+// has a chance of a sample in proportion to its length.
 static void start_event(struct cpu_clock *clock)
 {
 	uint64_t first_ns = random_below(&clock->random, clock->period_ns);
@@ -135,7 +178,9 @@ static void start_event(struct cpu_clock *clock)
 	event_open(&clock->event, &attr, clock->tid, clock->signal);
 }
 
-// The two clocks move together, on a tick, which may come between two reads.
+// The kernel has no clock for system time alone, so this subtracts user time
+// from the total. A tick between the two reads can make the result a tick too
+// high; advance() then ignores the next, lower reading.
 static uint64_t read_system_ns(pid_t tid, uint64_t user_ns)
 {
 	return raw_clock_ns(clock_of(tid, TICKED_TOTAL)) - user_ns;
@@ -154,7 +199,8 @@ void cpu_clock_start(struct cpu_clock *clock, pid_t tid, int signal)
 		clock->system_credit_ns =
 			random_below(&clock->random, clock->period_ns);
 		start_event(clock);
-		// They do not start again at an exec.
+		// A thread's clocks keep running across an exec, so they may
+		// not be at zero.
 		clock->user_ns = raw_clock_ns(clock_of(tid, TICKED_USER));
 		clock->system_ns = read_system_ns(tid, clock->user_ns);
 	}
@@ -197,7 +243,8 @@ static void add_weight(struct sample *sample, uint32_t source, uint64_t ns)
 			(struct sample_weight){ source, ns };
 }
 
-// Spends the whole periods that have built up.
+// Adds `growth_ns` to the credit, then takes out as many whole periods as the
+// credit holds, and returns their length.
 static uint64_t spend(uint64_t *credit_ns, uint64_t growth_ns,
 		      uint64_t period_ns)
 {
@@ -209,6 +256,8 @@ static uint64_t spend(uint64_t *credit_ns, uint64_t growth_ns,
 	return spent;
 }
 
+// Returns how far a clock has moved since `*last`, and remembers the new
+// reading. A reading that is lower than the last counts as no movement.
 static uint64_t advance(uint64_t *last, uint64_t now)
 {
 	uint64_t growth = excess(now, *last);
@@ -216,6 +265,7 @@ static uint64_t advance(uint64_t *last, uint64_t now)
 	return growth;
 }
 
+// An event whose enabled time stands still between two reads has been disabled.
 static void note_if_disabled(const struct event *event)
 {
 	struct event_reading first, second;
@@ -233,7 +283,9 @@ static void note_if_disabled(const struct event *event)
 				NULL });
 }
 
-// A raw close_range() takes the event with it, and a raw prctl() can stop it.
+// A program that bypasses libc can close our event with close_range(), or
+// disable it with prctl(). Either shows as user time passing without a signal
+// from the event. A closed event is opened again; a disabled one gets a note.
 static void watch_event(struct cpu_clock *clock, uint64_t user_growth_ns)
 {
 	clock->silent_user_ns += user_growth_ns;
@@ -246,11 +298,15 @@ static void watch_event(struct cpu_clock *clock, uint64_t user_growth_ns)
 		start_event(clock);
 }
 
+// Handles the timer's signal: adds weights for the system time since the last
+// tick, and for the user time too if the thread has no event.
 static void weigh_tick(struct cpu_clock *clock, struct sample *sample)
 {
 	uint64_t user_ns = raw_clock_ns(clock_of(clock->tid, TICKED_USER));
 	uint64_t user_growth = advance(&clock->user_ns, user_ns);
-	// Most ticks go to user time whole, and the event has sampled that.
+	// The common case is that user time grew by exactly one tick. Then the
+	// tick fell in user mode, which the event samples, and we can save the
+	// two system calls that read the other clocks.
 	if (user_growth && user_growth == clock->user_tick_ns &&
 	    clock->event.fd >= 0) {
 		clock->skipped_ticks_ns += user_growth;
@@ -291,18 +347,24 @@ static void arm_event(struct cpu_clock *clock, uint64_t period_ns)
 	event_set_period(&clock->event, clock->armed_ns);
 }
 
-// Periodic work would beat with a steady period.
+// Picks a new random period within a quarter of the mean. With a fixed period,
+// the samples could keep hitting the same phase of a program's periodic work.
 static void jitter(struct cpu_clock *clock)
 {
 	uint64_t period_ns = clock->period_ns * 3 / 4 +
 			     random_below(&clock->random, clock->period_ns / 2);
 	clock->period_count++;
-	// Whole microseconds compress better.
+	// Round to whole microseconds, since such weights compress better.
 	arm_event(clock, period_ns - period_ns % NS_PER_US);
 }
 
-// An overflow in the kernel sends nothing, and the short first period repeats.
-// Taking the repeat as a sample would favour threads that start in the kernel.
+// Handles the event's first signal, and returns its weight.
+//
+// If the random first period ran out while the thread was in the kernel, no
+// signal was sent, and the event kept repeating that short period until one
+// ended in user mode. Giving that signal a whole period's weight would
+// overcount threads that start in the kernel. So it weighs nothing, and the
+// event is set to fire when a sample would have been due after the missed one.
 static uint64_t end_first_period(struct cpu_clock *clock)
 {
 	struct event_reading reading;
@@ -320,6 +382,8 @@ static uint64_t end_first_period(struct cpu_clock *clock)
 	return clock->period_ns;
 }
 
+// Handles the event's signal: returns its weight, and picks the next period
+// when it is time to.
 static uint64_t weigh_overflow(struct cpu_clock *clock)
 {
 	clock->silent_user_ns = 0;
@@ -329,7 +393,7 @@ static uint64_t weigh_overflow(struct cpu_clock *clock)
 	unsigned samples =
 		MIN(LEAST_SAMPLES_PER_PERIOD + clock->period_count / 2,
 		    MAX_SAMPLES_PER_PERIOD);
-	// The mean may have been widened or narrowed since.
+	// cpu_clock_bound() may have moved the mean far from the period in use.
 	bool is_stale =
 		weight_ns < clock->period_ns / 2 ||
 		weight_ns > MAX(clock->period_ns, least_period_ns()) * 2;

@@ -16,6 +16,7 @@ struct cpu_clock {
 	int signal;
 	uint64_t random;
 	uint64_t period_ns; // The mean; 0 if time is not profiled.
+	// The cost of samples has made the period much longer than was asked.
 	bool widened;
 
 	struct event event;
@@ -23,14 +24,14 @@ struct cpu_clock {
 	bool in_first_period;
 	uint64_t first_period_start_ns; // On the event's own count.
 	unsigned samples_at_period, period_count;
-	uint64_t silent_user_ns; // Seen by the timer since the event's last
-				 // signal.
+	// The user time that has passed since the event's last signal.
+	uint64_t silent_user_ns;
 
 	int timer; // -1 if there is none.
 	uint64_t user_ns, system_ns; // The kernel's figures at the last tick.
 	uint64_t user_tick_ns; // The growth at the last tick in user mode.
-	uint64_t skipped_ticks_ns; // Such ticks, since all three clocks were
-				   // read.
+	// Ticks in user mode that the gauge has not been told of yet.
+	uint64_t skipped_ticks_ns;
 	uint64_t user_credit_ns, system_credit_ns; // Towards the next sample.
 	struct tick_gauge gauge;
 };
@@ -45,7 +46,8 @@ void cpu_clock_set_signal(struct cpu_clock *clock, int signal);
 
 bool cpu_clock_is_tick(const siginfo_t *info);
 
-// Whether samples come as often as ticks, which then need not keep the time.
+// Whether the event fires at least once a tick. If so, a tick without a weight
+// need not check the time window, since the next sample will.
 static inline bool cpu_clock_samples_soon(const struct cpu_clock *clock)
 {
 	return clock->event.fd >= 0 &&

@@ -8,7 +8,8 @@
 #include "common/safe/raw_syscall.h"
 #include "common/safe/safe_io.h"
 
-// The second number of schedstat; 0 if it cannot be read.
+// The second number in a thread's schedstat file is its total wait for a CPU.
+// Returns 0 if the file cannot be read.
 static uint64_t waited_ns(const struct run_queue *queue)
 {
 	char text[80] = "";

@@ -13,11 +13,14 @@
 enum {
 	// Copying stacks may take one part in this many of the thread's time.
 	COST_RATIO = 40,
-	// From this size on, a stack's CPU time is worth two system calls.
+	// From this size on, it is worth two system calls to measure the CPU
+	// time of copying a stack.
 	LARGE_STACK_BYTES = 64 << 10,
 	RECENT_COSTS = 8,
 	MEAN_COST_SAMPLES = 16,
-	// For what happens once: the shadow's page faults, the first key frame.
+	// This much of each thread's cost is ignored. It covers work that is
+	// done only once: faulting in the shadow stack, and the first full
+	// copy.
 	FREE_COST_NS = 4 * NS_PER_MS,
 };
 
@@ -32,8 +35,9 @@ struct sample_cost {
 // Takes a sample's elapsed time, and its CPU time if its stack was large, or
 // else 0. Returns the shortest period that the thread can afford.
 //
-// Elapsed time may include preemption, so only the least of the recent ones
-// counts. That would miss a stack that is deep now and then; the mean does not.
+// Elapsed time may include preemption, so only the least of the recent samples
+// counts. That alone would miss a stack that is deep only now and then, so the
+// mean CPU time of large stacks counts too.
 static inline uint64_t sample_cost_add(struct sample_cost *cost,
 				       uint64_t elapsed_ns, uint64_t large_ns)
 {
@@ -49,9 +53,9 @@ static inline uint64_t sample_cost_add(struct sample_cost *cost,
 	return MAX(elapsed_ns, cost->mean_large_ns) * COST_RATIO;
 }
 
-// The weight of a sample between two periods, where they follow the cost. The
-// earlier one alone would slight deep stacks, since a short period leads into
-// them and a long one out.
+// The weight of a sample when periods follow the cost of samples: the mean of
+// the periods before and after it. The period before would undercount deep
+// stacks, since it is short on the way into them and long on the way out.
 static inline uint64_t widened_weight_ns(uint64_t before_ns, uint64_t after_ns)
 {
 	return (before_ns + after_ns) / 2;

@@ -1,9 +1,10 @@
-// collector/preload/clock/tick_gauge.h: how much of a thread's CPU time a tick
-// is.
+// collector/preload/clock/tick_gauge.h: how much CPU time a tick stands for.
 //
-// The kernel charges a whole tick to whoever it interrupts. That is too much
-// for a thread that others keep preempting between ticks, whose system time
-// would gain on its user time. Async-signal-safe.
+// The kernel charges a whole tick to the thread that the tick interrupts. That
+// is too much for a thread that is often preempted between ticks. Its system
+// time, which is sampled by ticks, would be overstated beside its user time,
+// which is not. So ticks are scaled by the recent ratio of the thread's exact
+// CPU clock to its ticked one. Async-signal-safe.
 #ifndef ERPROF_TICK_GAUGE_H
 #define ERPROF_TICK_GAUGE_H
 
@@ -11,7 +12,7 @@
 
 #include "common/safe/macros.h"
 
-// How much CPU time a tick's worth is judged over.
+// The ratio is taken over between this much and that much recent CPU time.
 #define LEAST_GAUGE_NS (12 * NS_PER_MS)
 #define MAX_GAUGE_NS (200 * NS_PER_MS)
 
@@ -30,7 +31,8 @@ static inline void tick_gauge_add(struct tick_gauge *gauge,
 			exact_ns - MIN(gauge->last_exact_ns, exact_ns);
 		gauge->ticked_ns += ticked_growth_ns;
 	} else {
-		// A first tick counts in full, which is fair to short threads.
+		// Start from a ratio of 1, so that the few ticks of a short
+		// thread count in full.
 		gauge->exact_ns = gauge->ticked_ns = LEAST_GAUGE_NS;
 	}
 	gauge->last_exact_ns = exact_ns;
@@ -40,12 +42,13 @@ static inline void tick_gauge_add(struct tick_gauge *gauge,
 	}
 }
 
-// Call after tick_gauge_add().
+// The CPU time that `ticked_ns` stands for. Call after tick_gauge_add().
 static inline uint64_t tick_gauge_worth(const struct tick_gauge *gauge,
 					uint64_t ticked_ns)
 {
-	// Work that mostly falls between ticks is not blamed on the few that
-	// hit it.
+	// A thread that mostly runs between ticks has a very high ratio. Cap
+	// it, or all that time would be charged to the few places that a tick
+	// hit.
 	uint64_t exact_ns = MIN(gauge->exact_ns, gauge->ticked_ns * 5 / 4);
 	return ticked_ns / NS_PER_US * exact_ns / MAX(gauge->ticked_ns, 1) *
 	       NS_PER_US;

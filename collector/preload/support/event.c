@@ -12,9 +12,12 @@ int event_open(struct event *event, struct perf_event_attr *attr, pid_t tid,
 	*event = EVENT_CLOSED;
 	attr->read_format =
 		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	// A signal raised in the kernel would interrupt system calls.
+	// Count user mode only. A signal raised while the thread is in the
+	// kernel would make its system calls fail with EINTR.
 	attr->exclude_kernel = attr->exclude_hv = true;
-	attr->wakeup_events = 1; // Or Intel CPUs save precise samples up.
+	// Without this, Intel CPUs buffer precise (PEBS) samples, and signal
+	// late.
+	attr->wakeup_events = 1;
 	int fd = perf_event_open(attr, tid, -1, -1);
 	if (fd < 0)
 		return fd;
@@ -23,7 +26,8 @@ int event_open(struct event *event, struct perf_event_attr *attr, pid_t tid,
 
 	event->signal_fd = event->fd;
 	struct f_owner_ex owner = { F_OWNER_TID, tid };
-	// O_ASYNC comes last: without the other two it means a fatal SIGIO.
+	// Set the owner and the signal before O_ASYNC. Until the signal is set,
+	// an overflow would send SIGIO, which kills the program.
 	long failure = raw_syscall(SYS_fcntl, event->fd, F_SETOWN_EX, &owner);
 	if (!failure)
 		failure = raw_syscall(SYS_fcntl, event->fd, F_SETSIG, signal);

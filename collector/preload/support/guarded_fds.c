@@ -9,15 +9,19 @@
 #include "common/safe/safe_io.h"
 
 enum {
-	// Higher numbers would make every fork copy a large table.
+	// We stay below this number if we can. The kernel's descriptor table
+	// grows to the highest number in use, and every fork copies it.
 	USUAL_CEILING = 4096,
-	// Under a limit this low the program needs every descriptor.
+	// If the limit on descriptors is below this, the program may need them
+	// all, so we take only essential ones.
 	SCARCE_LIMIT = 64,
 	MAX_TRIES = 8,
 	WORD_BITS = 64,
 };
 
 static uint64_t guarded[MAX_GUARDED_FD / WORD_BITS];
+// For each of our descriptors, the variable that holds its number. It is
+// updated when the descriptor has to move.
 static int *owners[MAX_GUARDED_FD];
 
 bool guarded_fd_is_ours(long fd)
@@ -39,6 +43,7 @@ unsigned guarded_fd_next(unsigned fd)
 	return MAX_GUARDED_FD;
 }
 
+// Marks `fd` as ours, or as not ours if `owner` is NULL.
 static void mark(int fd, int *owner)
 {
 	uint64_t bit = 1ULL << fd % WORD_BITS;
@@ -60,7 +65,9 @@ static int duplicate_from(int fd, int lowest)
 	return -EMFILE;
 }
 
-// We take at most the top quarter of the program's numbers, from the top down.
+// Copies `fd` to a high number, searching downwards through the top quarter of
+// the range; an essential one may go lower. If that fails and the limit is very
+// high, it tries above the usual ceiling.
 static int duplicate_high(int fd, bool essential)
 {
 	uint64_t limit = raw_limit(RLIMIT_NOFILE);

@@ -13,7 +13,8 @@ int (*next_prctl)(long, long, long, long, long);
 static __typeof__(&clock_gettime) real_clock_gettime;
 static __typeof__(&sigaction) real_sigaction;
 
-// A wrapper may be called before our constructor.
+// Looks the function up on first use, because a wrapper may be called before
+// our constructor has run.
 void *next_find(enum next_function function)
 {
 	void *found = __atomic_load_n(&functions[function], __ATOMIC_RELAXED);
@@ -28,7 +29,8 @@ void next_init(void)
 {
 	for (int function = 0; function < NEXT_COUNT; function++)
 		next_find(function);
-	// Interposers seldom give their symbols libc's versions.
+	// Asking for glibc's symbol version skips the wrappers of sanitizers
+	// and time-faking libraries, which seldom have that version.
 	real_clock_gettime = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
 	real_sigaction = dlvsym(RTLD_NEXT, "sigaction", HOST_FIRST_GLIBC);
 	next_syscall = dlsym(RTLD_NEXT, "syscall");

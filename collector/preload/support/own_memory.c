@@ -9,8 +9,10 @@
 
 bool memory_is_readable(uint64_t address)
 {
-	// The kernel fetches the mask before it finds the request meaningless,
-	// and every sandbox allows this call.
+	// rt_sigprocmask() reads the new mask before it checks the operation.
+	// With an invalid operation it changes nothing, and fails with EFAULT
+	// if the address is unreadable, or else with EINVAL. Sandboxes allow
+	// this call.
 	enum {
 		NO_SUCH_REQUEST = -1
 	};
@@ -19,7 +21,8 @@ bool memory_is_readable(uint64_t address)
 			   ALIGN_DOWN(address, 8), NULL, 8) == -EINVAL;
 }
 
-// Unsafe only if another thread unmaps a page in the same instant.
+// For where process_vm_readv() is not allowed. It can fault only if another
+// thread unmaps a page between the test and the copy.
 static size_t probe_and_copy(uint64_t address, uint8_t *ret, size_t size)
 {
 	size_t done = 0;
@@ -36,7 +39,8 @@ static size_t probe_and_copy(uint64_t address, uint8_t *ret, size_t size)
 size_t memory_read(uint64_t address, void *ret, size_t size)
 {
 	struct iovec to = { ret, size }, from = { (void *)address, size };
-	// By thread, since the main thread may have ended.
+	// Name this thread and not the process: the pid stops working here once
+	// the main thread has exited.
 	long copied = raw_syscall(SYS_process_vm_readv, raw_syscall(SYS_gettid),
 				  &to, 1, &from, 1, 0);
 	if (copied >= 0)

@@ -1,8 +1,9 @@
-// The string functions that a signal handler can reach, hidden in this library.
-// The program's may be instrumented by a sanitizer, or not be reentrant.
+// Private copies of the string functions that our signal handler can reach. The
+// ones that the program links to may be a sanitizer's, or may not be reentrant.
 //
-// Built with -fno-builtin, or the compiler would turn these loops into calls
-// of themselves. <string.h> is left out since it may define them as macros.
+// This file must be built with -fno-builtin, or the compiler would turn these
+// loops into calls of the same functions. It does not include <string.h>, which
+// may define them as macros.
 #include <stddef.h>
 #include <stdint.h>
 

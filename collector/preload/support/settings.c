@@ -69,7 +69,8 @@ void complain(const char *const *pieces)
 	raw_syscall(SYS_write, STDERR_FILENO, line, out.offset);
 }
 
-// Makes the entry "NAME=PREFIXVALUE", and returns its value.
+// Stores "NAME=" followed by `prefix` and `value` as settings.entries[index],
+// and returns the part after the "=".
 static const char *save_entry(struct writer *store, size_t index,
 			      const char *name, const char *prefix,
 			      const char *value)
@@ -83,6 +84,8 @@ static const char *save_entry(struct writer *store, size_t index,
 	return entry + strlen(name) + 1;
 }
 
+// Remembers which items of LD_PRELOAD are ours, to pass on to child programs.
+// If none has our usual name, it takes this library's own path.
 static void save_libraries(struct writer *store)
 {
 	struct writer out = writer_of(store->data + store->offset, PATH_MAX);
@@ -115,7 +118,8 @@ static bool save_entries(const char *descriptor, const char *experiment)
 	if (store.overflowed)
 		return false;
 
-	// Descendants must find the experiment from any directory.
+	// If the experiment's path was relative, put the absolute one in the
+	// environment, so that descendants find it from any directory.
 	for (char **entry = environ; prefix[0] && *entry; entry++) {
 		if (entry_value(*entry, ENV_EXPERIMENT))
 			*entry = (char *)settings.entries[0];

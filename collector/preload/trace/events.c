@@ -1,4 +1,5 @@
-// Writes what the tracers report; the functions of interface.h.
+// Writes the events that the tracers report. These are the functions of
+// common/safe/tracer_interface.h; common/safe/recording/trace.h has the format.
 #include <string.h>
 
 #include "collector/preload/control.h"
@@ -28,6 +29,9 @@ static void note_once(bool *done, const char *text)
 		note_add_once(done, (const char *[]){ text, NULL });
 }
 
+// Heap events have no time of their own: they share the start time of a slice.
+// A slice lasts a hundredth of the time since the first one, within fixed
+// bounds.
 static void start_slice(struct tracer *tracer)
 {
 	struct tracer_state *state = &tracer->state;
@@ -44,7 +48,9 @@ static void start_slice(struct tracer *tracer)
 	      trace_difference(&state->last_time_ns, state->slice_start_ns));
 }
 
-// Says when the heap entry that follows happened, and where in the order.
+// Writes what a reader needs to place the next heap entry: a new slice if the
+// current one is out of date, and how many heap events other threads have had
+// since this thread's last.
 static inline void place_heap_entry(struct tracer *tracer)
 {
 	struct tracer_state *state = &tracer->state;
@@ -59,10 +65,15 @@ static inline void place_heap_entry(struct tracer *tracer)
 	state->heap_position = position + 1;
 }
 
+// A "kind" of block is a combination of call stack, size and weight. Returns
+// its number, and writes its definition the first time that this thread meets
+// it.
 static uint64_t kind_of(struct tracer *tracer, uint64_t size, uint64_t weight)
 {
 	uint32_t stack = tracer_take_stack(tracer, 0);
-	// Only blocks below the period have a weight, and both are below 2^32.
+	// Pack size and weight into one key. Only blocks smaller than the
+	// sampling period have a weight, so then both fit in 32 bits; the top
+	// bit marks that case.
 	uint64_t key = size | weight << 32 | (uint64_t)(weight != 0) << 63;
 	uint32_t kind = table_find(&tracer->kinds, key, stack);
 	if (kind)
@@ -105,6 +116,8 @@ static void freed(uint64_t tag, bool is_last)
 	}
 }
 
+// An event is never dated before the mapping records that its stack needs, or
+// the analyzer would not find the code.
 static uint64_t time_field(struct tracer_state *state, uint64_t time_ns)
 {
 	return trace_difference(&state->last_time_ns,
@@ -154,6 +167,8 @@ static size_t find_name(struct tracer *tracer, const struct io_call *call)
 	return MAX(length, 0);
 }
 
+// Returns the number of the file that the call used, and writes its name first
+// if the descriptor refers to another file than it did last time.
 static uint32_t file_of(struct tracer *tracer, const struct io_call *call)
 {
 	struct traced_file *file =
@@ -162,7 +177,8 @@ static uint32_t file_of(struct tracer *tracer, const struct io_call *call)
 			file->fd_use == call->fd_use;
 	if (is_known && call->fd_use_is_sure)
 		return file->number;
-	// Descriptors are also opened and closed where no wrapper sees it.
+	// A descriptor can be closed and reused where no wrapper sees it, as
+	// inside libc, so check that it is still the same inode.
 	struct stat st = { 0 };
 	raw_fstat(call->fd, &st);
 	if (is_known && file->device == st.st_dev && file->inode == st.st_ino)

@@ -1,4 +1,9 @@
-// Unwinds the calling thread by cached rules, and gives its stack a number.
+// Unwinds the calling thread for a traced event, and gives its stack a number.
+//
+// Events are too frequent to copy the stack for each, as a sample does. So the
+// CFI of each return address is reduced once to a small rule, which is cached.
+// Stacks are numbered as the nodes of a tree, in which a node is a parent stack
+// and one more return address.
 #include "collector/preload/sampler.h"
 #include "collector/preload/support/next.h"
 #include "collector/preload/support/own_memory.h"
@@ -7,13 +12,17 @@
 #include "common/arch/host.h"
 
 enum {
-	// The loader's entry point has no CFI, and lies this close to the top.
+	// The dynamic loader's entry point has no CFI to mark it as outermost.
+	// So a walk that ends within this many bytes of the stack's top counts
+	// as complete.
 	OUTERMOST_FRAME_SIZE = 64
 };
 
 struct walk {
 	uint64_t pc, sp, fp;
-	uint64_t link; // AArch64's register, known only above a signal frame.
+	// The link register, where there is one. It is known only just after
+	// stepping over a signal frame.
+	uint64_t link;
 	// Words may be read at `low` and up to `span` bytes above it.
 	uint64_t low, span;
 };
@@ -32,10 +41,14 @@ static bool is_signal_return(uint64_t pc)
 	       code == HOST_SIGRETURN_CODE;
 }
 
+// Runs on the work stack, since recording an object takes more stack than the
+// program may have left.
 static void find_rule(struct thread *thread, void *context)
 {
 	struct rule_request *request = context;
-	// A mapping record takes its time from the sample.
+	// If the object is new, the code map records it with the time in
+	// thread->sample. So put the event's time there, and keep it only if a
+	// record was written.
 	uint64_t *time_ns = &thread->sample.time_ns, earlier_ns = *time_ns;
 	struct stream before = thread->meta;
 	*time_ns = request->time_ns ? request->time_ns : monotonic_ns();
@@ -71,7 +84,8 @@ add_rule(struct tracer *tracer, uint64_t pc, uint64_t time_ns)
 	return number;
 }
 
-// Off the thread's own stack, the kernel is asked about each page.
+// Reads a word of the stack. Outside the range that is known to be readable, as
+// on a coroutine's stack, it first asks the kernel whether the page is mapped.
 static inline bool load(struct walk *walk, uint64_t address, uint64_t *ret)
 {
 	if (__builtin_expect(address - walk->low > walk->span, 0)) {
@@ -93,7 +107,9 @@ static inline bool step_over_signal(struct walk *walk)
 		(HOST_SIGNAL_FRAME_LINK == 0 ||
 		 load(walk, frame + HOST_SIGNAL_FRAME_LINK, &walk->link)) &&
 		load(walk, frame + HOST_SIGNAL_FRAME_SP, &walk->sp);
-	walk->pc++; // Like a return address, which is looked up one earlier.
+	// Rules are looked up at PC - 1, which suits a return address. An
+	// interrupted PC is exact, so add 1 to make up for that.
+	walk->pc++;
 	return loaded;
 }
 
@@ -107,6 +123,7 @@ static inline bool step_by_frame_pointer(struct walk *walk)
 	       load(walk, record, &walk->fp) && walk->pc >= SMALLEST_PAGE;
 }
 
+// Moves the walk to the caller's frame. False if there is none to be found.
 static inline bool step(struct walk *walk, const struct step_rule *rule)
 {
 	uint64_t cfa, fp_address;
@@ -165,6 +182,8 @@ static size_t unwind(struct tracer *tracer, uint64_t time_ns, bool *whole_ret)
 	return count;
 }
 
+// The number of the stack that is `parent` with one more call. A new one is
+// written to the trace.
 static uint32_t extend(struct tracer *tracer, struct traced_frame parent,
 		       uint64_t pc)
 {
@@ -172,7 +191,8 @@ static uint32_t extend(struct tracer *tracer, struct traced_frame parent,
 	if (stack)
 		return stack;
 	stack = tracer->state.stack_count++;
-	// Without the memory for that, it will be written again.
+	// If memory has run out this fails harmlessly: the same stack gets
+	// another number next time.
 	table_add(&tracer->stacks,
 		  (struct table_entry){ pc, parent.stack, stack });
 	TRACE(tracer, TRACE_FRAME, stack - parent.stack,
@@ -190,6 +210,9 @@ uint32_t tracer_take_stack(struct tracer *tracer, uint64_t time_ns)
 		frames[0].stack == root ? MIN(tracer->state.depth, count) : 0;
 	frames[0].stack = root;
 
+	// The outer frames are usually those of the previous event, whose
+	// numbers are known. Only the frames after the first difference are
+	// looked up.
 	size_t depth = 1;
 	while (depth <= known && frames[depth].pc == tracer->pcs[count - depth])
 		depth++;

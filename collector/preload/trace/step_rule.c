@@ -1,3 +1,6 @@
+// A small interpreter of DWARF call frame information (CFI), since libdw cannot
+// run inside the profiled program. It follows only the canonical frame address
+// (CFA), the frame pointer and the return address.
 #include "collector/preload/trace/step_rule.h"
 
 #include <dwarf.h>
@@ -16,7 +19,8 @@ enum {
 	MAX_REMEMBERED_ROWS = 8
 };
 
-// Beside offsets from the CFA.
+// A register's place is normally its offset from the CFA, a multiple of
+// 8. These values, which no such offset has, stand for the other cases.
 enum {
 	SAVED_NOWHERE = 0,
 	SAVED_UNDEFINED = 1,
@@ -40,7 +44,8 @@ struct machine {
 	size_t depth;
 };
 
-// Reads past the end give zeros, which end every loop here.
+// Reads a little-endian number. Past the end of the data it gives 0, which ends
+// every loop in this file, so callers need no checks of their own.
 static uint64_t take_fixed(struct reader *r, size_t size)
 {
 	uint64_t value = 0;
@@ -128,7 +133,8 @@ static uint64_t search_header(uint64_t header, uint64_t end, uint64_t pc)
 	return at ? header + table[at - 1].fde : 0;
 }
 
-// Leaves `cie` at its instructions.
+// Reads the header of a common information entry (CIE), and leaves `cie` at its
+// initial instructions.
 static void read_cie(struct reader *cie, struct machine *m)
 {
 	take_fixed(cie, 4);
@@ -171,6 +177,8 @@ static void restore_saved(struct machine *m, uint64_t number)
 				    : m->initial.return_address);
 }
 
+// The only expression that we understand is "load from FP + offset", which gcc
+// uses in functions that realign the stack.
 static void set_cfa_expression(struct machine *m, struct reader expression)
 {
 	bool from_fp = take_fixed(&expression, 1) == DW_OP_breg0 + HOST_FP;
@@ -190,7 +198,8 @@ static int64_t place_of_expression(struct reader expression)
 		       : SAVED_OTHERWISE;
 }
 
-// The instructions whose first operand is a register. False for any other.
+// Runs a CFI instruction whose first operand is a register. Returns false for
+// an unknown instruction.
 static bool run_on_register(struct machine *m, uint8_t code, struct reader *r)
 {
 	uint64_t number = take_unsigned(r);
@@ -244,7 +253,9 @@ static bool run_extended(struct machine *m, uint8_t code, struct reader *r)
 {
 	switch (code) {
 	case DW_CFA_nop:
-	case DW_CFA_GNU_window_save: // Return addresses are always stripped.
+	// On AArch64 this one says that the return address is signed. The walk
+	// strips signatures from every address anyway.
+	case DW_CFA_GNU_window_save:
 		return true;
 	case DW_CFA_GNU_args_size:
 		take_unsigned(r);
@@ -282,6 +293,8 @@ static bool run_extended(struct machine *m, uint8_t code, struct reader *r)
 	}
 }
 
+// Runs CFI instructions until the row for `pc` is complete. Returns false if it
+// meets one that it does not understand.
 static bool run(struct machine *m, struct reader r, uint64_t pc)
 {
 	for (uint8_t code; m->location <= pc && reader_u8(&r, &code);) {

@@ -14,6 +14,8 @@ enum {
 	RECORD_START = sizeof(struct chunk_header) + sizeof(uint32_t),
 };
 
+// Extends the chunk's one record to `end`. The length is stored last, so a
+// process that is killed leaves only whole entries.
 static void commit(struct stream *stream, const uint8_t *end)
 {
 	stream->used = end - stream->chunk;
@@ -78,7 +80,8 @@ void tracer_write_text(struct tracer *tracer, enum trace_operation operation,
 	commit(&tracer->state.stream, at);
 }
 
-// What was learnt of addresses holds only until an object is unloaded.
+// Drops the cached rules, stacks and kinds. They are keyed by code addresses,
+// which may mean something else once an object has been unloaded.
 static void forget_code(struct tracer *tracer)
 {
 	tracer->state.code_generation = code_map_generation();
@@ -89,7 +92,8 @@ static void forget_code(struct tracer *tracer)
 	table_clear(&tracer->kinds);
 }
 
-// At first, and after a fork, which leaves the old chunk with the parent.
+// Called for a thread's first event, and again after a fork, since the old
+// chunk belongs to the parent.
 static void start_stream(struct tracer *tracer)
 {
 	if (tracer->state.file_count)
@@ -107,7 +111,9 @@ static void start_stream(struct tracer *tracer)
 	}
 }
 
-// With the clock off, or in a thread that only waits, no sample does this.
+// Normally the sample handler notices when the time window opens or closes.
+// There are no samples if the clock is off or the thread only waits, so traced
+// events check too, at most once a tick.
 static void follow_time_window(struct tracer *tracer)
 {
 	const struct descriptor *asked = &settings.descriptor;
@@ -129,7 +135,8 @@ static struct tracer *tracer_of(struct thread *thread)
 		return NULL;
 	tracer->thread = thread;
 	tracer->signature_mask = arch_host_signature_mask();
-	// A signal handler may have been faster.
+	// A signal handler may have interrupted us and set up a tracer already.
+	// If so, keep that one.
 	struct tracer *none = NULL;
 	if (!__atomic_compare_exchange_n(&thread->tracer, &none, tracer, false,
 					 __ATOMIC_RELAXED, __ATOMIC_RELAXED))
@@ -137,8 +144,9 @@ static struct tracer *tracer_of(struct thread *thread)
 	return thread->tracer;
 }
 
-// For a thread that began without us or is ending, and for a signal handler
-// that has interrupted an event.
+// Takes a free thread slot for the length of one event, with signals blocked.
+// It serves a thread that has no slot, because we did not start it or it is
+// ending, and a signal handler that interrupted an event of its own thread.
 static struct tracer *borrow(void)
 {
 	uint64_t mask = signals_block_all();

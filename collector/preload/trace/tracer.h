@@ -47,7 +47,7 @@ struct tracer_state {
 	uint64_t heap_position; // The number that the next heap entry implies.
 	uint64_t slice, slice_start_ns, slice_due_ns, slice_marks;
 	uint64_t last_tag;
-	// What differences start from.
+	// The last value of each field that is stored as a difference.
 	uint64_t last_time_ns, last_kind, last_old_slice, last_lock;
 };
 
@@ -60,7 +60,7 @@ struct tracer {
 	struct tracer_state state;
 	struct table rule_numbers, stacks, kinds;
 
-	// Most of this is never touched.
+	// The arrays below are large, but only the pages in use take memory.
 	struct traced_file files[RECENT_FILES];
 	char name[MAX_TRACE_TEXT];
 	uint64_t pcs[MAX_TRACE_FRAMES]; // Innermost first.

@@ -13,14 +13,16 @@
 
 #define PRELOAD "LD_PRELOAD"
 #define ASAN "ASAN_OPTIONS"
-// Without it, a program built with gcc's AddressSanitizer refuses any preload.
+// Without this option, a program built with gcc's AddressSanitizer refuses to
+// start when another library is preloaded.
 #define ASAN_OPTION "verify_asan_link_order=0"
 
 enum {
 	MAX_ADDED_ENTRIES = ARRAY_SIZE(settings.entries) + 2
 };
 
-// After a chroot or a change of user, neither may be there to open.
+// Whether a new program could open our library and write to the experiment.
+// After a chroot or a change of user it may not.
 static bool files_are_in_reach(void)
 {
 	const char *colon = strchr(settings.libraries, ':');
@@ -37,7 +39,8 @@ static bool files_are_in_reach(void)
 
 bool child_may_be_profiled(char *const *given)
 {
-	// ldd would list the library, for scripts to copy.
+	// ldd sets this variable. It must not list our library, since scripts
+	// use its output to decide which libraries to copy.
 	return settings.loaded && !process_has_withdrawn() &&
 	       !environment_value(given, "LD_TRACE_LOADED_OBJECTS");
 }
@@ -67,7 +70,9 @@ bool child_takes_library(const char *path)
 			ring_helps ? "; --engine ring can profile it" : "",
 			NULL });
 	}
-	// The others ignore the variables, and pass them on to their children.
+	// The loader of another architecture or libc would complain of our
+	// library. Other programs that we cannot sample, such as static ones,
+	// just ignore the variables, and pass them on to children that we can.
 	return kind != PROGRAM_OTHER_ARCH && kind != PROGRAM_OTHER_LIBC;
 }
 
@@ -97,10 +102,12 @@ static bool contains(const char *text, const char *part)
 	return false;
 }
 
+// Whether the environment can be passed on as it is.
 static bool is_complete(char *const *given)
 {
 	const char *experiment = environment_value(given, ENV_EXPERIMENT);
-	// Another collect runs inside this one, and its program is its own.
+	// A different experiment means that the profiled program is itself a
+	// collect. Leave its settings for its own child alone.
 	if (experiment && strcmp(experiment, settings.experiment) != 0)
 		return true;
 	return experiment && environment_value(given, ENV_DESCRIPTOR) &&

@@ -1,9 +1,11 @@
-// The functions that run another program. libc's own calls between them bypass
-// a wrapper, so each has one.
+// Wraps the functions that run another program, to pass the library on to it.
+// Each needs a wrapper of its own, because libc's calls from one to another are
+// not interposed.
 //
-// A child of vfork() may be the caller, so what the exec needs goes on the
-// stack. Little else does: crash handlers and children of clone() run programs
-// from stacks of a page or two.
+// The caller may be a child of vfork(), and memory that it mapped would stay
+// behind in the parent after the exec. So the new environment is built on the
+// stack. Other buffers are mapped and freed before the exec, because crash
+// handlers and children of clone() may have only a page or two of stack.
 #include <alloca.h>
 #include <errno.h>
 #include <stdarg.h>
@@ -17,7 +19,8 @@
 #include "common/safe/program_kind.h"
 #include "common/safe/raw_syscall.h"
 
-// Evaluates to the environment for the program, in the caller's frame.
+// Evaluates to the environment for the new program. It is a macro so that
+// alloca() takes the memory from the caller's frame.
 #define ENVIRONMENT_FOR(given, takes_library)                                 \
 	({                                                                    \
 		process_start();                                              \
@@ -58,7 +61,8 @@ static bool opened_takes_library(int fd, const char *name)
 	return !writer_string(&out) || child_takes_library(path);
 }
 
-// The new program inherits the real mask, which must be the one that was shown.
+// A new program inherits the real signal mask. So really block the signals that
+// this program only believes to be blocked, and return them.
 static uint64_t block_hidden_signals(void)
 {
 	uint64_t hidden = signals_hidden_mask();
@@ -75,6 +79,8 @@ static void unblock_hidden_signals(const uint64_t *hidden)
 			    sizeof(*hidden));
 }
 
+// Records the totals, and stops our signals: the new program has no handler for
+// them at first.
 static uint64_t before_exec(void)
 {
 	struct thread *thread = process_is_ours() ? thread_current() : NULL;
@@ -211,8 +217,10 @@ static void write_quoted(struct writer *out, const char *text)
 	writer_u8(out, '\'');
 }
 
-// system() and popen() take the environment from `environ`, which other threads
-// may be reading. Where it lacks our variables, a first shell sets them.
+// system() and popen() pass on `environ`, which we cannot change while other
+// threads may be reading it. If it lacks our variables, this returns a command
+// that exports them and then runs the original one in a second shell. Otherwise
+// it returns an empty writer.
 static struct writer command_with_variables(const char *command)
 {
 	char *const *environment =
@@ -246,6 +254,7 @@ static void free_command(const struct writer *command)
 	raw_unmap(command->data, command->size);
 }
 
+// The changed command if there is one, or else the original.
 static const char *either(struct writer *changed, const char *command)
 {
 	return changed->data && writer_string(changed) ? writer_string(changed)

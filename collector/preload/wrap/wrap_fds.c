@@ -8,7 +8,8 @@
 #include "common/safe/macros.h"
 #include "common/safe/raw_syscall.h"
 
-// A child of vfork() has descriptors of its own, and needs none of ours.
+// A child of vfork() has its own copy of the descriptor table, so it may close
+// ours without harming the parent.
 static bool must_protect(int fd)
 {
 	return guarded_fd_is_ours(fd) && process_is_ours();

@@ -18,10 +18,11 @@
 #include "common/safe/macros.h"
 #include "common/safe/raw_syscall.h"
 
-// A signal cannot be taken without these.
+// The filter must allow these, or our handler could not run and return.
 static const int vital_calls[] = { SYS_rt_sigreturn, SYS_rt_sigprocmask };
 
-// These may fail.
+// Our other system calls. The filter may make these fail with an errno, but
+// must not kill or trap for them.
 static const int other_calls[] = {
 	SYS_clock_gettime, SYS_close,
 	SYS_faccessat,	   SYS_fcntl,
@@ -57,9 +58,9 @@ static bool jump_is_taken(struct sock_filter step, uint32_t value)
 	}
 }
 
-// The filter's action for a call whose arguments are 0. It knows the
-// instructions that libseccomp and hand-written filters use, and assumes the
-// worst of any other.
+// Interprets the filter's BPF program for a system call whose arguments are all
+// 0, and returns its action. It knows the instructions that libseccomp and
+// hand-written filters use. Any other is taken to kill the process.
 static uint32_t action_for(const struct sock_fprog *filter, int call)
 {
 	uint32_t value = 0;
@@ -101,7 +102,8 @@ static bool lets_through(uint32_t action)
 
 static bool is_harmful(const struct sock_fprog *filter)
 {
-	// libseccomp probes the kernel with filters that are not there.
+	// libseccomp tests for kernel features by passing invalid filters. The
+	// kernel will refuse those, and we must not crash on them.
 	if (!memory_is_readable((uint64_t)filter) || !filter->len ||
 	    !memory_is_readable((uint64_t)filter->filter) ||
 	    !memory_is_readable((uint64_t)(filter->filter + filter->len - 1)))
@@ -142,8 +144,10 @@ static void before_prctl(long option, long mode, long filter)
 		before_seccomp(mode == SECCOMP_MODE_STRICT, filter);
 }
 
-// libc declares both as variadic, which is the same to the caller. So declared
-// they end in a jump, and leave the stack as a raw clone expects it.
+// libc declares both functions as variadic, but fixed arguments are passed in
+// the same way. With fixed arguments the compiler can end each wrapper in a
+// tail call, which leaves no frame of ours for the child of syscall(SYS_clone)
+// to return through.
 EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e,
 			 long f) __asm__("syscall");
 EXPORT int wrap_prctl(long option, long a, long b, long c,
@@ -160,7 +164,8 @@ static long libc_result(long result)
 	return -1;
 }
 
-// The call stops every event that the thread opened, and means the program's.
+// PR_TASK_PERF_EVENTS_DISABLE stops every event that the thread opened, ours
+// included. The program means only its own, so enable ours again.
 static int disable_perf_events_but_ours(void)
 {
 	AUTO(signals_restore) uint64_t mask = signals_block_all();
@@ -178,8 +183,9 @@ static bool disables_our_events(long option)
 
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-	// Allocators call it as they start, when dlsym() could come back to
-	// them.
+	// Before our constructor has run, make the system call directly. The
+	// caller may be an allocator that is starting up, and dlsym() could
+	// call back into it.
 	if (!next_syscall)
 		return libc_result(raw_syscall6(number, a, b, c, d, e, f));
 	if (number == SYS_prctl && disables_our_events(a))

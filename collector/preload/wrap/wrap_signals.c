@@ -29,7 +29,8 @@ static sighandler_t exchange_handler(int number, sighandler_t handler,
 		       : old.sa_handler;
 }
 
-// Signals whose handlers, when signal() sets them, restart no system call.
+// The signals that siginterrupt() has marked. For these, signal() installs a
+// handler without SA_RESTART.
 static uint64_t interrupting;
 
 EXPORT int siginterrupt(int number, int interrupts)
@@ -63,7 +64,8 @@ EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 	return exchange_handler(number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
-// What signal() means in strict ISO C.
+// glibc's headers turn signal() into this when a program is compiled as strict
+// ISO C.
 EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
 	return sysv_signal(number, handler);
@@ -145,7 +147,8 @@ EXPORT int siggetmask(void)
 
 static uint64_t mask_after(int how, uint64_t before, uint64_t given)
 {
-	// Neither can be blocked, nor can the two that libc keeps for itself.
+	// The kernel never blocks SIGKILL or SIGSTOP, and libc never blocks the
+	// two signals that it uses itself.
 	uint64_t never = signal_bit(SIGKILL) | signal_bit(SIGSTOP) |
 			 signal_bit(SIGSYS + 1) | signal_bit(SIGSYS + 2);
 	if (how == SIG_UNBLOCK)
@@ -153,6 +156,8 @@ static uint64_t mask_after(int how, uint64_t before, uint64_t given)
 	return ((how == SIG_BLOCK ? before : 0) | given) & ~never;
 }
 
+// Does what `change` does, but leaves our signal unblocked, and reports the old
+// mask as the program believes it to be.
 static int change_mask(__typeof__(&sigprocmask) change, int how,
 		       const sigset_t *set, sigset_t *old)
 {
@@ -165,7 +170,9 @@ static int change_mask(__typeof__(&sigprocmask) change, int how,
 	sigset_t given, before;
 	sigemptyset(&before);
 	uint64_t asked = set ? set->__val[0] : 0;
-	// A child of vfork() shares `signals`, and has no events.
+	// There is something to remember only if the call names our signal, or
+	// the program has it blocked. A child of vfork() gets the mask that it
+	// asks for: it has no events, and `signals` is its parent's.
 	bool track = set && ((asked & ours) || signals->blocked_with) &&
 		     process_is_ours();
 	if (track && how != SIG_UNBLOCK) {
@@ -205,8 +212,9 @@ static bool was_sent_for_us(const siginfo_t *info)
 	       (info->si_code == POLL_IN && guarded_fd_is_ours(info->si_fd));
 }
 
-// A mask that was set behind our back keeps our signals pending. None is sent
-// to a thread that sleeps, so they all come at once and cost no waiting time.
+// If the program has blocked our signal by a raw system call, one of ours may
+// be pending, and must not be returned. Waiting again does not stretch the
+// timeout: a sleeping thread gets no samples, so any of ours is taken at once.
 EXPORT int sigtimedwait(const sigset_t *restrict set, siginfo_t *restrict info,
 			const struct timespec *restrict timeout)
 {
@@ -236,6 +244,8 @@ EXPORT int sigwait(const sigset_t *restrict set, int *restrict ret)
 	return 0;
 }
 
+// Reports the alternate stack that the program set, and never ours. After a
+// change, ours goes back in if the program's is missing or too small.
 EXPORT int sigaltstack(const stack_t *restrict wanted, stack_t *restrict old)
 {
 	struct thread *thread = thread_current();

@@ -1,8 +1,9 @@
 // Starts sampling in each thread that the program creates.
 //
-// Opening an event borrows the lowest free descriptor for a moment. So that
-// neither the creator nor the new thread can see that, whichever is ready first
-// opens the events, and the other waits for it.
+// Opening a perf event takes the lowest free descriptor for a moment, until we
+// move it to a high number. If the creator or the new thread ran program code
+// meanwhile, its open() could get an unexpected number. So whichever of the two
+// is ready first opens the events, and the other waits for it.
 #include <errno.h>
 #include <linux/futex.h>
 
@@ -11,8 +12,9 @@
 #include "collector/preload/thread.h"
 #include "common/safe/raw_syscall.h"
 
-// Launches are numbered in the bits above these, since a short thread may end,
-// and another take its place, before its creator looks.
+// The flags in thread_launch.state. The bits above them count the launches in
+// this slot: a short thread may end, and another reuse its slot, before its
+// creator looks at the state.
 enum {
 	CLAIMED = 1,
 	OPENED = 2,
@@ -21,9 +23,11 @@ enum {
 };
 
 enum {
-	// Room for the frames of libc, and of any sanitizer, that call us.
+	// How far above our own frame the stack is taken to end. It leaves room
+	// for the frames of libc, and of any sanitizer, that call us.
 	OUTER_FRAMES_SIZE = 2048,
-	// Waking a thread takes longer than opening the events does.
+	// Spin this long before sleeping on the futex, since waking a thread
+	// takes longer than opening the events does.
 	MAX_SPIN_NS = 20 * NS_PER_US,
 };
 
@@ -71,7 +75,10 @@ __attribute__((noinline)) static void enter_thread(struct thread *thread)
 	else
 		await_events(launch, number);
 
-	// pthread_getattr_np() would allocate, and give the thread an arena.
+	// Estimate the top of the stack. pthread_getattr_np() would tell us,
+	// but it calls malloc(), which would create an arena for this thread.
+	// glibc keeps the thread's control block just above its stack, so that
+	// is an upper bound.
 	uint64_t top = (uint64_t)__builtin_frame_address(0) + OUTER_FRAMES_SIZE;
 	uint64_t control_block = pthread_self();
 	if (control_block > (uint64_t)__builtin_frame_address(0))
@@ -125,6 +132,7 @@ static struct thread *prepare(void *routine, void *argument,
 	return thread;
 }
 
+// The creator's half of the launch; enter_thread() is the new thread's.
 static void finish(struct thread *thread, unsigned number, const pthread_t *id)
 {
 	AUTO(signals_restore) uint64_t mask = signals_block_all();
@@ -132,8 +140,9 @@ static void finish(struct thread *thread, unsigned number, const pthread_t *id)
 		await_events(&thread->launch, number);
 		return;
 	}
-	// The thread is waiting for us, so `id` is still good. Its CPU clock is
-	// the one public place that has its kernel id.
+	// The new thread is waiting for us, so it cannot have ended, and `id`
+	// is valid. libc has no call that gives its tid, but the id of its CPU
+	// clock encodes that.
 	clockid_t clock = 0;
 	pthread_getcpuclockid(*id, &clock);
 	open_events(thread, ~(clock >> 3));
