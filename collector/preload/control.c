@@ -24,11 +24,15 @@ enum {
 };
 
 static struct {
-	uint64_t *toggles; // The experiment's, or else `own_toggles`.
+	// Points at the word that the processes share, or at `own_toggles` if
+	// there is none.
+	uint64_t *toggles;
 	uint64_t own_toggles;
 	unsigned toggles_obeyed, toggles_received;
 	struct policy policy;
-	bool paused; // As the usage records last said.
+	// Whether recording is paused. A usage record marks every change of
+	// this.
+	bool paused;
 	uint64_t progress_due_ns, periodic_due_ns;
 	uint64_t mark_count;
 	struct usage_record start;

@@ -316,8 +316,10 @@ void process_withdraw(void)
 {
 	process_record_end();
 	AUTO(signals_restore) uint64_t mask = signals_block_all();
+	// A child of vfork() shares our state with its parent, which must go on
+	// recording.
 	if (process_is_active() && !process_is_ours())
-		return; // After vfork(), the state is the parent's.
+		return;
 	process.withdrawn = true;
 	// Blank the experiment's variable in `environ` itself. system() and
 	// popen() pass that environment on, and their children must not be

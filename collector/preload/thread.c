@@ -279,7 +279,7 @@ void thread_record_totals(struct thread *self, const struct thread *subject,
 	// If another thread's clock cannot be read, that thread has just ended,
 	// and has recorded its own totals.
 	if (cpu_ns <= subject->start_cpu_ns && subject != self)
-		return; // It has just ended, and recorded that itself.
+		return;
 	char name[THREAD_NAME_SIZE] = "";
 	read_name(subject, name);
 	if (subject->clock.period_ns && subject->clock.event.fd < 0)

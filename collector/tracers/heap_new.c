@@ -6,11 +6,13 @@
 
 #include "collector/tracers/heap.h"
 
-// Each takes up to three integers or pointers, so one type serves for all.
+// Every form of an operator takes at most three integers or pointers, all in
+// registers, so one function type serves for all the forms.
 typedef void *new_fn(size_t size, uintptr_t second, uintptr_t third);
 typedef void delete_fn(void *block, uintptr_t second, uintptr_t third);
 
-// The name, and whether `second` is an alignment.
+// Each row has an operator's name, and whether its second argument is an
+// alignment.
 // clang-format off
 #define NEW_OPERATORS(X) \
 	X(_Znwm, false) X(_Znam, false) \

@@ -13,8 +13,9 @@
 #define PIECES int fd, const struct iovec *pieces, int count
 #define PEER __SOCKADDR_ARG peer, socklen_t *peer_size
 
-// The type of I/O, the result's type, the name, parameters and arguments. On
-// these architectures the "64" functions are other names for the same.
+// Each row of these tables describes a function to wrap: its type of I/O, its
+// return type, name, parameters and arguments. On 64-bit systems, a name that
+// ends in 64 is an alias of the plain function.
 // clang-format off
 #define WITH_64(X, type, result, name, parameters, arguments) \
 	X(type, result, name, parameters, arguments) \
@@ -59,7 +60,8 @@
 	X(IO_WRITE, ssize_t, copy_file_range, (RANGES), (source, from, fd, to, size, flags)) \
 	X(IO_WRITE, ssize_t, splice, (RANGES), (source, from, fd, to, size, flags))
 
-// The first column is a statement that sets `mode`, if there is one to set.
+// In this table the first column is code that fetches the variadic `mode`
+// argument, for the functions that have one.
 #define OPENING_CALLS(X) \
 	WITH_64(X, TAKE_MODE, int, open, (const char *path, int flags, ...), (path, flags, mode)) \
 	WITH_64(X, TAKE_MODE, int, openat, (int directory, const char *path, int flags, ...), (directory, path, flags, mode)) \

@@ -20,8 +20,9 @@
 #define FORMAT const char *format, va_list rest
 #define LINE char **line, size_t *size
 
-// The type of I/O, the stream, the bytes moved (negative for a failure), the
-// result's type, the name, parameters and arguments.
+// Each row describes a function to wrap: its type of I/O, its stream, an
+// expression for the bytes moved (negative for a failure), its return type,
+// name, parameters and arguments.
 // clang-format off
 #define WITH_UNLOCKED(X, type, stream, bytes, result, name, parameters, arguments) \
 	X(type, stream, bytes, result, name, parameters, arguments) \
@@ -84,7 +85,8 @@ __attribute__((constructor)) static void find_real(void)
 	OTHER_CALLS(REAL_FIND)
 }
 
-// -1 for a stream in memory. Unlike fileno(), this leaves errno alone.
+// The stream's descriptor, or -1 for a stream in memory. Unlike fileno(), this
+// leaves errno alone.
 static int fd_of(FILE *file)
 {
 	int saved_errno = errno, fd = file ? fileno_unlocked(file) : -1;

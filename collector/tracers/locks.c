@@ -129,7 +129,8 @@ __attribute__((noinline)) static int wait_for_mutex(pthread_mutex_t *mutex)
 	return TIMED(LOCK_MUTEX, mutex, REAL(pthread_mutex_lock)(mutex));
 }
 
-// Whether the mutex was free; `*result_ret` is then what a lock would give.
+// Tries to take the mutex without waiting. If that works, `*result_ret` is what
+// pthread_mutex_lock() would have returned.
 static inline bool try_mutex(pthread_mutex_t *mutex, int *result_ret)
 {
 	// Never try a robust mutex. If it is unrecoverable, glibc's trylock

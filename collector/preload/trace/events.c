@@ -147,7 +147,9 @@ static void released(uint64_t lock, uint64_t time_ns)
 	      MAX(time_ns, tracer->state.mapped_ns) - time_ns);
 }
 
-// Fills `tracer->name`, and returns the length; 0 if it is not known.
+// Puts the name of the call's file in `tracer->name`, and returns its length,
+// or 0 if it is not known. For an open that failed, it is the path that was
+// given.
 static size_t find_name(struct tracer *tracer, const struct io_call *call)
 {
 	if (call->fd < 0) {

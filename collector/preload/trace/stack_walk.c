@@ -151,7 +151,8 @@ static inline bool step(struct walk *walk, const struct step_rule *rule)
 	return walk->pc;
 }
 
-// Fills `tracer->pcs`, and returns how many there are.
+// Puts the return addresses of the calling stack in `tracer->pcs`, leaving out
+// our own frames, and returns how many there are.
 static size_t unwind(struct tracer *tracer, uint64_t time_ns, bool *whole_ret)
 {
 	struct walk walk = { 0 };

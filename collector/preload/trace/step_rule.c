@@ -107,14 +107,16 @@ static struct reader memory_at(uint64_t address, uint64_t end)
 				.size = end - MIN(address, end) };
 }
 
-// A CIE or FDE, without its length.
+// A reader of the .eh_frame entry (a CIE or an FDE) at `address`, from just
+// after its length field.
 static struct reader entry_at(uint64_t address, uint64_t end)
 {
 	struct reader r = memory_at(address, end);
 	return take_block(&r, take_fixed(&r, 4));
 }
 
-// The address of the last FDE that starts at or before `pc`, or 0.
+// Searches the sorted table in .eh_frame_hdr. Returns the address of the last
+// frame description entry (FDE) that starts at or before `pc`, or 0.
 static uint64_t search_header(uint64_t header, uint64_t end, uint64_t pc)
 {
 	struct reader r = memory_at(header, end);

@@ -46,7 +46,8 @@ static bool start_chunk(struct tracer_state *state)
 	return true;
 }
 
-// Where `size` bytes can go, or NULL.
+// Returns where the next `size` bytes can be written, in a new chunk if this
+// one is full. NULL if there is no new chunk to be had.
 static inline uint8_t *room_for(struct tracer *tracer, size_t size)
 {
 	struct stream *stream = &tracer->state.stream;

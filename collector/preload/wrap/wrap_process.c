@@ -16,7 +16,7 @@ EXPORT void _Exit(int status)
 	_exit(status);
 }
 
-// This one runs no atfork handlers.
+// Unlike fork(), _Fork() runs no pthread_atfork() handlers, so call ours here.
 EXPORT pid_t _Fork(void)
 {
 	pid_t pid = NEXT(_Fork)();
