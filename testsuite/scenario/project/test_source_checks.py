@@ -86,6 +86,12 @@ def test_a_library_that_is_built_from_another_folder_is_found(skeleton, line, so
     assert f"runs inside the profiled program, so may not hold {source}" in faults()
 
 
+@pytest.mark.parametrize("used", ["analyzer/cli", "analyzer/unwind/unwinder.h"])
+def test_a_cycle_in_the_table_is_found(skeleton, used):
+    allow("analyzer/object", used, "")
+    assert re.search("the table has a cycle: .*analyzer/object", faults())
+
+
 @pytest.mark.parametrize("folder", ["analyzer/object", "testsuite/programs/new"])
 def test_a_folder_may_hold_25_c_files(skeleton, folder):
     for number in range(25):
