@@ -15,6 +15,7 @@
 
 DEFINE_VECTOR(tag_sets, uint64_t);
 
+// Resolves the counters of -h, or the default ones if there is no -h.
 static struct error *look_up(const struct options *options,
 			     struct counter_list *list)
 {
@@ -51,7 +52,8 @@ static struct error *report_refusals(const struct options *options,
 	return plan_report_refusals(options, &refusals, "");
 }
 
-// The counters would open, but the kernel detaches them during the exec.
+// Refuses a set-user-ID program, or the like. Its counters would open, but the
+// kernel detaches them during the exec, and they would read as nearly zero.
 static struct error *refuse_privileged(const struct options *options,
 				       const char *program_path)
 {
@@ -63,7 +65,9 @@ static struct error *refuse_privileged(const struct options *options,
 	return plan_report_refusals(options, &refusals, "");
 }
 
-// The two sides of a ratio such as IPC, where each name first comes.
+// Asks that the two counters of each ratio, such as IPC, be in one group, so
+// that they count at the same times. Of counters with the same name, only the
+// first takes part.
 static void add_ratio_pairs(const struct count_plan *plan,
 			    struct tag_sets *sets)
 {
@@ -83,6 +87,8 @@ static void add_ratio_pairs(const struct count_plan *plan,
 				vector_push(sets, 1ULL << a | 1ULL << b);
 }
 
+// Tries a software clock on one CPU, so that a lack of privilege gives one
+// clear error, and not a refusal for each counter.
 static struct error *check_machine_is_open(const struct counter_target *probe)
 {
 	static const struct counter_entry clock = { .type = PERF_TYPE_SOFTWARE,

@@ -191,6 +191,8 @@ static struct error *set_usage_period(struct options *options,
 	return err;
 }
 
+// The value of a choice is 0 for no tracing, 1 for every allocation, and
+// otherwise the bytes between samples.
 static struct error *set_heap(struct options *options, const char *value)
 {
 	static const struct choice modes[] = {
@@ -219,7 +221,9 @@ static struct error *set_heap(struct options *options, const char *value)
 
 static struct error *set_locks(struct options *options, const char *value)
 {
-	// gprofng's scope: native, Java, or both. Only the first is traced.
+	// As in gprofng, letters after a comma say which locks to trace: "n"
+	// for native ones, "j" for Java's. Only native locks are traced, so the
+	// "n" must be there.
 	const char *scope = strchrnul(value, ',');
 	if (*scope &&
 	    (!strchr(scope, 'n') || scope[1 + strspn(scope + 1, "nj")]))
@@ -277,7 +281,8 @@ static struct error *set_pid(struct options *options, const char *value)
 	return err;
 }
 
-// gprofng's switch for Java. A JVM is profiled like any other program.
+// Accepts gprofng's switch for Java, and ignores it. A JVM is profiled like any
+// other program.
 static struct error *accept_java(UNUSED struct options *options,
 				 const char *value)
 {

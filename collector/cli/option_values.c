@@ -49,7 +49,8 @@ struct error *parse_integer(const char *text, uint64_t least, uint64_t most,
 	return NULL;
 }
 
-// Plain digits with an optional point, under a billion; moves past them.
+// Reads a number below a billion, and moves `*text` past it. Only digits and a
+// point are allowed: no sign and no exponent.
 static bool take_decimal(const char **text, double *ret)
 {
 	const char *plain_end = *text + strspn(*text, "0123456789.");
@@ -100,6 +101,8 @@ static bool take_duration(const char **text, uint64_t *ms_ret)
 	if (**text == 'm')
 		seconds *= 60;
 	*text += **text == 'm' || **text == 's';
+	// Round up to a millisecond, but not for the error of binary fractions,
+	// which can put an exact number of milliseconds just above itself.
 	*ms_ret = (uint64_t)ceil(seconds * 1000 - 1e-6);
 	return true;
 }
@@ -124,6 +127,7 @@ struct error *parse_window(const char *text, uint64_t *start_ms_ret,
 	return NULL;
 }
 
+// Returns the signal's number, or 0 if there is no such signal.
 static int signal_named(const char *name)
 {
 	if (strncasecmp(name, "SIG", 3) == 0)
@@ -150,6 +154,8 @@ struct error *parse_signal(const char *text, int *ret)
 	int number = signal_named(text);
 	if (!number)
 		return error_usage("expected a signal, such as USR1 or 10");
+	// The C library keeps the numbers between SIGSYS and SIGRTMIN for
+	// itself.
 	bool usable = number <= SIGSYS || number >= SIGRTMIN;
 	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
 		usable &= number != reserved[i];

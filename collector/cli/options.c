@@ -32,7 +32,8 @@ void options_print_help(FILE *out)
 	      out);
 }
 
-// Also takes a value in the same word: "-phi" or "--engine=ring".
+// Finds the option that `word` starts with. If the value is in the same word,
+// as in "-phi" or "--engine=ring", `*value_ret` is set to it.
 static const struct option *find_option(const char *word,
 					const char **value_ret)
 {
@@ -50,7 +51,8 @@ static const struct option *find_option(const char *word,
 	return NULL;
 }
 
-// The long option that `word` is a slip for, or NULL.
+// Returns the long option that `word` is probably a misspelling of, or NULL.
+// With `exactly`, only the number of dashes may differ.
 static const char *nearest_option(const char *word, bool exactly)
 {
 	AUTO_FREE char *typed = concat("--", word + strspn(word, "-"), NULL);
@@ -68,7 +70,8 @@ static struct error *take_option(struct options *options, char ***words)
 {
 	const char *word = *(*words)++, *value = NULL;
 	const struct option *option = find_option(word, &value);
-	// "-help" is not "-h elp".
+	// A long option typed with one dash is an error. Otherwise "-help"
+	// would be read as "-h elp".
 	bool one_dash_short = word[1] != '-' && nearest_option(word, true);
 	if (!option || one_dash_short) {
 		const char *nearest = nearest_option(word, false);

@@ -45,7 +45,7 @@ struct options {
 	bool is_counting; // --count.
 	struct count_options count;
 	struct word_list study_names, formulas;
-	struct study_list studies; // What those two come to.
+	struct study_list studies; // The studies that those two lists name.
 	bool strict, verbose;
 	const char *follow_pattern;
 

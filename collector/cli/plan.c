@@ -62,7 +62,7 @@ struct error *plan_list_studies(FILE *out)
 	return listing_print_studies(out, catalog, can_sample);
 }
 
-// Why the task clock cannot be sampled, or NULL if it can.
+// Returns why the task clock cannot be sampled, or NULL if it can.
 static const char *clock_refusal(bool in_kernel, char cause[PERF_REFUSAL_SIZE])
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
@@ -74,6 +74,7 @@ static const char *clock_refusal(bool in_kernel, char cause[PERF_REFUSAL_SIZE])
 	return number ? perf_refusal_explain(&attr, 0, number, cause) : NULL;
 }
 
+// Returns why this counter cannot be sampled, or NULL if it can.
 static const char *counter_refusal(const struct options *options,
 				   const struct counter_entry *entry,
 				   char cause[PERF_REFUSAL_SIZE])
@@ -124,7 +125,9 @@ struct error *plan_report_refusals(const struct options *options,
 	return err;
 }
 
-// A counter goes as a whole: half of a hybrid CPU would be a wrong number.
+// Returns the set of counters that cannot be sampled. On a hybrid CPU, a
+// counter that is refused on one kind of core is dropped on all, since a count
+// from only some cores would be a wrong number.
 static uint64_t find_refused_tags(const struct options *options,
 				  const struct descriptor *descriptor,
 				  struct refusal_list *refusals)
@@ -157,7 +160,8 @@ static struct error *drop_refused_counters(const struct options *options,
 	struct refusal_list refusals = { 0 };
 	uint64_t tags = find_refused_tags(options, descriptor, &refusals);
 	const char *outcome = "";
-	// What -n prints may be for another machine, so it stays as typed.
+	// The variables that -n prints may be meant for another machine, so
+	// they keep the counters that this one refuses.
 	if (tags && options->action != ACTION_PRINT_ENVIRONMENT) {
 		remove_tags(descriptor, tags);
 		outcome = descriptor->counter_count
@@ -178,7 +182,7 @@ static const char *first_kernel_counter(const struct descriptor *descriptor)
 	return NULL;
 }
 
-// What the preload library cannot do here, or NULL.
+// Returns why the preload library cannot do this run, or NULL if it can.
 static char *reason_for_ring(const struct sampling_plan *plan,
 			     const char *program_path)
 {
@@ -227,13 +231,16 @@ static char *choose_engine(const struct options *options,
 	return NULL;
 }
 
-// Counters whose modes were left open follow the clock into the kernel.
+// Has the ring engine sample kernel mode too, if that is allowed. This applies
+// to the clock, and to each counter whose modes the user did not name.
 static void choose_modes(struct sampling_plan *plan, uint64_t fixed_modes,
 			 const char *reason)
 {
 	char buffer[PERF_REFUSAL_SIZE];
+	// Nothing can be sampled at all. The engine reports why when it opens
+	// its events.
 	if (clock_refusal(false, buffer))
-		return; // Opening the events will say why.
+		return;
 	const char *cause = clock_refusal(true, buffer);
 	if (cause) {
 		note("using the ring engine (%s), in user mode only, so system "
@@ -250,7 +257,8 @@ static void choose_modes(struct sampling_plan *plan, uint64_t fixed_modes,
 	}
 }
 
-// They work from inside the process, where the ring engine puts nothing.
+// The tracers run inside the process, and the ring engine loads nothing there.
+// So they are dropped, or under --strict the run fails.
 static struct error *drop_tracers(const struct options *options,
 				  struct descriptor *descriptor,
 				  const char *reason)
@@ -287,7 +295,9 @@ static struct error *fill_plan(const struct options *options,
 		return err;
 	counter_list_to_descriptor(list, descriptor);
 
-	// Whoever asks about the kernel gets its frames, PMU or no PMU.
+	// A user who names a counter of kernel mode wants to see the kernel's
+	// frames. The clock's samples get them too, so that they appear even if
+	// that counter is refused.
 	char buffer[PERF_REFUSAL_SIZE];
 	plan->settings.clock_has_kernel_frames =
 		first_kernel_counter(descriptor) &&

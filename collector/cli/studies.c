@@ -8,10 +8,12 @@
 struct chooser {
 	struct options *options;
 	struct catalog *catalog;
-	struct counter_list list; // Those of -h, and those added so far.
+	// The counters of -h, and those that studies have added so far.
+	struct counter_list list;
 };
 
-// The clock gives these to a formula without any counter.
+// Whether this is a metric of the CPU clock, which a formula can use without
+// any counter.
 static bool is_clock_metric(const char *name)
 {
 	static const char *const names[] = { "totalcpu", "user", "system",
@@ -69,7 +71,8 @@ static struct error *add_study(struct chooser *c, const struct study *wanted)
 	struct error *err = find_new_events(c, wanted, events, &count);
 	if (!err)
 		err = study_list_add_copy(chosen, wanted);
-	// Again for the copy, whose names last as long as the options.
+	// List the events again from the copy. The options keep pointers to
+	// these names, and only the copy lives as long as the options do.
 	if (!err)
 		err = find_new_events(c, study_list_find(chosen, wanted->name),
 				      events, &count);

@@ -12,12 +12,14 @@
 #include "common/proc/process.h"
 
 enum {
-	REQUEST_WATCH_FOR_CONTINUE =
-		0, // Any other request is a signal's number.
+	// Any other request is the number of a signal to ask about.
+	REQUEST_WATCH_FOR_CONTINUE = 0,
 	STOPPED_POLL_MS = 100,
 };
 
-// `pkill collect` must not look like a signal to the group.
+// Renames the listener. If it kept our name, `pkill collect` would signal both
+// of us, which would look like a signal to the group and not be passed on. The
+// command line is overwritten too, for `pkill -f`.
 static void change_name(void)
 {
 	static const char name[] = "erprof-witness";
@@ -43,6 +45,9 @@ static bool is_stopped(pid_t pid)
 	return process_read_stat(pid, 0, &stat) && stat.state == 'T';
 }
 
+// A stopped `collect` cannot notice that the program was continued, so the
+// listener polls for that. It gives up at the next request, which shows that
+// `collect` is running again.
 static void continue_parent_with_program(int fd, pid_t program)
 {
 	pid_t parent = getppid();
@@ -54,6 +59,8 @@ static void continue_parent_with_program(int fd, pid_t program)
 		}
 }
 
+// The listener's main loop. Every signal is blocked, so each stays pending
+// until `collect` asks about it.
 static _Noreturn void serve(int fd, pid_t program)
 {
 	close_all_but(fd);
@@ -63,8 +70,9 @@ static _Noreturn void serve(int fd, pid_t program)
 			continue_parent_with_program(fd, program);
 			continue;
 		}
-		// The kernel signals a group's newest members first, so ours
-		// came before the one that we are asked about.
+		// The kernel signals the newest members of a group first. The
+		// listener is newer than `collect`, so a signal to the group is
+		// already pending here, and there is no need to wait.
 		sigset_t one;
 		sigemptyset(&one);
 		sigaddset(&one, request);
@@ -97,7 +105,9 @@ void group_listener_stop(struct group_listener *listener)
 {
 	if (!listener->pid)
 		return;
-	// Once reaped, its number may be another process's.
+	// The listener may have died and been reaped as an orphan. Its pid
+	// could then belong to another process, so kill it only if it is still
+	// our child.
 	if (waitpid(listener->pid, NULL, WNOHANG) == 0) {
 		kill(listener->pid, SIGKILL);
 		waitpid(listener->pid, NULL, 0);
@@ -117,7 +127,9 @@ bool group_listener_received(const struct group_listener *listener,
 {
 	if (!ask(listener, signal_number))
 		return false;
-	// After SIGSTOP to the group, SIGCONT may have come to us alone.
+	// If the group was stopped and only `collect` was continued, the
+	// listener is still stopped and could not answer. We continue it, and
+	// must not then mistake our own SIGCONT for one to the group.
 	bool was_stopped = is_stopped(listener->pid);
 	if (was_stopped)
 		kill(listener->pid, SIGCONT);

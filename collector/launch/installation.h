@@ -1,5 +1,5 @@
-// collector/launch/installation.h: finding erprof's other files, wherever it
-// is.
+// collector/launch/installation.h: finding erprof's other files, wherever it is
+// installed.
 #ifndef ERPROF_INSTALLATION_H
 #define ERPROF_INSTALLATION_H
 

@@ -22,14 +22,16 @@ enum {
 	ATTACHED_POLL_MS = 100
 };
 
-// What `collect` was started with, and the program must be.
+// The state that `collect` was started with. launch_init() changes it, and the
+// program gets it back before its exec.
 static sigset_t original_mask;
 static struct sigaction original_child_action;
 static struct rlimit original_file_limit;
 
 void launch_init(void)
 {
-	// Or a file of ours could become standard error.
+	// Fill any standard descriptor that is closed. Otherwise a file that we
+	// open could get number 2, and our messages would be written into it.
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 &&
 		    open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
@@ -38,11 +40,13 @@ void launch_init(void)
 	sigset_t all;
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &original_mask);
-	// An ignored SIGCHLD would throw the program's status away.
+	// While SIGCHLD is ignored the kernel reaps children itself, and we
+	// could not learn the program's status.
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
 		  &original_child_action);
 
-	// Events take a descriptor for each CPU and thread.
+	// Each perf event needs a descriptor for each CPU and thread, so raise
+	// the limit as far as we may.
 	getrlimit(RLIMIT_NOFILE, &original_file_limit);
 	rlim_t most = original_file_limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
@@ -224,6 +228,8 @@ struct error *launch_open(const struct launch_request *request,
 	return attach(request->attach_pid ?: getpid(), ret);
 }
 
+// All of our own descriptors are close-on-exec, so one without that flag was
+// inherited.
 void launch_drop_inherited_descriptors(void)
 {
 	struct id_list fds = process_list_ids("/proc/self/fd");
@@ -248,6 +254,8 @@ static void mask_one(int how, int signal_number)
 	sigprocmask(how, &one, NULL);
 }
 
+// Stops or kills `collect` with this signal. After a stop, it returns when we
+// are continued.
 static void take_default_action(int signal_number)
 {
 	signal(signal_number, SIG_DFL);
@@ -256,7 +264,9 @@ static void take_default_action(int signal_number)
 	mask_one(SIG_BLOCK, signal_number);
 }
 
-// The shell watches us, not the program, so we stop when that does.
+// Handles a SIGCHLD. If the program has stopped, `collect` stops too, because
+// the shell's job control watches us and not the program. A program that has
+// ended is left unreaped, so that /proc still shows it.
 static bool program_has_ended(struct launch *launch)
 {
 	siginfo_t info = { 0 };
@@ -271,7 +281,8 @@ static bool program_has_ended(struct launch *launch)
 	       info.si_pid;
 }
 
-// As a container's first process we inherit every orphan.
+// When `collect` is the first process of a container, it becomes the parent of
+// every orphan there, and must reap them.
 static void reap_orphans(const struct launch *launch)
 {
 	for (;;) {
@@ -283,17 +294,23 @@ static void reap_orphans(const struct launch *launch)
 	}
 }
 
+// Sends the program a signal that `collect` received, unless the program has
+// received it too.
 static void pass_on(struct launch *launch, const struct signalfd_siginfo *info)
 {
 	int number = (int)info->ssi_signo;
 	pid_t sender = (pid_t)info->ssi_pid;
-	// Our own SIGPIPE or SIGXFSZ, or the listener waking us.
+	// The signal is not meant for the program if we caused it ourselves
+	// (SIGPIPE, SIGXFSZ), or if it is the listener's SIGCONT.
 	if (sender && (sender == getpid() || sender == launch->listener.pid))
 		return;
 
 	if (group_listener_received(&launch->listener, number)) {
-		// The whole group got it. If we lead that group, the program
-		// would have in our place, and could not have left it.
+		// The signal went to our whole group, so normally the program
+		// has it. The exception is a program that has moved to a group
+		// of its own while we lead ours. Run alone it would have been
+		// the leader, and still in the signalled group, so its new
+		// group gets the signal.
 		if (getpgrp() == getpid() &&
 		    getpgid(launch->pid) == launch->pid)
 			kill(-launch->pid, number);
@@ -301,14 +318,18 @@ static void pass_on(struct launch *launch, const struct signalfd_siginfo *info)
 		union sigval value = { .sival_ptr = (void *)info->ssi_ptr };
 		sigqueue(launch->pid, number, value);
 	} else if (launch->listener.pid || info->ssi_code != SI_KERNEL) {
+		// With no listener to ask, a signal from the kernel is taken to
+		// be the terminal's, which goes to the whole group.
 		kill(launch->pid, number);
 	}
 }
 
+// Whether this signal ends an attach. SIGHUP does not if it was ignored when we
+// started, as under nohup.
 static bool ends_the_watch(int signal_number)
 {
 	struct sigaction action;
-	if (signal_number == SIGHUP) // Unless under nohup.
+	if (signal_number == SIGHUP)
 		return sigaction(SIGHUP, NULL, &action) == 0 &&
 		       action.sa_handler != SIG_IGN;
 	return signal_number == SIGINT || signal_number == SIGTERM ||
@@ -352,6 +373,8 @@ enum launch_event launch_wait(struct launch *launch, const int *fds,
 {
 	assert(fd_count <= LAUNCH_MAX_FDS);
 	int timeout_ms = milliseconds_until(deadline_ns);
+	// Before Linux 5.3 there is no pidfd to tell us that an attached
+	// process has ended.
 	bool must_poll = launch->attached && launch->pid_fd < 0;
 	if (must_poll && (timeout_ms < 0 || timeout_ms > ATTACHED_POLL_MS))
 		timeout_ms = ATTACHED_POLL_MS;
@@ -390,11 +413,15 @@ void launch_finish(struct launch *launch)
 void launch_exit_like(int wait_status)
 {
 	fflush(NULL);
-	// Not exit(): the user's LD_PRELOAD is in this process too, and its
-	// exit handlers may miss the descriptors that we closed.
+	// This avoids exit(). The libraries of the user's LD_PRELOAD are loaded
+	// in `collect` too, and their exit handlers may fail on the descriptors
+	// that we closed.
 	if (!WIFSIGNALED(wait_status))
 		_exit(WEXITSTATUS(wait_status));
-	prctl(PR_SET_DUMPABLE, 0); // Our core would replace the program's.
+	// Dump no core, since it would overwrite the program's.
+	prctl(PR_SET_DUMPABLE, 0);
 	take_default_action(WTERMSIG(wait_status));
-	_exit(128 + WTERMSIG(wait_status)); // Process 1 outlives its signals.
+	// The first process of a container cannot kill itself with a signal, so
+	// it exits with the status that a shell would report.
+	_exit(128 + WTERMSIG(wait_status));
 }

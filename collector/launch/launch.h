@@ -37,17 +37,18 @@ struct launch {
 	pid_t pid;
 	// The caller may add signals for launch_wait() to return, not pass on.
 	sigset_t own_signals;
-	int signal; // The last of those.
-	// Once a started program has ended.
+	int signal; // Which of `own_signals` came last.
+	// These two are set by launch_finish(), for a program that we started.
 	int wait_status;
 	struct rusage usage;
 
+	// `held` is true until the process is released to exec.
 	bool attached, held;
 	int gate_fd, signal_fd, pid_fd;
 	struct group_listener listener;
 };
 
-// Call first. From here on signals wait for launch_wait().
+// Call this first. It blocks all signals, which launch_wait() then handles.
 void launch_init(void);
 
 // Finds `name` on PATH, and checks that it can be run.

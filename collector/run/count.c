@@ -18,7 +18,7 @@ struct session {
 	struct count_table table;
 	char *subject;
 	struct destination destination; // In use while it has a path.
-	FILE *file; // Of counts.
+	FILE *file; // The experiment's file of counts, or NULL.
 	struct launch launch; // Of the latest run.
 	int first_wait_status;
 	bool cannot_run; // The error is that the program's exec failed.
@@ -56,8 +56,9 @@ static char *subject_of(const struct count_plan *plan)
 		       : xasprintf("process %d", plan->target.attach_pid);
 }
 
-// Standard output is the program's, if there is one. A stream of our own on
-// standard error is buffered, so that a table is not mixed with its lines.
+// If a program is run, standard output is its own, so the tables go to standard
+// error. They use a buffered stream, so that a table is written in one piece
+// and not mixed with the program's lines.
 static FILE *open_table_stream(const struct count_plan *plan)
 {
 	if (!plan->target.command[0])
@@ -249,12 +250,15 @@ static struct error *start(struct session *session, struct run *run)
 		counting_close(run->counting);
 		launch_finish(&session->launch);
 	} else if (plan->options.repeat <= 1) {
+		// With --repeat the descriptors stay open, for the later runs
+		// to inherit.
 		launch_drop_inherited_descriptors();
 	}
 	return err;
 }
 
-// A run that ends unlike the first has not done the same work.
+// A run that ends with another status than the first has not done the same
+// work, and would spoil the mean.
 static bool ended_like_first(struct session *session, const struct run *run)
 {
 	if (run->number == 0)
@@ -262,6 +266,7 @@ static bool ended_like_first(struct session *session, const struct run *run)
 	return session->launch.wait_status == session->first_wait_status;
 }
 
+// Sets `*may_repeat_ret` to whether a further run makes sense.
 static struct error *run_once(struct session *session, uint32_t number,
 			      bool *may_repeat_ret)
 {

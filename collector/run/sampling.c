@@ -226,7 +226,7 @@ static void finish(struct run *run)
 		inform("processes that outlive the program go on recording "
 		       "into %s",
 		       run->destination.name);
-	// A script chose its own name, or can do without the hint.
+	// The hint is for a person at a terminal who did not choose the name.
 	if (!run->plan->destination.experiment_name && isatty(STDERR_FILENO))
 		inform("wrote %s; try `analyze %s -functions`",
 		       run->destination.name, run->destination.name);

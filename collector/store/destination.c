@@ -27,6 +27,8 @@ static char *in_parent_directory(const struct destination_request *request,
 	return concat(request->parent_directory, "/", name, NULL);
 }
 
+// Returns the name to try first: that of -o or -O, or else "test.1.er", with
+// the group's stem in place of "test" under -g.
 static char *first_name(const struct destination_request *request)
 {
 	if (request->experiment_name) {
@@ -50,7 +52,7 @@ static char *parent_of(const char *name)
 	return length ? xstrndup(name, length) : xstrdup("./");
 }
 
-// For "STEM.N.er", where N starts; otherwise NULL.
+// Returns where N starts in "STEM.N.er", or NULL for any other name.
 static const char *number_in(const char *name)
 {
 	const char *end = strrchr(name, '.');
@@ -64,7 +66,9 @@ static const char *number_in(const char *name)
 	return numbered ? start : NULL;
 }
 
-// One above the highest that exists, so that the newest sorts last.
+// Numbers the name above every experiment of the same stem, even if there are
+// gaps, so that the newest always has the highest number. With `is_taken`, the
+// name's own number is not used either.
 static char *next_numbered_name(const char *name, bool is_taken)
 {
 	const char *base = lbasename(name), *digits = number_in(name);
@@ -98,7 +102,9 @@ static struct error *set_name(struct destination *destination, char *name)
 	return NULL;
 }
 
-// Ranks must all come to the same name, whichever of them is first.
+// Moves on from a name that is taken. The ranks of an MPI job just add one to
+// the number. If they searched the directory, a late rank would see the
+// experiment that an early one had made, and skip past it.
 static struct error *choose_next_name(struct destination *destination)
 {
 	const char *name = destination->name, *digits = number_in(name);
@@ -126,6 +132,8 @@ struct error *destination_choose(const struct destination_request *request,
 	return err;
 }
 
+// mkdir() is atomic, so of several `collect`s that choose one name, one gets it
+// and the others move on.
 static struct error *make_directory(const struct destination_request *request,
 				    struct destination *destination)
 {
@@ -140,6 +148,7 @@ static struct error *make_directory(const struct destination_request *request,
 	return err;
 }
 
+// Makes this rank's directory inside the experiment of its MPI job.
 static struct error *make_part(const struct destination_request *request,
 			       const struct mpi_part *part,
 			       struct destination *destination)
@@ -236,7 +245,9 @@ struct error *destination_create(const struct destination_request *request,
 	return NULL;
 }
 
-// Relative where it can be, so that the group and its members move together.
+// Returns the path to list in a group. It is relative if the experiment is
+// below the group's directory, so that the two can be moved together. A line
+// that starts with '#' would be a comment, so such a name stays absolute.
 static const char *member_name(const char *group, const char *path)
 {
 	AUTO_FREE char *parent = parent_of(group);

@@ -24,11 +24,12 @@ struct destination_request {
 
 struct destination {
 	char *name; // As the user would type it.
-	char *whole_path; // The same, made absolute.
+	char *whole_path; // The absolute path of the whole experiment.
 	bool is_part; // We are one rank of an MPI job.
-	char *path; // Where we record: the whole, or our part of it.
-	int fd; // Once created. Locked, so that another -O leaves the
-		// experiment alone.
+	char *path; // Where we record: `whole_path`, or our rank's part of it.
+	// The experiment's directory, once it is created, or -1. It is locked,
+	// so that the -O of another `collect` leaves it alone.
+	int fd;
 };
 
 // Chooses the name by -o, -O, -d and -g, and touches nothing.

@@ -6,12 +6,13 @@
 #include "common/format/sample_columns.h"
 
 enum {
-	// Enough to compress well, and small enough to share among readers.
+	// A frame is large enough to compress well, and small enough that the
+	// threads of `analyze` can share a recording's frames among them.
 	FRAME_SIZE = 512 << 10,
-	// Columns save nothing on less.
+	// Fewer bytes of samples than this compress no better in columns.
 	LEAST_COLUMNS_SIZE = 2 << 10,
 	COMPRESSION_LEVEL = 3,
-	// Ample for what zstd adds to a part that it cannot compress.
+	// More than zstd adds to a part that it cannot compress.
 	BLOCK_OVERHEAD = 16,
 };
 
@@ -19,7 +20,7 @@ struct frame_writer {
 	ZSTD_CCtx *compressor;
 	struct sample_columns *columns;
 	VECTOR(struct chunk) chunks; // Of the next frame.
-	size_t chunks_size; // With their headers.
+	size_t chunks_size; // The size of those chunks, with their headers.
 	struct buffer plain, packed;
 };
 
@@ -46,7 +47,9 @@ void frame_writer_destroy(struct frame_writer *writer)
 	free(writer);
 }
 
-// Each part ends a block, and so gets entropy tables of its own.
+// Compresses the parts into one zstd frame, and writes that as a chunk. Each
+// part ends a zstd block, so that it gets entropy tables that suit its own
+// contents.
 static bool write_frame(struct frame_writer *writer, enum chunk_kind kind,
 			const struct bytes *parts, size_t count, FILE *out)
 {
@@ -96,6 +99,8 @@ static struct bytes join_chunks(struct frame_writer *writer)
 	return (struct bytes){ writer->plain.items, writer->chunks_size };
 }
 
+// Writes the waiting chunks as one frame. Samples are put in columns if they
+// can be.
 static bool flush(struct frame_writer *writer, enum chunk_kind kind, FILE *out)
 {
 	if (!writer->chunks.count)

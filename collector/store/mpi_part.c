@@ -15,11 +15,12 @@
 
 enum {
 	RETRY_US = 10000,
-	// Beyond the minute for which NFS may remember a name.
+	// This makes 90 seconds, which is longer than the minute for which an
+	// NFS client may cache a name.
 	MOST_RETRIES = 9000,
 };
 
-// A new, empty directory beside the experiment.
+// Makes an empty directory with a unique name, beside the experiment.
 static struct error *make_temporary(const char *whole_path, char **ret)
 {
 	*ret = concat(whole_path, ".XXXXXX", NULL);
@@ -28,7 +29,9 @@ static struct error *make_temporary(const char *whole_path, char **ret)
 						whole_path);
 }
 
-// It appears with its manifest, or not at all if another rank was first.
+// Builds the job's experiment under a temporary name and renames it, so that no
+// rank sees it without its manifest. If another rank was first, the rename
+// fails, which is no error.
 static struct error *create_whole(const struct mpi_part *part,
 				  const char *whole_path)
 {
@@ -65,6 +68,7 @@ static bool is_of_job(int dir_fd, const char *job)
 	       memmem(manifest.data, manifest.size, line, strlen(line));
 }
 
+// Whether `path` still leads to the directory that was opened.
 static bool is_still_at(int dir_fd, const char *path)
 {
 	struct stat opened, named;
@@ -72,8 +76,10 @@ static bool is_still_at(int dir_fd, const char *path)
 	       opened.st_ino == named.st_ino;
 }
 
-// The rank that makes the claim moves the old experiment away. The others find
-// the claim there, or the experiment gone, and try again.
+// Removes an earlier job's experiment, for -O. Only one rank may do so, or a
+// slow rank could remove the new experiment. Each tries to make a "claim"
+// directory inside the old one, and the rank that succeeds moves the old
+// experiment away. The others return, and their caller tries again.
 static struct error *replace_whole(const struct mpi_part *part, int old_fd,
 				   const char *whole_path)
 {
@@ -101,7 +107,8 @@ static struct error *replace_whole(const struct mpi_part *part, int old_fd,
 	return err;
 }
 
-// Our part is there already if the launcher gave an earlier job the same id.
+// Makes our rank's directory. It exists already if the launcher gave an earlier
+// job the same id. Then -O replaces it, and without -O `*path_ret` stays NULL.
 static struct error *add_part(const struct mpi_part *part,
 			      const char *whole_path, char **path_ret)
 {

@@ -7,12 +7,18 @@
 #include "common/base/alloc.h"
 #include "common/safe/number.h"
 
-// An MPI launcher inside a Slurm job leaves Slurm's variables with other
-// meanings, so it comes first.
+// The environment variables of each launcher; the first that matches is used.
+// Slurm is last, because under mpirun inside a Slurm job its variables are set
+// too, but do not describe the MPI ranks.
 static const struct launcher {
 	const char *rank, *rank_count;
-	uint64_t least_rank_count; // `srun bash` is no parallel job.
-	const char *required; // A batch script has a rank but no step.
+	// Slurm needs 2, since a lone task such as `srun bash` is no parallel
+	// job.
+	uint64_t least_rank_count;
+	// Another variable that must be set, or NULL. A Slurm batch script has
+	// a rank, but is no step of a parallel job.
+	const char *required;
+	// The variables that tell one job from another.
 	const char *job[3];
 } launchers[] = {
 	{ "OMPI_COMM_WORLD_RANK",

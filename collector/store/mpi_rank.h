@@ -8,8 +8,9 @@
 
 struct mpi_rank {
 	uint64_t rank, rank_count;
-	// The same for all ranks. It differs from an earlier job's as far as
-	// the launcher lets it; MPICH's tells only the number of ranks.
+	// An id that is the same for all ranks. It differs from an earlier
+	// job's only if the launcher's variables do; under MPICH it depends
+	// only on the number of ranks.
 	char job[16];
 };
 

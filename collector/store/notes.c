@@ -9,6 +9,7 @@
 #include "common/base/vector.h"
 #include "common/safe/recording/manifest.h"
 
+// Notes made before the experiment exists wait here until it does.
 static VECTOR(char *) waiting_notes;
 static char *experiment_directory;
 

@@ -7,7 +7,7 @@
 // One line on standard error. In an MPI job only the first rank speaks.
 void inform(const char *format, ...) PRINTF_LIKE(1, 2);
 
-// The same, and every report of the experiment repeats it. For one thread.
+// The same, and every report of the experiment repeats it. Not thread-safe.
 void note(const char *format, ...) PRINTF_LIKE(1, 2);
 
 // Notes "CONTEXT: MESSAGE" and consumes `err`. Accepts NULL.

@@ -14,7 +14,8 @@
 #include "common/format/scan.h"
 
 enum {
-	// However few the CPUs: most of the time goes in waiting for the disk.
+	// This does not depend on the number of CPUs, because the workers
+	// mostly wait for the disk.
 	MAX_WORKERS = 16,
 	RECORDINGS_PER_WORKER = 4,
 };
@@ -24,7 +25,8 @@ struct job {
 	struct dirent **entries;
 	meta_visitor *visit;
 	void *context;
-	pthread_mutex_t lock; // For `visit`, and what follows.
+	// Guards the calls of `visit`, and the fields below.
+	pthread_mutex_t lock;
 	int entries_left;
 	struct pack_summary summary;
 };
@@ -35,7 +37,8 @@ struct worker {
 	struct job *job;
 	pthread_t thread;
 	struct frame_writer *frames;
-	struct chunk_list chunks; // Of one recording, without unused ends.
+	// The chunks of one recording, without their unused ends.
+	struct chunk_list chunks;
 };
 
 static void visit_meta(struct job *job, struct bytes record)
@@ -48,7 +51,9 @@ static void visit_meta(struct job *job, struct bytes record)
 	pthread_mutex_unlock(&job->lock);
 }
 
-// False if packing would hide damage, or drop chunks that we do not know.
+// Lists a recording's chunks, and shows its image and mapping records to the
+// visitor. Returns false if the recording must stay as it is, because packing
+// would hide damage or drop chunks of an unknown kind.
 static bool list_chunks(struct worker *worker, struct reader file)
 {
 	bool is_intact = true;
@@ -103,7 +108,8 @@ static struct error *replace_with_packed(struct worker *worker,
 static struct error *pack_one(struct worker *worker, const char *path,
 			      struct pack_summary *summary)
 {
-	// NFS grants the exclusive lock only to a writer.
+	// A process that still records holds a lock on its file. The file is
+	// opened for writing because NFS grants an exclusive lock only then.
 	AUTO(close_fd) int fd = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0)
 		return error_from_errno(errno, "%s", path);
@@ -123,7 +129,8 @@ static struct error *pack_one(struct worker *worker, const char *path,
 	return replace_with_packed(worker, path, header);
 }
 
-// Adds the last result to the job's, and takes the next path or NULL.
+// Adds the worker's last result to the job's summary. Returns the path of the
+// next recording to pack, or NULL if none is left.
 static char *next_path(struct job *job, struct pack_summary *last)
 {
 	pthread_mutex_lock(&job->lock);

@@ -10,9 +10,12 @@
 typedef void meta_visitor(void *context, const struct meta_record *record);
 
 struct pack_summary {
-	size_t live_count; // Recordings left alone for their writers.
-	enum stop_reason stop_reason; // Of any one that was cut short.
-	struct error *failure; // The first; that recording stays as it was.
+	// Recordings left alone because they are still written.
+	size_t live_count;
+	// Why a recording was cut short, if any was.
+	enum stop_reason stop_reason;
+	// The first error. That recording stays as it was.
+	struct error *failure;
 };
 
 // Each recording is replaced in one step, or not at all. `visit` sees the

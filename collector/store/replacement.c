@@ -17,7 +17,9 @@ static bool exists(int dir_fd, const char *name)
 	return fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-// Ours, or one that gprofng left under the name that a script goes on using.
+// Whether the directory is an experiment. One of gprofng's counts too, since a
+// script that has moved from gprofng to erprof goes on using the same name with
+// -O.
 static bool is_experiment(int dir_fd)
 {
 	static const char start[] = MANIFEST_VERSION ": ";

@@ -11,7 +11,8 @@ struct error *replacement_check(int dir_fd, const char *name);
 // Removes `name`, if it exists and passes that check, or is an empty directory.
 struct error *replacement_clear(const char *name);
 
-// Unchecked. Follows no link, and enters no other file system.
+// Removes a directory with all in it, without that check. It follows no link,
+// and enters no other file system.
 int remove_tree(const char *path);
 
 #endif

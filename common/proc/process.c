@@ -41,12 +41,19 @@ struct id_list process_list_ids(const char *directory)
 	return ids;
 }
 
+struct id_list process_list_threads(pid_t pid)
+{
+	AUTO_FREE char *directory = xasprintf("/proc/%d/task", pid);
+	return process_list_ids(directory);
+}
+
 bool process_read_stat(pid_t pid, pid_t tid, struct process_stat *ret)
 {
 	AUTO_FREE char *name =
 		tid ? xasprintf("task/%d/stat", tid) : xstrdup("stat");
 	AUTO_FREE char *text = process_read(pid, name, NULL);
-	// The name may itself hold parentheses and spaces.
+	// The name is in parentheses, but may itself hold parentheses and
+	// spaces, so it ends at the last ')'.
 	const char *open = text ? strchr(text, '(') : NULL;
 	const char *close = open ? strrchr(open, ')') : NULL;
 	if (!close || strlen(close) < sizeof(") S"))
@@ -74,6 +81,7 @@ struct bytes process_own_vdso(void)
 	const Elf64_Ehdr *header = (void *)getauxval(AT_SYSINFO_EHDR);
 	if (!header)
 		return (struct bytes){ 0 };
+	// The section headers are the last thing in the vDSO.
 	size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
 	return (struct bytes){ (const uint8_t *)header, size };
 }

@@ -23,12 +23,15 @@ uint64_t process_field(const char *text, const char *label, int base);
 // The numbers among a directory's names: threads, processes or descriptors.
 struct id_list process_list_ids(const char *directory);
 
+// The ids of a process's threads, in the order of their start.
+struct id_list process_list_threads(pid_t pid);
+
 struct process_stat {
 	char name[64];
 	char state;
 	pid_t parent_pid;
 	uint64_t minor_faults, major_faults;
-	uint64_t user_ns, system_ns; // In whole ticks.
+	uint64_t user_ns, system_ns; // These are multiples of the clock tick.
 };
 
 // Of one thread or, with a `tid` of 0, of the whole process.

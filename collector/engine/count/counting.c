@@ -1,5 +1,6 @@
 #include "collector/engine/count/counting.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 #include "collector/engine/count/pmu_cpus.h"
@@ -19,11 +20,13 @@ struct counter_values {
 
 // One group of the plan, open on one thread or CPU.
 struct open_group {
-	size_t planned; // Which group.
+	size_t planned; // The index of the group in the plan.
 	int cpu;
 	VECTOR(struct counter_group) parts; // One for each kind of core.
-	// A thread's event on one CPU is "enabled" on the others too, which
-	// would scale its count up. This clock runs only where it should.
+	// An event for one thread on one CPU counts as enabled while the thread
+	// runs on other CPUs too, so scaling by its enabled time would inflate
+	// the count. This task clock runs only while the thread is on this CPU,
+	// and its running time is used instead.
 	struct counter_group clock;
 	struct counter_values
 		last_values[MAX_COUNTERS]; // By tag, at the last reading.
@@ -51,8 +54,11 @@ static size_t first_group_of(const struct counter_plan *plan, uint32_t tag)
 	return group;
 }
 
+// A counter can be in several groups. Its first group's instance has the
+// counter's tag as its index, and the others follow at the end as copies.
 void counting_describe(const struct counter_plan *plan, struct counts *counts)
 {
+	assert(plan->entry_count > 0 && !counts->counters.count);
 	uint32_t tag_count = plan->entries[plan->entry_count - 1].tag + 1;
 	for (uint32_t tag = 0; tag < tag_count; tag++)
 		counts_add_counter(counts, counter_plan_entry(plan, tag)->name,
@@ -71,6 +77,7 @@ void counting_describe(const struct counter_plan *plan, struct counts *counts)
 	}
 }
 
+// Returns the index in `counts` of this counter's instance in this group.
 static uint32_t counter_index(const struct counting *counting, size_t group,
 			      uint32_t tag)
 {
@@ -79,8 +86,10 @@ static uint32_t counter_index(const struct counting *counting, size_t group,
 	uint32_t index = tag;
 	while (counters[index].group != group ||
 	       strcmp(counters[index].name, counters[tag].name) != 0 ||
-	       (index != tag && !(counters[index].flags & COUNTER_COPY)))
+	       (index != tag && !(counters[index].flags & COUNTER_COPY))) {
 		index++;
+		assert(index < counting->counts->counters.count);
+	}
 	return index;
 }
 
@@ -109,13 +118,16 @@ static struct error *refusal(const struct counter_entry *entry, pid_t tid,
 			 perf_refusal_explain(&attr, tid, number, cause));
 }
 
-// The thread has ended, or the CPU is offline or of another kind.
+// Whether an open failed only because the thread has ended, or because the CPU
+// is offline or of another kind.
 static bool is_nothing_to_count(int number, int cpu)
 {
 	return number == ESRCH ||
 	       (cpu >= 0 && (number == ENODEV || number == ENOENT));
 }
 
+// Opens a group once for each kind of core. On a given CPU only one kind opens,
+// and the kernel may refuse the others with EINVAL.
 static struct error *open_parts(const struct counter_plan *plan,
 				const struct counter_target *target,
 				struct open_group *group)
@@ -190,7 +202,8 @@ static struct error *open_groups(struct counting *counting, const pid_t *tids,
 static bool has_new_thread(const struct id_list *before,
 			   const struct id_list *after)
 {
-	// Both are in order of starting, so any newcomer is last.
+	// /proc lists threads in the order of their start, so if any is new,
+	// the last one is.
 	if (!after->count)
 		return false;
 	vector_for_each(tid, before) {
@@ -200,17 +213,18 @@ static bool has_new_thread(const struct id_list *before,
 	return true;
 }
 
-// A thread that starts meanwhile may or may not have inherited the events, and
-// a set of its own could count it twice. So start again instead.
+// Opens the counters on every thread of a running process. A thread that starts
+// meanwhile may or may not have inherited them, and opening a second set could
+// count it twice. So if there is a new thread, close everything and try again.
 static struct error *attach(struct counting *counting)
 {
-	AUTO_FREE char *directory =
-		xasprintf("/proc/%d/task", counting->request.pid);
 	for (int attempt = 1;; attempt++) {
-		struct id_list before = process_list_ids(directory);
+		struct id_list before =
+			process_list_threads(counting->request.pid);
 		struct error *err =
 			open_groups(counting, before.items, before.count);
-		struct id_list after = process_list_ids(directory);
+		struct id_list after =
+			process_list_threads(counting->request.pid);
 		counting->may_miss_threads = has_new_thread(&before, &after);
 		vector_deinit(&before);
 		vector_deinit(&after);
@@ -249,8 +263,9 @@ void counting_close(struct counting *counting)
 	free(counting);
 }
 
-// A group's clock starts last and is read first, so that it is never ahead of a
-// group that has missed nothing.
+// A group's clock is enabled after the group and read before it. Otherwise the
+// clock would run a little longer, and a group that was never multiplexed would
+// seem to have been.
 void counting_enable(struct counting *counting)
 {
 	vector_for_each(group, &counting->groups) {
@@ -266,7 +281,8 @@ bool counting_may_miss_threads(const struct counting *counting)
 	return counting->may_miss_threads;
 }
 
-// The kernel refuses while an ending child has only part of its group.
+// A read fails with ECHILD while an exiting child has removed only some events
+// of its inherited group. That passes quickly, so try again.
 static struct error *read_with_retries(const struct counter_group *group,
 				       struct group_reading *ret)
 {
@@ -279,7 +295,8 @@ static struct error *read_with_retries(const struct counter_group *group,
 		      : NULL;
 }
 
-// Adds what the group has gained to `gains`, which is by tag.
+// Reads a group, and adds what each counter gained since the last reading to
+// `gains`, which is indexed by tag. Adds the group's tags to the set `*tags`.
 static struct error *add_gains(struct open_group *group,
 			       struct counter_values *gains, uint64_t *tags)
 {
@@ -307,6 +324,8 @@ static struct error *add_gains(struct open_group *group,
 		int tag = __builtin_ctzll(present);
 		struct counter_values *now = &totals[tag],
 				      *last = &group->last_values[tag];
+		// The values come from several reads at different instants, so
+		// one can seem to go back. No gain may be negative.
 		now->running_ns = MAX(now->running_ns, last->running_ns);
 		now->missed_ns = enabled_ns - MIN(enabled_ns, now->running_ns);
 		now->missed_ns = MAX(now->missed_ns, last->missed_ns);
@@ -319,7 +338,8 @@ static struct error *add_gains(struct open_group *group,
 	return NULL;
 }
 
-// Reads the groups from `*at` on that differ only in their thread.
+// Reads the groups from `*at` on that differ only in their thread, stores their
+// sums as readings, and moves `*at` past them.
 static struct error *read_across_threads(struct counting *counting, size_t *at)
 {
 	struct open_group *groups = counting->groups.items,

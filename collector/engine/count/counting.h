@@ -10,7 +10,7 @@
 struct counting_request {
 	pid_t pid; // Of a process held before its exec; -1 for the machine.
 	bool is_attached; // The process runs already.
-	bool starts_on_exec; // Else it takes counting_enable().
+	bool starts_on_exec; // Otherwise counting_enable() starts it.
 	bool per_cpu;
 	bool new_processes; // Count the children that it starts, too.
 };

@@ -6,7 +6,7 @@
 
 #include "common/safe/perf/cpu_id.h"
 
-// `list` is like "0,4-7".
+// Whether a list of CPUs such as "0,4-7" includes `number`.
 static bool list_has(const char *list, long number)
 {
 	for (char *end;; list = end + 1) {

@@ -6,12 +6,12 @@
 #include "common/safe/safe_io.h"
 
 enum {
-	// Looks come this much more often than CPU samples, as they cost the
-	// program nothing; but they take at most one part in COST_RATIO of a
-	// CPU.
+	// Threads are polled this many times in each period of the CPU clock,
+	// since a poll does not disturb the program. But the polls are spaced
+	// so as to use at most 1/COST_RATIO of a CPU.
 	POLLS_PER_PERIOD = 4,
 	COST_RATIO = 5,
-	// A long wait is written in pieces of this many looks.
+	// A long wait is written as one sample for every so many polls.
 	POLLS_PER_SAMPLE = 16,
 	MAPS_LIFETIME_NS = 50 * NS_PER_MS,
 };
@@ -21,15 +21,17 @@ struct watched_thread {
 	struct snapshot last;
 	struct blocked_account account;
 	struct stack_copy stack;
-	uint64_t blocked_ns, runnable_ns; // Not yet written.
+	// The time that no sample has carried yet.
+	uint64_t blocked_ns, runnable_ns;
 	unsigned polls;
 };
 
 struct watched_process {
 	struct target_process process;
 	VECTOR(struct watched_thread *) threads;
+	// When the mappings are next to be read again.
 	uint64_t maps_due_ns;
-	char *maps; // During a look.
+	char *maps; // The text of /proc/PID/maps, kept during one poll.
 };
 
 struct watcher {
@@ -42,9 +44,12 @@ struct watcher {
 	struct descendants descendants;
 	VECTOR(struct watched_process *) processes;
 	uint64_t last_poll_ns, next_poll_ns;
-	uint64_t cost_ns; // Of a look at every thread, on average.
+	// The CPU time of one poll of all threads, as a moving average.
+	uint64_t cost_ns;
 };
 
+// Writes the time in `*ns` as one sample, dated at the middle of that time, and
+// clears it. `taken` is the stack, or NULL for none.
 static void write_weight(struct watched_thread *watched, uint32_t source,
 			 uint64_t *ns, const struct kernel_sample *taken,
 			 uint64_t now_ns)
@@ -54,7 +59,8 @@ static void write_weight(struct watched_thread *watched, uint32_t source,
 				 .cpu = SAMPLE_NO_CPU,
 				 .weight_count = 1,
 				 .weights = { { source, *ns } } };
-	// Not before the mappings that it needs.
+	// The mappings were recorded when the stack was copied. An earlier
+	// sample would be unwound without them.
 	sample.time_ns = MAX(sample.time_ns, watched->stack.time_ns);
 	if (*ns && watched->thread.process->followed)
 		image_write_sample(&watched->thread, &sample, taken);
@@ -103,9 +109,7 @@ static void add_new_threads(struct watched_process *watched)
 	AUTO(index_map_deinit) struct index_map known = { 0 };
 	vector_for_each(thread, &watched->threads)
 		index_map_intern(&known, (*thread)->thread.tid, 0);
-	AUTO_FREE char *folder =
-		xasprintf("/proc/%d/task", watched->process.pid);
-	struct id_list tids = process_list_ids(folder);
+	struct id_list tids = process_list_threads(watched->process.pid);
 	vector_for_each(tid, &tids) {
 		if (index_map_find(&known, *tid) != INDEX_NONE)
 			continue;
@@ -132,7 +136,9 @@ static void add_new_tasks(struct watcher *watcher, uint64_t now_ns)
 		add_new_threads(*process);
 }
 
-// Nothing tells us of an exec or a dlopen, so the maps are read now and then.
+// No record tells the watcher of an exec or a dlopen(). So it checks the
+// executable and rereads the mappings every MAPS_LIFETIME_NS, and whenever a
+// thread is blocked at an unknown address.
 static void update_image(struct watched_process *watched,
 			 struct watched_thread *seen, uint64_t now_ns)
 {
@@ -141,12 +147,15 @@ static void update_image(struct watched_process *watched,
 	    address_space_find(&process->space, seen->last.pc))
 		return;
 	watched->maps_due_ns = now_ns + MAPS_LIFETIME_NS;
-	process->threads = &seen->thread; // One whose /proc shows the memory.
+	// Have the mappings read through this thread, which is known to be
+	// alive.
+	process->threads = &seen->thread;
 	if (process->path && image_runs_another_program(process)) {
 		vector_for_each(thread, &watched->threads) {
 			flush(*thread, now_ns);
 			image_write_thread(&(*thread)->thread, now_ns, true);
-			// The id may be another thread's now.
+			// After an exec, this id may belong to a different
+			// thread.
 			(*thread)->account = (struct blocked_account){ 0 };
 		}
 		image_end(process, now_ns, true);
@@ -158,6 +167,7 @@ static void update_image(struct watched_process *watched,
 	process->threads = NULL;
 }
 
+// Keeps the name up to date until the thread's first sample records it.
 static void read_name(struct target_thread *thread)
 {
 	struct process_stat stat;
@@ -166,8 +176,10 @@ static void read_name(struct target_thread *thread)
 		memcpy(thread->name, stat.name, sizeof(thread->name) - 1);
 }
 
-// The time since the last look goes to the state that this one finds. A thread
-// that came or went meanwhile did so, on average, half-way.
+// Polls one thread, and returns false if it has ended. `weight_ns` is the time
+// since the last poll, or 0 if nothing is to be recorded. All of it is charged
+// to the state that this poll finds. A thread that started or ended in between
+// gets half, since on average it did so half-way.
 static bool poll_thread(struct watcher *watcher,
 			struct watched_process *process,
 			struct watched_thread *watched, uint64_t now_ns,
@@ -182,6 +194,8 @@ static bool poll_thread(struct watcher *watcher,
 	if (now.state == STATE_GONE || !weight_ns)
 		return now.state != STATE_GONE;
 
+	// The stack is copied again unless the thread is known to be in the
+	// same wait as before, and the last copy succeeded.
 	bool is_new_wait =
 		now.state == STATE_BLOCKED &&
 		(!snapshot_is_same_wait(&before, &now) || !now.timeslices ||
@@ -223,7 +237,9 @@ static void poll_all(struct watcher *watcher, uint64_t now_ns,
 					  .items[--process->threads.count];
 		}
 		free(TAKE(process->maps));
-		// A thread that calls exec takes over the id of the first.
+		// The process may live on although every thread that we knew is
+		// gone, because a thread that calls exec takes over the id of
+		// the main thread.
 		if (!process->threads.count &&
 		    snapshot_take(process->process.pid).state != STATE_GONE)
 			add_new_threads(process);
@@ -235,7 +251,8 @@ static void poll_all(struct watcher *watcher, uint64_t now_ns,
 	watcher->processes.count = living;
 }
 
-// A random one, so that periodic work does not beat with it.
+// Returns the time until the next poll. It is random, so that the polls do not
+// resonate with periodic work.
 static uint64_t next_interval_ns(const struct watcher *watcher)
 {
 	uint64_t mean_ns = watcher->settings->descriptor.clock_period_us *

@@ -1,5 +1,6 @@
 #include "collector/engine/offcpu/snapshot.h"
 
+#include <assert.h>
 #include <sys/uio.h>
 
 #include "common/arch/host.h"
@@ -7,20 +8,23 @@
 #include "common/safe/recording/sample.h"
 #include "common/safe/safe_io.h"
 
-// A larger mapping is a heap with a coroutine in it, or nothing we could store.
+// A stack is copied from SP to the end of its mapping. If that is more than a
+// sample can hold, the stack is probably a coroutine's inside the heap, and
+// only COROUTINE_BYTES of it are copied.
 enum {
 	MAX_STACK_MAPPING = MAX_SEGMENT_WORDS * 8,
 	COROUTINE_BYTES = 256 << 10,
 };
 
-// How far chance may take blocked time beyond the scheduler's account: this
-// much, and one part in so many.
+// Sampling is noisy, so the blocked time charged to a thread may exceed the
+// limit from the scheduler's figures by 2 ms plus 2%.
 enum {
 	SLACK_NS = 2 * NS_PER_MS,
 	SLACK_RATIO = 50,
 };
 
-// "running", or else the call's number and arguments, then SP and PC.
+// Parses /proc/TID/syscall. It holds "running", or for a blocked thread the
+// system call's number and arguments, followed by SP and PC.
 static void parse_syscall(char *text, struct snapshot *snapshot)
 {
 	snapshot->state = STATE_RUNNABLE;
@@ -31,11 +35,13 @@ static void parse_syscall(char *text, struct snapshot *snapshot)
 	const char *sp = strrchr(text, ' ');
 	snapshot->sp = sp ? strtoull(sp, NULL, 16) : 0;
 	snapshot->pc = strtoull(pc, NULL, 16);
-	// A thread that has ended, but is not yet reaped, has neither.
+	// A thread that has ended, but is not yet reaped, shows a PC of 0.
 	snapshot->state = snapshot->pc ? STATE_BLOCKED : STATE_GONE;
 }
 
-// /proc gives the files of a thread that is exiting to root.
+// Once an exiting thread has released its memory, its files in /proc belong to
+// root and we are refused them. This tells such a thread from a living one that
+// we may not trace.
 static bool has_memory(pid_t tid)
 {
 	AUTO_FREE char *sizes = process_read(tid, "statm", NULL);
@@ -56,7 +62,9 @@ static struct snapshot read_schedule(pid_t tid)
 	return snapshot;
 }
 
-// The timeslices come first: while they stay the same, so does a blocked stack.
+// The count of timeslices is read before SP and PC. So if a later reading finds
+// the same count, the thread has not run since, and SP, PC and the stack all
+// belong together.
 struct snapshot snapshot_take(pid_t tid)
 {
 	struct snapshot snapshot = read_schedule(tid);
@@ -81,6 +89,9 @@ uint64_t blocked_account_charge(struct blocked_account *account,
 				const struct snapshot *now, uint64_t ns)
 {
 	const struct snapshot *first = &account->first;
+	// Start the account afresh if it is new, or if the id has passed to
+	// another thread. Without the scheduler's figures this happens every
+	// time, and there is no limit.
 	if (!first->timeslices || now->timeslices < first->timeslices) {
 		*account = (struct blocked_account){ .first = *now };
 		return ns;
@@ -95,7 +106,8 @@ uint64_t blocked_account_charge(struct blocked_account *account,
 	return ns;
 }
 
-// It may have been woken since, as long as it has not run.
+// Whether the thread has not run since the snapshot, so that its stack is
+// unchanged. It does no harm if it was woken and still waits for a CPU.
 static bool stack_is_intact(pid_t tid, const struct snapshot *blocked)
 {
 	if (blocked->timeslices)
@@ -104,6 +116,8 @@ static bool stack_is_intact(pid_t tid, const struct snapshot *blocked)
 	return snapshot_is_same_wait(blocked, &after);
 }
 
+// Sets the bounds of the mapping that holds `sp`, or empty ones if there is
+// none.
 static void find_mapping(char *maps, uint64_t sp, struct stack_copy *copy)
 {
 	for (char *line = maps; line && *line; line += *line == '\n') {
@@ -119,6 +133,7 @@ static void find_mapping(char *maps, uint64_t sp, struct stack_copy *copy)
 void snapshot_copy_stack(pid_t tid, const struct snapshot *snapshot,
 			 char **maps, struct stack_copy *copy)
 {
+	assert(snapshot->state == STATE_BLOCKED);
 	uint64_t sp = snapshot->sp;
 	if (sp < copy->low || sp >= copy->top) {
 		if (!*maps)
@@ -132,7 +147,8 @@ void snapshot_copy_stack(pid_t tid, const struct snapshot *snapshot,
 	struct iovec from = { (void *)sp, wanted };
 	ssize_t size = process_vm_readv(tid, &to, 1, &from, 1, 0);
 
-	// After an exec the same address may lie in a mapping that ends sooner.
+	// A short read means that the remembered bounds are out of date, as
+	// after an exec. Forget them, so that the next copy looks them up.
 	if ((size_t)size != wanted)
 		copy->low = copy->top = 0;
 	if (size < 0 || !stack_is_intact(tid, snapshot))

@@ -16,8 +16,10 @@ struct preload {
 	char *libraries; // The value for LD_PRELOAD.
 };
 
-// LD_PRELOAD has no quoting, so go through a link. It stays, for the programs
-// that outlive us, in a directory that only this user can change.
+// LD_PRELOAD has no quoting, so a library whose path has a space, a colon or a
+// dollar sign is named by a symbolic link in /tmp. The link is never removed,
+// because descendants that outlive us still need it. Its directory must be
+// writable by this user alone, or another user could substitute a library.
 static struct error *link_to(const char *library, char **ret)
 {
 	AUTO_FREE char *directory = xasprintf("/tmp/erprof-%u-%08x", geteuid(),
@@ -39,6 +41,8 @@ static struct error *link_to(const char *library, char **ret)
 	return NULL;
 }
 
+// Looks in the build tree, then in an installation that may have been moved,
+// and last where it was configured to be installed.
 static struct error *find_library(const char *name, char **ret)
 {
 	static const char *const places[] = { ".libs/",
@@ -82,7 +86,9 @@ struct error *preload_find_libraries(const struct descriptor *descriptor,
 	return NULL;
 }
 
-// Ours goes first, so that it sees the calls that the others would take.
+// Returns "LD_PRELOAD=...". Our libraries come first, so that they see calls
+// that the user's libraries also wrap. Any of ours that are there already, from
+// an outer `collect`, are dropped.
 static char *preload_variable(const char *libraries)
 {
 	char *variable = concat("LD_PRELOAD=", libraries, NULL);

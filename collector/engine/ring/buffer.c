@@ -5,7 +5,8 @@
 #include "common/perf/kernel_record.h"
 #include "common/safe/macros.h"
 
-// Records are whole words, so no word wraps.
+// Returns the word at `offset` in the oldest record. Records and the ring are
+// multiples of 8 bytes, so no word wraps round the end of the ring.
 static const void *word_at(const struct ring_buffer *buffer, size_t offset)
 {
 	return buffer->data + ((buffer->tail + offset) & (buffer->size - 1));

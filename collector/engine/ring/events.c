@@ -1,5 +1,6 @@
 #include "collector/engine/ring/events.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -18,16 +19,17 @@ enum {
 	MAX_RING_SIZE = 8 << 20,
 	MAX_SIZE_OF_ALL_RINGS = 256 << 20,
 	ATTACH_ATTEMPTS = 3,
-	FORMAT_LOST = 1 << 4, // For read_format; not in older headers.
+	FORMAT_LOST = 1 << 4, // PERF_FORMAT_LOST, which older headers lack.
 };
 
 struct event_value {
 	uint64_t count, enabled_ns, running_ns, lost_samples;
 };
 
-// An inherited event's period cannot be jittered. So the clock's is made this
-// part of what was asked: a number far from every simple fraction, which steps
-// evenly through the phases of work with any round period.
+// A fixed period can resonate with periodic work, and sample the same phase of
+// it every time. The period of an inherited event cannot be varied at random,
+// so the clock's is multiplied by this factor instead. It is far from every
+// simple fraction, so the samples step evenly through work of any round period.
 #define ANTI_RESONANCE_FACTOR 0.9683724
 
 static struct perf_event_attr software_attr(uint64_t config)
@@ -38,15 +40,20 @@ static struct perf_event_attr software_attr(uint64_t config)
 					 .exclude_hv = 1 };
 }
 
+// Has the kernel stamp records with CLOCK_MONOTONIC, as the rest of the
+// experiment is. Events that share a ring must also share a clock.
 static void use_our_clock(struct perf_event_attr *attr)
 {
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 }
 
+// Every source but the first, the side-band event, samples registers and stack.
+// Returns the stored attributes, for the caller to complete.
 static struct perf_event_attr *add_source(struct events *events,
 					  struct event_source source)
 {
+	assert(events->source_count < ARRAY_SIZE(events->sources));
 	struct perf_event_attr *attr = &source.attr;
 	use_our_clock(attr);
 	attr->disabled = attr->inherit = attr->sample_id_all = 1;
@@ -73,7 +80,8 @@ static void add_side_band(struct events *events)
 				.name = "the process" });
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = 1;
 	attr->task = attr->build_id = 1;
-	attr->build_id = perf_event_probe(*attr) == 0; // Since Linux 5.12.
+	// The kernel can report build-ids since Linux 5.12.
+	attr->build_id = perf_event_probe(*attr) == 0;
 }
 
 static void add_clock(struct events *events, uint32_t period_us,
@@ -97,7 +105,8 @@ static void add_counter(struct events *events,
 	counter_entry_to_attr(counter, &source.attr);
 	struct perf_event_attr *attr = add_source(events, source);
 	attr->sample_period = counter->period;
-	// A late interrupt can find a user-mode counter in the kernel.
+	// Through skid, the interrupt of a counter of user mode can arrive in
+	// the kernel. Those kernel frames did not cause the events.
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (!counter->min_time_ns)
 		return;
@@ -105,7 +114,8 @@ static void add_counter(struct events *events,
 	attr->sample_freq = MAX((uint64_t)(NS_PER_S / ANTI_RESONANCE_FACTOR) /
 					counter->min_time_ns,
 				1);
-	// Not with a fixed period: a software event would then ignore it.
+	// This is asked for only when the period varies. With this flag, a
+	// software event would ignore a fixed period and sample every event.
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
@@ -127,9 +137,12 @@ static struct error *refusal(const struct event_source *source, pid_t tid,
 		perf_refusal_explain(&source->attr, tid, number, cause));
 }
 
-// A ring belongs to an idle event of our own, which outlives any thread.
+// Maps a ring for each CPU. Each belongs to a disabled event on `collect`
+// itself, and the real events redirect their output to it, so that the ring
+// outlives any thread of the target.
 static struct error *map_rings(struct events *events, size_t size, long cpus)
 {
+	assert((size & (size - 1)) == 0);
 	struct event_source owner = { software_attr(PERF_COUNT_SW_DUMMY),
 				      "from outside", NULL };
 	use_our_clock(&owner.attr);
@@ -161,7 +174,10 @@ static struct error *map_rings(struct events *events, size_t size, long cpus)
 	return NULL;
 }
 
-// Every sample takes a whole record's room. Aims at a quarter of a second.
+// The kernel reserves the full size of the stack copy for every sample, however
+// shallow the stack is. So aim at room for about a quarter of a second of such
+// samples, and halve the size until it fits in the locked memory that we are
+// allowed.
 static struct error *map_largest_rings(struct events *events,
 				       const struct descriptor *descriptor)
 {
@@ -183,7 +199,9 @@ static struct error *map_largest_rings(struct events *events,
 	}
 }
 
-// On a hybrid CPU an event opens on its own kind of core alone.
+// Opens a source on one thread, for every CPU that takes it. On a hybrid
+// machine an event opens only on its own kind of core, so it is an error only
+// if no CPU does. A thread that has ended is no error.
 static struct error *open_on_each_cpu(struct events *events,
 				      struct event_source *source, pid_t tid)
 {
@@ -232,15 +250,16 @@ static struct error *open_on_threads(struct events *events,
 	return err;
 }
 
-// A thread that starts meanwhile may or may not have inherited the events, and
-// a second set would count it twice. So start again instead.
+// Opens the events on every thread of a running process. A thread that starts
+// meanwhile may or may not have inherited them, and opening a second set could
+// count it twice. So if the list of threads has changed, close everything and
+// try again.
 static struct error *open_on_running_process(struct events *events, pid_t pid)
 {
-	AUTO_FREE char *directory = xasprintf("/proc/%d/task", pid);
 	for (int attempt = 1;; attempt++) {
-		struct id_list before = process_list_ids(directory);
+		struct id_list before = process_list_threads(pid);
 		struct error *err = open_on_threads(events, &before);
-		struct id_list after = process_list_ids(directory);
+		struct id_list after = process_list_threads(pid);
 		bool same = after.count && before.count == after.count &&
 			    !memcmp(before.items, after.items,
 				    after.count * sizeof(pid_t));
@@ -265,12 +284,14 @@ struct error *events_open(struct events *events,
 	add_side_band(events);
 	struct perf_event_attr *side_band = &events->sources[0].attr;
 	side_band->inherit_thread = descriptor->follow == FOLLOW_OFF;
+	// Inheriting by threads alone needs Linux 5.13.
 	if (side_band->inherit_thread && perf_event_probe(*side_band))
-		side_band->inherit_thread = 0; // Before Linux 5.13.
+		side_band->inherit_thread = 0;
 	side_band->enable_on_exec = side_band->disabled = !context->is_attached;
 
 	struct perf_event_attr asking_for_lost = *side_band;
-	asking_for_lost.read_format = FORMAT_LOST; // Since Linux 6.0.
+	// An event can count its lost samples since Linux 6.0.
+	asking_for_lost.read_format = FORMAT_LOST;
 	bool counts_lost = perf_event_probe(asking_for_lost) == 0;
 
 	if (descriptor->clock_period_us)
@@ -330,8 +351,10 @@ uint64_t events_read_lost(const struct events *events)
 	return lost;
 }
 
-// A thread's events are all enabled for the same time, and each runs while the
-// thread is on its CPU. They are neighbours in `open`.
+// Adds up a counter's events over all threads and CPUs. The events of one
+// thread are adjacent in `open`. Each of them runs only while the thread is on
+// its CPU, so their running times add up. But each is enabled for the thread's
+// whole time, so only the largest enabled time counts.
 bool events_read_total(const struct events *events,
 		       struct counter_record *record)
 {
@@ -358,7 +381,9 @@ bool events_read_total(const struct events *events,
 		shares_the_pmu |=
 			event->source->attr.type != PERF_TYPE_SOFTWARE;
 	}
-	// The reads are not of one instant, which must not look like sharing.
+	// The events are read one after another, so the two times differ a
+	// little even for a counter that always ran. That must not look like
+	// multiplexing, which a software event never has.
 	if (!shares_the_pmu ||
 	    record->running_ns > record->enabled_ns - record->enabled_ns / 1000)
 		record->enabled_ns = record->running_ns;

@@ -10,10 +10,12 @@
 #include "common/base/index_map.h"
 #include "common/safe/recording/meta.h"
 
+// One thing to sample, which is opened once for each thread and CPU.
 struct event_source {
 	struct perf_event_attr attr;
 	const char *name;
-	const struct counter_entry *counter; // NULL unless it is one.
+	// NULL for the clock and the side-band event.
+	const struct counter_entry *counter;
 };
 
 struct open_event {
@@ -23,11 +25,13 @@ struct open_event {
 };
 
 struct events {
-	// The first one samples nothing, and reports mappings and tasks.
+	// The first is the side-band event, which takes no samples and reports
+	// mappings, forks, execs and exits.
 	struct event_source sources[2 + MAX_COUNTER_ENTRIES];
 	size_t source_count;
 	VECTOR(struct open_event) open;
-	struct index_map by_id; // Into `open`.
+	// From the kernel's id of an event to its index in `open`.
+	struct index_map by_id;
 	VECTOR(struct ring_buffer) buffers;
 	int poll_fd; // Readable when a ring is filling up.
 };
@@ -39,6 +43,7 @@ struct error *events_open(struct events *events,
 			  bool start_at_exec);
 void events_close(struct events *events);
 
+// Switches the sampling events. The side-band event is always on.
 void events_enable(const struct events *events, bool enabled);
 
 const struct event_source *events_source(const struct events *events,

@@ -22,6 +22,8 @@ static int compare_symbols(const void *left, const void *right)
 					: COMPARE(a->line, b->line);
 }
 
+// Marks the symbol that contains `pc`, and the next one. kallsyms gives no
+// sizes, so the next symbol's address is where this one ends.
 static void want_around(struct symbol_list *symbols, uint64_t pc)
 {
 	size_t next = PARTITION_POINT(i, 0, symbols->count,
@@ -51,7 +53,9 @@ struct error *kernel_symbols_select(char *kallsyms, const struct index_map *pcs,
 	for (size_t i = 0; i < pcs->capacity; i++) {
 		if (pcs->entries[i].index == INDEX_NONE)
 			continue;
-		// A return address belongs to the call before it.
+		// The PC may be a return address, which is looked up one byte
+		// earlier, in the call. That byte can be in the previous
+		// function, so keep both.
 		want_around(&symbols, pcs->entries[i].key);
 		want_around(&symbols, pcs->entries[i].key - 1);
 	}

@@ -8,7 +8,8 @@
 #include "common/arch/host.h"
 #include "common/safe/safe_io.h"
 
-// The most that killing `collect` can lose.
+// How often CPU times and counter totals are written. If `collect` is killed,
+// at most this much of them is lost.
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
 struct ring {
@@ -20,10 +21,14 @@ struct ring {
 	struct stream totals;
 
 	uint64_t next_progress_ns, next_periodic_ns;
-	bool lost_records; // Since the tasks were last reread.
+	// Some were lost since the mappings were last read from /proc.
+	bool lost_records;
 	uint64_t throttle_count;
-	// What the samples of processes that are not followed weighed, by tag.
+	// For each counter, the events sampled in processes that -F leaves out.
+	// The kernel's total includes them, so they are subtracted from it.
 	uint64_t unfollowed_counts[MAX_COUNTERS];
+	// The kernel addresses in samples, whose symbols are archived at the
+	// end.
 	struct index_map kernel_pcs;
 	uint64_t scratch[MAX_KERNEL_RECORD_SIZE / 8];
 };
@@ -71,6 +76,8 @@ static struct error *ring_start(struct engine *engine)
 	return NULL;
 }
 
+// Returns the metric that a sample counts towards: its counter, or else user or
+// system time.
 static uint32_t weight_source(const struct event_source *source,
 			      const struct kernel_record *record)
 {
@@ -125,7 +132,8 @@ static void handle_record(struct ring *ring, struct bytes bytes, int cpu)
 		return;
 	switch (record.type) {
 	case PERF_RECORD_SAMPLE:
-		// A task that is past its exit has no number.
+		// Late in its exit a task has given up its ids, and the sample
+		// belongs to no thread.
 		if (record.pid > 0 && record.tid > 0)
 			handle_sample(ring, &record, cpu);
 		break;
@@ -143,8 +151,9 @@ static void handle_record(struct ring *ring, struct bytes bytes, int cpu)
 	}
 }
 
-// In the order of time, over all CPUs. Whatever a record depends on was written
-// before its time, so nothing up to now can overtake its cause.
+// Handles the records of all CPUs in order of time, up to the present. Later
+// ones stay in their rings: a sample from after this instant could depend on a
+// mapping record that another CPU has yet to write.
 static void drain(struct ring *ring)
 {
 	const uint64_t limit_ns = now_ns();
@@ -166,6 +175,8 @@ static void drain(struct ring *ring)
 	}
 }
 
+// Writes the kernel's total for each counter, to which `analyze` reconciles the
+// samples.
 static void write_totals(struct ring *ring, uint64_t time_ns)
 {
 	if (!ring->output.recording.header->image_count)
@@ -183,7 +194,9 @@ static void write_totals(struct ring *ring, uint64_t time_ns)
 	}
 }
 
-// Every sample falls between the records of the switches.
+// Pauses or resumes, and writes a usage record for each process to mark it. The
+// events are disabled before the record of a pause and enabled after that of a
+// resume, so that no sample falls in paused time.
 static void set_paused(struct ring *ring, bool paused)
 {
 	if (paused == ring->output.paused)
@@ -257,7 +270,8 @@ static void ring_finish(struct engine *engine)
 	drain(ring);
 	uint64_t time_ns = now_ns();
 	write_totals(ring, time_ns);
-	// A ring tells of a loss only with its next record, which may not come.
+	// The kernel reports lost samples only with the next record that fits
+	// in the ring, and none may have followed. So ask the events too.
 	struct recording *recording = &ring->output.recording;
 	uint64_t lost = events_read_lost(&ring->events);
 	if (lost > recording->header->lost_samples)

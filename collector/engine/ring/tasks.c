@@ -8,6 +8,8 @@
 
 DEFINE_VECTOR(process_list, struct target_process *);
 
+// A process and a thread both start with their id, so the two tables share
+// these functions, and a bare id can be the key of a lookup.
 static hashval_t hash_id(const void *entry)
 {
 	return *(const pid_t *)entry;
@@ -30,6 +32,8 @@ static int add_to_list(void **slot, void *list)
 	return 1;
 }
 
+// Returns a copy of the table, so that the caller may remove processes while it
+// goes through them.
 static struct process_list list_processes(const struct tasks *tasks)
 {
 	struct process_list list = { 0 };
@@ -66,7 +70,8 @@ static void remove_process(struct tasks *tasks, struct target_process *process,
 	htab_remove_elt(tasks->processes, process);
 }
 
-// Both replace an entry of the same number, whose end must have been lost.
+// If the table has this id already, the record of the earlier owner's exit must
+// have been lost, so that entry is ended first. add_thread() does the same.
 static struct target_process *add_process(struct tasks *tasks, pid_t pid,
 					  pid_t parent_pid, uint64_t time_ns)
 {
@@ -104,6 +109,8 @@ static struct target_thread *add_thread(struct tasks *tasks,
 	return thread;
 }
 
+// Adds a process whose start we did not see, with the threads and mappings that
+// /proc shows.
 static struct target_process *add_running_process(struct tasks *tasks,
 						  pid_t pid, bool is_first,
 						  uint64_t time_ns)
@@ -114,8 +121,7 @@ static struct target_process *add_running_process(struct tasks *tasks,
 		add_process(tasks, pid, stat.parent_pid, time_ns);
 	process->is_first = is_first;
 
-	AUTO_FREE char *directory = xasprintf("/proc/%d/task", pid);
-	struct id_list tids = process_list_ids(directory);
+	struct id_list tids = process_list_threads(pid);
 	vector_for_each(tid, &tids)
 		if (process_read_stat(pid, *tid, &stat) && stat.state != 'Z')
 			add_thread(tasks, process, *tid, stat.name, time_ns);
@@ -133,6 +139,8 @@ void tasks_add_first(struct tasks *tasks, pid_t pid, bool is_running,
 		add_process(tasks, pid, getpid(), time_ns)->is_first = true;
 }
 
+// Returns the thread. If its start was not seen, it is added from /proc, and so
+// is its process.
 static struct target_thread *find_thread(struct tasks *tasks, pid_t pid,
 					 pid_t tid, uint64_t time_ns)
 {
@@ -156,12 +164,14 @@ struct target_thread *tasks_thread(struct tasks *tasks,
 static void apply_fork(struct tasks *tasks, const struct kernel_task *task,
 		       uint64_t time_ns)
 {
-	// The record is of the parent, which CLONE_PARENT does not change.
+	// The record's "parent" is the thread that called clone(), even with
+	// CLONE_PARENT. That is the one whose memory the new task starts with.
 	struct target_thread *parent =
 		find_thread(tasks, task->parent_pid, task->parent_tid, time_ns);
 	struct target_process *process = parent->process;
 	if (task->pid != process->pid) {
-		// It inherits no events, so we would never hear of its end.
+		// With -F off a new process inherits no events. No record of
+		// its exit would come, so its entry would stay for ever.
 		if (tasks->output->follow.mode == FOLLOW_OFF)
 			return;
 		process = add_process(tasks, task->pid, process->pid, time_ns);
@@ -182,6 +192,9 @@ static void apply_exit(struct tasks *tasks, pid_t tid, uint64_t time_ns)
 		remove_thread(tasks, thread, time_ns);
 }
 
+// The kernel reports both a renamed thread and an exec as PERF_RECORD_COMM. An
+// exec ends the image and every thread. The thread that called it starts
+// afresh, but the kernel's counts of its context switches go on.
 static void apply_name(struct tasks *tasks, const struct kernel_record *record,
 		       pid_t tid, const char *name)
 {

@@ -14,11 +14,11 @@ void tasks_init(struct tasks *tasks, struct target_output *output);
 // Ends every image. Returns how many followed processes were still running.
 size_t tasks_deinit(struct tasks *tasks, uint64_t time_ns);
 
-// The first process: running, or else about to exec.
+// Adds the first process, which either runs already or is held before its exec.
 void tasks_add_first(struct tasks *tasks, pid_t pid, bool is_running,
 		     uint64_t time_ns);
 
-// Takes a record of a fork, an exit, a name or a mapping; ignores others.
+// Applies a record of a fork, an exit, a name or a mapping, and ignores others.
 void tasks_apply(struct tasks *tasks, const struct kernel_record *record);
 
 // The thread of a record. One whose start was lost is read from /proc.
@@ -29,7 +29,7 @@ struct target_thread *tasks_thread(struct tasks *tasks,
 void tasks_write_usage(struct tasks *tasks, enum usage_reason reason,
 		       uint64_t time_ns);
 
-// For when records were lost: catches up with /proc.
+// Reads the mappings from /proc again. Call it when records were lost.
 void tasks_reread(struct tasks *tasks, uint64_t time_ns);
 
 #endif

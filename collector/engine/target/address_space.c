@@ -26,6 +26,7 @@ static size_t first_ending_after(const struct address_space *space,
 			       space->regions.items[i].end <= address);
 }
 
+// Returns a part of `region`, with a copy of its path.
 static struct code_region part_of(struct code_region region, uint64_t start,
 				  uint64_t end)
 {
@@ -38,11 +39,14 @@ static struct code_region part_of(struct code_region region, uint64_t start,
 
 void address_space_add(struct address_space *space, struct code_region region)
 {
+	// A new region in the middle of an old one makes three of one.
 	vector_reserve(&space->regions, space->regions.count + 2);
 	struct code_region *all = space->regions.items;
 	size_t count = space->regions.count;
 	size_t first = first_ending_after(space, region.start), end = first;
-	// Generated code needs a record only to end a file's claim.
+	// Generated code needs a mapping record only where it replaces a file.
+	// Without one, `analyze` would go on naming those addresses from the
+	// file.
 	region.unwritten = region.path[0];
 	for (; end < count && all[end].start < region.end; end++)
 		region.unwritten |= all[end].path[0] || all[end].unwritten;

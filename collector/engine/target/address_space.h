@@ -24,8 +24,8 @@ void address_space_deinit(struct address_space *space);
 // For a forked process, whose image has no mapping records yet.
 struct address_space address_space_copy(const struct address_space *space);
 
-// Replaces whatever the region covers, takes over its path, and decides whether
-// it is `unwritten`.
+// Adds a region in place of whatever it overlaps, as mmap() does. It takes over
+// the region's path, and decides whether the region is `unwritten`.
 void address_space_add(struct address_space *space, struct code_region region);
 
 const struct code_region *address_space_find(const struct address_space *space,

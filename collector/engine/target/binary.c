@@ -33,7 +33,8 @@ static void search_notes(Elf_Data *notes, struct binary_identity *identity)
 	}
 }
 
-// From the segments, as the kernel and the preload library see it. Ends `elf`.
+// Finds the build-id in the note segments, and not the sections, so as to agree
+// with the kernel and the preload library. It releases `elf`.
 static void read_build_id(Elf *elf, struct binary_identity *identity)
 {
 	identity->is_elf = elf_kind(elf) == ELF_K_ELF;
@@ -53,7 +54,8 @@ static void read_build_id(Elf *elf, struct binary_identity *identity)
 
 int binary_open(const char *path, struct binary_identity *identity_ret)
 {
-	// Even opening a device can have effects.
+	// Check the type first, because merely opening a device can have
+	// effects.
 	struct stat st;
 	if (stat(path, &st) < 0 || !S_ISREG(st.st_mode))
 		return -1;
@@ -88,6 +90,7 @@ bool binary_matches(const struct binary_identity *identity,
 	       identity->file_mtime_ns == mapping->file_mtime_ns;
 }
 
+// Whether `path`, as `collect` sees the file system, leads to this file.
 static bool is_at(const char *path, const struct binary_identity *identity)
 {
 	struct stat st;
@@ -101,7 +104,8 @@ void binary_find_mapped(pid_t pid, const struct kernel_mapping *mapping,
 {
 	AUTO_FREE char *under_its_root =
 		xasprintf("/proc/%d/root%s", pid, mapping->path);
-	// These two work for a deleted file; the second needs privileges.
+	// The next two paths work even for a deleted file. Opening the second
+	// needs privileges.
 	AUTO_FREE char *executable = xasprintf("/proc/%d/exe", pid);
 	AUTO_FREE char *by_address =
 		xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,

@@ -18,7 +18,8 @@ struct binary_identity {
 // Opens a regular file to read; -1 for anything else.
 int binary_open(const char *path, struct binary_identity *identity_ret);
 
-// By the build-id, or else by size and time.
+// Whether this is the file of a mapping record. It goes by the build-id, or
+// else by the size and the time of modification.
 bool binary_matches(const struct binary_identity *identity,
 		    const struct mapping_record *mapping);
 

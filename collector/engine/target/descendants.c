@@ -13,9 +13,10 @@ void descendants_deinit(struct descendants *descendants)
 	index_map_deinit(&descendants->known);
 }
 
-// A task gets its id some time before /proc lists it, and a container may show
-// a stale id, so a search also follows the one after a change, and now and
-// then.
+// Searching /proc is slow, so it is done when the last id in /proc/loadavg has
+// changed, which means that some task was created. A task gets its id a little
+// before /proc lists it, so the next call searches again. A container may show
+// a stale id, so there is also a search every SEARCH_PERIOD_NS.
 bool descendants_should_search(struct descendants *descendants, uint64_t now_ns)
 {
 	AUTO_FREE char *text = NULL;
@@ -34,6 +35,8 @@ bool descendants_should_search(struct descendants *descendants, uint64_t now_ns)
 	return is_due;
 }
 
+// Walks up the parents of `pid`, until it meets `root_pid` or a process whose
+// answer is known from the last search.
 static bool is_descendant(const struct descendants *descendants, pid_t root_pid,
 			  pid_t pid)
 {

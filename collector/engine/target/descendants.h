@@ -1,19 +1,23 @@
-// collector/engine/target/descendants.h: a process's descendants, found by
-// looking at /proc.
+// collector/engine/target/descendants.h: finding a process's descendants by
+// searching /proc.
 //
-// One that is orphaned before it is seen is missed. All zeros is a new
-// descendants.
+// A process that is orphaned before a search sees it is missed.
 #ifndef ERPROF_DESCENDANTS_H
 #define ERPROF_DESCENDANTS_H
 
 #include "common/base/index_map.h"
 #include "common/proc/process.h"
 
+// All zeros is the state before the first search.
 struct descendants {
-	uint64_t newest_id; // Of any process or thread on the machine.
+	// The id that the kernel gave out last, to any task.
+	uint64_t newest_id;
+	// The previous call found that `newest_id` had changed.
 	bool had_changed;
 	uint64_t search_due_ns;
-	struct index_map known; // 1 or 0 for each process at the last look.
+	// For each process at the last search: 1 if it is a descendant, or else
+	// 0.
+	struct index_map known;
 };
 
 void descendants_deinit(struct descendants *descendants);

@@ -57,6 +57,8 @@ static void write_usage(struct target_process *process,
 	process->active = false;
 }
 
+// Updates the process's CPU times and faults. With `in_full` it also reads the
+// memory, the I/O and each thread's context switches, which is slower.
 static bool read_usage(struct target_process *process, bool in_full)
 {
 	if (process->output->is_off_cpu ||
@@ -119,7 +121,7 @@ static char *without_deleted_suffix(const char *path)
 	return copy;
 }
 
-// NULL once the process has ended.
+// Returns NULL once the process has ended.
 static char *read_executable_path(const char *link)
 {
 	char path[PATH_MAX] = "";
@@ -128,7 +130,9 @@ static char *read_executable_path(const char *link)
 		       : NULL;
 }
 
-// With a `path`, /proc is believed only if the process still runs that.
+// Sets the image's path and arguments. `path` is the program that the kernel
+// reported at an exec, or NULL to ask /proc. The process may have called exec
+// again since, so the arguments in /proc are used only if it still runs `path`.
 static void describe_program(struct target_process *process, const char *path)
 {
 	AUTO_FREE char *link = xasprintf("/proc/%d/exe", process->pid);
@@ -179,8 +183,11 @@ void image_start_attached(struct target_process *process, uint64_t time_ns)
 	image_reread_mappings(process, time_ns);
 }
 
-// We hear of an exec late, when /proc has the next program's time too. So the
-// samples say where the two meet; the process's total is the kernel's anyway.
+// Estimates the CPU time at which an image ended. We read the record of an exec
+// some time after it, when the kernel's figure includes the next program's
+// time. So the estimate is the last reading plus what was sampled since. An
+// error only moves time between the two images, since the total is the
+// kernel's.
 static void estimate_usage_at_exec(struct target_process *process)
 {
 	struct usage_record *usage = &process->usage, now = *usage;
@@ -240,7 +247,8 @@ void image_add_mapping(struct target_process *process,
 	process->generation++;
 }
 
-// "START-END rwxp OFFSET MAJOR:MINOR INODE PATH"; false unless it is code.
+// Parses "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". Returns false unless
+// the mapping is executable.
 static bool parse_maps_line(char *line, struct kernel_mapping *ret)
 {
 	*ret = (struct kernel_mapping){ .start = strtoull(line, &line, 16),
@@ -259,7 +267,8 @@ static bool parse_maps_line(char *line, struct kernel_mapping *ret)
 
 void image_reread_mappings(struct target_process *process, uint64_t time_ns)
 {
-	// A first thread that has ended shows no memory.
+	// Ask a living thread, because the maps of a main thread that has ended
+	// are empty.
 	pid_t tid = process->threads ? process->threads->tid : process->pid;
 	AUTO_FREE char *maps = process_read(tid, "maps", NULL);
 	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
@@ -274,7 +283,8 @@ void image_reread_mappings(struct target_process *process, uint64_t time_ns)
 	}
 }
 
-// Only when a sample needs them: most short processes get none.
+// Writes the mapping records that the recording lacks. This is put off until a
+// sample needs them, because most short processes never get a sample.
 static void write_new_mappings(struct target_process *process)
 {
 	vector_for_each(region, &process->space.regions) {
@@ -334,6 +344,9 @@ void image_write_sample(struct target_thread *thread, struct sample *sample,
 					 .image = process->meta.image };
 		image_write_thread(thread, sample->time_ns, false);
 	}
+	// A stack word that was filtered out may point into code that has been
+	// mapped since, so the next stack must be stored whole and not as a
+	// delta.
 	if (thread->encoded_generation != process->generation)
 		sample_encoder_forget_stacks(&thread->encoder);
 	thread->encoded_generation = process->generation;

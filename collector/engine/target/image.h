@@ -1,5 +1,8 @@
-// collector/engine/target/image.h: one process seen from outside, and its
-// records.
+// collector/engine/target/image.h: one process seen from outside, and the
+// records that describe it.
+//
+// An image is one program in one process, from a fork or an exec to the next
+// exec or the exit.
 #ifndef ERPROF_TARGET_IMAGE_H
 #define ERPROF_TARGET_IMAGE_H
 
@@ -15,8 +18,11 @@ struct target_output {
 	struct follow_rule follow;
 	bool unfiltered;
 	bool paused;
+	// The vDSO's contents have been written, which is done only once.
 	bool has_vdso;
-	bool is_off_cpu; // Another recording has the processes' totals.
+	// This is the off-CPU watcher's recording. It has no usage records,
+	// since another engine writes those for the same processes.
+	bool is_off_cpu;
 	struct binary_keeper keeper;
 };
 
@@ -36,6 +42,7 @@ struct target_thread {
 	bool sampled; // In the current image.
 	struct stream samples;
 	struct sample_encoder encoder;
+	// The process's `generation` at this thread's last sample.
 	unsigned encoded_generation;
 };
 
@@ -52,11 +59,14 @@ struct target_process {
 	bool followed, is_go;
 	struct stream meta;
 	struct address_space space;
-	unsigned generation, written_generation; // Of `space`.
+	// `generation` grows at each change of `space`. The other is its value
+	// when the mapping records were last brought up to date.
+	unsigned generation, written_generation;
 
 	struct usage_record usage; // The last reading.
-	uint64_t sampled_user_ns, sampled_system_ns; // Since then.
-	bool active; // It has had a sample since then.
+	// The time sampled since that reading.
+	uint64_t sampled_user_ns, sampled_system_ns;
+	bool active; // It has had a sample since that reading.
 };
 
 // A forked image starts as a copy of `parent`'s. An attached one is read from
@@ -68,7 +78,7 @@ void image_start_attached(struct target_process *process, uint64_t time_ns);
 // Whether /proc shows that the process has executed another file.
 bool image_runs_another_program(const struct target_process *process);
 
-// Ends the image, if there is one. `at_exec`: the process goes on.
+// Ends the image, if there is one. With `at_exec`, the process lives on.
 void image_end(struct target_process *process, uint64_t time_ns, bool at_exec);
 
 void image_add_mapping(struct target_process *process,

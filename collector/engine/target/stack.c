@@ -4,16 +4,20 @@
 #include "common/safe/macros.h"
 
 enum {
-	// A copy that ends at one of these keeps its end from one sample to the
-	// next, as delta coding needs.
+	// The kernel copies a fixed number of bytes from SP, so the end of a
+	// cut copy moves with SP. It is rounded down to a multiple of this,
+	// because delta coding works only while the end stays the same from one
+	// sample to the next.
 	CUT_ALIGNMENT = 2048,
-	// The outermost frames of a goroutine lie within this of its last link.
+	// A goroutine's stack ends within this many bytes of its outermost
+	// frame record.
 	GO_OUTERMOST_BYTES = 128,
 };
 
-// A goroutine's stack lies in the heap, so the copy runs on into its
-// neighbours. Go keeps frame pointers, and their chain ends where the stack
-// does. Returns that address, or 0 if the chain leaves the copy.
+// Finds the top of a goroutine's stack. That stack lies in the heap, so the
+// kernel's copy runs on into unrelated memory. Go keeps frame pointers, and
+// their chain, which starts at `link`, ends where the stack does. Returns 0 if
+// the chain leaves the copy or is broken.
 static uint64_t goroutine_top(const struct stack_segment *segment,
 			      uint64_t link, const struct word_filter *filter)
 {
@@ -48,7 +52,9 @@ bool stack_describe(const struct kernel_sample *taken,
 	sample->flags = sample->pc_count ? SAMPLE_KERNEL_PCS : 0;
 	sample->regs.known = 0;
 	sample->segment_count = 0;
-	// Early in an exec or late in an exit, the registers are of no program.
+	// Early in an exec or late in an exit, the user registers belong to no
+	// program. Only the kernel's frames, if there are any, are worth
+	// keeping.
 	if (!regs->known ||
 	    (!taken->stack.size &&
 	     !filter->is_code(filter->context,
@@ -56,6 +62,8 @@ bool stack_describe(const struct kernel_sample *taken,
 		sample->flags |= SAMPLE_CUT;
 		return sample->pc_count;
 	}
+	// A 32-bit program's stack, or one that is missing or misaligned,
+	// cannot be unwound, so the sample keeps only its PC.
 	if (!taken->is_native || !taken->stack.size || sp % 8) {
 		registers_set(&sample->regs, arch_pc(ARCH_HOST),
 			      regs->values[arch_pc(ARCH_HOST)]);

@@ -20,7 +20,9 @@ bool usage_read_times(pid_t pid, struct usage_record *usage)
 	if (total_ns < usage->user_ns + usage->system_ns)
 		return false;
 
-	// The clock is exact, but only the ticks say how it divides.
+	// The CPU-time clock gives the exact total, but not its split into user
+	// and system time. That comes from the ratio of the ticks in /proc,
+	// limited so that neither part is less than at the last reading.
 	uint64_t system_ns = 0;
 	if (stat.system_ns)
 		system_ns =

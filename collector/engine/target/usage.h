@@ -1,5 +1,5 @@
-// collector/engine/target/usage.h: getrusage() of another process, pieced from
-// /proc.
+// collector/engine/target/usage.h: what getrusage() would say of another
+// process, put together from /proc.
 #ifndef ERPROF_TARGET_USAGE_H
 #define ERPROF_TARGET_USAGE_H
 
@@ -7,8 +7,8 @@
 
 #include "common/safe/recording/meta.h"
 
-// Updates the times and faults, which never go back. False, with nothing
-// changed, once the process has been reaped.
+// Updates the times and the faults. The times never decrease. Returns false,
+// with nothing changed, once the process has been reaped.
 bool usage_read_times(pid_t pid, struct usage_record *usage);
 
 // The peak memory, and the blocks in and out, where they can be read.

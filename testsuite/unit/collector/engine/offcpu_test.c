@@ -5,7 +5,7 @@
 #include "testsuite/unit/unit.h"
 
 // A thread runs and watcher for a CPU for these parts of each
-// millisecond, and every look finds it asleep. Returns the milliseconds
+// millisecond, and every poll finds it asleep. Returns the milliseconds
 // charged in a second.
 static uint64_t charged_ms(uint64_t running_us, uint64_t runnable_us,
 			   bool has_figures)
@@ -33,7 +33,7 @@ START_TEST(blocked_time_is_bounded_by_the_schedulers_account)
 }
 END_TEST
 
-// As when the process has called exec since the look.
+// As when the process has called exec since the snapshot.
 START_TEST(a_stack_in_no_mapping_is_empty)
 {
 	char text[] = "1000-2000 rw-p\n3000-4000 rw-p\n", *maps = text;
