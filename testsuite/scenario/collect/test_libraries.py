@@ -1,13 +1,46 @@
 """The libraries that enter other programs bring nothing with them."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from harness import BUILD, SOURCE, run
-from libraries import exported, needed
+from libraries import exported, imported, needed
 
 PRELOADED = ["liberprof-collector.so", "liberprof-heap.so", "liberprof-io.so", "liberprof-sync.so"]
+
+# The profiled program may have replaced malloc, or be inside it or hold a stream's lock when a
+# signal arrives. So before you add a function here, check that it neither allocates nor uses stdio.
+MAY_IMPORT = """
+    __ctype_b_loc __environ __errno_location __libc_current_sigrtmin __libc_single_threaded
+    __libc_stack_end __register_atfork __x86_get_cpuid_feature_leaf _r_debug abort basename environ
+    getauxval getpid gnu_get_libc_version memcmp memcpy memmove memset mtx_trylock
+    pthread_attr_destroy pthread_attr_getstacksize pthread_attr_init pthread_getcpuclockid
+    pthread_key_create pthread_rwlock_tryrdlock pthread_rwlock_trywrlock pthread_self
+    pthread_setspecific pthread_testcancel sched_getcpu sem_trywait sigaddset sigemptyset sigfillset
+    sigismember strlen strstr strtol strtoul strtoull strverscmp
+""".split()
+# The wrappers need the loader to find the functions that they wrap.
+MAY_IMPORT += ["dladdr", "dladdr1", "dlclose", "dlerror", "dlopen", "dlsym", "dlvsym"]
+# The compiler adds these to a library by itself.
+MAY_IMPORT += ["_ITM_deregisterTMCloneTable", "_ITM_registerTMCloneTable", "__cxa_finalize",
+               "__gmon_start__", "__getauxval", "__stack_chk_fail", "__stack_chk_guard"]
+MAY_ALSO_IMPORT = {
+    # The functions for regular expressions do allocate. They are called only if -F is given one.
+    "liberprof-collector.so": ["regcomp", "regerror", "regexec", "regfree"],
+    "liberprof-heap.so": ["erprof_tracing"],
+    "liberprof-sync.so": ["erprof_tracing"],
+    # The wrappers of stdio ask these about the stream that the program has just passed to them.
+    "liberprof-io.so": ["erprof_tracing", "ferror_unlocked", "fileno_unlocked", "ftello", "stdin",
+                        "stdout"],
+}
+
+
+def forbidden_imports(library):
+    # From glibc 2.38, the headers rename strtol and its like.
+    used = {name.removeprefix("__isoc23_") for name in imported(library)}
+    return used - {*MAY_IMPORT, *MAY_ALSO_IMPORT[library.name]}
 
 
 def names(library):
@@ -26,6 +59,22 @@ def with_fortran_names(functions):
 @pytest.mark.parametrize("library", [*PRELOADED, "liberprof.so"])
 def test_it_needs_libc_alone(library):
     assert needed(BUILD / ".libs" / library) == {"libc.so.6"}
+
+
+@pytest.mark.parametrize("library", PRELOADED)
+def test_it_calls_only_the_listed_functions_of_libc(library):
+    assert not forbidden_imports(BUILD / ".libs" / library)
+
+
+def test_a_call_to_malloc_or_stdio_is_found():
+    library = Path("liberprof-heap.so")
+    run("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", library, stdin="""
+        #include <regex.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        int f(void) { return printf("%d", getpid()) + regcomp(malloc(99), "x", 0); }""")
+    assert forbidden_imports(library) == {"malloc", "printf", "regcomp"}
 
 
 @pytest.mark.parametrize("library", PRELOADED)

@@ -15,3 +15,9 @@ def exported(library):
     """The symbols that it exports, each with its version if it has one."""
     rows = [line.split() for line in run("nm", "-D", "--defined-only", library).stdout.splitlines()]
     return {name for _, kind, name in rows if kind != "A"}
+
+
+def imported(library):
+    """The names, without versions, that the loader must find for it in other libraries."""
+    rows = [line.split() for line in run("nm", "-D", "-u", library).stdout.splitlines()]
+    return {name.partition("@")[0] for _, name in rows}
