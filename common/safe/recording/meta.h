@@ -16,7 +16,7 @@ enum image_origin {
 	IMAGE_EXECUTED,
 	IMAGE_FORKED,
 	IMAGE_ATTACHED,
-	// A second view, from outside, of the process with this pid.
+	// What the off-CPU watcher saw of the process with this pid.
 	IMAGE_WATCHED,
 };
 
