@@ -123,9 +123,7 @@ static void name_function(struct matcher *matcher, struct string_table *names,
 {
 	struct object *object = entry->function->object;
 	const struct function *whole =
-		object ? whole_object_function(matcher->query->site_names,
-					       object)
-		       : NULL;
+		object ? whole_object_function(matcher->query, object) : NULL;
 	if (is_unmatchable(matcher, entry->function))
 		entry->function = whole;
 	entry->name =

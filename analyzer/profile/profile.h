@@ -7,8 +7,7 @@
 //   profile.h  the runs, processes, threads, objects and notes;
 //   metric.h   what was measured;
 //   event.h    each sample, with its stack and its final amounts;
-//   stacks.h   the trie that those stacks index, and the names of its
-//   addresses.
+//   stacks.h   the trie of those stacks, and the names of its addresses.
 // Reading fills caches, so use a profile on one thread at a time.
 #ifndef ERPROF_PROFILE_H
 #define ERPROF_PROFILE_H

@@ -61,9 +61,10 @@ static uint32_t number(struct index_map *map, uint64_t key)
 	return index_map_intern(map, key, map->count);
 }
 
-const struct function *whole_object_function(struct site_names *names,
+const struct function *whole_object_function(struct query *query,
 					     struct object *object)
 {
+	struct site_names *names = query->site_names;
 	uint32_t index =
 		number(&names->whole_object_indexes, (uintptr_t)object);
 	if (index == names->whole_objects.count) {
@@ -154,9 +155,8 @@ static void add_chain(struct site_resolver *resolver, uint32_t address,
 		resolver->stacks->addresses.items[address].object;
 	if (display == OBJECT_HIDE) {
 		add_site(resolver,
-			 (struct site){
-				 .function = whole_object_function(
-					 resolver->query->site_names, object) },
+			 (struct site){ .function = whole_object_function(
+						resolver->query, object) },
 			 0);
 		return;
 	}

@@ -11,7 +11,7 @@ struct site_names *site_names_create(void);
 void site_names_destroy(struct site_names *names); // Accepts NULL.
 
 // The function, named like "<libc.so.6>", that stands for all of an object.
-const struct function *whole_object_function(struct site_names *names,
+const struct function *whole_object_function(struct query *query,
 					     struct object *object);
 
 // Adds sites to one tree, as its addresses are met.

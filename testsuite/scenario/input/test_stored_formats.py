@@ -1,11 +1,14 @@
 """What any release stored still opens, whole."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import harness
-from harness import functions, report, run
+from harness import collect, functions, report, run
+from live import need_engine
+from stored import META, records_of
 
 VERSIONS = sorted(path for path in (harness.SOURCE / "testsuite" / "fixtures").iterdir()
                   if path.is_dir())
@@ -51,3 +54,13 @@ def test_a_table_still_encodes(stored):
     run(harness.HWCTABLE, "check", table)
     line = run(harness.HWCTABLE, "encode", "--table", table, "slow").stdout
     assert line.split()[1:] == ["4", "0x1cd", "0x40"]
+
+
+@pytest.mark.parametrize("engine, first, last", [("preload", 1, 1), ("ring", 3, 2)])
+def test_a_new_usage_record_states_the_source_of_its_times(engine, first, last):
+    """The reader derives a source that is not stored, so only the bytes can show this."""
+    need_engine(engine)
+    collect("--engine", engine, "sleep", "0.1")
+    usage = [record for path in Path("test.1.er").glob("*.rec")
+             for record in records_of(path.read_bytes(), META) if record[0] == 5]
+    assert (usage[0][-1], usage[-1][-1]) == (first, last)

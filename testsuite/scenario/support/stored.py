@@ -20,6 +20,22 @@ def chunks_of(data):
         at += size
 
 
+def records_of(data, kind):
+    """The records of one kind of chunk, in a finished recording."""
+    for packed_chunk in (each for each in chunks_of(data) if each.kind == kind):
+        size, = struct.unpack_from("<I", data, packed_chunk.start + 16)
+        plain = subprocess.run(["zstd", "-d"], input=data[packed_chunk.start + 24:][:size],
+                               stdout=subprocess.PIPE, check=True).stdout
+        for inner in chunks_of(header() + plain):
+            at = inner.start - HEADER_SIZE + 16
+            while at < inner.end - HEADER_SIZE:
+                size, = struct.unpack_from("<I", plain, at)
+                record = plain[at + 4:][:size]
+                if record:
+                    yield record
+                at += 4 + len(padded(record))
+
+
 def varints(*numbers):
     out = bytearray()
     for number in numbers:
