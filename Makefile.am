@@ -22,7 +22,7 @@ noinst_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md NEWS $(DEBIAN_FILES) doc examples scripts
+EXTRA_DIST = README.md HACKING.md NEWS $(DEBIAN_FILES) doc examples scripts
 TESTS =
 
 include common/local.mk
@@ -33,7 +33,7 @@ include testsuite/local.mk
 include man/local.mk
 include completion/local.mk
 
-doc_DATA = NEWS
+doc_DATA = HACKING.md NEWS
 userdocdir = $(docdir)/user
 userdoc_DATA = $(wildcard $(srcdir)/doc/user/*)
 referencedocdir = $(docdir)/reference
@@ -42,6 +42,12 @@ devdocdir = $(docdir)/dev
 devdoc_DATA = $(wildcard $(srcdir)/doc/dev/*)
 examplesdir = $(docdir)/examples
 examples_DATA = $(wildcard $(srcdir)/examples/*.c)
+
+# Once installed, HACKING.md is beside the manual's folders and not above doc/.
+install-data-hook: install-hacking-links
+.PHONY: install-hacking-links
+install-hacking-links:
+	sed -i 's|](doc/|](|g' '$(DESTDIR)$(docdir)/HACKING.md'
 
 # Not the whole folder, in which a package build leaves its products.
 DEBIAN_FILES = debian/changelog debian/control debian/copyright debian/rules \
