@@ -59,11 +59,11 @@ START_TEST(the_example_in_the_overview_holds)
 
 	const struct heap_history *history = finish();
 	ck_assert(history->peak.bytes == 230 && history->peak.time_ns == 20);
-	const struct heap_size sizes[] = {
+	struct heap_size sizes[] = {
 		{ 10, 200 }, { 20, 230 }, { 30, 230 }, { 31, 130 }
 	};
 	ck_assert_uint_eq(history->sizes.count, ARRAY_SIZE(sizes));
-	ck_assert_mem_eq(history->sizes.items, sizes, sizeof(sizes));
+	ck_assert(memcmp(history->sizes.items, sizes, sizeof(sizes)) == 0);
 	ck_assert_uint_eq(total(100, TRACED_PEAK_BYTES), 200);
 	ck_assert_uint_eq(total(30, TRACED_PEAK_BYTES), 30);
 	ck_assert_uint_eq(total(100, TRACED_LEAKS), 1);
@@ -78,7 +78,7 @@ START_TEST(random_histories_agree_with_a_model)
 	enum {
 		KINDS = 5
 	};
-	static const uint64_t sizes[KINDS] = { 0, 8, 24, 100, 333 };
+	uint64_t sizes[KINDS] = { 0, 8, 24, 100, 333 };
 	for (size_t kind = 0; kind < KINDS; kind++)
 		heap_replay_define(&heap, kind, 0, sizes[kind], 0);
 

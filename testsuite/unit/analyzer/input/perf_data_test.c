@@ -262,7 +262,7 @@ static void check_frames(size_t index, struct bytes pcs, bool is_cut,
 {
 	const struct kept_sample *got = &samples.items[index];
 	ck_assert_uint_eq(got->sample.pc_count, pcs.size / 8);
-	ck_assert_mem_eq(got->pcs, pcs.data, pcs.size);
+	ck_assert(memcmp(got->pcs, pcs.data, pcs.size) == 0);
 	ck_assert(!(got->sample.flags & SAMPLE_CUT) == !is_cut);
 	ck_assert_uint_eq(kept_weight(got, source), PERIOD);
 }
