@@ -141,8 +141,9 @@ struct error *run_script(struct session *session, FILE *in, const char *name)
 		AUTO_FREE char *line = read_line(in, &number);
 		if (!line)
 			break;
-		if (perf_data_format.recognizes((struct bytes){
-			    (const uint8_t *)line, strlen(line) }))
+		if (perf_data_format.recognizes(
+			    name, (struct bytes){ (const uint8_t *)line,
+						  strlen(line) }))
 			return error_new(
 				"%s holds perf's data, not commands; "
 				"save it to a file, and give that as an input",

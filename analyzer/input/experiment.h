@@ -127,8 +127,9 @@ struct sample_sink {
 
 // A kind of input. Each is a row of the table in open/formats.c.
 struct experiment_format {
-	// `head` is the start of a file; for a directory its data is NULL.
-	bool (*recognizes)(struct bytes head);
+	// `head` is the start of the file at `path`. For a directory its data
+	// is NULL, and the reader may look inside by the path.
+	bool (*recognizes)(const char *path, struct bytes head);
 	// Fills in what `experiment` has above `format`, but for its path.
 	struct error *(*open)(struct experiment *experiment);
 	// Called if `open` set a state, even if it then failed.

@@ -24,8 +24,9 @@ struct shard {
 	VECTOR(struct register_rules *) general;
 };
 
-// The object's `frames_lock` guards every field but the shards. A thread that
-// needs both locks takes the shard's first.
+// `arch` never changes, and each shard has a lock of its own. The object's
+// `frames_lock` guards the other fields. A thread that needs both locks takes
+// the shard's first.
 struct frame_table {
 	enum arch arch;
 	struct elf_file *binary;

@@ -16,6 +16,9 @@
 // 5. Short processes are added together, and compared as one.
 // 6. CPU time that wait4() reports beyond all processes is <unsampled> too.
 //
+// For a process whose last reading is not exact, set_kernel_time() makes two
+// exceptions to rules 1 and 3.
+//
 // For example, a process has 300 samples of 4 ms before its last usage record,
 // 200 in f() and 100 in g(). That makes 1200 ms.
 //

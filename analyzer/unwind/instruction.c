@@ -35,8 +35,9 @@ const cs_insn *instruction_decoder_run(struct instruction_decoder *decoder,
 				       cs_arch arch, cs_mode mode,
 				       struct bytes code, uint64_t address)
 {
-	// Capstone 4 fills global tables on first use without a lock, so only
-	// one thread may be inside it at a time.
+	// Capstone 4 fills global tables on first use without a lock, so the
+	// threads that unwind take turns here. -disasm needs no lock, since it
+	// runs on one thread after they have ended.
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	pthread_mutex_lock(&lock);
 	if (decoder->arch != arch)

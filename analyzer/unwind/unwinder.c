@@ -28,11 +28,11 @@
 // one, unwind() walks the whole stack again, restoring them all.
 //
 // Third, a thread's consecutive samples share their outer frames. Suppose that
-// the next sample stops in another function that work() called, and says that
-// the stack from 0x7f10 up has not changed. After one step the walk is in
-// work() with the same PC, SP and FP as last time. From there on the last walk
-// read nothing below 0x7f50, so this one would go the same way. It stops, and
-// takes over the frames of work, main and _start.
+// the next sample stops elsewhere in the same call of leaf(), and says that the
+// stack from 0x7f10 up has not changed. After one step the walk is in work()
+// with the same PC, SP and FP as last time. From there on the last walk read
+// nothing below 0x7f50, so this one would go the same way. It stops, and takes
+// over the frames of work, main and _start.
 #include "analyzer/unwind/unwinder.h"
 
 #include <assert.h>

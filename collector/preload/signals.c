@@ -6,14 +6,14 @@
 // handler takes a sample if one of our events or timers sent the signal.
 // Otherwise it does what the kernel would have done with the program's action.
 //
-// Masks. Our signal is never really blocked, or sampling would stop. When the
-// program blocks it, the thread remembers that, and reports the signal as
-// blocked when asked. So each thread has a real mask and the program's mask,
-// which differ in that one bit.
+// Masks. Our signal normally stays unblocked, or sampling would stop; pass_on()
+// and mask_change_for() have the exceptions. When the program blocks it, the
+// thread remembers that, and reports the signal as blocked when asked. So each
+// thread has a real mask and the program's mask, which differ in that one bit.
 //
 // Switching. When the program shows that it uses our signal, we switch to the
-// next free candidate. Each thread redirects its own events the next time that
-// it runs our code.
+// next free candidate, or share the signal if none is free. Each thread
+// redirects its own events the next time that it runs our code.
 //
 // For example:
 //

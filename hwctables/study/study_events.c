@@ -13,12 +13,13 @@ static const char *const synonyms[][9] = {
 	  "ex_ret_instr", "INST_RETIRED" },
 };
 
-// FreeBSD's pmcstat spells some events differently. Each row has the start of a
-// vendor's name, and what pmcstat has in its place.
+// FreeBSD's pmcstat spells some events differently. Each row has a prefix of an
+// event's name as the CPU's vendor spells it, and what pmcstat has in its
+// place.
 static const char *const pmcstat_spellings[][2] = {
 	{ "LD_BLOCKS.STORE_FORWARD", "LD_BLOCKS_STORE_FORWARD" },
-	{ "IDQ.MS_CYCLES",
-	  "IDQ.MS_UOPS" }, // The heading leaves out ",cmask=1".
+	// This is IDQ.MS_UOPS with cmask=1, which pmcstat's headings omit.
+	{ "IDQ.MS_CYCLES", "IDQ.MS_UOPS" },
 	{ "MEM_UOPS_RETIRED.", "MEM_UOP_RETIRED." },
 	{ "MEM_LOAD_UOPS_L3_", "MEM_LOAD_UOPS_LLC_" },
 	{ "MEM_LOAD_UOPS_RETIRED.L3_", "MEM_LOAD_UOPS_RETIRED.LLC_" },

@@ -21,7 +21,9 @@ enum {
 	MAX_MANIFEST_SIZE = 64 << 20
 };
 
-static bool is_directory(struct bytes head)
+// Takes any directory, so that an experiment which has lost its manifest still
+// opens, and any other directory gets an error that says what it lacks.
+static bool is_directory(UNUSED const char *path, struct bytes head)
 {
 	return !head.data;
 }

@@ -9,11 +9,12 @@
 #include "analyzer/input/pmcstat/pmcstat.h"
 #include "common/base/file.h"
 
-// Every reader has a row here. The first that recognizes an input reads it.
+// Every reader has a row here. The first that recognizes an input reads it. Our
+// own takes every directory, so it stays last.
 static const struct experiment_format *const formats[] = {
-	&directory_format,
 	&perf_data_format,
 	&pmcstat_format,
+	&directory_format,
 };
 
 static struct error *find_format(const char *path,
@@ -41,7 +42,7 @@ static struct error *find_format(const char *path,
 					 "experiment, such as test.1.er");
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (formats[i]->recognizes(head)) {
+		if (formats[i]->recognizes(path, head)) {
 			*ret = formats[i];
 			return NULL;
 		}

@@ -342,8 +342,13 @@ static void read_batch(const struct experiment *experiment, size_t batch,
 		file_release(records);
 }
 
+static bool recognizes(UNUSED const char *path, struct bytes head)
+{
+	return perf_header_has_magic(head);
+}
+
 const struct experiment_format perf_data_format = {
-	.recognizes = perf_header_has_magic,
+	.recognizes = recognizes,
 	.open = open_perf_data,
 	.close = close_perf_data,
 	.read_batch = read_batch,

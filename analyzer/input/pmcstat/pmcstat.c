@@ -43,7 +43,7 @@ static char *skip_byte_order_mark(char *text)
 	return text + byte_order_mark_length(text);
 }
 
-static bool recognizes(struct bytes head)
+static bool recognizes(UNUSED const char *path, struct bytes head)
 {
 	if (!head.data)
 		return false;

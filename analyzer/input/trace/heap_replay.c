@@ -7,21 +7,21 @@
 // blocks are not followed one by one. They are counted in cohorts, one for each
 // kind and slice, and what is still live in a cohort at the end has leaked.
 //
-// The peak is the hard part. A growing heap sets a new record at almost every
+// The peak is the hard part. A growing heap reaches a new peak at almost every
 // allocation, and copying every cohort's count each time would take quadratic
-// time. Instead the records are numbered, and a cohort saves its count just
-// before it first changes after a record. Until then the count is still what it
-// was at that record. For example, with blocks of 100 bytes in cohort A and of
-// 30 in cohort B:
+// time. Instead the peaks are numbered, and a cohort saves its count just
+// before it first changes after a peak. Until then the count is still what it
+// was at that peak. For example, with blocks of 100 bytes in cohort A and of 30
+// in cohort B:
 //
-//   entry       heap  peak number  A: live, at peak  B: live, at peak
+//   entry       heap  peak number  A: live, saved    B: live, saved
 //   allocate A   100       1          1     -           0     -
-//   allocate A   200       2          2     1 (of 1)    0     -
-//   allocate B   230       3          2     1 (of 1)    1     0 (of 2)
-//   free A       130       3          1     2 (of 3)    1     0 (of 2)
-//   the end      130       3          1     2 (of 3)    1     1 (of 3)
+//   allocate A   200       2          2     1 at #1     0     -
+//   allocate B   230       3          2     1 at #1     1     0 at #2
+//   free A       130       3          1     2 at #3     1     0 at #2
+//   the end      130       3          1     2 at #3     1     1 at #3
 //
-// At the end every cohort is brought up to the last record. The peak of 230
+// At the end every cohort is brought up to the last peak. The peak of 230
 // bytes was two blocks of A and one of B, and one block of each has leaked.
 #include "analyzer/input/trace/heap_replay.h"
 

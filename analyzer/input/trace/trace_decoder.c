@@ -300,9 +300,10 @@ static enum outcome decode_entry(struct image_decoder *decoder,
 		return DAMAGED;
 	enum trace_form form = head % (1 << TRACE_FORM_BITS);
 	head >>= TRACE_FORM_BITS;
-	// The heap's time moves on at a slice's first heap entry, and not at
-	// its TRACE_SLICE. A TRACE_SKIP can lie between the two, and the
-	// entries of other threads that it stands for happened first.
+	// The history of the heap's size moves on to this slice's time at the
+	// slice's first allocation or free, and not as soon as the slice
+	// starts. Other threads may allocate in between (a TRACE_SKIP entry
+	// stands for that), and what they did belongs to the earlier time.
 	if (slice != stream->replayed_slice &&
 	    (form != TRACE_FORM_GENERAL ||
 	     head >> TRACE_COUNT_BITS == TRACE_FREE_LAST)) {

@@ -3,10 +3,10 @@
 //
 // User time comes from a task-clock perf event, which sends a signal each time
 // that its period runs out in user mode. The sample weighs that period. The
-// first period is a random part of the mean and weighs a whole mean, so a
-// thread that runs for a tenth of a period has one chance in ten of a sample.
-// Later periods vary by up to a quarter, so that they cannot keep step with
-// periodic work.
+// first period is a random part of the one that was asked for, yet weighs a
+// whole one, so a thread that runs for a tenth of a period has one chance in
+// ten of a sample (end_first_period() has an exception). Later periods vary by
+// up to a quarter, so that they cannot keep step with periodic work.
 //
 // System time cannot come from the event, because a signal raised inside the
 // kernel would make system calls fail with EINTR. It comes from a CPU timer

@@ -7,6 +7,7 @@
 #include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "common/arch/host.h"
+#include "common/safe/policy.h"
 #include "common/safe/raw_syscall.h"
 
 enum {
@@ -117,8 +118,7 @@ static void start_stream(struct tracer *tracer)
 // events check too, at most once a tick.
 static void follow_time_window(struct tracer *tracer)
 {
-	const struct descriptor *asked = &settings.descriptor;
-	if (!asked->window_start_ms && !asked->window_end_ms) {
+	if (!policy_has_window(&settings.descriptor)) {
 		tracer->state.poll_due_ns = UINT64_MAX;
 		return;
 	}

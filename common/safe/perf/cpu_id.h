@@ -1,4 +1,6 @@
 // common/safe/perf/cpu_id.h: which CPU this is, and which PMUs its cores have.
+//
+// It uses stdio and allocates, so the preloaded libraries must not call it.
 #ifndef ERPROF_CPU_ID_H
 #define ERPROF_CPU_ID_H
 

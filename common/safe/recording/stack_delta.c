@@ -11,20 +11,18 @@
 // below it. The work goes in blocks of 64 words, so that one 64-bit mask has a
 // bit for each word of a block.
 //
-// For example, main() called parse() at the last sample, and now calls solve(),
-// which has called sqrt():
+// The innermost frames differ in nearly every sample. For them, one edit tells
+// the decoder to forget them all, and then every word there that is kept is
+// written, changed or not (write_inner_frames()). Further out, only the changes
+// are written. For example, main()'s frame lies above a long run of unchanged
+// frames, and the program has stored to three of its locals:
 //
-//   position  last sample         this sample          edit
-//   95        (not in the stack)  return into solve()  VALUE
-//   96        (not in the stack)  3.14                 none: filtered out
-//   97        pointer to a local  42                   DROP
-//   98        return into main()  another, in main()   VALUE
-//   99        return into libc    return into libc     none: unchanged
-//
-// Those are the edits that the outer part of a stack gets. The innermost frames
-// differ in nearly every sample, so write_inner_frames() handles them another
-// way: one edit tells the decoder to forget them all, and then each word that
-// is kept there is written, changed or not.
+//   position  last sample          this sample          edit
+//   95        a pointer to f()     a pointer to g()     VALUE
+//   96        2.71                 3.14                 none: filtered out
+//   97        a pointer to 96      NULL                 DROP
+//   98        NULL                 NULL                 none: unchanged
+//   99        return into libc     return into libc     none: unchanged
 #include "common/safe/recording/stack_delta.h"
 
 #include <string.h>
