@@ -34,8 +34,10 @@ static void follow(const struct descriptor *descriptor)
 	heap_is_filtered =
 		descriptor->heap_sample_bytes || !descriptor->trace_heap;
 	heap_find_operators();
-	if (descriptor->trace_heap)
+	if (descriptor->trace_heap) {
 		check_interposition();
+		redirect_exports();
+	}
 	asked = descriptor;
 }
 

@@ -25,6 +25,8 @@ static uint32_t start_new_use(int fd)
 __attribute__((constructor)) static void start(void)
 {
 	asked = tracing_asked();
+	if (asked && asked->trace_io)
+		redirect_exports();
 }
 
 struct io_call io_begin(int fd)

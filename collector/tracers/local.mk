@@ -3,28 +3,33 @@
 TRACER_COMPILING = $(AM_CFLAGS) -fno-builtin -fno-plt
 TRACER_LINKING = -module -avoid-version -shared -pthread -Wl,-z,now \
 	-Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed -ldl
+TRACER_SHARED = \
+	collector/tracers/elf_object.c \
+	collector/tracers/elf_object.h \
+	collector/tracers/redirect.c \
+	collector/tracers/redirect.h \
+	collector/tracers/wrapper.h
 
 pkglib_LTLIBRARIES += liberprof-heap.la
-liberprof_heap_la_SOURCES = \
+liberprof_heap_la_SOURCES = $(TRACER_SHARED) \
 	collector/tracers/heap.c \
 	collector/tracers/heap.h \
 	collector/tracers/heap_blocks.c \
 	collector/tracers/heap_blocks.h \
 	collector/tracers/heap_malloc.c \
-	collector/tracers/heap_new.c \
-	collector/tracers/wrapper.h
+	collector/tracers/heap_new.c
 liberprof_heap_la_CFLAGS = $(TRACER_COMPILING)
 liberprof_heap_la_LDFLAGS = $(TRACER_LINKING)
 
 pkglib_LTLIBRARIES += liberprof-sync.la
 EXTRA_DIST += collector/tracers/locks.map
-liberprof_sync_la_SOURCES = collector/tracers/locks.c
+liberprof_sync_la_SOURCES = $(TRACER_SHARED) collector/tracers/locks.c
 liberprof_sync_la_CFLAGS = $(TRACER_COMPILING)
 liberprof_sync_la_LDFLAGS = $(TRACER_LINKING) \
 	-Wl,--version-script=$(srcdir)/collector/tracers/locks.map
 
 pkglib_LTLIBRARIES += liberprof-io.la
-liberprof_io_la_SOURCES = \
+liberprof_io_la_SOURCES = $(TRACER_SHARED) \
 	collector/tracers/io.c \
 	collector/tracers/io.h \
 	collector/tracers/io_descriptors.c \

@@ -76,6 +76,7 @@ __attribute__((constructor)) static void start(void)
 			       : asked->lock_threshold_us * NS_PER_US;
 	traces_all = !threshold_ns;
 	is_on = true;
+	redirect_exports();
 }
 
 static uint64_t begin_wait(void)

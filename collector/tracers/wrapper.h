@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "collector/tracers/redirect.h"
 #include "common/safe/macros.h"
 #include "common/safe/tracer_interface.h"
 
@@ -14,7 +15,7 @@
 // WRAPPED(X), and finds them all at once: dlsym() is not safe in a signal
 // handler, and would wipe out the program's dlerror().
 #define REAL_MEMBER(name) __typeof__(&(name)) name;
-#define REAL_FIND(name) real.name = dlsym(RTLD_NEXT, #name);
+#define REAL_FIND(name) real.name = find_next(#name);
 
 // Afterwards, since an older C library lacks some. The first dlerror() takes
 // the message, and the second frees it.

@@ -23,6 +23,8 @@ MAY_IMPORT = """
 """.split()
 # The wrappers need the loader to find the functions that they wrap.
 MAY_IMPORT += ["dladdr", "dladdr1", "dlclose", "dlerror", "dlopen", "dlsym", "dlvsym"]
+# The tracers search the loaded objects for the symbols that they redirect.
+MAY_IMPORT += ["dl_iterate_phdr", "strcmp"]
 # The compiler adds these to a library by itself.
 MAY_IMPORT += ["_ITM_deregisterTMCloneTable", "_ITM_registerTMCloneTable", "__cxa_finalize",
                "__gmon_start__", "__getauxval", "__stack_chk_fail", "__stack_chk_guard"]

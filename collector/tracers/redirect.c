@@ -1,0 +1,134 @@
+#include "collector/tracers/redirect.h"
+
+#include <string.h>
+
+#include "collector/tracers/elf_object.h"
+#include "collector/tracers/wrapper.h"
+
+enum {
+	MAX_EXPORTS = 256
+};
+
+static struct redirect exports[MAX_EXPORTS];
+static size_t export_count;
+
+struct redirects {
+	const struct redirect *items;
+	size_t count;
+};
+
+static void note_refusal(void)
+{
+	static bool noted;
+	erprof_tracing.note_once(
+		&noted, "the system forbids changing a library's symbol table, "
+			"so calls from plug-ins loaded with RTLD_DEEPBIND, and "
+			"to an allocator's own functions, were not traced");
+}
+
+static bool defines_any(const struct elf_object *object,
+			const struct redirects *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		if (elf_object_holds(object, list->items[i].from))
+			return true;
+	}
+	return false;
+}
+
+// The address tells the versions of a function apart, and the name tells its
+// aliases apart. So both must match.
+static const struct redirect *find_redirect(const struct redirects *list,
+					    const void *function,
+					    const char *name)
+{
+	for (size_t i = 0; function && i < list->count; i++) {
+		const struct redirect *redirect = &list->items[i];
+		if (redirect->from == function &&
+		    strcmp(redirect->name, name) == 0)
+			return redirect;
+	}
+	return NULL;
+}
+
+static int change_definitions(struct dl_phdr_info *info, UNUSED size_t size,
+			      void *list)
+{
+	struct elf_object object;
+	if (!elf_object_init(&object, info) || !defines_any(&object, list))
+		return 0;
+	size_t count = elf_object_symbol_count(&object);
+	size_t bytes = count * sizeof(*object.symbols);
+	if (!elf_object_set_writable(&object, object.symbols, bytes, true)) {
+		note_refusal();
+		return 0;
+	}
+	for (size_t i = 0; i < count; i++) {
+		Elf64_Sym *symbol = &object.symbols[i];
+		const struct redirect *redirect = find_redirect(
+			list, elf_object_function(&object, symbol),
+			object.names + symbol->st_name);
+		// The loader adds the bias again, so it does not matter if the
+		// difference wraps around.
+		if (redirect)
+			symbol->st_value =
+				(uintptr_t)redirect->to - object.bias;
+	}
+	elf_object_set_writable(&object, object.symbols, bytes, false);
+	return 0;
+}
+
+void redirect_definitions(const struct redirect *redirects, size_t count)
+{
+	dl_iterate_phdr(change_definitions,
+			&(struct redirects){ redirects, count });
+}
+
+// The function that our export number `index` stands in front of, or NULL.
+static void *wrapped_by(const struct elf_object *self, size_t index)
+{
+	const char *name = self->names + self->symbols[index].st_name;
+	const char *version = elf_object_version(self, index);
+	void *next = dlsym(RTLD_NEXT, name);
+	if (!next || !version)
+		return next;
+	// dlvsym() passes over another library's wrapper that has no version.
+	// Ours calls that wrapper, which must not be led back to ours.
+	void *exact = dlvsym(RTLD_NEXT, name, version);
+	struct elf_object owner;
+	return elf_object_at(next, &owner) && elf_object_holds(&owner, exact)
+		       ? exact
+		       : NULL;
+}
+
+void redirect_exports(void)
+{
+	struct elf_object self;
+	if (export_count || !elf_object_at(exports, &self))
+		return;
+	int saved_errno = errno;
+	size_t count = elf_object_symbol_count(&self);
+	for (size_t i = 0; i < count && export_count < MAX_EXPORTS; i++) {
+		void *wrapper = elf_object_function(&self, &self.symbols[i]);
+		void *next = wrapper ? wrapped_by(&self, i) : NULL;
+		if (next)
+			exports[export_count++] = (struct redirect){
+				self.names + self.symbols[i].st_name, next,
+				wrapper
+			};
+	}
+	forget_failed_look_ups();
+	redirect_definitions(exports, export_count);
+	errno = saved_errno;
+}
+
+void *find_next(const char *name)
+{
+	void *found = dlsym(RTLD_NEXT, name);
+	for (size_t i = 0; i < export_count; i++) {
+		if (exports[i].to == found &&
+		    strcmp(exports[i].name, name) == 0)
+			return exports[i].from;
+	}
+	return found;
+}
