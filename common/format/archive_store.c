@@ -11,6 +11,11 @@
 #include "common/base/vector.h"
 #include "common/format/checksums.h"
 
+enum {
+	POLL_MS = 20,
+	ABANDONED_AFTER_MS = 2000,
+};
+
 // The experiment may come from someone else. If a symbolic link were accepted
 // as its archive, that person could choose where we write.
 static struct error *make_folder(const char *folder, struct stat *ret)
@@ -37,10 +42,40 @@ static bool has_file(const struct archive_store *store, const char *name)
 	return lstat(path, &status) == 0;
 }
 
-// The file is written under a temporary name and then renamed. Processes that
-// share the store all use the same temporary name, so only the first to create
-// it does the work. A lone writer puts its pid in the name, so that it is not
-// stopped by what a killed process left behind.
+// Waits while another process writes `temporary`. Returns true if the file has
+// stopped growing, which means that its writer was killed. Times of files are
+// not used, because the hosts of a job need not agree on the time.
+static bool is_abandoned(const char *temporary)
+{
+	off_t size = -1;
+	for (int idle_ms = 0; idle_ms < ABANDONED_AFTER_MS;
+	     idle_ms += POLL_MS) {
+		// NFS refreshes what it knows of a file when that is opened.
+		AUTO(close_fd)
+		int fd = open(temporary,
+			      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+		struct stat status;
+		if (fd < 0 || fstat(fd, &status) < 0)
+			return errno != ENOENT;
+		if (status.st_size != size)
+			idle_ms = 0;
+		size = status.st_size;
+		usleep(POLL_MS * 1000);
+	}
+	return true;
+}
+
+// Processes that share the store all try the same temporary names in the same
+// order, so only the first to create one does the work. A lone writer uses its
+// pid, so that it need not wait for what a killed process left behind.
+static char *temporary_name(const struct archive_store *store, const char *path,
+			    int attempt)
+{
+	return store->is_shared ? xasprintf("%s.try%d.tmp", path, attempt)
+				: xasprintf("%s.%d.tmp", path, getpid());
+}
+
+// The file is written under a temporary name and then renamed.
 struct error *archive_store_add(struct archive_store *store, const char *name,
 				archive_writer *writer, const void *context)
 {
@@ -52,23 +87,38 @@ struct error *archive_store_add(struct archive_store *store, const char *name,
 		return err;
 
 	AUTO_FREE char *path = concat(store->folder, "/", name, NULL);
-	AUTO_FREE char *temporary =
-		store->is_shared ? concat(path, ".tmp", NULL)
-				 : xasprintf("%s.%d.tmp", path, getpid());
-	// Whoever may read the folder may read the new file.
-	int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-		      folder.st_mode & 0666);
-	if (fd < 0 && errno == EEXIST && store->is_shared)
-		return NULL;
-	if (fd < 0)
-		return error_from_errno(errno, "cannot write %s", path);
+	AUTO_FREE char *temporary = NULL;
+	int fd, attempt = 0;
+	for (;;) {
+		free(temporary);
+		temporary = temporary_name(store, path, attempt);
+		// Whoever may read the folder may read the new file.
+		fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			  folder.st_mode & 0666);
+		if (fd >= 0)
+			break;
+		if (errno != EEXIST || !store->is_shared)
+			return error_from_errno(errno, "cannot write %s", path);
+		attempt += is_abandoned(temporary);
+		if (has_file(store, name))
+			return NULL;
+	}
 
 	bool is_whole = writer(fd, context) && fstat(fd, &written) == 0;
 	is_whole &= close(fd) == 0;
 	if (!is_whole || rename(temporary, path) < 0) {
-		err = error_from_errno(errno, "cannot write %s", path);
+		int number = errno;
 		unlink(temporary);
-		return err;
+		// A writer that stalled may find that another did its work.
+		return has_file(store, name)
+			       ? NULL
+			       : error_from_errno(number, "cannot write %s",
+						  path);
+	}
+	while (attempt--) {
+		AUTO_FREE char *abandoned =
+			temporary_name(store, path, attempt);
+		unlink(abandoned);
 	}
 	checksums_add_archived(path);
 	store->added_files++;

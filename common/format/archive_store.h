@@ -15,7 +15,8 @@
 struct archive_store {
 	const char *folder;
 	// Other processes add the same files at the same time, as the ranks of
-	// an MPI job do. A file that one of them has begun is left to it.
+	// an MPI job do. We wait for a file that one of them has begun, and
+	// write it ourselves if that process has stopped.
 	bool is_shared;
 	size_t added_files;
 	uint64_t added_bytes;

@@ -50,15 +50,33 @@ START_TEST(a_copy_is_private_keeps_its_time_and_is_never_replaced)
 }
 END_TEST
 
-START_TEST(only_a_shared_store_leaves_a_begun_file_to_others)
+START_TEST(what_a_killed_writer_left_does_not_keep_a_file_out)
 {
 	struct archive_store store = new_store();
 	store.is_shared = _i;
 	ck_assert_ok(archive_store_prepare(&store));
-	put("a.er/archive/x.tmp", "fi");
+	put("a.er/archive/x.try0.tmp", "fi");
+	put("whole", "finished");
+	ck_assert_ok(archive_store_add_file(&store, "x", "whole"));
+	assert_holds("a.er/archive/x", "finished");
+	ck_assert_int_eq(access("a.er/archive/x.try0.tmp", F_OK) == 0,
+			 !store.is_shared);
+}
+END_TEST
+
+START_TEST(a_shared_store_leaves_a_file_to_a_live_writer)
+{
+	struct archive_store store = new_store();
+	store.is_shared = true;
+	ck_assert_ok(archive_store_prepare(&store));
+	put("a.er/archive/x.try0.tmp", "theirs");
+	if (fork() == 0) {
+		usleep(50000);
+		_exit(rename("a.er/archive/x.try0.tmp", "a.er/archive/x"));
+	}
 	ck_assert_ok(archive_store_add_file(&store, "x", "original"));
-	ck_assert_int_eq(access("a.er/archive/x", F_OK) == 0, !store.is_shared);
-	assert_holds("a.er/archive/x.tmp", "fi");
+	assert_holds("a.er/archive/x", "theirs");
+	ck_assert_int_eq(store.added_files, 0);
 }
 END_TEST
 
@@ -109,8 +127,10 @@ SUITE(archive_store)
 {
 	tcase_add_test(tests,
 		       a_copy_is_private_keeps_its_time_and_is_never_replaced);
-	tcase_add_loop_test(
-		tests, only_a_shared_store_leaves_a_begun_file_to_others, 0, 2);
+	tcase_add_loop_test(tests,
+			    what_a_killed_writer_left_does_not_keep_a_file_out,
+			    0, 2);
+	tcase_add_test(tests, a_shared_store_leaves_a_file_to_a_live_writer);
 	tcase_add_test(tests,
 		       a_failed_write_gives_its_cause_and_leaves_nothing);
 	tcase_add_test(tests, a_damaged_copy_is_reported_and_the_next_is_found);
