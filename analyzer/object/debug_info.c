@@ -424,14 +424,12 @@ static void list_jobs(struct read_ahead *ahead, const uint64_t *elf_addrs,
 
 static bool add_thread_handle(struct debug_info *info)
 {
-	struct thread_handle handle = {
-		.dwarf = dwarf_begin_elf(info->file->elf, DWARF_C_READ, NULL)
-	};
+	struct thread_handle handle = { .dwarf = elf_file_new_dwarf(
+						info->file) };
 	if (!handle.dwarf)
 		return false;
 	if (info->shared_file && info->shared_file->dwarf) {
-		handle.shared_dwarf = dwarf_begin_elf(info->shared_file->elf,
-						      DWARF_C_READ, NULL);
+		handle.shared_dwarf = elf_file_new_dwarf(info->shared_file);
 		dwarf_setalt(handle.dwarf, handle.shared_dwarf);
 	}
 	vector_push(&info->handles, handle);

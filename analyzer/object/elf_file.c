@@ -1,7 +1,9 @@
 #include "analyzer/object/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -35,6 +37,7 @@ static struct elf_file *accept_or_close(struct elf_file *file)
 	    header->e_ident[EI_DATA] != ELFDATA2LSB ||
 	    !arch_find(header->e_machine)) {
 		elf_file_close(file);
+		errno = ENOEXEC;
 		return NULL;
 	}
 	const void *id;
@@ -44,33 +47,72 @@ static struct elf_file *accept_or_close(struct elf_file *file)
 	return file;
 }
 
-// The file is mapped privately and writably, because elf_file_begin_dwarf()
-// edits section headers in memory.
-static struct elf_file *begin_on_fd(int fd)
+// A profile can have more files than a process may hold open, and a mapped file
+// needs no descriptor. But libdw finds split DWARF in the folder to which the
+// descriptor of its Elf leads when it starts. So every Elf is begun on this one
+// number, which is pointed at the right file for as long as a call needs it.
+static int shared_fd = -1;
+static pthread_mutex_t shared_fd_lock = PTHREAD_MUTEX_INITIALIZER;
+
+// Call with the lock held. On failure it returns false with errno set.
+static bool point_shared_fd_at(const char *path)
 {
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return false;
+	if (shared_fd < 0) {
+		shared_fd = fd;
+		return true;
+	}
+	bool ok = dup3(fd, shared_fd, O_CLOEXEC) >= 0;
+	close(fd);
+	return ok;
+}
+
+// The path comes from an experiment, and merely opening a device can have
+// effects. So this is checked first.
+static bool is_regular_file(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) < 0)
+		return false;
+	errno = ENOEXEC;
+	return S_ISREG(status.st_mode);
+}
+
+// Call with the lock held. The file is mapped privately and writably, because
+// elf_file_begin_dwarf() edits section headers in memory.
+static struct elf_file *begin_on_path(const char *path)
+{
+	struct stat status;
+	if (!point_shared_fd_at(path) || fstat(shared_fd, &status) < 0)
+		return NULL;
 	struct elf_file *file = XCNEW(struct elf_file);
-	file->fd = fd;
-	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	file->path = xstrdup(path);
+	file->size = status.st_size;
+	file->mtime_ns =
+		status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+	file->inode = status.st_ino;
+	file->elf = elf_begin(shared_fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	// Where mapping failed, libelf would read from the descriptor later.
+	// This makes it read everything at once.
+	if (file->elf && elf_kind(file->elf) == ELF_K_ELF &&
+	    !elf_rawfile(file->elf, NULL)) {
+		elf_file_close(file);
+		errno = ENOMEM;
+		return NULL;
+	}
 	return file;
 }
 
 struct elf_file *elf_file_open(const char *path)
 {
-	// The path comes from an experiment, and merely opening a device can
-	// have effects. So check first that it is a regular file.
-	struct stat status;
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+	if (!is_regular_file(path))
 		return NULL;
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0)
-		return NULL;
-
-	struct elf_file *file = begin_on_fd(fd);
-	file->path = xstrdup(path);
-	file->size = status.st_size;
-	file->mtime_ns =
-		status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
-	return accept_or_close(file);
+	pthread_mutex_lock(&shared_fd_lock);
+	struct elf_file *file = begin_on_path(path);
+	pthread_mutex_unlock(&shared_fd_lock);
+	return file ? accept_or_close(file) : NULL;
 }
 
 struct elf_file *elf_file_of_bytes(struct bytes contents)
@@ -80,7 +122,6 @@ struct elf_file *elf_file_of_bytes(struct bytes contents)
 	struct elf_file *file = XCNEW(struct elf_file);
 	char *copy = xmemdup(contents.data, contents.size, contents.size);
 	vector_push(&file->buffers, copy);
-	file->fd = -1;
 	file->size = contents.size;
 	file->elf = elf_memory(copy, contents.size);
 	return accept_or_close(file);
@@ -90,8 +131,13 @@ struct elf_file *elf_file_clone(const struct elf_file *file)
 {
 	if (!file)
 		return NULL;
-	return file->fd < 0 ? elf_file_of_bytes(elf_file_bytes(file))
-			    : accept_or_close(begin_on_fd(file->fd));
+	struct elf_file *clone = file->path ? elf_file_open(file->path) : NULL;
+	if (clone && clone->inode == file->inode && clone->size == file->size &&
+	    clone->mtime_ns == file->mtime_ns)
+		return clone;
+	// The file is in memory, or has been replaced since it was opened.
+	elf_file_close(clone);
+	return elf_file_of_bytes(elf_file_bytes(file));
 }
 
 void elf_file_close(struct elf_file *file)
@@ -100,8 +146,6 @@ void elf_file_close(struct elf_file *file)
 		return;
 	dwarf_end(file->dwarf);
 	elf_end(file->elf);
-	if (file->path)
-		close(file->fd);
 	free(file->path);
 	vector_for_each(buffer, &file->buffers)
 		free(*buffer);
@@ -111,8 +155,7 @@ void elf_file_close(struct elf_file *file)
 
 char *elf_file_real_path(const struct elf_file *file)
 {
-	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", file->fd);
-	return realpath(link, NULL);
+	return file->path ? realpath(file->path, NULL) : NULL;
 }
 
 struct bytes elf_file_bytes(const struct elf_file *file)
@@ -232,6 +275,15 @@ static void inflate_one(void *jobs, size_t index)
 		inflate_bytes(job->format, job->packed, job->out, job->size);
 }
 
+static void present(Elf_Data *data, const struct inflation *job)
+{
+	if (!data)
+		return;
+	data->d_buf = job->out;
+	data->d_size = job->size;
+	data->d_type = ELF_T_BYTE;
+}
+
 // Decompresses the queued sections, and makes libelf present each as an
 // ordinary section. One that fails is marked as having no contents.
 static void inflate_sections(struct inflations *inflations)
@@ -244,10 +296,10 @@ static void inflate_sections(struct inflations *inflations)
 		GElf_Shdr header;
 		gelf_getshdr(job->section, &header);
 		if (job->succeeded) {
-			Elf_Data *data = elf_getdata(job->section, NULL);
-			data->d_buf = job->out;
-			data->d_size = job->size;
-			data->d_type = ELF_T_BYTE;
+			// libdw reads a section through elf_getdata() up to
+			// version 0.188, and through elf_rawdata() after it.
+			present(elf_rawdata(job->section, NULL), job);
+			present(elf_getdata(job->section, NULL), job);
 			header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
 		} else {
 			header.sh_type = SHT_NOBITS;
@@ -285,6 +337,17 @@ Dwarf *elf_file_begin_dwarf(struct elf_file *file, const char *const *names)
 		gelf_update_shdr(at, &header);
 	}
 	inflate_sections(&inflations);
-	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	return file->dwarf;
+	return file->dwarf = elf_file_new_dwarf(file);
+}
+
+Dwarf *elf_file_new_dwarf(const struct elf_file *file)
+{
+	pthread_mutex_lock(&shared_fd_lock);
+	// If the file has gone, libdw must not search beside another one.
+	if (file->path &&
+	    !(is_regular_file(file->path) && point_shared_fd_at(file->path)))
+		point_shared_fd_at("/");
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	pthread_mutex_unlock(&shared_fd_lock);
+	return dwarf;
 }

@@ -15,14 +15,15 @@ struct elf_file {
 	Elf *elf;
 	GElf_Ehdr header;
 	struct bytes build_id; // May be empty.
-	char *path; // NULL for a file in memory, and in a clone.
-	int fd; // Belongs to the one that has the path.
-	uint64_t size, mtime_ns;
+	char *path; // NULL for a file in memory.
+	uint64_t size, mtime_ns, inode;
 	Dwarf *dwarf;
 	VECTOR(void *) buffers;
 };
 
 // These return NULL unless it is a 64-bit ELF file of an architecture we know.
+// elf_file_open() then sets errno, to ENOEXEC if the file is of another kind.
+// An open file holds no descriptor.
 struct elf_file *elf_file_open(const char *path);
 struct elf_file *elf_file_of_bytes(struct bytes contents); // Copies them.
 // `file` must outlive its clone. Accepts NULL.
@@ -48,5 +49,8 @@ bool elf_file_has_debug_section(const struct elf_file *file, const char *name);
 // no others. Call it once for each handle, which owns the result. That may be
 // NULL.
 Dwarf *elf_file_begin_dwarf(struct elf_file *file, const char *const *names);
+
+// One more libdw handle on the same sections, for the caller to end; or NULL.
+Dwarf *elf_file_new_dwarf(const struct elf_file *file);
 
 #endif

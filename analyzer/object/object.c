@@ -1,5 +1,5 @@
 // One object's binary and debug file, which are found and opened on first use.
-#include <unistd.h>
+#include <errno.h>
 
 #include "analyzer/object/code.h"
 #include "analyzer/object/internal.h"
@@ -46,10 +46,12 @@ static char *explain_missing(const char *path)
 		return xasprintf("%s was not saved, so its code has no names",
 				 path);
 	struct elf_file *other = elf_file_open(path);
-	const char *cause = other ? "has changed since the run"
-			    : access(path, F_OK) < 0
-				    ? "is missing"
-				    : "cannot be read as a 64-bit ELF file";
+	AUTO_FREE char *cause =
+		other ? xstrdup("has changed since the run")
+		: errno == ENOENT || errno == ENOTDIR ? xstrdup("is missing")
+		: errno == ENOEXEC
+			? xstrdup("cannot be read as a 64-bit ELF file")
+			: xasprintf("cannot be opened (%s)", strerror(errno));
 	elf_file_close(other);
 	return xasprintf("%s %s and is not in the archive, so its code has no "
 			 "names and stacks may end there; give the original's "

@@ -2,7 +2,6 @@
 // however many processes mapped it.
 #include <assert.h>
 #include <stddef.h>
-#include <sys/resource.h>
 
 #include <libiberty/hashtab.h>
 
@@ -25,24 +24,12 @@ static int object_has_key(const void *object, const void *key)
 	return strcmp(((const struct object *)object)->key, key) == 0;
 }
 
-// Every object that has samples keeps its file open. The profile of a large
-// build has thousands of them, which is over the usual soft limit.
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 struct object_set *object_set_create(void)
 {
 	struct object_set *set = XCNEW(struct object_set);
 	pthread_mutex_init(&set->lock, NULL);
 	set->by_key = htab_create(64, hash_object, object_has_key, NULL);
 	set->paths.archives = archive_set_create();
-	allow_many_files();
 	return set;
 }
 
