@@ -15,6 +15,8 @@ libanalyzer_a_SOURCES += \
 
 libanalyzer_a_SOURCES += \
 	analyzer/input/perf/perf_data.c analyzer/input/perf/perf_data.h \
+	analyzer/input/perf/perf_deferred.c analyzer/input/perf/perf_deferred.h \
+	analyzer/input/perf/perf_events.c analyzer/input/perf/perf_events.h \
 	analyzer/input/perf/perf_facts.c analyzer/input/perf/perf_facts.h \
 	analyzer/input/perf/perf_header.c analyzer/input/perf/perf_header.h \
 	analyzer/input/perf/perf_record.c analyzer/input/perf/perf_record.h \

@@ -1,5 +1,6 @@
 #include "analyzer/profile/batch.h"
 
+#include "analyzer/object/code.h"
 #include "common/arch/host.h"
 
 struct batch_worker {
@@ -19,6 +20,9 @@ struct batch_worker {
 	size_t epoch, previous_epoch;
 	VECTOR(struct unwound_frame) stack;
 	size_t unwound_count; // The frames of `stack` that the unwinder gave.
+	// The result of join_exact_pc().
+	struct sample joined;
+	VECTOR(uint64_t) joined_pcs;
 };
 
 void batch_destroy(struct batch *batch)
@@ -90,6 +94,39 @@ static struct unwound_frame listed_frame(struct batch_worker *worker,
 	return frame;
 }
 
+// Fits the exact address of a precise event to the stack that was taken a
+// moment later. If the event's function is still on that stack, the frames from
+// there inwards were entered after the event, and the address replaces them. If
+// it has returned, the address goes on top of what is left.
+static const struct sample *join_exact_pc(struct batch_worker *worker,
+					  const struct sample *sample)
+{
+	struct unwound_frame exact = listed_frame(worker, sample, 0);
+	uint64_t start = 0, end = 0;
+	if (exact.object)
+		object_function_range(exact.object, exact.address, &start,
+				      &end);
+	// With no bounds to go by, assume that no call or return came between.
+	size_t replaced = start == end;
+	for (size_t i = 1; !replaced && i < sample->pc_count; i++) {
+		struct unwound_frame frame = listed_frame(worker, sample, i);
+		// The second PC is where the interrupt came, not a return
+		// address.
+		uint64_t address = frame.address + (i == 1);
+		if (frame.object == exact.object && address >= start &&
+		    address < end)
+			replaced = i;
+	}
+	worker->joined_pcs.count = 0;
+	vector_push(&worker->joined_pcs, sample->pcs[0]);
+	for (size_t i = replaced + 1; i < sample->pc_count; i++)
+		vector_push(&worker->joined_pcs, sample->pcs[i] + (i == 1));
+	worker->joined = *sample;
+	worker->joined.pcs = worker->joined_pcs.items;
+	worker->joined.pc_count = worker->joined_pcs.count;
+	return &worker->joined;
+}
+
 static bool same_frame(const struct unwound_frame *a,
 		       const struct unwound_frame *b)
 {
@@ -144,6 +181,8 @@ static void take_sample(struct sample_sink *sink, uint32_t image,
 
 	worker->map = &worker->maps[image];
 	worker->epoch = code_map_epoch(worker->map, sample->time_ns);
+	if ((sample->flags & SAMPLE_EXACT_PC) && sample->pc_count > 1)
+		sample = join_exact_pc(worker, sample);
 	const struct unwound_stack *unwound =
 		unwind_sample(worker, sample, same_image);
 
@@ -198,6 +237,7 @@ void batch_worker_destroy(struct batch_worker *worker)
 	drop_scratch(worker);
 	unwinder_destroy(worker->unwinder);
 	vector_deinit(&worker->stack);
+	vector_deinit(&worker->joined_pcs);
 	free(worker);
 }
 

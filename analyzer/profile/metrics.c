@@ -200,19 +200,20 @@ static void add_channel_metric(struct profile *profile, size_t slot)
 	// User, system, runnable and blocked time are parts of a total that has
 	// its own column, so they have no exclusive one by default.
 	bool is_part = channel->source <= WEIGHT_BLOCKED_NS;
-	add_if_measured(
-		profile,
-		&(struct metric){
-			.name = channel->name,
-			.title = channel->title,
-			.unit = channel->unit,
-			.shows_exclusive = !is_part && !channel->inclusive_only,
-			.shows_inclusive =
-				(channel->inclusive_only && !channel->hidden) ||
-				!profile->metrics.count,
-			.is_traced = channel->traced,
-			.slot = slot,
-		});
+	add_if_measured(profile,
+			&(struct metric){
+				.name = channel->name,
+				.title = channel->title,
+				.unit = channel->unit,
+				.shows_exclusive = !is_part &&
+						   !channel->inclusive_only &&
+						   !channel->hidden,
+				.shows_inclusive = (channel->inclusive_only &&
+						    !channel->hidden) ||
+						   !profile->metrics.count,
+				.is_traced = channel->traced,
+				.slot = slot,
+			});
 }
 
 void metrics_create(struct profile *profile)

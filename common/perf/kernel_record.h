@@ -12,6 +12,11 @@
 
 #include "common/safe/reader.h"
 
+// PERF_RECORD_CALLCHAIN_DEFERRED, which older kernel headers lack.
+enum {
+	KERNEL_RECORD_DEFERRED_CHAIN = 22
+};
+
 struct kernel_record {
 	uint32_t type;
 	uint16_t misc;

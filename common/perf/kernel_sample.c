@@ -10,6 +10,7 @@ enum {
 	BRANCH_HW_INDEX = 1 << 17,
 	BRANCH_COUNTERS = 1 << 19,
 };
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum {
 	BETWEEN_IP_AND_PERIOD = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
@@ -63,30 +64,42 @@ static bool read_call_chain(struct reader *r, struct kernel_sample *sample)
 		     end < count && pcs[end] < PERF_CONTEXT_MAX;)
 			end++;
 		struct pc_list frames = { pcs + start + 1, end - start - 1 };
-		if (pcs[start] == PERF_CONTEXT_KERNEL)
+		if (pcs[start] == PERF_CONTEXT_KERNEL) {
 			sample->kernel_frames = frames;
-		else if (pcs[start] == PERF_CONTEXT_USER)
+		} else if (pcs[start] == PERF_CONTEXT_USER) {
 			sample->user_frames = frames;
+		} else if (pcs[start] == CONTEXT_USER_DEFERRED &&
+			   frames.count) {
+			sample->is_deferred = true;
+			sample->cookie = frames.pcs[0];
+		}
 	}
 	return true;
 }
 
 // The kernel pads raw data so that the next field is aligned.
-static bool skip_raw(struct reader *r)
+static bool read_raw(struct reader *r, struct kernel_sample *sample)
 {
 	uint32_t size;
-	return reader_u32(r, &size) && reader_take(r, size) &&
-	       r->offset % sizeof(uint64_t) == 0;
+	if (!reader_u32(r, &size))
+		return false;
+	sample->raw = (struct bytes){ reader_take(r, size), size };
+	return sample->raw.data && r->offset % sizeof(uint64_t) == 0;
 }
 
-// A branch is three words: from, to and flags. Its counters are a fourth.
-static bool skip_branches(struct reader *r, uint64_t branch_type)
+// If the branches have counters, a word for each follows the last branch.
+static bool read_branches(struct reader *r, uint64_t branch_type,
+			  struct kernel_sample *sample)
 {
 	uint64_t count;
-	size_t words = branch_type & BRANCH_COUNTERS ? 4 : 3;
-	return reader_u64(r, &count) &&
-	       skip_fields(r, branch_type, BRANCH_HW_INDEX) &&
-	       take_array(r, count, words * sizeof(uint64_t));
+	if (!reader_u64(r, &count) ||
+	    !skip_fields(r, branch_type, BRANCH_HW_INDEX))
+		return false;
+	sample->branches =
+		(const void *)take_array(r, count, sizeof(*sample->branches));
+	sample->branch_count = count;
+	return sample->branches && (!(branch_type & BRANCH_COUNTERS) ||
+				    take_array(r, count, sizeof(uint64_t)));
 }
 
 // A kernel thread has no user registers. Its ABI is 0, and no values follow.
@@ -126,9 +139,10 @@ bool kernel_sample_read(const struct kernel_record *record,
 	ret->ip = 0;
 	ret->period = attr->freq ? 1 : attr->sample_period;
 	ret->kernel_frames = ret->user_frames = (struct pc_list){ 0 };
-	ret->is_native = ret->stack_is_cut = false;
+	ret->is_deferred = ret->is_native = ret->stack_is_cut = false;
+	ret->branch_count = 0;
 	ret->regs.known = 0;
-	ret->stack = (struct bytes){ 0 };
+	ret->raw = ret->stack = (struct bytes){ 0 };
 
 	uint64_t type = attr->sample_type;
 	return skip_fields(&r, type, PERF_SAMPLE_IDENTIFIER) &&
@@ -138,9 +152,9 @@ bool kernel_sample_read(const struct kernel_record *record,
 	       (!(type & PERF_SAMPLE_READ) ||
 		skip_counts(&r, attr->read_format)) &&
 	       (!(type & PERF_SAMPLE_CALLCHAIN) || read_call_chain(&r, ret)) &&
-	       (!(type & PERF_SAMPLE_RAW) || skip_raw(&r)) &&
+	       (!(type & PERF_SAMPLE_RAW) || read_raw(&r, ret)) &&
 	       (!(type & PERF_SAMPLE_BRANCH_STACK) ||
-		skip_branches(&r, attr->branch_sample_type)) &&
+		read_branches(&r, attr->branch_sample_type, ret)) &&
 	       (!(type & PERF_SAMPLE_REGS_USER) ||
 		read_registers(&r, attr->sample_regs_user, arch, ret)) &&
 	       (!(type & PERF_SAMPLE_STACK_USER) || read_stack(&r, ret));

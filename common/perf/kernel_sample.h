@@ -17,6 +17,12 @@ struct kernel_sample {
 	// If the record has none, the event's fixed period, or else 1.
 	uint64_t period;
 	struct pc_list kernel_frames, user_frames; // The call chain.
+	// The user frames are in a later record, which has this cookie.
+	bool is_deferred;
+	uint64_t cookie;
+	struct bytes raw; // Not aligned.
+	const struct perf_branch_entry *branches; // The latest first.
+	size_t branch_count;
 	bool is_native; // The registers are those of a 64-bit program.
 	struct registers regs; // Of user mode; none known in a kernel thread.
 	struct bytes stack; // From the stack pointer up; 8-byte aligned.
@@ -24,8 +30,8 @@ struct kernel_sample {
 };
 
 // `attr` is the record's event, and `arch` the machine that it was recorded on.
-// The record must be 8-byte aligned, and `ret` borrows from it. Counter values,
-// raw data and branch stacks are skipped. False if the record is damaged.
+// The record must be 8-byte aligned, and `ret` borrows from it. Counter values
+// are skipped. False if the record is damaged.
 bool kernel_sample_read(const struct kernel_record *record,
 			const struct perf_event_attr *attr, enum arch arch,
 			struct kernel_sample *ret);

@@ -12,6 +12,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include "analyzer/input/perf/perf_events.h"
 #include "analyzer/input/perf/perf_facts.h"
 #include "analyzer/input/perf/perf_sample.h"
 #include "common/arch/host.h"
@@ -25,12 +26,20 @@ enum {
 	USUAL_COMPRESSION = 8,
 };
 
+// When it ends, 'perf record --off-cpu' adds samples for the waits that it has
+// only summed. They have no real time, but one from here on, so that they sort
+// last.
+#define END_OF_RUN_NS (UINT64_MAX << 32)
+
 struct perf_data {
 	struct bytes file, records;
 	struct bytes kept; // Room for inflated blocks.
 	struct perf_header header;
 	struct perf_tasks tasks;
 	enum arch arch;
+	struct deferred_chains deferred;
+	struct perf_sample_buffer scan_buffer;
+	uint64_t last_sample_ns;
 	// The batches that can be read as they are, in the file or in `kept`.
 	// Any that must be inflated again are numbered after these.
 	VECTOR(struct bytes) ready_batches;
@@ -54,11 +63,14 @@ static void scan_sample(struct experiment *experiment, struct perf_event *event,
 			struct kernel_record *record)
 {
 	struct perf_data *data = experiment->format_state;
-	if (!kernel_record_read_id(record, event->attr.sample_type))
+	if (!perf_sample_read_id(event, record, &data->scan_buffer))
 		return;
 	event->has_samples = true;
 	perf_tasks_add_sampled(&data->tasks, record->pid);
+	if (record->time_ns >= END_OF_RUN_NS)
+		return;
 	experiment->start_ns = MIN(experiment->start_ns, record->time_ns);
+	data->last_sample_ns = MAX(data->last_sample_ns, record->time_ns);
 }
 
 static void scan_kernel_record(struct experiment *experiment,
@@ -71,6 +83,10 @@ static void scan_kernel_record(struct experiment *experiment,
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		scan_sample(experiment, event, record);
+		break;
+	case KERNEL_RECORD_DEFERRED_CHAIN:
+		if (!deferred_chains_add(&data->deferred, record))
+			experiment->damaged_bytes += record->body.size;
 		break;
 	case PERF_RECORD_LOST:
 		data->lost_records += kernel_record_lost_count(record);
@@ -263,6 +279,8 @@ static struct error *open_perf_data(struct experiment *experiment)
 		return error_new("this perf.data has no samples; 'perf record' "
 				 "takes them, if the program runs long enough");
 
+	// If no sample has a real time, they all count as taken at the start.
+	experiment->start_ns = MIN(experiment->start_ns, data->last_sample_ns);
 	perf_tasks_finish(&data->tasks, experiment, data->arch);
 	perf_add_channels(&data->header, experiment);
 	perf_add_facts(&data->header, experiment);
@@ -279,6 +297,7 @@ static void close_perf_data(void *state)
 	pthread_mutex_destroy(&data->lock);
 	pthread_cond_destroy(&data->turn_ended);
 	vector_deinit(&data->ready_batches);
+	deferred_chains_deinit(&data->deferred);
 	perf_tasks_deinit(&data->tasks);
 	perf_header_deinit(&data->header);
 	file_unmap(&data->kept);
@@ -311,8 +330,10 @@ static bool read_sample(const struct experiment *experiment,
 	const struct perf_event *event =
 		perf_header_event(&data->header, record);
 	if (!event || !event->has_samples ||
-	    !perf_sample_read(event, data->arch, record, buffer))
+	    !perf_sample_read(event, data->arch, &data->deferred, record,
+			      buffer))
 		return false;
+	buffer->sample.time_ns = MIN(record->time_ns, data->last_sample_ns);
 	uint32_t image = perf_tasks_image(&data->tasks, experiment, record->pid,
 					  record->time_ns);
 	if (image != INDEX_NONE)

@@ -1,15 +1,11 @@
-// analyzer/input/perf/perf_facts.h: perf.data's events, host and binaries, in
-// an experiment's terms.
+// analyzer/input/perf/perf_facts.h: perf.data's host and binaries, in an
+// experiment's terms.
 #ifndef ERPROF_PERF_FACTS_H
 #define ERPROF_PERF_FACTS_H
 
 #include "analyzer/input/perf/perf_tasks.h"
 
-// Gives each event that has samples a channel, and sets its `source`.
-void perf_add_channels(struct perf_header *header,
-		       struct experiment *experiment);
-
-// The next three must be called after perf_tasks_finish().
+// These must be called after perf_tasks_finish().
 
 // Adds what a manifest would say: the host, the writer and the command.
 void perf_add_facts(const struct perf_header *header,

@@ -257,6 +257,22 @@ struct error *perf_header_read(struct perf_header *header, struct bytes file,
 				     : read_features(header, file, &fields);
 }
 
+// In a pipe, perf may send an event's name in a record of its own. That has the
+// kind of update, one of the event's ids, and the name.
+static void update_event(struct perf_header *header, uint64_t kind,
+			 struct reader r)
+{
+	enum {
+		UPDATE_NAME = 2
+	};
+	uint64_t id;
+	if (kind != UPDATE_NAME || !reader_u64(&r, &id))
+		return;
+	uint32_t index = index_map_find(&header->event_by_id, id);
+	if (index != INDEX_NONE)
+		header->events.items[index].name = kernel_record_string(&r);
+}
+
 struct error *perf_header_add(struct perf_header *header,
 			      struct kernel_record record)
 {
@@ -269,6 +285,9 @@ struct error *perf_header_add(struct perf_header *header,
 		// second 32-bit field is its own size.
 		rest = take_part(&record.body, first >> 32);
 		return add_event(header, rest, record.body);
+	case TOOL_RECORD_EVENT_UPDATE:
+		update_event(header, first, rest);
+		return NULL;
 	case TOOL_RECORD_FEATURE:
 		return add_feature(header, first, rest);
 	case TOOL_RECORD_BUILD_ID:

@@ -17,7 +17,25 @@ struct perf_event {
 	bool has_samples;
 	bool is_cpu_time; // Its samples count towards "totalcpu".
 	uint32_t source; // Of its weights; for the clock, of its user time.
+	// On a hybrid CPU its weights also go to this source, which adds up the
+	// kinds of core. 0 for any other event.
+	uint32_t sum_source;
 };
+
+// The event of 'perf record --off-cpu', whose periods are nanoseconds.
+static inline bool perf_event_is_off_cpu(const struct perf_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config == PERF_COUNT_SW_BPF_OUTPUT && event->name &&
+	       strcmp(event->name, "offcpu-time") == 0;
+}
+
+// Whether the CPU recorded the callers, as with '--call-graph lbr'.
+static inline bool perf_event_has_lbr_stacks(const struct perf_event *event)
+{
+	return (event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK) &&
+	       (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+}
 
 struct perf_header {
 	VECTOR(struct perf_event) events;

@@ -46,6 +46,9 @@ enum sample_flags {
 	SAMPLE_KERNEL_PCS = 1 << 1, // `pcs` are addresses in the kernel.
 	SAMPLE_RETURN_PCS =
 		1 << 2, // Even the first of `pcs` is a return address.
+	// The first of `pcs` is the exact address of a precise event. The rest
+	// are the stack of a moment later, when the interrupt arrived.
+	SAMPLE_EXACT_PC = 1 << 3,
 };
 
 #define SAMPLE_NO_CPU UINT32_MAX
