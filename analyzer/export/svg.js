@@ -1,4 +1,4 @@
-// Zoom and search for the flame graph of svg.c.
+// Adds zooming and searching to the flame graph that svg.c writes.
 const frames = Array.from(document.querySelectorAll(".frame"), (element) => ({
   element,
   name: element.firstChild.textContent.replace(/ \([^(]*\)$/, ""),

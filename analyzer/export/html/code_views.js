@@ -1,4 +1,4 @@
-// Functions, lines, callers and callees, and source.
+// The tabs that show code: functions, lines, callers and callees, and source.
 import { costsByGroup, neighbourCosts } from "./costs.js";
 import { element, hint, toolbar } from "./dom.js";
 import { formatShare, formatValue } from "./format.js";
@@ -30,7 +30,7 @@ function objectColumn({ functions }) {
   return textColumn("Object", (func) => functions[func].object);
 }
 
-// The rows that have any cost, the largest first.
+// Returns the indexes of the values that are not zero, with the largest value first.
 function costlyRows(values) {
   return [...values.keys()].filter((row) => values[row]).sort((a, b) => values[b] - values[a]);
 }
@@ -90,7 +90,8 @@ export function callersView(costs) {
   ];
 }
 
-// A line with a cost has a row even if its text is missing.
+// Returns the table rows of one source file. A line that has a cost gets a row even if the report
+// does not hold its text.
 function sourceRows(costs, file, chosenLine) {
   const { sites, files } = costs.profile;
   const text = new Map(files[file].text);

@@ -1,7 +1,8 @@
-// Adding up the chosen metric over the chosen experiment, threads and time.
+// Adds up the chosen metric over the chosen input, threads and range of time.
 import { indexSetting, setting } from "./state.js";
 
-// In ticks, `to` excluded; null for all of the time.
+// Returns the chosen range of time, or null if none is chosen. It is measured in ticks, the equal
+// steps of the timeline, and does not include the tick `to`.
 function chosenRange({ tickNs, tickCount }) {
   const tickOf = (key, fallback) => {
     const tick = Math.round(parseFloat(setting(key)) * 1e9 / tickNs);
@@ -21,7 +22,8 @@ export function chosenFilter(profile) {
   };
 }
 
-// `self` is what ends at each node, and `total` what ends at it or below.
+// Computes the costs of the call tree's nodes under a filter. `self[node]` is the cost of the
+// stacks that end at the node, and `total[node]` also includes those that end below it.
 export function addUp(profile, filter) {
   const { tree, cells, metrics } = profile;
   const { from, to } = filter.range || { from: 0, to: Infinity };
@@ -48,7 +50,9 @@ export function addUp(profile, filter) {
   };
 }
 
-// Costs of groups of sites; a site may be in none, -1. A stack counts once in each group.
+// Computes exclusive and inclusive costs for groups of sites, such as all the sites of a function.
+// A site is one source line of one function, and `groupOfSite` holds -1 for a site in no group. A
+// stack that passes through a group several times adds to its inclusive cost only once.
 export function costsByGroup({ tree, self, total }, groupOfSite, count) {
   const [exclusive, inclusive] = [0, 0].map(() => new Float64Array(count));
   const countedUntil = new Int32Array(count);
@@ -65,8 +69,9 @@ export function costsByGroup({ tree, self, total }, groupOfSite, count) {
   return { exclusive, inclusive };
 }
 
-// As in -callers-callees, a recursive stack goes to the caller of the outermost occurrence and
-// the callee of the innermost.
+// Divides a function's inclusive cost among its callers and among its callees. A recursive stack
+// holds the function several times. As in -callers-callees, its cost goes to the caller of the
+// outermost call, and to the callee of the innermost call.
 export function neighbourCosts({ profile, tree, self, total }, func) {
   const [callers, callees] = [0, 0].map(() => new Float64Array(profile.functions.length));
   for (let node = 1; node < tree.size; node = tree.func[node] === func ? tree.end[node] : node + 1) {
@@ -89,7 +94,7 @@ export function neighbourCosts({ profile, tree, self, total }, func) {
   return { callers, callees, own };
 }
 
-// What the stacks cost that hold any of the marked functions.
+// Returns the total cost of the stacks that hold at least one marked function.
 export function costOfMarked({ tree, total }, marked) {
   let sum = 0;
   for (let node = 1; node < tree.size; node = marked[tree.func[node]] ? tree.end[node] : node + 1) {

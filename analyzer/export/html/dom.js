@@ -1,6 +1,8 @@
-// Making elements. Strings become text nodes, never markup.
+// Helpers that create DOM elements. A string always becomes a text node, so a name from the profile
+// cannot inject markup.
 
-// An attribute that is null is left out, and a function is a listener.
+// Creates an element. An attribute whose value is null is left out, and one whose value is a
+// function is added as the listener for the event of that name.
 export function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {

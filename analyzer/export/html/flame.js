@@ -1,8 +1,14 @@
-// Draws a flame graph. Frames are made only where they are wide enough to see, so its cost
-// follows the picture and not the profile.
+// Draws a flame graph. Only frames that are wide enough to see are expanded and drawn, so a large
+// profile takes little longer than a small one.
 //
-// A graph has `functions`, a `root` frame, `expand(frame)`, `describe(frame)`, `style(frame)`,
-// and `key`, the setting that holds its zoom. A frame has `func`, `weight` and `nodes`.
+// The caller describes the graph with an object that has these members:
+//   functions        the names of the functions
+//   root             the outermost frame
+//   expand(frame)    returns the frames of the next row
+//   describe(frame)  returns its cost as text
+//   style(frame)     returns its CSS class as `kind`, and optionally a `shade`
+//   key              the name of the URL setting that holds the zoom
+// A frame has a function `func`, a cost `weight`, and the call tree's `nodes` that it merges.
 import { element } from "./dom.js";
 import { choose, searchTest, setting } from "./state.js";
 
@@ -34,7 +40,8 @@ export function calleeFrames(tree, total, { nodes }) {
   return [...frames.values()];
 }
 
-// In an inverted graph each of a frame's nodes carries the weight of the leaf that it came from.
+// Expands a frame of the inverted graph, whose first row holds the innermost functions.
+// `weights[i]` is the self cost of the node from which we walked up to `nodes[i]`.
 export function callerFrames(tree, self, { func, nodes, weights }) {
   const frames = new Map();
   const add = (node, weight) => {
@@ -66,7 +73,8 @@ function pathTo(frame) {
   return path.reverse();
 }
 
-// As far along the path in the URL as the filters leave any cost.
+// Returns the frame that is zoomed to. The URL holds the path to it, as function numbers. If the
+// filter leaves no cost on a part of that path, the last frame that has some is returned.
 export function zoomedFrame(graph) {
   let frame = graph.root;
   for (const func of setting(graph.key).split(".").map(Number)) {
@@ -108,7 +116,7 @@ function boxToward(boxes, box, key) {
   }
 }
 
-// The same name has the same colour everywhere.
+// Hashes a name to a number from 0 to 1, so that a function has the same colour everywhere.
 function tintOf(name) {
   let hash = 0;
   for (let i = 0; i < name.length; i++) {

@@ -1,4 +1,4 @@
-// The flame graph of one experiment, and the differential one of two.
+// The tabs that show a flame graph: the plain one, and the differential one of two inputs.
 import { costOfMarked } from "./costs.js";
 import { element, hint, toolbar } from "./dom.js";
 import { calleeFrames, callerFrames, drawFlame, zoomedFrame } from "./flame.js";
@@ -61,7 +61,8 @@ function changesTable({ functions, functionOfSite }, changes, metric) {
   ], rows.filter((row) => isMatch(row.name)));
 }
 
-// A frame is as wide as both sides together, so code that only one of them has is seen.
+// A frame's width is the sum of its costs in both inputs, so that code which ran in only one of
+// them is still visible.
 export function differenceView({ profile: { comparison, inputs }, filter, metric }, widthPx) {
   if (!comparison.sides[filter.metric]) {
     return [hint(`${metric.title} was not measured in both experiments.`)];

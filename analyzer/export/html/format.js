@@ -1,4 +1,4 @@
-// Numbers, as people read them.
+// Formats counts, times and percentages for display.
 
 export function formatCount(value) {
   return value.toLocaleString("en");

@@ -19,7 +19,8 @@ const VIEWS = [
 ];
 const CARD_PADDING_PX = 30;
 
-let shown = null; // The costs on the page, kept until the filter changes.
+// The costs that the page shows. They are computed again only when the filter changes.
+let shown = null;
 
 function fill(id, children) {
   byId(id).replaceChildren(...children.filter((child) => child !== null));

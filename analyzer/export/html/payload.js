@@ -6,7 +6,8 @@ class Reader {
     this.at = 0;
   }
 
-  // Bit operators would stop at 32 bits.
+  // Reads a varint. It multiplies instead of shifting, because JavaScript's bit operators keep only
+  // 32 bits.
   number() {
     let value = 0;
     for (let scale = 1; ; scale *= 128) {
@@ -18,6 +19,7 @@ class Reader {
     }
   }
 
+  // Reads a signed number in zigzag form: 0, -1, 1, -2 and so on.
   difference() {
     const code = this.number();
     return code % 2 ? -(code + 1) / 2 : code / 2;
@@ -38,7 +40,8 @@ class Reader {
   }
 }
 
-// Nodes are in depth-first order, so those below a node are the ones up to its `end`.
+// Reads the call tree that payload_add_tree() in costs.c wrote. The nodes are in depth-first order,
+// so a node's descendants are the nodes after it and before `end[node]`.
 function readTree(columns, functionOfSite) {
   const shape = columns.section();
   const newSites = columns.section();
@@ -67,6 +70,8 @@ function readTree(columns, functionOfSite) {
   return { size, parent, site, func, end };
 }
 
+// Reads the costs. A cell is the cost of one node of the call tree, in one thread, during one tick.
+// Its values, one for each metric, are a row of `values`, which equal cells share.
 function readCells(columns, tickCount) {
   const [steps, positions, codes, palette] = [0, 0, 0, 0].map(() => columns.section());
   const count = steps.countNumbers();

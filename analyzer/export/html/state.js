@@ -1,4 +1,5 @@
-// What the reader has chosen. It lives in the URL, so links and Back work.
+// The user's choices, such as the tab and the zoom. They are stored in the URL's fragment, so that
+// a link reopens the same view and the browser's Back button undoes a choice.
 import { element } from "./dom.js";
 
 function parameters(changes) {
@@ -17,7 +18,7 @@ export function setting(key) {
   return parameters({}).get(key) || "";
 }
 
-// The setting as an index below `count`, or null.
+// Returns the setting as a number, or null unless it is a whole number below `count`.
 export function indexSetting(key, count) {
   const text = setting(key);
   return /^\d+$/.test(text) && Number(text) < count ? Number(text) : null;
@@ -32,7 +33,8 @@ export function link(changes, attributes, ...content) {
   return element("a", { href: `#${parameters(changes)}`, ...attributes }, ...content);
 }
 
-// Tests names against the search: a regular expression, or text if it is not one.
+// Returns a function that says whether a name matches the search. A name matches if it contains the
+// search text, or if that text is a regular expression that matches it.
 export function searchTest() {
   const text = setting("search");
   const plain = (name) => name.toLowerCase().includes(text.toLowerCase());

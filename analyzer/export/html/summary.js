@@ -1,4 +1,4 @@
-// What was run, and how good the data is.
+// Shows what was run and how good the data is, in the page's header and in the Summary tab.
 import { definitions, element } from "./dom.js";
 import { formatCount, formatTime, formatValue } from "./format.js";
 
@@ -6,7 +6,7 @@ const MAX_RUNS = 100;
 
 function qualityOf(runs) {
   const sum = (key) => runs.reduce((total, run) => total + run[key], 0);
-  // Rounded down, so that 100% means every one.
+  // The percentage is rounded down, so that it is 100% only if every stack is complete.
   const complete = Math.floor(1e4 * sum("completeStacks") / sum("samples")) / 100;
   return [
     ["Elapsed", formatTime(Math.max(...runs.map((run) => run.durationNs)))],

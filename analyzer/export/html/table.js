@@ -1,4 +1,5 @@
-// Tables that sort. A column has a title, `value(row)` to sort by, and `cell(row)`.
+// Tables that the user can sort. A column has a `title`, a function `value(row)` that gives what to
+// sort by, and a function `cell(row)` that creates its cell.
 import { element } from "./dom.js";
 import { formatCount, formatShare, formatValue } from "./format.js";
 import { choose, indexSetting, setting } from "./state.js";
@@ -23,7 +24,8 @@ export function numberColumn(title, value, text) {
   return { title, value, isNumber: true, cell: (row) => element("td", { class: "number" }, text(row)) };
 }
 
-// Numbers start with the largest, and text with the first.
+// Creates a column's heading. The first click sorts numbers in descending order and text in
+// ascending order, and a second click reverses that.
 function heading(column, isSorted, isReversed) {
   const direction = Boolean(column.isNumber) === isReversed ? "ascending" : "descending";
   return element("th", { class: column.isNumber ? "number" : null, "aria-sort": isSorted ? direction : null },

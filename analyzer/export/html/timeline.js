@@ -1,4 +1,5 @@
-// The metric over time in each thread. Dragging over it filters the other views.
+// The timeline, which has a row of bars for each thread to show the metric over time. Dragging over
+// it chooses a range of time for the other views.
 import { element, hint, toolbar } from "./dom.js";
 import { choose } from "./state.js";
 
@@ -11,7 +12,8 @@ function secondsAt({ tickNs }, tick) {
   return tick * tickNs / 1e9;
 }
 
-// The busiest threads, in their own order. Bars are wide enough not to flicker with the samples.
+// Chooses the busiest threads, keeps them in their original order, and computes their bars. A bar
+// covers enough ticks to hold several samples, or its height would mostly show sampling noise.
 function laneBars({ profile, filter }) {
   const { cells, lanes, metrics, tickCount } = profile;
   const valueOf = (i) => cells.values[cells.row[i] * metrics.length + filter.metric];
@@ -58,7 +60,8 @@ function markRange(lanes, { tickCount }, range) {
   }
 }
 
-// A click without a drag clears the range.
+// Follows the pointer from a press to its release, and chooses that range of time. A click without
+// a drag clears the range.
 function startDrag(profile, down) {
   const track = down.currentTarget;
   const { left, width } = track.getBoundingClientRect();
@@ -112,7 +115,8 @@ function rangeField({ profile, filter: { range } }, key, label, fallback) {
     value: range && secondsAt(profile, range[key]),
     change: (event) => {
       const { value } = event.target;
-      setTimeout(() => choose({ [key]: value })); // Once Tab has moved the focus.
+      // Choosing redraws the field, so wait until Tab has moved the focus out of it.
+      setTimeout(() => choose({ [key]: value }));
     },
   }));
 }
