@@ -4,19 +4,19 @@
 
 #include "analyzer/input/perf/perf_data.h"
 #include "common/base/activity.h"
+#include "common/base/line_reader.h"
 #include "common/base/progress_line.h"
+#include "common/safe/affix.h"
 
 enum {
 	MAX_SCRIPT_DEPTH = 32
 };
 
-static const char blanks[] = " \t\r\n";
-
 // Returns the next word, or the text between a pair of quotes, as a new string,
 // and moves `*rest` past it. Returns NULL at the end of the line.
 static char *take_word(const char **rest)
 {
-	const char *start = *rest + strspn(*rest, blanks);
+	const char *start = *rest + strspn(*rest, BLANKS);
 	if (!*start)
 		return NULL;
 	const char *end =
@@ -25,15 +25,24 @@ static char *take_word(const char **rest)
 		*rest = end + 1;
 		return xstrndup(start + 1, end - start - 1);
 	}
-	*rest = start + strcspn(start, blanks);
+	*rest = start + strcspn(start, BLANKS);
 	return xstrndup(start, *rest - start);
 }
 
 static const char *trim_end(const char *start, const char *end)
 {
-	while (end > start && strchr(blanks, end[-1]))
+	while (end > start && strchr(BLANKS, end[-1]))
 		end--;
 	return end;
+}
+
+// Returns where the comment starts, which is at a '#' after a blank, or else
+// the end of the line.
+static const char *find_comment(const char *at)
+{
+	while (*at && !(strchr(BLANKS, *at) && at[1] == '#'))
+		at++;
+	return at;
 }
 
 // Takes an argument that may hold blanks, such as a C++ function's name. It is
@@ -42,20 +51,39 @@ static const char *trim_end(const char *start, const char *end)
 static char *take_long_argument(const struct command *command,
 				const char **rest)
 {
-	const char *start = *rest + strspn(*rest, blanks);
+	const char *start = *rest + strspn(*rest, BLANKS);
 	if (!*start || strchr("\"'", *start))
 		return take_word(rest);
-	const char *comment = strstr(start, " #");
-	const char *end =
-		trim_end(start, comment ? comment : start + strlen(start));
+	const char *end = trim_end(start, find_comment(start));
 	const char *last = end;
-	while (last > start && !strchr(blanks, last[-1]))
+	while (last > start && !strchr(BLANKS, last[-1]))
 		last--;
 	AUTO_FREE char *last_word = xstrndup(last, end - last);
 	if (last > start && command_takes_optional(command, last_word))
 		end = trim_end(start, last);
 	*rest = end;
 	return xstrndup(start, end - start);
+}
+
+// Fails unless `rest` is empty or a comment. If the words were dropped, then
+// "thread_select 2 3" would select one thread, and "outfile notes 2.txt" would
+// overwrite the wrong file.
+static struct error *refuse_extra_words(const struct command *command,
+					const char *rest)
+{
+	const char *start = rest + strspn(rest, BLANKS);
+	if (!*start || *start == '#' || command->flags & COMMAND_OBSOLETE)
+		return NULL;
+	int length = (int)(trim_end(start, find_comment(start)) - start);
+	if (!*command->arguments)
+		return error_usage("unexpected '%.*s': %s takes no argument; "
+				   "put each command on a line of its own",
+				   length, start, command->name);
+	return error_usage("unexpected '%.*s': %s takes only %s; %s", length,
+			   start, command->name, command->arguments,
+			   strstr(command->arguments, "LIST")
+				   ? "join a list with commas"
+				   : "quote an argument that has blanks");
 }
 
 struct error *parse_line(const char *line, struct invocation *ret)
@@ -80,10 +108,13 @@ struct error *parse_line(const char *line, struct invocation *ret)
 			return error_usage("%s needs %s", command->name,
 					   command->arguments);
 	}
-	AUTO_FREE char *optional = take_word(&line);
-	if (optional && command_takes_optional(command, optional))
+	const char *after = line;
+	AUTO_FREE char *optional = take_word(&after);
+	if (optional && command_takes_optional(command, optional)) {
 		ret->args[count] = TAKE(optional);
-	return NULL;
+		line = after;
+	}
+	return refuse_extra_words(command, line);
 }
 
 bool run_line(struct session *session, const char *line, const char *name,
@@ -113,17 +144,13 @@ bool run_line(struct session *session, const char *line, const char *name,
 }
 
 // Reads a line, joined with the next for as long as it ends in a backslash.
-// `*number` counts the lines read. Returns NULL at the end of the file.
-static char *read_line(FILE *in, size_t *number)
+// Returns a new string, or NULL at the end of the file.
+static char *read_line(struct line_reader *lines)
 {
 	char *line = NULL;
-	AUTO_FREE char *part = NULL;
-	size_t capacity = 0;
-	while (getline(&part, &capacity, in) >= 0) {
-		++*number;
-		size_t length = trim_end(part, part + strlen(part)) - part;
-		bool continues = length && part[length - 1] == '\\';
-		part[length - continues] = '\0';
+	for (char *part; (part = line_reader_next(lines));) {
+		bool continues = ends_with(part, "\\");
+		part[strlen(part) - continues] = '\0';
 		line = reconcat(line, line ? line : "", part, NULL);
 		if (!continues)
 			break;
@@ -131,34 +158,44 @@ static char *read_line(FILE *in, size_t *number)
 	return line;
 }
 
+// "perf record -o - | analyze -" is an easy mistake to make.
+static struct error *refuse_perf_data(const char *text, const char *name)
+{
+	struct bytes head = { (const uint8_t *)text, strlen(text) };
+	return perf_data_format.recognizes(name, head)
+		       ? error_new(
+				 "%s holds perf's data, not commands; save it "
+				 "to a file, and give that as an input",
+				 name)
+		       : NULL;
+}
+
 struct error *run_script(struct session *session, FILE *in, const char *name)
 {
-	size_t number = 0;
+	AUTO(line_reader_deinit)
+	struct line_reader lines = line_reader_of_stream(in);
 	while (!session->has_quit && !activity_must_stop()) {
 		// If the script is being typed at a terminal, the progress line
 		// must not be drawn over it.
 		progress_line_make_way(in);
-		AUTO_FREE char *line = read_line(in, &number);
-		if (!line)
+		AUTO_FREE char *line = read_line(&lines);
+		if (!line && !lines.failure)
 			break;
-		if (perf_data_format.recognizes(
-			    name, (struct bytes){ (const uint8_t *)line,
-						  strlen(line) }))
-			return error_new(
-				"%s holds perf's data, not commands; "
-				"save it to a file, and give that as an input",
-				name);
-		if (line[strspn(line, blanks)] == '#') {
+		struct error *err =
+			ferror(in) ? NULL
+				   : refuse_perf_data(lines.buffer, name);
+		if (err || lines.failure)
+			return err ?: line_reader_failure(&lines, name);
+		if (line[strspn(line, BLANKS)] == '#') {
 			progress_line_hide();
 			print_paragraph(stderr, "", line, 0);
 		}
-		if (!run_line(session, line, name, number))
+		if (!run_line(session, line, name, lines.number))
 			return error_new("%s stops at line %zu, since later "
 					 "reports would not be those asked for",
-					 name, number);
+					 name, lines.number);
 	}
-	return ferror(in) ? error_from_errno(errno, "cannot read %s", name)
-			  : NULL;
+	return NULL;
 }
 
 struct error *control_script(struct session *session,
@@ -205,17 +242,22 @@ void read_defaults(struct session *session)
 	FILE *in = fopen(path, "re");
 	if (!in)
 		return;
-	size_t number = 0;
-	for (char *line; (line = read_line(in, &number)); free(line)) {
+	AUTO(line_reader_deinit)
+	struct line_reader lines = line_reader_of_stream(in);
+	for (char *line; (line = read_line(&lines)); free(line)) {
 		struct invocation call;
 		struct error *err = parse_line(line, &call);
 		if (!err)
 			err = run_default(session, &call);
 		if (err)
-			print_remark("%s:%zu is ignored: %s", path, number,
-				     error_message(err));
+			print_remark("%s:%zu is ignored: %s", path,
+				     lines.number, error_message(err));
 		error_destroy(err);
 		freeargv(call.args);
 	}
+	struct error *failure = line_reader_failure(&lines, path);
+	if (failure)
+		print_remark("%s", error_message(failure));
+	error_destroy(failure);
 	fclose(in);
 }

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/base/line_reader.h"
+
 // kallsyms gives no sizes, so a symbol extends to the next one. This limits the
 // last symbol of the kernel or of a module.
 enum {
@@ -171,16 +173,18 @@ static bool take_hex(char **text, uint64_t *ret)
 {
 	char *end;
 	*ret = strtoumax(*text, &end, 16);
-	if (end == *text || *end != ' ')
+	if (end == *text || !strspn(end, BLANKS))
 		return false;
-	*text = end + strspn(end, " ");
+	*text = end + strspn(end, BLANKS);
 	return true;
 }
 
 void symtab_add_perf_map(struct symtab *symtab, char *text)
 {
 	symtab->latest_wins = true;
-	for (char *line; (line = strsep(&text, "\n"));) {
+	AUTO(line_reader_deinit)
+	struct line_reader lines = line_reader_of_text(text, strlen(text));
+	for (char *line; (line = line_reader_next(&lines));) {
 		uint64_t start, size;
 		if (!take_hex(&line, &start) || !take_hex(&line, &size) ||
 		    !*line)

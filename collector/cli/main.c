@@ -1,6 +1,4 @@
 // collect: runs a program and records where its time goes.
-#include <errno.h>
-
 #include "collector/cli/count_plan.h"
 #include "collector/cli/plan.h"
 #include "collector/cli/studies.h"
@@ -8,6 +6,7 @@
 #include "collector/run/count.h"
 #include "collector/run/dry_run.h"
 #include "collector/run/sampling.h"
+#include "common/base/file.h"
 #include "common/safe/perf/perf_event.h"
 #include "config.h"
 
@@ -95,9 +94,9 @@ int main(int argc, char **argv)
 	if (!err)
 		err = studies_choose(&options);
 	int wait_status = err ? wait_status_for(err) : act(&options);
+	err = stream_flush(stdout, "the output");
+	if (err)
+		wait_status = wait_status_for(err);
 	options_deinit(&options);
-	if (fflush(stdout) != 0 || ferror(stdout))
-		wait_status = wait_status_for(
-			error_from_errno(errno, "cannot write the output"));
 	launch_exit_like(wait_status);
 }

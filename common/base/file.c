@@ -105,6 +105,13 @@ struct error *file_read(int dir_fd, const char *name, size_t max_size,
 	return NULL;
 }
 
+bool file_is_at(int fd, const char *path)
+{
+	struct stat opened, named;
+	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
+	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
 // The folder part of a path, with its slash; a new string.
 static char *folder_of(const char *path)
 {
@@ -206,6 +213,22 @@ static int open_temporary(struct output_file *file, const struct stat *old)
 	}
 }
 
+struct error *output_file_check(const char *path)
+{
+	struct stat st;
+	bool exists = stat(path, &st) == 0;
+	if (!exists && (errno != ENOENT || !*path))
+		return error_from_errno(errno, "cannot write %s", path);
+	if (exists && S_ISDIR(st.st_mode))
+		return error_from_errno(EISDIR, "cannot write %s", path);
+	AUTO_FREE char *target = file_follow_links(path);
+	AUTO_FREE char *folder = folder_of(target);
+	// An open descriptor can be written whatever its file's permissions.
+	if (is_in_proc(target) || eaccess(exists ? path : folder, W_OK) == 0)
+		return NULL;
+	return error_from_errno(errno, "cannot write %s", path);
+}
+
 struct error *output_file_open(const char *path, struct output_file *ret)
 {
 	return output_file_open_as(path, OUTPUT_REPLACE, ret);
@@ -252,12 +275,23 @@ struct error *output_file_open_as(const char *path, enum output_mode mode,
 	return NULL;
 }
 
+static bool is_cause_of_failed_write(int number)
+{
+	return number == ENOSPC || number == EDQUOT || number == EFBIG ||
+	       number == EPIPE || number == EBADF || number == EIO;
+}
+
 struct error *stream_flush(FILE *stream, const char *name)
 {
-	if (fflush(stream) == 0 && !ferror(stream))
+	bool has_failed_now = fflush(stream) != 0;
+	if (!has_failed_now && !ferror(stream))
 		return NULL;
 	clearerr(stream);
-	return error_from_errno(errno ?: EIO, "cannot write %s", name);
+	// If it was an earlier write that failed, a call since then may have
+	// changed errno. Giving no cause is better than giving that one.
+	return has_failed_now || is_cause_of_failed_write(errno)
+		       ? error_from_errno(errno, "cannot write %s", name)
+		       : error_new("cannot write all of %s", name);
 }
 
 struct error *output_file_commit(struct output_file *file)

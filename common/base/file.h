@@ -24,6 +24,9 @@ void file_release(struct bytes part);
 struct error *file_read(int dir_fd, const char *name, size_t max_size,
 			char **ret, size_t *size_ret);
 
+// Whether `path` still leads to the file or directory that is open as `fd`.
+bool file_is_at(int fd, const char *path);
+
 // Follows `path` for as long as it is a symbolic link, also where the last
 // target does not exist. It stops in /proc, whose links stand for open
 // descriptors. Returns a new string.
@@ -52,6 +55,10 @@ struct output_file {
 	char *path; // With symbolic links followed.
 	char *temporary_path; // NULL when written in place.
 };
+
+// Fails if the file could not be opened to truncate or append, as far as that
+// can be told without creating or changing it.
+struct error *output_file_check(const char *path);
 
 struct error *output_file_open_as(const char *path, enum output_mode mode,
 				  struct output_file *ret);

@@ -4,6 +4,7 @@ libcommon_a_SOURCES += \
 	common/format/checksums.c common/format/checksums.h \
 	common/format/count_rows.c common/format/count_rows.h \
 	common/format/counts.c common/format/counts.h \
+	common/format/group_file.c common/format/group_file.h \
 	common/format/sample_columns.c common/format/sample_columns.h \
 	common/format/sample_decoder.c common/format/sample_decoder.h \
 	common/format/scan.c common/format/scan.h \

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "common/base/file.h"
 #include "common/safe/suggest.h"
 #include "config.h"
 #include "hwctables/builder/build.h"
@@ -307,7 +308,7 @@ int main(int argc, char **argv)
 {
 	xmalloc_set_program_name("hwctable");
 	struct error *err = run(argc, argv);
-	if (!err && (fflush(stdout) != 0 || ferror(stdout)))
-		err = error_from_errno(errno, "cannot write the output");
+	if (!err)
+		err = stream_flush(stdout, "the output");
 	return err ? error_report("hwctable", err) : 0;
 }

@@ -15,6 +15,7 @@
 #include "common/format/checksums.h"
 #include "common/safe/affix.h"
 #include "common/safe/descriptor/descriptor.h"
+#include "common/safe/number.h"
 #include "common/safe/recording/manifest.h"
 
 enum {
@@ -81,7 +82,11 @@ static struct error *check_version(const struct experiment *experiment,
 				   bool manifest_changed)
 {
 	const char *version = experiment_fact(experiment, MANIFEST_VERSION);
-	if (!version || strtoul(version, NULL, 10) <= FORMAT_MAJOR)
+	const char *at = version;
+	uint64_t major;
+	// Digits that do not fit a number stand for a newer version too.
+	if (!at || digit_value(*at) > 9 ||
+	    (number_take(&at, 10, &major) && major <= FORMAT_MAJOR))
 		return NULL;
 	return error_new(
 		"it has format %.20s, and this erprof reads up to "

@@ -8,6 +8,8 @@
 #include "analyzer/input/perf/perf_data.h"
 #include "analyzer/input/pmcstat/pmcstat.h"
 #include "common/base/file.h"
+#include "common/base/line_reader.h"
+#include "common/format/group_file.h"
 
 // Every reader has a row here. The first that recognizes an input reads it. Our
 // own takes every directory, so it stays last.
@@ -16,6 +18,23 @@ static const struct experiment_format *const formats[] = {
 	&pmcstat_format,
 	&directory_format,
 };
+
+static const struct experiment_format *format_of(const char *path,
+						 struct bytes head)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (formats[i]->recognizes(path, head))
+			return formats[i];
+	return NULL;
+}
+
+bool is_input_file(const char *path)
+{
+	AUTO(file_unmap) struct bytes head = { 0 };
+	error_destroy(file_map(AT_FDCWD, path, &head));
+	return head.size &&
+	       (format_of(path, head) || group_file_recognizes(head));
+}
 
 static struct error *find_format(const char *path,
 				 const struct experiment_format **ret)
@@ -41,14 +60,14 @@ static struct error *find_format(const char *path,
 			return error_new("the file is empty; give an "
 					 "experiment, such as test.1.er");
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (formats[i]->recognizes(path, head)) {
-			*ret = formats[i];
-			return NULL;
-		}
-	}
-	return error_new("not an experiment or any other known input; "
-			 "'collect PROGRAM' records one, such as test.1.er");
+	*ret = format_of(path, head);
+	if (*ret)
+		return NULL;
+	return refuse_utf16(head)
+		       ?: error_new(
+				  "not an experiment or any other known input; "
+				  "'collect PROGRAM' records one, such as "
+				  "test.1.er");
 }
 
 struct error *experiment_open(const char *path, struct experiment **ret)

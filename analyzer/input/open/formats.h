@@ -7,4 +7,7 @@
 
 struct error *experiment_open(const char *path, struct experiment **ret);
 
+// Whether this is a regular file that could be an input, going by its contents.
+bool is_input_file(const char *path);
+
 #endif

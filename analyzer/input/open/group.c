@@ -4,24 +4,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "analyzer/input/erprof/directory.h"
 #include "analyzer/input/open/formats.h"
 #include "common/base/file.h"
+#include "common/format/group_file.h"
 #include "common/safe/affix.h"
 #include "common/safe/recording/manifest.h"
-
-enum {
-	MAX_GROUP_FILE_SIZE = 16 << 20
-};
 
 static bool is_group_file(const char *path)
 {
 	AUTO(file_unmap) struct bytes file = { 0 };
 	error_destroy(file_map(AT_FDCWD, path, &file));
-	return file.size >= strlen(GROUP_HEADING) &&
-	       memcmp(file.data, GROUP_HEADING, strlen(GROUP_HEADING)) == 0;
+	return group_file_recognizes(file);
 }
 
 static int is_part(const struct dirent *entry)
@@ -96,41 +91,21 @@ static struct error *append(const char *path, struct experiments *list)
 	return err;
 }
 
-// A relative path is looked for beside the group file first, so that a group
-// can be moved together with its members. Failing that, it is relative to the
-// current directory, as in gprofng's group files.
-static struct error *append_member(const char *group_path, const char *member,
-				   struct experiments *list)
-{
-	int folder_length = lbasename(group_path) - group_path;
-	AUTO_FREE char *beside =
-		xasprintf("%.*s%s", folder_length, group_path, member);
-	bool is_beside = member[0] != '/' && access(beside, F_OK) == 0;
-	return append(is_beside ? beside : member, list);
-}
-
 struct error *experiments_open(const char *path, struct experiments *list)
 {
 	if (!is_group_file(path))
 		return append(path, list);
 
-	AUTO_FREE char *text = NULL;
-	struct error *err =
-		file_read(AT_FDCWD, path, MAX_GROUP_FILE_SIZE, &text, NULL);
+	AUTO(group_members_deinit) struct group_members members = { 0 };
+	struct error *err = group_file_read(path, &members);
 	if (err)
 		return err;
-
-	size_t count_before = list->count;
-	for (char *rest = text, *line; (line = strsep(&rest, "\r\n"));) {
-		for (size_t end = strlen(line);
-		     end && strchr(" \t", line[end - 1]);)
-			line[--end] = '\0';
-		if (*line && *line != '#')
-			err = append_member(path, line, list);
+	vector_for_each(member, &members) {
+		err = append(*member, list);
 		if (err)
 			return error_wrap(err, "%s", path);
 	}
-	if (list->count == count_before)
+	if (!members.count)
 		return error_new("%s: the group lists no experiment; add one "
 				 "with 'collect -g'",
 				 path);

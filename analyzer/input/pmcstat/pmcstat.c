@@ -3,14 +3,11 @@
 // is the count of a process.
 #include "analyzer/input/pmcstat/pmcstat.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
 
 #include "common/base/file.h"
-#include "common/safe/affix.h"
-
-#define BLANKS " \t"
+#include "common/base/line_reader.h"
+#include "common/safe/number.h"
 
 enum {
 	MAX_TEXT_SIZE = 1 << 30,
@@ -38,19 +35,15 @@ static const char *heading_of(const char *line)
 	return *line && strchr("spSP", *line) && line[1] == '/' ? line : NULL;
 }
 
-static char *skip_byte_order_mark(char *text)
-{
-	return text + byte_order_mark_length(text);
-}
-
 static bool recognizes(UNUSED const char *path, struct bytes head)
 {
 	if (!head.data)
 		return false;
 	size_t size = MIN(head.size, MAX_HEAD_SIZE);
 	AUTO_FREE char *text = xmemdup(head.data, size, size + 1);
-	for (char *rest = skip_byte_order_mark(text), *line;
-	     (line = strsep(&rest, "\r\n"));) {
+	AUTO(line_reader_deinit)
+	struct line_reader lines = line_reader_of_text(text, strlen(text));
+	for (const char *line; (line = line_reader_next(&lines));) {
 		if (heading_of(line))
 			return true;
 	}
@@ -62,14 +55,17 @@ static struct error *parse_column(struct counts *counts, const char *word,
 				  struct counts_reading *ret)
 {
 	const char *name = NULL;
-	long cpu = COUNTS_ALL;
+	int32_t cpu = COUNTS_ALL;
 	if (strncasecmp(word, "p/", 2) == 0) {
 		name = word + 2;
-	} else if (strncasecmp(word, "s/", 2) == 0 &&
-		   isdigit((unsigned char)word[2])) {
-		char *end;
-		cpu = strtol(word + 2, &end, 10);
-		name = *end == '/' && cpu <= INT16_MAX ? end + 1 : NULL;
+	} else if (strncasecmp(word, "s/", 2) == 0) {
+		const char *at = word + 2;
+		uint64_t number;
+		if (number_take(&at, 10, &number) && *at == '/' &&
+		    number <= INT16_MAX) {
+			cpu = (int32_t)number;
+			name = at + 1;
+		}
 	}
 	if (!name || !*name || strpbrk(name, "/;|"))
 		return error_new("'%.80s' is not a heading such as s/00/EVENT "
@@ -81,8 +77,7 @@ static struct error *parse_column(struct counts *counts, const char *word,
 		counter++;
 	if (counter == counts->counters.count)
 		counts_add_counter(counts, name, COUNTER_SUPPORTED, 0);
-	*ret = (struct counts_reading){ .counter = counter,
-					.cpu = (int32_t)cpu };
+	*ret = (struct counts_reading){ .counter = counter, .cpu = cpu };
 	return NULL;
 }
 
@@ -157,7 +152,7 @@ static size_t count_words(const char *line)
 	return count;
 }
 
-static struct error *read_row(struct table_reader *r, char *line)
+static struct error *read_row(struct table_reader *r, const char *line)
 {
 	struct counts *counts = &r->experiment->counts;
 	size_t width = r->columns.count;
@@ -165,11 +160,10 @@ static struct error *read_row(struct table_reader *r, char *line)
 		return error_new("%zu values under %zu headings",
 				 count_words(line), width);
 	vector_for_each(column, &r->columns) {
-		char *word = line + strspn(line, BLANKS);
-		errno = 0;
-		uint64_t count = strtoull(word, &line, 10);
-		if (!isdigit((unsigned char)*word) || errno ||
-		    !strchr(BLANKS, *line))
+		line += strspn(line, BLANKS);
+		const char *word = line;
+		uint64_t count;
+		if (!number_take(&line, 10, &count) || !strchr(BLANKS, *line))
 			return error_new(
 				"'%.*s' is not a count; write digits only",
 				(int)MIN(strcspn(word, BLANKS), 40), word);
@@ -188,11 +182,11 @@ static struct error *read_row(struct table_reader *r, char *line)
 	return NULL;
 }
 
-// `is_ended` is false for a last line that has no newline, which may have been
-// cut off in the middle.
 static struct error *read_line(struct table_reader *r, char *line,
-			       bool is_ended)
+			       const struct line_reader *lines)
 {
+	// A last line that has no newline may have been cut off in the middle.
+	bool is_ended = lines->has_line_end;
 	const char *heading = heading_of(line);
 	char first = line[strspn(line, BLANKS)];
 	if (heading && (is_ended || !r->columns.count))
@@ -207,7 +201,7 @@ static struct error *read_line(struct table_reader *r, char *line,
 			       : error_new("counts come before the heading");
 	// pmcstat ends each row with a blank. If the last row lacks the blank
 	// that the one before had, its last number may have lost digits.
-	bool ends_in_blank = strchr(BLANKS, line[strlen(line) - 1]);
+	bool ends_in_blank = lines->had_trailing_blank;
 	if (!is_ended && (count_words(line) < r->columns.count ||
 			  (r->rows_end_in_blank && !ends_in_blank))) {
 		notes_add(&r->experiment->notes,
@@ -219,18 +213,16 @@ static struct error *read_line(struct table_reader *r, char *line,
 	return read_row(r, line);
 }
 
-static struct error *read_lines(struct table_reader *r, char *next)
+static struct error *read_lines(struct table_reader *r, char *text, size_t size)
 {
-	for (size_t number = 1; *next; number++) {
-		char *line = next, *end = line + strcspn(line, "\r\n");
-		bool is_ended = *end;
-		next = end + is_ended + (end[0] == '\r' && end[1] == '\n');
-		*end = '\0';
-		struct error *err = read_line(r, line, is_ended);
+	AUTO(line_reader_deinit)
+	struct line_reader lines = line_reader_of_text(text, size);
+	for (char *line; (line = line_reader_next(&lines));) {
+		struct error *err = read_line(r, line, &lines);
 		if (err)
-			return error_wrap(err, "line %zu", number);
+			return error_wrap(err, "line %zu", lines.number);
 	}
-	return NULL;
+	return line_reader_failure(&lines, "pmcstat's text");
 }
 
 static struct error *open_text(struct experiment *experiment)
@@ -241,13 +233,10 @@ static struct error *open_text(struct experiment *experiment)
 				      &text, &size);
 	if (err)
 		return err;
-	if (strlen(text) != size)
-		return error_new(
-			"NUL bytes, which pmcstat's text does not have");
 	experiment->has_pmcstat_names = true;
 	struct table_reader r = { .experiment = experiment,
 				  .only_rises = true };
-	err = read_lines(&r, skip_byte_order_mark(text));
+	err = read_lines(&r, text, size);
 	vector_deinit(&r.columns);
 	size_t rows = experiment->counts.intervals.count;
 	if (!err && !rows)

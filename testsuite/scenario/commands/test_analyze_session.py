@@ -19,7 +19,7 @@ metrics e.%totalcpu:i.%totalcpu:name
 sort \\
   i.totalcpu
 metric_list
-func surplus words
+func # A comment
 gprof
 csingle leaf 1
 ctree

@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/index_map.h"
+#include "common/base/line_reader.h"
 #include "common/base/text.h"
 #include "common/base/vector.h"
 #include "common/safe/number.h"
@@ -162,8 +163,54 @@ START_TEST(what_is_no_number_is_refused_and_changes_nothing)
 }
 END_TEST
 
+START_TEST(lines_read_the_same_however_they_were_saved)
+{
+	static const char *const lines[] = { "a", "  b c", "#", "\xc3\xa9" };
+	static const char *const ends[] = { "\n", "\r\n", "\r", " \t\r\n" };
+	uint64_t seed = _i + 1;
+	AUTO_FREE char *text = xstrdup(_i & 1 ? "\xef\xbb\xbf" : "");
+	const char *wanted[20];
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		wanted[i] = lines[unit_random(&seed) % ARRAY_SIZE(lines)];
+		text = reconcat(text, text, wanted[i],
+				ends[unit_random(&seed) % ARRAY_SIZE(ends)],
+				NULL);
+	}
+	FILE *stream = fmemopen(text, strlen(text), "r");
+	AUTO(line_reader_deinit)
+	struct line_reader reader =
+		_i & 2 ? line_reader_of_stream(stream)
+		       : line_reader_of_text(text, strlen(text));
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		const char *line = line_reader_next(&reader);
+		ck_assert_pstr_eq(line, wanted[i]);
+		ck_assert_uint_eq(reader.number, i + 1);
+	}
+	ck_assert_ptr_null(line_reader_next(&reader));
+	ck_assert_ptr_null(line_reader_failure(&reader, "text"));
+	fclose(stream);
+}
+END_TEST
+
+START_TEST(an_earlier_failed_write_is_not_blamed_on_a_later_errno)
+{
+	FILE *full = fopen("/dev/full", "we");
+	ck_assert(full && setvbuf(full, NULL, _IONBF, 0) == 0);
+	fputs("lost", full);
+	errno = ENOTTY;
+	struct error *err = stream_flush(full, "it");
+	ck_assert_str_eq(error_message(err), "cannot write all of it");
+	error_destroy(err);
+	fclose(full);
+}
+END_TEST
+
 SUITE(base)
 {
+	tcase_add_loop_test(tests, lines_read_the_same_however_they_were_saved,
+			    0, 16);
+	tcase_add_test(tests,
+		       an_earlier_failed_write_is_not_blamed_on_a_later_errno);
 	tcase_add_test(tests,
 		       wide_characters_fill_two_columns_and_accents_none);
 	tcase_add_test(tests, a_printed_number_reads_back);
