@@ -6,6 +6,7 @@
 #include "collector/engine/count/counting.h"
 #include "collector/run/count_table.h"
 #include "collector/store/notes.h"
+#include "common/base/file.h"
 #include "common/format/checksums.h"
 #include "common/safe/policy.h"
 #include "common/safe/recording/manifest.h"
@@ -77,12 +78,11 @@ static struct error *create_experiment(struct session *session)
 	manifest_append(destination->path, MANIFEST_ENGINE, "count");
 	AUTO_FREE char *path = concat(destination->path, "/" COUNTS_NAME, NULL);
 	session->file = fopen(path, "wxe");
-	if (session->file)
-		counts_write_counters(&session->counts, session->file);
-	if (!session->file || fflush(session->file) != 0)
+	if (!session->file)
 		return error_from_errno(errno, "cannot write in %s",
 					destination->name);
-	return destination_join_group(destination, &plan->destination);
+	counts_write_counters(&session->counts, session->file);
+	return stream_flush(session->file, path);
 }
 
 static struct error *prepare(struct session *session)
@@ -113,10 +113,10 @@ static void store_interval(struct session *session)
 	counts_write_interval(&session->counts,
 			      session->counts.intervals.count - 1,
 			      session->file);
-	if (fflush(session->file) != 0) {
-		note("later counts are not stored: %s", strerror(errno));
+	struct error *err = stream_flush(session->file, "them");
+	if (err)
 		fclose(TAKE(session->file));
-	}
+	note_error(err, "later counts are not stored");
 }
 
 static uint64_t time_of(const struct run *run)
@@ -274,6 +274,8 @@ static struct error *run_once(struct session *session, uint32_t number,
 	struct error *err = start(session, &run);
 	if (err)
 		return err;
+	if (number == 0 && session->destination.path)
+		destination_commit(&session->destination);
 	watch(session, &run);
 	uint64_t end_ns = time_of(&run);
 	launch_finish(&session->launch);
@@ -310,7 +312,10 @@ int count_run(const struct count_plan *plan)
 		count_table_print_totals(&session.table);
 	if (err && !has_counts) {
 		destination_remove(&session.destination);
-	} else if (session.destination.path) {
+	} else if (session.destination.path &&
+		   !destination_is_gone(&session.destination) &&
+		   destination_confirm(&session.destination,
+				       session.first_wait_status)) {
 		destination_record_end(
 			&session.destination, session.launch.wait_status,
 			session.launch.attached ? NULL : &session.launch.usage);

@@ -113,11 +113,7 @@ static struct error *prepare(struct run *run)
 		err = open_engines(run);
 	if (!err)
 		err = create_experiment(run);
-	if (!err)
-		err = start_engines(run);
-	return err ? err
-		   : destination_join_group(&run->destination,
-					    &run->plan->destination);
+	return err ?: start_engines(run);
 }
 
 static void announce_attach(struct run *run)
@@ -146,6 +142,7 @@ static void abandon(struct run *run)
 {
 	if (run->launch.pid)
 		launch_finish(&run->launch);
+	engine_list_destroy(&run->engines);
 	destination_remove(&run->destination);
 }
 
@@ -198,7 +195,7 @@ static struct pack_summary pack_and_archive(struct run *run)
 	struct pack_summary summary =
 		pack_recordings(path, add_to_archive, run->archive);
 	if (summary.failure)
-		inform("the experiment is whole, but not compressed: %s",
+		inform("the experiment is not compressed: %s",
 		       error_message(summary.failure));
 	error_destroy(TAKE(summary.failure));
 	begin_stage("Archiving binaries");
@@ -214,6 +211,9 @@ static void finish(struct run *run)
 	engine_list_finish(&run->engines);
 	engine_list_destroy(&run->engines);
 	launch_finish(&run->launch);
+	if (destination_is_gone(&run->destination) ||
+	    !destination_confirm(&run->destination, run->launch.wait_status))
+		return;
 	destination_record_end(&run->destination, run->launch.wait_status,
 			       run->launch.attached ? NULL
 						    : &run->launch.usage);
@@ -248,6 +248,7 @@ int sampling_run(const struct sampling_plan *plan)
 		abandon(&run);
 		return launch_report_cannot_run(err);
 	}
+	destination_commit(&run.destination);
 	record(&run);
 	finish(&run);
 	return run.launch.wait_status;

@@ -20,4 +20,9 @@ struct mpi_part {
 struct error *mpi_part_create(const struct mpi_part *part,
 			      const char *whole_path, char **path_ret);
 
+// For a rank whose program did not start, once it has removed its part. If no
+// part is left, this removes the job's experiment, and restores the one that -O
+// had set aside.
+struct error *mpi_part_abandon(int whole_fd, const char *whole_path);
+
 #endif

@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "common/base/alloc.h"
 #include "common/base/file.h"
 #include "common/safe/recording/layout.h"
 #include "common/safe/recording/manifest.h"
@@ -42,6 +43,67 @@ int remove_tree(const char *path)
 	return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+struct error *remove_tree_atomically(const char *path)
+{
+	if (!exists(AT_FDCWD, path))
+		return NULL;
+	AUTO_FREE char *doomed = concat(path, ".XXXXXX", NULL);
+	// A full disk may refuse the new name, and must not stop the removal.
+	bool has_name = mkdtemp(doomed);
+	bool is_renamed = has_name && rename(path, doomed) == 0;
+	if (has_name && !is_renamed)
+		rmdir(doomed);
+	const char *place = is_renamed ? doomed : path;
+	return remove_tree(place) == 0 || errno == ENOENT
+		       ? NULL
+		       : error_from_errno(errno, "cannot remove %s", place);
+}
+
+// The name is cut so that it stays within NAME_MAX.
+static char *aside_name(const char *name)
+{
+	const char *base = lbasename(name);
+	return xasprintf("%.*s.%.230s.replaced", (int)(base - name), name,
+			 base);
+}
+
+bool replacement_is_pending(const char *name)
+{
+	AUTO_FREE char *aside = aside_name(name);
+	return exists(AT_FDCWD, aside);
+}
+
+struct error *replacement_discard(const char *name)
+{
+	AUTO_FREE char *aside = aside_name(name);
+	return remove_tree_atomically(aside);
+}
+
+struct error *replacement_restore(const char *name)
+{
+	AUTO_FREE char *aside = aside_name(name);
+	return rename(aside, name) == 0 || errno == ENOENT
+		       ? NULL
+		       : error_from_errno(errno,
+					  "the old experiment is in %s, and "
+					  "cannot be moved back",
+					  aside);
+}
+
+struct error *replacement_set_aside(const char *name)
+{
+	// A `collect` that was killed may have left an earlier one there.
+	struct error *err = replacement_discard(name);
+	AUTO_FREE char *aside = aside_name(name);
+	if (err || (eaccess(name, W_OK) == 0 && rename(name, aside) == 0))
+		return err;
+	// An overlay file system cannot rename a directory that came with a
+	// container's image. The image still has it, so it is removed at once.
+	if (errno == EXDEV && remove_tree(name) == 0)
+		return NULL;
+	return error_from_errno(errno, "cannot replace %s", name);
+}
+
 struct error *replacement_check(int dir_fd, const char *name)
 {
 	if (dir_fd < 0 || !is_experiment(dir_fd))
@@ -61,10 +123,7 @@ struct error *replacement_clear(const char *name)
 		return NULL;
 	AUTO(close_fd)
 	int fd = open(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (fd < 0 && errno == EACCES)
+	if (fd < 0 && errno != ENOTDIR && errno != ELOOP)
 		return error_from_errno(errno, "cannot replace %s", name);
-	struct error *err = replacement_check(fd, name);
-	if (!err && remove_tree(name) < 0)
-		return error_from_errno(errno, "cannot replace %s", name);
-	return err;
+	return replacement_check(fd, name) ?: replacement_set_aside(name);
 }
