@@ -80,6 +80,62 @@ static bool is_help(const struct invocation *call)
 				 call->command->control == control_version);
 }
 
+// A script counts as a report, since it may hold some.
+static bool is_report(const struct invocation *call)
+{
+	const unsigned others =
+		COMMAND_NO_PROFILE | COMMAND_REPLAYED | COMMAND_OBSOLETE;
+	return !call->command || call->command->control == control_script ||
+	       !(call->command->flags & others);
+}
+
+// Of the commands that are not reports, whether this one is pointless unless a
+// report follows. "-outfile -" is not, since it closes a file.
+static bool needs_a_report(const struct invocation *call)
+{
+	const struct command *command = call->command;
+	if (command->control == control_redirect)
+		return strcmp(call->args[0], "-") != 0;
+	return !is_help(call) && command->control != control_quit &&
+	       !(command->flags & COMMAND_OBSOLETE);
+}
+
+// "-functions -thread_select 2" prints the whole process, which the user would
+// take for thread 2. `end` is just past the last command that was run.
+static void warn_of_late_settings(const struct invocation *first,
+				  const struct invocation *end)
+{
+	const struct invocation *call = end;
+	while (call > first && !is_report(call - 1))
+		call--;
+	// With no report at all, there is no output to misread.
+	if (call == first)
+		return;
+	for (; call < end; call++) {
+		if (needs_a_report(call))
+			print_remark("-%s comes after the last report, so it "
+				     "changed none; put it before the report",
+				     call->command->name);
+	}
+}
+
+// Opens the file of each -outfile that no report followed. With `checks_inputs`
+// the inputs are loaded even if no command needed them, so that a misspelled
+// one is still reported.
+static struct error *finish(struct session *session, bool checks_inputs)
+{
+	bool is_waiting =
+		session->pending_redirects.count && session->inputs.count;
+	struct error *err =
+		checks_inputs || is_waiting ? session_load(session) : NULL;
+	// A script that has failed has already said that they do not load.
+	if (err && session->status) {
+		error_destroy(err);
+		return NULL;
+	}
+	return err ?: run_pending_redirects(session);
+}
+
 static struct error *run(struct session *session, char **words)
 {
 	AUTO(invocations_deinit) struct invocations calls = { 0 };
@@ -88,20 +144,24 @@ static struct error *run(struct session *session, char **words)
 		return err;
 	read_defaults(session);
 	bool was_helped = false;
-	vector_for_each(call, &calls) {
+	size_t done = 0;
+	while (done < calls.count && !session->has_quit) {
+		const struct invocation *call = &calls.items[done++];
 		was_helped |= is_help(call);
 		err = call->command
 			      ? session_run(session, call->command, call->args)
 			      : run_standard_input(session);
-		if (err || session->has_quit)
+		if (err)
 			return err;
 	}
-	output_flush_echoes(&session->analysis.output);
-	// Load the inputs even if no command needed them, so that a misspelled
-	// one is still reported.
-	if (was_helped || session->status)
-		return NULL;
-	return session_load(session) ?: open_pending_report_file(session);
+	err = finish(session,
+		     !was_helped && !session->status && !session->has_quit);
+	if (err)
+		return err;
+	if (!session->has_quit)
+		output_flush_echoes(&session->analysis.output);
+	warn_of_late_settings(calls.items, calls.items + done);
+	return NULL;
 }
 
 int run_arguments(struct session *session, char **words)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/cli/input_guard.h"
@@ -24,7 +23,6 @@ struct error *close_report_file(struct session *session)
 	struct report_output *output = &session->analysis.output;
 	output->printer.out = stdout;
 	output->file_name = NULL;
-	free(TAKE(session->pending_path));
 	return session->report_file.stream
 		       ? output_file_commit(&session->report_file)
 		       : NULL;
@@ -45,32 +43,59 @@ static struct error *open_report_file(struct session *session, const char *path,
 	return err;
 }
 
-struct error *open_pending_report_file(struct session *session)
+// "-" is standard output, and "--" is standard error.
+static bool names_a_stream(const char *path)
 {
-	AUTO_FREE char *path = TAKE(session->pending_path);
-	return path ? open_report_file(session, path, session->pending_mode)
-		    : NULL;
+	return strcmp(path, "-") == 0 || strcmp(path, "--") == 0;
+}
+
+static struct error *redirect(struct session *session,
+			      const struct command *command, const char *path)
+{
+	if (!names_a_stream(path))
+		return open_report_file(session, path, command->variant);
+	struct error *err = close_report_file(session);
+	if (path[1])
+		session->analysis.output.printer.out = stderr;
+	return err;
+}
+
+struct error *run_pending_redirects(struct session *session)
+{
+	AUTO(invocations_deinit)
+	struct invocations calls = session->pending_redirects;
+	session->pending_redirects = (struct invocations){ 0 };
+	struct error *first = NULL;
+	vector_for_each(call, &calls) {
+		struct error *err =
+			redirect(session, call->command, call->args[0]);
+		if (err && !first)
+			first = error_wrap(err, "%s", call->command->name);
+		else
+			error_destroy(err);
+	}
+	return first;
 }
 
 struct error *control_redirect(struct session *session,
 			       const struct command *command, char **args)
 {
 	const char *path = args[0];
-	bool is_stderr = strcmp(path, "--") == 0;
-	if (is_stderr || strcmp(path, "-") == 0) {
-		struct error *err = close_report_file(session);
-		if (is_stderr)
-			session->analysis.output.printer.out = stderr;
-		return err;
-	}
-	if (session->analysis.profile)
-		return open_report_file(session, path, command->variant);
-	// The file may yet turn out to be an input, or an input may fail to
-	// load. In both cases the file must stay as it is, so opening it waits.
-	free(session->pending_path);
-	session->pending_path = xstrdup(path);
-	session->pending_mode = command->variant;
-	return NULL;
+	if (session->analysis.profile ||
+	    (names_a_stream(path) && !session->pending_redirects.count))
+		return run_pending_redirects(session)
+			       ?: redirect(session, command, path);
+	// If an input fails to load, the file must stay as it is, so opening it
+	// waits. It is checked now, so that an error is this command's.
+	struct error *err = NULL;
+	if (!names_a_stream(path))
+		err = refuse_input_as_output(session, path)
+			      ?: output_file_check(path);
+	if (!err)
+		vector_push(
+			&session->pending_redirects,
+			(struct invocation){ command, dupargv(args), false });
+	return err;
 }
 
 // The temporary file of the export that is being written, or NULL.
@@ -160,13 +185,6 @@ static struct error *export_to_file(struct session *session, export_fn *export,
 	return err;
 }
 
-static bool is_standard_output(const char *path)
-{
-	struct stat named, own;
-	return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &own) == 0 &&
-	       named.st_dev == own.st_dev && named.st_ino == own.st_ino;
-}
-
 struct error *control_export(struct session *session,
 			     UNUSED const struct command *command, char **args)
 {
@@ -177,7 +195,7 @@ struct error *control_export(struct session *session,
 		return err;
 	bool is_dash = strcmp(args[1], "-") == 0;
 	// An echo that was printed later would be added to the export's end.
-	if (is_dash || is_standard_output(args[1]))
+	if (is_dash || file_is_at(STDOUT_FILENO, args[1]))
 		output_drop_echoes(&analysis->output);
 	err = is_dash ? export_to_stream(analysis, export, stdout,
 					 "standard output")

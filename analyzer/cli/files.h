@@ -11,9 +11,9 @@
 control_fn control_redirect;
 control_fn control_export;
 
-// Opens the file of a -outfile that came before the inputs were loaded, if
-// there is one. The profile must be loaded.
-struct error *open_pending_report_file(struct session *session);
+// Carries out, in order, each -outfile and -appendfile that came before the
+// inputs were loaded. The inputs, if there are any, must be loaded.
+struct error *run_pending_redirects(struct session *session);
 
 // Sends reports to standard output again.
 struct error *close_report_file(struct session *session);

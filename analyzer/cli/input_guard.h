@@ -4,10 +4,12 @@
 
 #include "analyzer/cli/session.h"
 
-// Fails if writing to `path` would change an input: an experiment or anything
-// in it, a group file, a member of a group, or a file such as perf.data. Files
-// are compared by device and inode, so no link or other spelling gets past.
-// The profile must be loaded, since only then are a group's members known.
+// Fails if writing to `path` would change an input: one of an experiment's own
+// files, a group file, or a file such as perf.data. That includes inputs which
+// the session has not been given, since a later command may name them.
+//
+// Once the profile is loaded, the files of its inputs are also compared by
+// device and inode, so that no link gets past.
 struct error *refuse_input_as_output(const struct session *session,
 				     const char *path);
 

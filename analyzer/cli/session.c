@@ -44,6 +44,7 @@ void session_deinit(struct session *session)
 	vector_for_each(input, &session->inputs)
 		free(*input);
 	vector_deinit(&session->inputs);
+	invocations_deinit(&session->pending_redirects);
 	invocations_deinit(&session->settings);
 	invocations_deinit(&session->path_settings);
 }
@@ -191,8 +192,7 @@ struct error *session_run(struct session *session,
 	bool needs_profile = !(command->flags & COMMAND_NO_PROFILE);
 	struct error *err = NULL;
 	if (needs_profile)
-		err = session_load(session)
-			      ?: open_pending_report_file(session);
+		err = session_load(session) ?: run_pending_redirects(session);
 	if (!err) {
 		progress_line_show(command->name);
 		err = dispatch(session, command, args);

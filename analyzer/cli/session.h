@@ -26,9 +26,9 @@ struct session {
 	struct invocations path_settings;
 	struct distributor *distributor; // Optional: shares out the loading.
 	struct output_file report_file; // Open while -outfile is in force.
-	// A -outfile that waits for the inputs to load; see files.h.
-	char *pending_path;
-	enum output_mode pending_mode;
+	// Each -outfile and -appendfile that waits for the inputs to load; see
+	// files.h.
+	struct invocations pending_redirects;
 	unsigned script_depth;
 	bool has_quit;
 	int status; // Of the last failure that did not end the session.

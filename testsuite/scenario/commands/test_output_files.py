@@ -129,3 +129,42 @@ def test_a_read_only_file_is_not_replaced(known_shares, writer):
     os.chmod("out", 0o444)
     assert "Permission denied" in analyze(known_shares, *words(writer, "out"), status=1).stderr
     assert Path("out").read_text() == "kept"
+
+
+@pytest.mark.parametrize("rest, has_report", [
+    ("-appendfile a -functions", True), ("-outfile b -functions", False),
+    ("-outfile - -functions", False), ("-quit", False), ("-version", False)])
+def test_every_outfile_takes_effect(known_shares, rest, has_report):
+    for is_there in False, True:
+        if is_there:
+            Path("a").write_text("stale")
+        analyze(known_shares, "-outfile", "a", *rest.split())
+        text = Path("a").read_text()
+        assert "stale" not in text and ("<Total>" in text) == has_report
+
+
+def test_a_script_blames_the_line_of_its_outfile_and_goes_on(known_shares):
+    Path("script").write_text("outfile absent/x\nlimit 1\nfunctions\n")
+    result = analyze(known_shares, "-script", "script", status=1)
+    assert "script:1: outfile: cannot write absent/x" in result.stderr
+    assert "<Total>" in result.stdout
+
+
+@pytest.mark.parametrize("path, later", [("y.er/manifest", "y.er"), ("all.erg", "all.erg"),
+                                         ("counts.txt", "counts.txt")])
+def test_an_input_that_is_added_after_the_output_is_not_written(known_shares, path, later):
+    shutil.copytree(known_shares, "y.er")
+    Path("all.erg").write_text("#analyzer experiment group\ny.er\n")
+    Path("counts.txt").write_text("# p/cycles\n5\n")
+    before = snapshot()
+    result = analyze(known_shares, "-outfile", path, "-functions", "-add_exp", later, status=1)
+    assert "is an input" in result.stderr and snapshot() == before
+
+
+@each_writer
+def test_a_report_may_be_kept_in_its_experiment(known_shares, writer):
+    shutil.copytree(known_shares, "x.er")
+    for _ in range(2):
+        analyze("x.er", *words(writer, "x.er/report.txt"))
+        assert "leaf" in Path("x.er/report.txt").read_text()
+    assert analyze("x.er", "-functions").stderr == analyze(known_shares, "-functions").stderr
