@@ -262,6 +262,8 @@ const struct command command_table[] = {
 	  "html, svg, folded, pprof, firefox or callgrind", 0,
 	  .control = control_export, .inputs = INPUTS_ADDED_UP,
 	  .except_for = "html" },
+	{ "arguments", "on|off", "whether exports hold the arguments and host",
+	  NO_PROFILE | IN_RC, .run = command_arguments },
 
 	HEADING("Finding binaries and sources"),
 	{ "addpath", "DIR:DIR...", "also look in these directories",

@@ -68,14 +68,26 @@ struct error *command_name(struct analysis *analysis, char **args)
 	return NULL;
 }
 
+static struct error *parse_switch(const char *word, bool *ret)
+{
+	*ret = strcasecmp(word, "on") == 0;
+	return *ret || strcasecmp(word, "off") == 0
+		       ? NULL
+		       : error_usage("expected on or off, not '%s'", word);
+}
+
+struct error *command_arguments(struct analysis *analysis, char **args)
+{
+	return parse_switch(args[0], &analysis->settings.exports_arguments);
+}
+
 struct error *command_inlines(struct analysis *analysis, char **args)
 {
-	static const char *const words[] = { "off", "on" };
-	int shown = find_word(args[0], words, ARRAY_SIZE(words));
-	if (shown < 0)
-		return error_usage("expected on or off, not '%s'", args[0]);
-	query_set_inlines(analysis->query, shown);
-	return NULL;
+	bool is_on;
+	struct error *err = parse_switch(args[0], &is_on);
+	if (!err)
+		query_set_inlines(analysis->query, is_on);
+	return err;
 }
 
 // Selects each run's first process, and those whose name matches `names`.

@@ -8,6 +8,7 @@
 // These set the analysis's report_settings, or its print mode.
 command_fn command_limit, command_printmode, command_name;
 command_fn command_sthresh, command_dthresh, command_compare;
+command_fn command_arguments;
 
 // These change its query.
 command_fn command_inlines, command_en_desc;

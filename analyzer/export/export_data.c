@@ -19,6 +19,22 @@ const char *export_data_text(struct export_data *data, const char *text)
 	return copy;
 }
 
+const char *export_data_redacted(struct export_data *data, enum text_kind kind,
+				 const char *text)
+{
+	AUTO_FREE char *redacted =
+		text ? redact(&data->redaction, kind, text) : NULL;
+	return export_data_text(data, redacted);
+}
+
+const char *export_data_command(struct export_data *data, const struct run *run)
+{
+	if (data->has_arguments)
+		return export_data_text(data, run_command(&data->strings, run));
+	return export_data_redacted(data, TEXT_NOTE,
+				    run_program(data->profile, run));
+}
+
 static uint32_t number_object(struct export_data *data,
 			      struct index_map *numbers, struct object *object)
 {
@@ -143,11 +159,14 @@ struct error *export_data_init(struct export_data *data,
 	vector_for_each(metric, &profile->metrics)
 		if (!(*metric)->formula)
 			vector_push(&data->metrics, *metric);
-	data->command = export_data_text(
-		data, run_command(&data->strings, profile->runs.items));
+	data->has_arguments = analysis->settings.exports_arguments;
+	if (!data->has_arguments)
+		redaction_init(&data->redaction, profile);
+	data->command = export_data_command(data, profile->runs.items);
 	add_selection_notes(data);
 	vector_for_each(note, &profile->notes)
-		vector_push(&data->notes, export_data_text(data, *note));
+		vector_push(&data->notes,
+			    export_data_redacted(data, TEXT_NOTE, *note));
 	return NULL;
 }
 
@@ -157,6 +176,7 @@ void export_data_deinit(struct export_data *data)
 	vector_deinit(&data->functions);
 	vector_deinit(&data->objects);
 	vector_deinit(&data->notes);
+	redaction_deinit(&data->redaction);
 	free(data->function_of_site);
 	report_deinit(&data->strings);
 }
@@ -178,7 +198,7 @@ const char *export_data_thread_name(struct export_data *data,
 	const struct profile *profile = data->profile;
 	uint32_t run = profile->processes.items[thread->process].run;
 	int64_t rank = profile->runs.items[run].experiment->rank;
-	const char *name = export_data_text(data, thread->name);
+	const char *name = export_data_redacted(data, TEXT_NAME, thread->name);
 	return rank < 0 ? name
 			: report_format(&data->strings, "rank %" PRId64 ": %s",
 					rank, name);

@@ -3,6 +3,7 @@
 #ifndef ERPROF_EXPORT_DATA_H
 #define ERPROF_EXPORT_DATA_H
 
+#include "analyzer/export/redaction.h"
 #include "analyzer/query/call_tree.h"
 #include "analyzer/views/analysis.h"
 
@@ -26,7 +27,9 @@ struct export_data {
 	VECTOR(struct named_function) functions; // <Total> is the first.
 	VECTOR(struct object *) objects; // The program is the first.
 	uint32_t *function_of_site;
-	const char *command;
+	bool has_arguments; // The user gave "-arguments on".
+	struct redaction redaction; // Hides nothing with `has_arguments`.
+	const char *command; // Of the first run.
 	// The selections in force, then the profile's notes.
 	VECTOR(const char *) notes;
 	struct report strings;
@@ -46,6 +49,15 @@ void export_data_deinit(struct export_data *data);
 
 // Returns a printable copy that lasts as long as `data`, or NULL for NULL.
 const char *export_data_text(struct export_data *data, const char *text);
+
+// The same for text that could hold the program's arguments or the host's name,
+// which are hidden unless the user asked for them.
+const char *export_data_redacted(struct export_data *data, enum text_kind kind,
+				 const char *text);
+
+// The run's program, with its arguments only if the user asked for them.
+const char *export_data_command(struct export_data *data,
+				const struct run *run);
 
 static inline const struct named_function *
 export_data_function_at(const struct export_data *data, uint32_t node)

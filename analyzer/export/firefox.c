@@ -242,7 +242,8 @@ static json_t *thread_facts(struct export_data *data, uint32_t index)
 	return json_pack(
 		"{ss ss so so sb ss si sn sf sf s[]}", "name",
 		is_real ? export_data_thread_name(data, thread) : nobody.name,
-		"processName", export_data_text(data, process->name), "pid",
+		"processName",
+		export_data_redacted(data, TEXT_NAME, process->name), "pid",
 		unique_id(process->pid, process->run), "tid",
 		unique_id(thread->tid, process->run), "isMainThread",
 		thread->tid == process->pid, "processType", "default",

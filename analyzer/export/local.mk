@@ -7,6 +7,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/export/folded.c \
 	analyzer/export/pprof.c \
 	analyzer/export/export_data.c analyzer/export/export_data.h \
+	analyzer/export/redaction.c analyzer/export/redaction.h \
 	analyzer/export/svg.c
 
 EMBED_TEXT = analyzer/export/embed-text

@@ -62,6 +62,9 @@ struct report_settings {
 
 	struct threshold source_threshold, disassembly_threshold;
 
+	// Exports hold the program's arguments and the host's name.
+	bool exports_arguments;
+
 	char cpu[MAX_CPU_ID]; // From -cpu; empty for the one that was measured.
 };
 

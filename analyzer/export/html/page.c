@@ -92,12 +92,17 @@ static json_t *describe_run(struct export_data *data, const struct run *run)
 	struct report *strings = &data->strings;
 	const struct experiment *experiment = run->experiment;
 	const struct fact facts[] = {
-		{ "Command", run_command(strings, run) },
+		{ "Command", export_data_command(data, run) },
 		{ "Started", run_start_date(strings, run) },
-		{ "Host", experiment_fact(experiment, MANIFEST_HOST) },
+		{ "Host", data->has_arguments
+				  ? experiment_fact(experiment, MANIFEST_HOST)
+				  : NULL },
 		{ "Kernel", experiment_fact(experiment, MANIFEST_KERNEL) },
 		{ "CPU", experiment_fact(experiment, MANIFEST_CPU_NAME) },
-		{ "Comment", experiment_fact(experiment, MANIFEST_COMMENT) },
+		{ "Comment",
+		  export_data_redacted(
+			  data, TEXT_NAME,
+			  experiment_fact(experiment, MANIFEST_COMMENT)) },
 	};
 	json_t *known = json_object();
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
@@ -105,16 +110,17 @@ static json_t *describe_run(struct export_data *data, const struct run *run)
 			json_object_set_new(known, facts[i].key,
 					    json_string(export_data_text(
 						    data, facts[i].value)));
-	return json_pack("{ss si so sf sf sf sf so}", "path",
-			 export_data_text(data, experiment->path), "input",
-			 run->input, "facts", known, "samples",
-			 (double)run->samples, "completeStacks",
-			 (double)run->complete_stacks, "lostSamples",
-			 (double)experiment->lost_samples, "durationNs",
-			 (double)run->duration_ns, "cpuNs",
-			 run->has_cpu_time ? json_real((double)run->user_ns +
-						       (double)run->system_ns)
-					   : json_null());
+	return json_pack(
+		"{ss si so sf sf sf sf so}", "path",
+		export_data_redacted(data, TEXT_INPUT_NAME, experiment->path),
+		"input", run->input, "facts", known, "samples",
+		(double)run->samples, "completeStacks",
+		(double)run->complete_stacks, "lostSamples",
+		(double)experiment->lost_samples, "durationNs",
+		(double)run->duration_ns, "cpuNs",
+		run->has_cpu_time ? json_real((double)run->user_ns +
+					      (double)run->system_ns)
+				  : json_null());
 }
 
 static json_t *describe(struct export_data *data)
@@ -124,8 +130,9 @@ static json_t *describe(struct export_data *data)
 	vector_for_each(run, &data->profile->runs)
 		json_array_append_new(runs, describe_run(data, run));
 	vector_for_each(input, &data->profile->inputs)
-		json_array_append_new(
-			inputs, json_string(export_data_text(data, *input)));
+		json_array_append_new(inputs,
+				      json_string(export_data_redacted(
+					      data, TEXT_INPUT_NAME, *input)));
 	vector_for_each(note, &data->notes)
 		json_array_append_new(notes, json_string(*note));
 	json_t *head = json_pack(
@@ -134,6 +141,25 @@ static json_t *describe(struct export_data *data)
 		describe_formulas(data), "functions", payload_functions(data));
 	payload_set_sources(head, data);
 	return head;
+}
+
+// The source text is compressed within the page, so the user who is about to
+// share it would not see it there.
+static void remark_on_sources(const json_t *head)
+{
+	const json_t *files = json_object_get(head, "files");
+	size_t file_count = 0, line_count = 0;
+	for (size_t i = 0; i < json_array_size(files); i++) {
+		size_t lines = json_array_size(
+			json_object_get(json_array_get(files, i), "text"));
+		file_count += lines > 0;
+		line_count += lines;
+	}
+	if (line_count)
+		print_remark("the page holds source text: %zu line%s of %zu "
+			     "file%s",
+			     line_count, line_count == 1 ? "" : "s", file_count,
+			     file_count == 1 ? "" : "s");
 }
 
 static struct error *make_payload(struct analysis *analysis,
@@ -154,6 +180,7 @@ static struct error *make_payload(struct analysis *analysis,
 	AUTO_FREE char *text = json_dumps(head, JSON_COMPACT);
 	if (!text)
 		return error_new("cannot encode the report's data");
+	remark_on_sources(head);
 	buffer_sized(payload, text, strlen(text));
 	payload_add(payload, &columns);
 	return buffer_compress(payload);

@@ -71,7 +71,7 @@ static json_t *describe_file(struct export_data *data,
 			    : error_new("the text was left out to keep the "
 					"report small; -source shows it");
 	const char *remark =
-		err		? export_data_text(data, error_message(err))
+		err ? export_data_redacted(data, TEXT_NOTE, error_message(err))
 		: file.is_newer ? "the file is newer than the binary, so its "
 				  "lines may have moved"
 				: NULL;
