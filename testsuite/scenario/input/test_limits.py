@@ -251,3 +251,12 @@ def test_tables_and_vendors_files():
     assert "depth" in build(2049, 1) and "depth" in build(10**6, 1)
     os.truncate("core.json", 256 * MB + 1)
     assert "longer than the limit" in hwctable(*building)
+
+
+@pytest.mark.parametrize("text", ["\ufeff10000 1 a b\n", "10000 1 a b\r\n", "10000\t1\ta b \t\n"])
+def test_a_jit_map_reads_the_same_however_it_was_saved(text):
+    path = made_up("jit.er", stored.sample([0x10000]))
+    (path / "archive").mkdir()
+    (path / "archive/perf-1.map").write_bytes(text.encode())
+    result = accepted(path, "-printmode", "json", "-functions")
+    assert "a b" in [row["name"] for row in json.loads(result.stdout)["rows"]]
