@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "analyzer/input/experiment.h"
 #include "analyzer/object/object.h"
 #include "common/safe/recording/manifest.h"
 
@@ -35,6 +34,20 @@ static void add_argument(struct redaction *redaction,
 			string_table_intern(&redaction->arguments, parts[i]);
 }
 
+// One word can hold a whole command line: the argument of "sh -c", or the first
+// word of a process that has rewritten its own. This adds the options in it.
+static void add_inner_options(struct redaction *redaction,
+			      const struct profile *profile, const char *word)
+{
+	if (!strchr(word, ' '))
+		return;
+	char *rest = xstrdup(word);
+	vector_push(&redaction->copies, rest);
+	for (const char *piece; (piece = strsep(&rest, " "));)
+		if (*piece == '-' || strchr(piece, '='))
+			add_argument(redaction, profile, piece);
+}
+
 void redaction_init(struct redaction *redaction, const struct profile *profile)
 {
 	vector_for_each(run, &profile->runs) {
@@ -43,9 +56,11 @@ void redaction_init(struct redaction *redaction, const struct profile *profile)
 			if (strcmp(fact->key, MANIFEST_HOST) == 0)
 				string_table_intern(&redaction->hosts,
 						    fact->value);
-			if (strcmp(fact->key, MANIFEST_ARGUMENT) == 0 &&
-			    word_count++)
+			if (strcmp(fact->key, MANIFEST_ARGUMENT) != 0)
+				continue;
+			if (word_count++)
 				add_argument(redaction, profile, fact->value);
+			add_inner_options(redaction, profile, fact->value);
 		}
 	}
 }
@@ -54,6 +69,9 @@ void redaction_deinit(struct redaction *redaction)
 {
 	string_table_deinit(&redaction->hosts);
 	string_table_deinit(&redaction->arguments);
+	vector_for_each(copy, &redaction->copies)
+		free(*copy);
+	vector_deinit(&redaction->copies);
 }
 
 static bool is_word_character(char character)

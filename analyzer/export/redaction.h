@@ -7,12 +7,13 @@
 #ifndef ERPROF_REDACTION_H
 #define ERPROF_REDACTION_H
 
-#include "analyzer/profile/profile.h"
+#include "analyzer/query/query.h"
 #include "common/base/string_table.h"
 
 // All zeros hides nothing. It borrows from the profile.
 struct redaction {
 	struct string_table hosts, arguments;
+	VECTOR(char *) copies; // Owns the arguments that are pieces of others.
 };
 
 // A host's name is hidden in every kind of text. The kinds differ in which

@@ -3,11 +3,13 @@
 import base64
 import gzip
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import analyze, collect, need
+from live import need_engine, wait_until
 
 FORMATS = ["folded", "svg", "html", "pprof", "firefox", "callgrind"]
 SECRET = b"hunter2"  # The part of the argument that fits in a thread's name.
@@ -44,6 +46,20 @@ def test_arguments_and_host_are_exported_only_on_request(telltale, format_name):
     if format_name != "folded":
         data = exported(telltale, format_name, "-arguments", "on")
         assert SECRET in data and HOST in data
+
+
+def test_a_process_that_rewrote_its_command_line_is_named_by_its_executable():
+    need("perl")
+    need_engine("ring")
+    script = '$0 = "app --p=hunter2hunter3"; 1 while (times)[0] < 60'
+    with subprocess.Popen(["perl", "-e", script]) as program:
+        try:
+            wait_until(lambda: SECRET in Path(f"/proc/{program.pid}/comm").read_bytes())
+            collect("-o", "x.er", "-p", "hi", "-t", "1", "-P", program.pid)
+        finally:
+            program.kill()
+    assert SECRET in exported("x.er", "firefox", "-arguments", "on")
+    assert SECRET not in exported("x.er", "firefox")
 
 
 def test_the_html_export_says_whether_it_holds_source_text(known_shares):
