@@ -281,8 +281,9 @@ START_TEST(call_chains_become_frames_at_any_alignment)
 	put_sample(CLOCK_ID, 7, user, WORDS(0));
 	open_records(0);
 	ck_assert_uint_eq(samples.count, 4);
-	check_frames(0, WORDS(1, 2, 3), true, WEIGHT_SYSTEM_NS);
-	check_frames(1, WORDS(1, 2), false, WEIGHT_SYSTEM_NS);
+	// The sample's own address takes the place of the chain's first.
+	check_frames(0, WORDS(IP, 2, 3), true, WEIGHT_SYSTEM_NS);
+	check_frames(1, WORDS(IP, 2), false, WEIGHT_SYSTEM_NS);
 	check_frames(2, WORDS(IP), true, WEIGHT_SYSTEM_NS);
 	check_frames(3, WORDS(IP), true, WEIGHT_USER_NS);
 }
