@@ -29,12 +29,15 @@ enum command_flag {
 	COMMAND_UNLISTED = 1 << 7, // Left out of the help.
 };
 
-// What a command does with the figures of several inputs.
+// How a command shows several inputs while -compare is on. None adds them up.
 enum input_handling {
 	INPUTS_UNUSED, // It prints no figures: it is a setting, or lists names.
-	INPUTS_COMPARED, // It adds them up, but has a form for -compare.
 	INPUTS_APART, // It shows each input's own, with or without -compare.
-	INPUTS_ADDED_UP, // It adds them up, even while -compare is on.
+	INPUTS_COMPARED, // It has a form that judges the changes.
+	// It is run for each trial; see compare_side_by_side().
+	INPUTS_SIDE_BY_SIDE,
+	INPUTS_IN_TURN,
+	INPUTS_REFUSED, // What it writes has no room for several runs.
 };
 
 struct command {
@@ -49,11 +52,11 @@ struct command {
 	struct error *(*control)(struct session *session,
 				 const struct command *command, char **args);
 	enum input_handling inputs;
-	// With INPUTS_COMPARED: takes the place of `run` while -compare is on.
+	// Optional: takes the place of `run` while -compare is on.
 	command_fn *compare;
-	// With INPUTS_ADDED_UP, optional: a first argument with which the
-	// command does not add them up after all.
+	// Optional: a first argument with which `inputs` does not apply.
 	const char *except_for;
+	bool takes_own_name; // Its name is passed as its only argument.
 	const char *alias;
 	int variant; // Which of the commands that share a `control` this is.
 };

@@ -22,16 +22,18 @@
 #define COMPARES(plain, compared) \
 	.run = (plain), .compare = (compared), .inputs = INPUTS_COMPARED
 #define EACH_INPUT(report) .run = (report), .inputs = INPUTS_APART
-#define ADDS_UP(report) .run = (report), .inputs = INPUTS_ADDED_UP
+#define SIDE_BY_SIDE(report) .run = (report), .inputs = INPUTS_SIDE_BY_SIDE
+#define IN_TURN(report) .run = (report), .inputs = INPUTS_IN_TURN
 
 #define HEADING(text)        \
 	{                    \
 		.help = text \
 	}
-#define BREAKDOWN(name, help)                                    \
-	{                                                        \
-		name, "", help, 0, .control = control_breakdown, \
-				   .inputs = INPUTS_ADDED_UP     \
+#define BY_INDEX_OBJECT \
+	SIDE_BY_SIDE(command_indxobj), .compare = compare_indxobj
+#define BREAKDOWN(name, help)                                              \
+	{                                                                  \
+		name, "", help, 0, BY_INDEX_OBJECT, .takes_own_name = true \
 	}
 #define SELECTOR(name, argument, help, flags, selector)                \
 	{                                                              \
@@ -49,13 +51,13 @@
 const struct command command_table[] = {
 	HEADING("Where the cost is"),
 	{ "summary", "", "totals, data quality and the hot spots", 0,
-	  ADDS_UP(command_summary) },
+	  IN_TURN(command_summary) },
 	{ "functions", "", "the cost of each function", GPROFNG,
 	  COMPARES(command_functions, compare_functions) },
 	{ "lines", "", "the cost of each source line", GPROFNG,
 	  COMPARES(command_lines, compare_lines) },
 	{ "pcs", "", "the cost of each instruction", GPROFNG,
-	  ADDS_UP(command_pcs) },
+	  IN_TURN(command_pcs) },
 	{ "objects", "", "the cost of each executable and library", GPROFNG,
 	  COMPARES(command_objects, compare_objects) },
 	{ "source", "FUNCTION|FILE [N]",
@@ -63,15 +65,15 @@ const struct command command_table[] = {
 	  COMPARES(command_source, compare_source) },
 	{ "disasm", "FUNCTION|FILE [N]",
 	  "machine code with its costs and source", GPROFNG | LONG,
-	  ADDS_UP(command_disasm) },
+	  IN_TURN(command_disasm) },
 	{ "fsingle", "FUNCTION [N]", "every metric of one function",
-	  GPROFNG | LONG, ADDS_UP(command_fsingle) },
+	  GPROFNG | LONG, IN_TURN(command_fsingle) },
 	{ "fsummary", "", "every metric of each function", GPROFNG,
-	  ADDS_UP(command_fsummary) },
+	  IN_TURN(command_fsummary) },
 	{ "lsummary", "", "every metric of each line", GPROFNG,
-	  ADDS_UP(command_lsummary) },
+	  IN_TURN(command_lsummary) },
 	{ "psummary", "", "every metric of each instruction", GPROFNG,
-	  ADDS_UP(command_psummary) },
+	  IN_TURN(command_psummary) },
 
 	HEADING("Who calls whom"),
 	{ "callers-callees", "", "the callers and callees of each function",
@@ -80,43 +82,43 @@ const struct command command_table[] = {
 	{ "csingle", "FUNCTION [N]", "those of one, which starts a fragment",
 	  GPROFNG | LONG, COMPARES(command_csingle, compare_csingle) },
 	{ "cprepend", "FUNCTION [N]", "add a caller to the fragment",
-	  GPROFNG | LONG, ADDS_UP(command_cprepend) },
+	  GPROFNG | LONG, SIDE_BY_SIDE(command_cprepend) },
 	{ "cappend", "FUNCTION [N]", "add a callee to the fragment",
-	  GPROFNG | LONG, ADDS_UP(command_cappend) },
+	  GPROFNG | LONG, SIDE_BY_SIDE(command_cappend) },
 	{ "crmfirst", "", "drop the fragment's first function", GPROFNG,
-	  ADDS_UP(command_crmfirst) },
+	  SIDE_BY_SIDE(command_crmfirst) },
 	{ "crmlast", "", "drop the fragment's last function", GPROFNG,
-	  ADDS_UP(command_crmlast) },
+	  SIDE_BY_SIDE(command_crmlast) },
 	{ "calltree", "", "every call path, from the top down", GPROFNG,
-	  ADDS_UP(command_calltree), .alias = "ctree" },
+	  SIDE_BY_SIDE(command_calltree), .alias = "ctree" },
 	{ "bottomup", "", "every call path, from the leaves up", 0,
-	  ADDS_UP(command_bottomup) },
+	  SIDE_BY_SIDE(command_bottomup) },
 
 	HEADING("The heap, locks and I/O (collect -H, -s and -i)"),
 	{ "allocs", "", "the stacks that allocated most", GPROFNG,
-	  ADDS_UP(command_allocs) },
+	  IN_TURN(command_allocs) },
 	{ "leaks", "", "the stacks whose blocks were never freed", GPROFNG,
-	  ADDS_UP(command_leaks) },
+	  IN_TURN(command_leaks) },
 	{ "heap", "", "every heap figure of each stack", GPROFNG,
-	  ADDS_UP(command_heap) },
+	  IN_TURN(command_heap) },
 	{ "heappeak", "", "the stacks whose blocks made up the peak", 0,
-	  ADDS_UP(command_heappeak) },
+	  IN_TURN(command_heappeak) },
 	{ "heapstat", "", "the peak, block sizes, and the heap over time",
-	  GPROFNG, ADDS_UP(command_heapstat) },
+	  GPROFNG, IN_TURN(command_heapstat) },
 	{ "locks", "", "the waits on each lock, and who held it", 0,
-	  ADDS_UP(command_locks) },
+	  IN_TURN(command_locks) },
 	{ "lockwaits", "", "the stacks that waited", 0,
-	  ADDS_UP(command_lockwaits) },
+	  IN_TURN(command_lockwaits) },
 	{ "lockholders", "", "the stacks that others waited for", 0,
-	  ADDS_UP(command_lockholders) },
+	  IN_TURN(command_lockholders) },
 	{ "ioactivity", "", "I/O by file", GPROFNG,
-	  ADDS_UP(command_ioactivity) },
+	  SIDE_BY_SIDE(command_ioactivity) },
 	{ "iodetail", "", "I/O by each opening of a file", GPROFNG,
-	  ADDS_UP(command_iodetail) },
+	  IN_TURN(command_iodetail) },
 	{ "iocallstack", "", "I/O by stack", GPROFNG,
-	  ADDS_UP(command_iocallstack) },
+	  IN_TURN(command_iocallstack) },
 	{ "iostat", "", "the sizes and times of reads and writes", GPROFNG,
-	  ADDS_UP(command_iostat) },
+	  IN_TURN(command_iostat) },
 
 	HEADING("Totals by something else"),
 	BREAKDOWN("threads", "by thread"),
@@ -127,13 +129,11 @@ const struct command command_table[] = {
 	BREAKDOWN("labels", "by collector_sample() label"),
 	BREAKDOWN("datasize", "by the size of a heap block, read or write"),
 	BREAKDOWN("duration", "by the length of a wait or of I/O"),
-	{ "experiment_ids", "", "by experiment", 0,
-	  .control = control_breakdown, .inputs = INPUTS_APART },
+	BREAKDOWN("experiment_ids", "by experiment"),
 	BREAKDOWN("ranks", "by MPI rank"),
 	{ "imbalance", "", "each function's least, mean and most over ranks", 0,
-	  ADDS_UP(command_imbalance) },
-	{ "indxobj", "TYPE", "by any index object", GPROFNG,
-	  ADDS_UP(command_indxobj) },
+	  IN_TURN(command_imbalance) },
+	{ "indxobj", "TYPE", "by any index object", GPROFNG, BY_INDEX_OBJECT },
 	{ "indxobj_define", "TYPE EXPR", "define an index object",
 	  GPROFNG | LONG | REPLAYED | IN_RC, .run = command_indxobj_define },
 	{ "indxobj_list", "", "list the index objects", GPROFNG,
@@ -141,9 +141,9 @@ const struct command command_table[] = {
 
 	HEADING("Why it is slow"),
 	{ "advice", "", "where the time goes, and what counters suggest", 0,
-	  ADDS_UP(command_advice) },
+	  IN_TURN(command_advice) },
 	{ "study", "NAME|all|list", "a canned formula, by function or CPU", 0,
-	  ADDS_UP(command_study), .except_for = "list" },
+	  IN_TURN(command_study), .except_for = "list" },
 	{ "formula", "NAME=EXPRESSION",
 	  "a formula of your own, as a new metric", LONG | REPLAYED,
 	  .run = command_formula },
@@ -161,9 +161,9 @@ const struct command command_table[] = {
 
 	HEADING("About the run"),
 	{ "header", "[ID]", "the command, host, settings and data quality",
-	  GPROFNG, EACH_INPUT(command_header) },
+	  GPROFNG, IN_TURN(command_header), .compare = compare_header },
 	{ "overview", "", "the command, and the total of each metric", GPROFNG,
-	  ADDS_UP(command_overview) },
+	  IN_TURN(command_overview) },
 	{ "statistics", "[ID]", "page faults, context switches and other use",
 	  GPROFNG, EACH_INPUT(command_statistics) },
 	{ "sample_detail", "[ID]", "the same between resource samples", GPROFNG,
@@ -260,7 +260,7 @@ const struct command command_table[] = {
 	  .variant = OUTPUT_APPEND },
 	{ "export", "FORMAT FILE",
 	  "html, svg, folded, pprof, firefox or callgrind", 0,
-	  .control = control_export, .inputs = INPUTS_ADDED_UP,
+	  .control = control_export, .inputs = INPUTS_REFUSED,
 	  .except_for = "html" },
 	{ "arguments", "on|off", "whether exports hold the arguments and host",
 	  NO_PROFILE | IN_RC, .run = command_arguments },

@@ -3,21 +3,12 @@
 
 #include "analyzer/cli/session.h"
 #include "analyzer/query/selection.h"
-#include "analyzer/views/run/commands.h"
 #include "common/base/progress_line.h"
 
 struct error *control_select(struct session *session,
 			     const struct command *command, char **args)
 {
 	return query_select(session->analysis.query, command->variant, args[0]);
-}
-
-struct error *control_breakdown(struct session *session,
-				const struct command *command,
-				UNUSED char **args)
-{
-	AUTO_FREE char *name = xstrdup(command->name);
-	return command_indxobj(&session->analysis, (char *[]){ name, NULL });
 }
 
 struct error *control_help(UNUSED struct session *session,

@@ -5,6 +5,7 @@
 #include "analyzer/cli/files.h"
 #include "analyzer/object/object.h"
 #include "analyzer/query/call_tree.h"
+#include "analyzer/views/compare/commands.h"
 #include "analyzer/views/counters/studies.h"
 #include "common/base/activity.h"
 #include "common/base/progress_line.h"
@@ -81,37 +82,53 @@ static void remark_on_rebuilds(const struct profile *profile)
 	}
 }
 
-static bool adds_inputs_up(const struct analysis *analysis,
-			   const struct command *command, char **args)
+// How the command has to show the inputs now.
+static enum input_handling handling_of(const struct analysis *analysis,
+				       const struct command *command,
+				       char **args)
 {
-	if (command->inputs != INPUTS_ADDED_UP ||
+	if (analysis->settings.compare == COMPARE_OFF ||
 	    (command->except_for &&
 	     strcasecmp(args[0], command->except_for) == 0))
-		return false;
-	// Counts, unlike samples, are always shown for each experiment.
-	return analysis->profile->inputs.count > 1 &&
-	       !analysis_has_only_counts(analysis);
+		return INPUTS_UNUSED;
+	return command->inputs;
 }
 
-// Runs a command, in its comparing form if that is wanted. This is the one
-// place that acts on what a row says about several inputs.
+// This is the one place that acts on what a row says about several inputs.
+static struct error *run_on_inputs(struct session *session,
+				   const struct command *command, char **args)
+{
+	struct analysis *analysis = &session->analysis;
+	enum input_handling handling = handling_of(analysis, command, args);
+	if (handling != INPUTS_UNUSED)
+		compare_note_endings(analysis);
+	if (handling != INPUTS_UNUSED && command->compare)
+		return command->compare(analysis, args);
+	if (handling == INPUTS_SIDE_BY_SIDE)
+		return compare_side_by_side(analysis, command->run, args);
+	if (handling == INPUTS_IN_TURN)
+		return compare_in_turn(analysis, command->run, args);
+	if (handling == INPUTS_REFUSED && compare_has_several_trials(analysis))
+		return error_new("only the format html can show the runs "
+				 "apart, as -compare asks; "
+				 "use that, or export one run at a time with "
+				 "'-compare off -experiment_select N'");
+	return command->run ? command->run(analysis, args)
+			    : command->control(session, command, args);
+}
+
 static struct error *dispatch(struct session *session,
 			      const struct command *command, char **args)
 {
 	struct analysis *analysis = &session->analysis;
-	bool is_comparing = analysis->settings.compare != COMPARE_OFF;
-	bool can_compare = command->inputs == INPUTS_COMPARED;
-	command_fn *run =
-		is_comparing && can_compare ? command->compare : command->run;
-	struct error *err = run ? run(analysis, args)
-				: command->control(session, command, args);
+	AUTO_FREE char *name = xstrdup(command->name);
+	char *own_name[] = { name, NULL };
+	struct error *err = run_on_inputs(
+		session, command, command->takes_own_name ? own_name : args);
 	if (err)
 		return error_wrap(err, "%s", command->name);
-	if (is_comparing && adds_inputs_up(analysis, command, args))
-		print_remark(
-			"%s does not compare: it shows all inputs added up",
-			command->name);
-	if (!is_comparing && can_compare)
+	if (analysis->settings.compare == COMPARE_OFF &&
+	    command->inputs == INPUTS_COMPARED)
 		remark_on_rebuilds(analysis->profile);
 	return NULL;
 }

@@ -62,7 +62,7 @@ enum path_command {
 };
 
 // control.c
-control_fn control_select, control_breakdown;
+control_fn control_select;
 control_fn control_help, control_version, control_quit;
 
 // script.c

@@ -6,11 +6,10 @@
 // the total.
 #include "analyzer/compare/comparison.h"
 
-#include <assert.h>
-
 #include "analyzer/compare/matching.h"
 #include "analyzer/compare/sampling_error.h"
 #include "analyzer/compare/statistics.h"
+#include "analyzer/compare/trials.h"
 #include "analyzer/query/callers.h"
 
 // The accepted probability that sampling error alone makes any row of a table
@@ -110,14 +109,13 @@ static void add_calls(struct comparison *comparison, struct index_map *indexes,
 	}
 }
 
-// Adds the runs from `first` up to `end` to their side, as one trial.
 static void add_trial(struct comparison *comparison,
-		      struct index_map *call_indexes, uint32_t first,
-		      uint32_t end)
+		      struct index_map *call_indexes, const struct trial *trial)
 {
 	struct query *query = comparison->query;
 	struct call_tree *tree = comparison->tree;
-	size_t side = query->profile->runs.items[first].input;
+	size_t side = trial->input, first = trial->runs.first,
+	       end = trial->runs.end;
 	comparison->trial_counts[side]++;
 	call_tree_fill(tree, query, first, end);
 	refine_sampling_errors(tree, query, comparison->options.metric->slot,
@@ -145,19 +143,6 @@ static void add_trial(struct comparison *comparison,
 			  &panels[site].callees);
 	}
 	call_panels_destroy(panels, tree->sites.count);
-}
-
-// Whether the run at `index` begins a new trial, or is past the last run. The
-// ranks of one MPI job are consecutive runs with rising rank numbers, and make
-// one trial.
-static bool starts_trial(const struct profile *profile, size_t index)
-{
-	assert(index > 0);
-	if (index == profile->runs.count)
-		return true;
-	const struct run *run = &profile->runs.items[index], *before = run - 1;
-	return run->input != before->input || before->experiment->rank < 0 ||
-	       run->experiment->rank <= before->experiment->rank;
 }
 
 // Turns a row's sums into means, and its sum of squares into the sum of squared
@@ -278,16 +263,24 @@ static double default_noise(const struct metric *metric)
 	return is_work ? DEFAULT_NOISE_OF_WORK : DEFAULT_NOISE;
 }
 
-struct error *comparison_create(struct query *query,
-				struct comparison_options options,
-				struct comparison **ret)
+struct error *comparison_check_inputs(const struct profile *profile)
 {
-	const struct profile *profile = query->profile;
 	size_t sides = profile->inputs.count;
 	if (sides < 2 || sides > MAX_SIDES)
 		return error_usage("a comparison takes 2 to %d experiments or "
 				   "groups, the base first; %zu given",
 				   MAX_SIDES, sides);
+	return NULL;
+}
+
+struct error *comparison_create(struct query *query,
+				struct comparison_options options,
+				struct comparison **ret)
+{
+	size_t sides = query->profile->inputs.count;
+	struct error *err = comparison_check_inputs(query->profile);
+	if (err)
+		return err;
 	if (options.noise < 0)
 		options.noise = default_noise(options.metric);
 
@@ -299,18 +292,19 @@ struct error *comparison_create(struct query *query,
 		.side_count = sides,
 		.drifts = xcalloc(sides, sizeof(struct drift)),
 		.trial_counts = xcalloc(sides, sizeof(size_t)),
+		.unlike_endings = xcalloc(sides, sizeof(char *)),
 	};
 	AUTO(index_map_deinit) struct index_map call_indexes = { 0 };
-	for (uint32_t first = 0, end = 1; end <= profile->runs.count; end++) {
-		if (starts_trial(profile, end)) {
-			add_trial(comparison, &call_indexes, first, end);
-			first = end;
-		}
-	}
+	AUTO(trials_deinit) struct trials trials = trials_list(query);
+	vector_for_each(trial, &trials)
+		add_trial(comparison, &call_indexes, trial);
 	for (size_t quantity = 0; quantity < QUANTITY_COUNT; quantity++)
 		finish_series(comparison, quantity);
-	for (size_t side = 1; side < sides; side++)
+	for (size_t side = 1; side < sides; side++) {
 		comparison->drifts[side] = find_drift(comparison, side);
+		comparison->unlike_endings[side] =
+			trials_unlike_ending(query, side);
+	}
 	*ret = comparison;
 	return NULL;
 }
@@ -327,6 +321,9 @@ void comparison_destroy(struct comparison *comparison)
 	vector_deinit(&comparison->calls);
 	free(comparison->trial_counts);
 	free(comparison->drifts);
+	for (size_t side = 0; side < comparison->side_count; side++)
+		free(comparison->unlike_endings[side]);
+	free(comparison->unlike_endings);
 	free(comparison);
 }
 
@@ -393,6 +390,8 @@ static struct verdict judge_alone(const struct comparison *comparison,
 		metric, amounts_at(comparison, quantity, index, 0));
 	verdict.value_error = metric_error(
 		metric, amounts_at(comparison, quantity, index, side));
+	if (comparison->unlike_endings[side])
+		return verdict;
 	double sampling = comparison->series[quantity].critical_z *
 			  hypot(verdict.base_error, verdict.value_error);
 	double spread =

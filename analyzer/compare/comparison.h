@@ -56,8 +56,14 @@ struct comparison {
 	size_t side_count;
 	size_t *trial_counts; // By side.
 	struct drift *drifts; // By side.
+	// By side: see trials_unlike_ending(). No change of a side that has one
+	// is judged.
+	char **unlike_endings;
 	struct series series[QUANTITY_COUNT];
 };
+
+// Fails if the profile has too few or too many inputs to compare.
+struct error *comparison_check_inputs(const struct profile *profile);
 
 struct error *comparison_create(struct query *query,
 				struct comparison_options options,

@@ -1,6 +1,7 @@
 #include "analyzer/input/experiment.h"
 
 #include <stdarg.h>
+#include <sys/wait.h>
 
 #include "common/safe/number.h"
 #include "common/safe/recording/manifest.h"
@@ -119,6 +120,28 @@ static void print_shell_word(FILE *out, const char *word)
 		fputc(*word, out);
 	}
 	fputc('\'', out);
+}
+
+bool experiment_wait_status(const struct experiment *experiment, int *ret)
+{
+	uint64_t status;
+	if (!experiment_number(experiment, MANIFEST_WAIT_STATUS, &status))
+		return false;
+	*ret = (int)status;
+	return true;
+}
+
+char *experiment_ending(const struct experiment *experiment)
+{
+	int status = 0;
+	experiment_wait_status(experiment, &status);
+	if (WIFSIGNALED(status))
+		return xasprintf("was ended by signal %d (%s)",
+				 WTERMSIG(status), strsignal(WTERMSIG(status)));
+	if (experiment->shortcoming)
+		return xstrdup(experiment->shortcoming);
+	return status ? xasprintf("exited with status %d", WEXITSTATUS(status))
+		      : NULL;
 }
 
 char *experiment_command(const struct experiment *experiment)

@@ -71,6 +71,9 @@ struct experiment {
 	uint64_t lost_samples;
 	uint64_t damaged_bytes; // Skipped while opening.
 	bool live; // Still being written.
+	// Why it does not hold a whole run, or NULL if it does. The text
+	// follows the experiment's name, as in "is still being written".
+	const char *shortcoming;
 	// Whether every process was sampled from start to end, so that the
 	// samples should add up to MANIFEST_USER_NS.
 	bool follows_all;
@@ -109,6 +112,13 @@ const char *experiment_fact(const struct experiment *experiment,
 			    const char *key);
 bool experiment_number(const struct experiment *experiment, const char *key,
 		       uint64_t *ret);
+
+// How the program ended, as wait() tells it. Returns false if that is unknown.
+bool experiment_wait_status(const struct experiment *experiment, int *ret);
+
+// What went wrong at the end, to follow the experiment's name: "exited with
+// status 3", or its shortcoming. Returns a new string, or NULL if nothing did.
+char *experiment_ending(const struct experiment *experiment);
 
 // The target command as a shell would take it; a new string.
 char *experiment_command(const struct experiment *experiment);

@@ -165,9 +165,16 @@ void call_tree_fill(struct call_tree *tree, struct query *query, uint32_t first,
 	add_up(tree);
 }
 
+void query_lend_functions(struct query *query, const struct call_tree *tree)
+{
+	query->trees->lent = tree;
+}
+
 const struct call_tree *query_tree(struct query *query,
 				   enum granularity granularity)
 {
+	if (granularity == PER_FUNCTION && query->trees->lent)
+		return query->trees->lent;
 	struct call_tree **cached = &query->trees->whole[granularity];
 	if (*cached)
 		return *cached;
@@ -183,6 +190,8 @@ const struct call_tree *query_tree(struct query *query,
 const struct call_tree *query_sites(struct query *query,
 				    enum granularity granularity)
 {
+	if (granularity == PER_FUNCTION && query->trees->lent)
+		return query->trees->lent;
 	struct call_tree **cached = &query->trees->flat[granularity];
 	if (!*cached && !query->trees->whole[granularity]) {
 		*cached = flat_costs_create(query, granularity);

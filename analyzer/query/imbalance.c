@@ -1,7 +1,7 @@
 #include "analyzer/query/imbalance.h"
 
 #include "analyzer/query/events.h"
-#include "analyzer/query/selection_state.h"
+#include "analyzer/query/selection.h"
 
 // The cost of the stacks that end at one node, in one rank.
 struct node_cost {
@@ -90,7 +90,7 @@ static size_t count_ranks(struct query *query)
 	AUTO(index_map_deinit) struct index_map ranks = { 0 };
 	for (uint32_t run = 0; run < profile->runs.count; run++) {
 		int64_t rank = profile->runs.items[run].experiment->rank;
-		if (rank >= 0 && selection_accepts_run(query, run))
+		if (rank >= 0 && query_selects_run(query, run))
 			index_map_intern(&ranks, rank, 0);
 	}
 	return ranks.count;

@@ -12,6 +12,11 @@
 
 #include "analyzer/profile/profile.h"
 
+// Indexes of the profile's runs.
+struct run_range {
+	size_t first, end;
+};
+
 // A key by which breakdown.h adds up events; the term is gprofng's.
 struct index_object {
 	const char *name;

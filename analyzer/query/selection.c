@@ -31,6 +31,8 @@ struct criterion {
 struct selection {
 	struct criterion criteria[SELECTOR_COUNT];
 	bool any_criteria;
+	bool is_narrowed;
+	struct run_range runs; // While it is narrowed.
 	bool inlines;
 	VECTOR(struct load_object) objects;
 	struct index_map object_places; // From a pointer to an index above.
@@ -122,12 +124,40 @@ static bool meets(const struct criterion *criterion, struct query *query,
 
 bool selection_has_criteria(const struct selection *selection)
 {
-	return selection->any_criteria;
+	return selection->any_criteria || selection->is_narrowed;
+}
+
+void query_narrow(struct query *query, const struct run_range *runs)
+{
+	query->selection->is_narrowed = runs != NULL;
+	if (runs)
+		query->selection->runs = *runs;
+	query_forget_trees(query);
+}
+
+bool query_is_narrowed(const struct query *query)
+{
+	return query->selection->is_narrowed;
+}
+
+struct run_range query_runs(const struct query *query)
+{
+	return query->selection->is_narrowed
+		       ? query->selection->runs
+		       : (struct run_range){ 0, query->profile->runs.count };
+}
+
+static bool has_run(const struct query *query, uint32_t run)
+{
+	struct run_range runs = query_runs(query);
+	return run >= runs.first && run < runs.end;
 }
 
 bool selection_accepts(struct query *query, const struct event *event)
 {
 	const struct selection *selection = query->selection;
+	if (!has_run(query, event->run))
+		return false;
 	// An event must meet each criterion, except SELECT_IGNORE, which it
 	// must not meet.
 	for (size_t i = 0; selection->any_criteria && i < SELECTOR_COUNT; i++)
@@ -138,7 +168,7 @@ bool selection_accepts(struct query *query, const struct event *event)
 	return true;
 }
 
-bool selection_accepts_run(struct query *query, uint32_t run)
+bool query_selects_run(struct query *query, uint32_t run)
 {
 	const struct criterion *criteria = query->selection->criteria;
 	struct event event = {
@@ -148,7 +178,7 @@ bool selection_accepts_run(struct query *query, uint32_t run)
 	for (size_t i = SELECT_RANKS; i <= SELECT_EXPERIMENTS; i++)
 		if (criteria[i].text && !meets(&criteria[i], query, &event))
 			return false;
-	return true;
+	return has_run(query, run);
 }
 
 static struct clause *add_clause(struct criterion *criterion)

@@ -35,6 +35,18 @@ struct error *query_select(struct query *query, enum selector selector,
 // The text in force; NULL if everything is selected.
 const char *query_selection(const struct query *query, enum selector selector);
 
+// Lets only the events of these runs through, besides what the user has
+// selected. NULL undoes that.
+void query_narrow(struct query *query, const struct run_range *runs);
+bool query_is_narrowed(const struct query *query);
+
+// The runs that the query is narrowed to, or else all of them.
+struct run_range query_runs(const struct query *query);
+
+// False if the run is left out as a whole: by its rank, by its number, or by
+// query_narrow().
+bool query_selects_run(struct query *query, uint32_t run);
+
 // Whether inlined functions are frames. They are at first.
 void query_set_inlines(struct query *query, bool shown);
 

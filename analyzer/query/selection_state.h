@@ -11,9 +11,6 @@ void selection_destroy(struct selection *selection); // Accepts NULL.
 bool selection_has_criteria(const struct selection *selection);
 bool selection_accepts(struct query *query, const struct event *event);
 
-// False if the run is deselected as a whole, by its rank or its number.
-bool selection_accepts_run(struct query *query, uint32_t run);
-
 bool selection_shows_inlines(const struct selection *selection);
 enum object_display selection_display(const struct selection *selection,
 				      const struct object *object);

@@ -8,6 +8,7 @@
 struct tree_cache {
 	struct call_tree *whole[GRANULARITY_COUNT]; // From query_tree().
 	struct call_tree *flat[GRANULARITY_COUNT]; // From query_sites().
+	const struct call_tree *lent; // From query_lend_functions().
 };
 
 // A new tree that has sites and their amounts, but no nodes.

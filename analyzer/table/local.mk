@@ -4,4 +4,5 @@ libanalyzer_a_SOURCES += \
 	analyzer/table/print_html.c \
 	analyzer/table/print_json.c \
 	analyzer/table/print_text.c \
-	analyzer/table/report.c analyzer/table/report.h
+	analyzer/table/report.c analyzer/table/report.h \
+	analyzer/table/side_by_side.c analyzer/table/side_by_side.h

@@ -65,6 +65,14 @@ static char *format_real(const char *prefix, double value, int decimals,
 	return xstrdup(start);
 }
 
+char *format_label(const struct report_label *label)
+{
+	return label->run_count > 1
+		       ? xasprintf("Input: %s, run %zu of %zu", label->input,
+				   label->run, label->run_count)
+		       : xasprintf("Input: %s", label->input);
+}
+
 static const char *number_prefix(const struct column *column, bool is_negative)
 {
 	if (column->prefix)

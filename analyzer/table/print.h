@@ -14,6 +14,16 @@ enum print_mode {
 	PRINT_JSON,
 };
 
+// Says whose figures a report has, where each run gets a report of its own.
+struct report_label {
+	const char *input;
+	size_t run, run_count; // Within the input, from 1.
+	bool is_last; // No other run's report follows.
+	// The keys of the latest CSV headings, owned. They are not printed
+	// again, so that the reports form one table.
+	char *csv_keys;
+};
+
 struct printer {
 	FILE *out;
 	enum print_mode mode;
@@ -22,6 +32,7 @@ struct printer {
 	// Remarks on the data, which JSON and HTML include.
 	char *const *notes;
 	size_t note_count;
+	struct report_label *label; // Optional.
 };
 
 // A failure to write is left in the stream's error flag.
@@ -47,6 +58,9 @@ void print_delimited(const struct printer *printer,
 void print_html(const struct printer *printer, const struct report *report);
 void print_csv(const struct printer *printer, const struct report *report);
 void print_json(const struct printer *printer, const struct report *report);
+
+// The label as people see it, in a new string.
+char *format_label(const struct report_label *label);
 
 // A value as people see it: a new, printable string. With `aligned`, an exact
 // zero is "0." padded to the length of its neighbours.

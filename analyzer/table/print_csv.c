@@ -12,6 +12,7 @@ struct sheet {
 	char delimiter;
 	bool quotes_all;
 	bool in_row;
+	const struct report_label *label; // If set, it starts each row of data.
 };
 
 static void start_field(struct sheet *sheet)
@@ -65,15 +66,54 @@ static void put_exact(struct sheet *sheet, struct cell cell)
 		fputs(cell.integer ? "true" : "false", sheet->out);
 }
 
-// A report that has no table becomes one row of keys and one row of values.
-static void print_fields(struct sheet *sheet, const struct report *report)
+static void put_label(struct sheet *sheet)
 {
-	vector_for_each(field, &report->fields)
-		put_text(sheet, field->key);
-	end_row(sheet);
-	vector_for_each(field, &report->fields)
-		put_exact(sheet, field->value);
-	end_row(sheet);
+	if (!sheet->label)
+		return;
+	put_text(sheet, sheet->label->input);
+	put_exact(sheet, cell_count(sheet->label->run));
+}
+
+// Whether these keys differ from those of the report before, which they then
+// replace in the label.
+static bool are_new_keys(struct report_label *label, const char *const *keys,
+			 size_t count)
+{
+	char *joined = xstrdup("");
+	for (size_t i = 0; i < count; i++)
+		joined = reconcat(joined, joined, keys[i], ",", NULL);
+	bool is_new = !label->csv_keys || strcmp(label->csv_keys, joined) != 0;
+	free(label->csv_keys);
+	label->csv_keys = joined;
+	return is_new;
+}
+
+// A report that has no table has the keys of its fields as headings.
+static void print_keys(const struct printer *printer,
+		       const struct report *report, struct sheet *sheet)
+{
+	VECTOR(const char *) keys = { 0 };
+	if (printer->label) {
+		vector_push(&keys, "input");
+		vector_push(&keys, "input_run");
+	}
+	for (size_t i = 0; !report->columns.count && i < report->fields.count;
+	     i++)
+		vector_push(&keys, report->fields.items[i].key);
+	vector_for_each(column, &report->columns) {
+		if (!printer_includes(printer, column->audience))
+			continue;
+		vector_push(&keys, column->key ?: "");
+		if (column->percent_key)
+			vector_push(&keys, column->percent_key);
+	}
+	if (!printer->label ||
+	    are_new_keys(printer->label, keys.items, keys.count)) {
+		vector_for_each(key, &keys)
+			put_text(sheet, *key);
+		end_row(sheet);
+	}
+	vector_deinit(&keys);
 }
 
 static void put_csv_cell(struct sheet *sheet, const struct column *column,
@@ -97,6 +137,7 @@ static void print_rows(const struct printer *printer,
 		    !printer_includes(printer, row->audience))
 			continue;
 		const struct cell *cell = report_cells(report, i);
+		put_label(sheet);
 		vector_for_each(column, &report->columns) {
 			if (printer_includes(printer, column->audience))
 				put_cell(sheet, column, cell);
@@ -108,20 +149,18 @@ static void print_rows(const struct printer *printer,
 
 void print_csv(const struct printer *printer, const struct report *report)
 {
-	struct sheet sheet = { .out = printer->out, .delimiter = ',' };
-	if (!report->columns.count) {
-		print_fields(&sheet, report);
+	struct sheet sheet = { .out = printer->out,
+			       .delimiter = ',',
+			       .label = printer->label };
+	print_keys(printer, report, &sheet);
+	if (report->columns.count) {
+		print_rows(printer, report, &sheet, put_csv_cell);
 		return;
 	}
-	vector_for_each(column, &report->columns) {
-		if (!printer_includes(printer, column->audience))
-			continue;
-		put_text(&sheet, column->key);
-		if (column->percent_key)
-			put_text(&sheet, column->percent_key);
-	}
+	put_label(&sheet);
+	vector_for_each(field, &report->fields)
+		put_exact(&sheet, field->value);
 	end_row(&sheet);
-	print_rows(printer, report, &sheet, put_csv_cell);
 }
 
 // Consumes `number`.
@@ -180,7 +219,14 @@ void print_delimited(const struct printer *printer, const struct report *report)
 		has_table |= printer_includes(printer, column->audience);
 		has_groups |= column->group != NULL;
 	}
-	struct sheet sheet = { printer->out, printer->delimiter, true, false };
+	struct sheet sheet = { .out = printer->out,
+			       .delimiter = printer->delimiter,
+			       .quotes_all = true };
+	if (printer->label) {
+		AUTO_FREE char *label = format_label(printer->label);
+		put_text(&sheet, label);
+		end_row(&sheet);
+	}
 	if (!has_table) {
 		vector_for_each(line, &report->lines) {
 			put_text(&sheet, *line);

@@ -119,6 +119,10 @@ void print_html(const struct printer *printer, const struct report *report)
 		    report->lines.count ? report->lines.items[0] : report->name,
 		    "</title>\n");
 	fputs(style, out);
+	if (printer->label) {
+		AUTO_FREE char *label = format_label(printer->label);
+		put_element(out, "<h2>", label, "</h2>\n");
+	}
 	fputs("<pre>\n", out);
 	vector_for_each(line, &report->lines)
 		put_element(out, "", *line, "\n");

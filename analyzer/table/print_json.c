@@ -114,6 +114,11 @@ void print_json(const struct printer *printer, const struct report *report)
 {
 	json_auto_t *head = json_object();
 	set(head, "report", printable_string(report->name));
+	if (printer->label) {
+		set(head, "input", printable_string(printer->label->input));
+		set(head, "input_run",
+		    json_integer((json_int_t)printer->label->run));
+	}
 	vector_for_each(field, &report->fields)
 		set_cell(head, field->key, &field->value);
 	if (printer->note_count || report->has_notes_in_lines) {

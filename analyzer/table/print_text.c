@@ -441,6 +441,10 @@ void print_text(const struct printer *printer, const struct report *report)
 	struct page page = { .printer = printer,
 			     .report = report,
 			     .gap = report->layout == LAYOUT_LIST ? 1 : 2 };
+	if (printer->label) {
+		AUTO_FREE char *label = format_label(printer->label);
+		print_paragraph(printer->out, "==== ", label, 0);
+	}
 	vector_for_each(line, &report->lines)
 		print_paragraph(printer->out, "", *line, printer->width);
 	add_columns(&page);

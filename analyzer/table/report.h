@@ -39,6 +39,13 @@ struct cell {
 	};
 };
 
+// What a column holds, for side_by_side.h.
+enum figure_kind {
+	FIGURE_NONE, // It describes the row, and is the same in every run.
+	FIGURE_COST, // A metric that adds up. A run without the row has 0.
+	FIGURE_FORMULA,
+};
+
 // Its strings must outlive the report.
 struct column {
 	const char *key; // For programs: "e.totalcpu".
@@ -58,6 +65,8 @@ struct column {
 	bool is_sort_key;
 	// Stars and a tree's branches are drawn in front of this column.
 	bool is_name;
+
+	enum figure_kind figure;
 };
 
 enum row_kind {
@@ -73,6 +82,9 @@ struct row {
 	const char *brief_name; // For a terminal that the name does not fit.
 	bool starred; // "*" before the name.
 	bool hot; // "##" in the margin.
+	// Rows of different runs match if they have the same identity. With 0,
+	// they match by the text of their first cell.
+	uint32_t identity;
 
 	// In a tree, where rows come in depth-first order.
 	uint32_t depth;

@@ -32,12 +32,30 @@ struct error *analysis_finish_output(struct analysis *analysis)
 
 bool analysis_has_only_counts(const struct analysis *analysis)
 {
-	vector_for_each(run, &analysis->profile->runs) {
+	struct run_range runs = query_runs(analysis->query);
+	for (size_t index = runs.first; index < runs.end; index++) {
+		const struct run *run = &analysis->profile->runs.items[index];
 		if (run->experiment->channels.count ||
 		    !run->experiment->counts.counters.count)
 			return false;
 	}
 	return true;
+}
+
+bool analysis_has_measured(const struct analysis *analysis,
+			   const struct metric *metric)
+{
+	if (!query_is_narrowed(analysis->query))
+		return true;
+	// The ranks of a job are recorded alike, so the first tells.
+	return profile_run_measured(analysis->profile,
+				    query_runs(analysis->query).first, metric);
+}
+
+static const struct run *first_run(const struct analysis *analysis)
+{
+	return &analysis->profile->runs
+			.items[query_runs(analysis->query).first];
 }
 
 bool analysis_has_selection(const struct analysis *analysis)
@@ -68,10 +86,14 @@ struct error *analysis_print(struct analysis *analysis,
 	if (activity_must_stop())
 		return error_new("interrupted");
 	if (report->needs_samples && analysis_has_only_counts(analysis))
-		return error_new(
-			"%s holds counts, not samples; try -counts or "
-			"-study, or collect without --count",
-			analysis->profile->runs.items[0].experiment->path);
+		return error_new("%s holds counts, not samples; try -counts or "
+				 "-study, or collect without --count",
+				 first_run(analysis)->experiment->path);
+	if (analysis->merge) {
+		side_by_side_add(analysis->merge, first_run(analysis)->input,
+				 report);
+		return NULL;
+	}
 	struct printer printer = analysis->output.printer;
 	printer.width = terminal_width(printer.out);
 	if (!printer.width && report->always_fits)
@@ -91,6 +113,8 @@ struct error *analysis_print(struct analysis *analysis,
 			"part of it, as in -focus all");
 
 	if (report->has_notes_in_lines && printer.mode != PRINT_CSV)
+		return NULL;
+	if (printer.label && !printer.label->is_last)
 		return NULL;
 	// The notes also go into the file, because whoever reads it later has
 	// not seen standard error.

@@ -24,6 +24,8 @@ struct analysis {
 
 	struct report_settings settings;
 	struct report_output output;
+	// If set, analysis_print() adds the report to this, and prints nothing.
+	struct side_by_side *merge;
 };
 
 // `args` are as the command's row describes them, and end with NULL.
@@ -31,6 +33,11 @@ typedef struct error *command_fn(struct analysis *analysis, char **args);
 
 // Whether the inputs have counts and no samples, as from `collect --count`.
 bool analysis_has_only_counts(const struct analysis *analysis);
+
+// False if a run's own figures are being reported, as under -compare, and that
+// run did not measure the metric.
+bool analysis_has_measured(const struct analysis *analysis,
+			   const struct metric *metric);
 
 // Whether any selecting command is in force.
 bool analysis_has_selection(const struct analysis *analysis);

@@ -115,6 +115,7 @@ struct column metric_column(struct cost_table *table,
 		.unit = metric_column_unit(metric),
 		.hides_value = !choice.shows_value,
 		.shows_percent = choice.shows_percent,
+		.figure = metric->formula ? FIGURE_FORMULA : FIGURE_COST,
 	};
 	if (choice.shows_percent &&
 	    table->analysis->settings.chosen_metrics.count)
@@ -215,6 +216,9 @@ static struct cell cell_of(struct cost_table *table,
 	bool is_code = function && function->object;
 	if (choice.metric) {
 		const struct amount *amounts = amounts_of(costs, choice.aspect);
+		if (amounts &&
+		    !analysis_has_measured(table->analysis, choice.metric))
+			return cell_null();
 		if (amounts)
 			return metric_cell(choice.metric, amounts,
 					   costs->whole);

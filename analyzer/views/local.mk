@@ -24,7 +24,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/views/compare/compare_callers.c \
 	analyzer/views/compare/compare_source.c \
 	analyzer/views/compare/compare_table.c analyzer/views/compare/compare_table.h \
-	analyzer/views/compare/compare_view.c
+	analyzer/views/compare/compare_view.c \
+	analyzer/views/compare/each_trial.c
 
 libanalyzer_a_SOURCES += \
 	analyzer/views/counters/advice_view.c \

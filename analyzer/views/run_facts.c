@@ -4,17 +4,19 @@
 #include <strings.h>
 #include <time.h>
 
+#include "analyzer/query/selection.h"
 #include "common/safe/number.h"
 #include "common/safe/recording/manifest.h"
 
-struct error *parse_run_range(const struct profile *profile, const char *id,
+struct error *parse_run_range(const struct analysis *analysis, const char *id,
 			      struct run_range *ret)
 {
-	*ret = (struct run_range){ 0, profile->runs.count };
+	*ret = query_runs(analysis->query);
 	if (!id || strcasecmp(id, "all") == 0)
 		return NULL;
 	size_t number;
-	if (!number_parse(id, &number) || !number || number > ret->end)
+	if (!number_parse(id, &number) || !number ||
+	    number > analysis->profile->runs.count)
 		return error_new("there is no experiment %s; "
 				 "experiment_list gives their numbers",
 				 id);
@@ -72,6 +74,36 @@ static struct run_sum add_up(const struct profile *profile,
 	return sum;
 }
 
+// As in "a.er exited with status 3"; NULL if the run ended well.
+static const char *describe_ending(struct report *report, const struct run *run)
+{
+	AUTO_FREE char *ending = experiment_ending(run->experiment);
+	return ending ? report_format(report, "%s %s", run->experiment->path,
+				      ending)
+		      : NULL;
+}
+
+void add_ending_lines(struct report *report, const struct profile *profile,
+		      struct run_range range)
+{
+	for (size_t i = range.first; i < range.end; i++) {
+		const char *text =
+			describe_ending(report, &profile->runs.items[i]);
+		if (text)
+			report_add_line(report, "%s.", text);
+	}
+}
+
+void add_ending_field(struct report *report, const struct profile *profile,
+		      struct run_range range)
+{
+	const char *text = NULL;
+	for (size_t i = range.first; i < range.end && !text; i++)
+		text = describe_ending(report, &profile->runs.items[i]);
+	if (text)
+		report_add_field(report, "ending", cell_text(text));
+}
+
 void add_run_fields(struct report *report, const struct profile *profile,
 		    struct run_range range)
 {
@@ -95,6 +127,7 @@ void add_run_fields(struct report *report, const struct profile *profile,
 				 : cell_null());
 	report_add_field(report, "duration_seconds",
 			 cell_seconds(sum.duration_ns));
+	add_ending_field(report, profile, range);
 }
 
 void add_quality_lines(struct report *report, const struct profile *profile,

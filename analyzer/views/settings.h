@@ -7,6 +7,7 @@
 
 #include "analyzer/object/function.h"
 #include "analyzer/profile/metric.h"
+#include "analyzer/table/side_by_side.h"
 #include "common/base/vector.h"
 #include "common/safe/perf/cpu_id.h"
 
@@ -29,13 +30,6 @@ struct metric_choice {
 };
 
 DEFINE_VECTOR(metric_choices, struct metric_choice);
-
-enum compare_mode {
-	COMPARE_OFF,
-	COMPARE_ON,
-	COMPARE_DELTA,
-	COMPARE_RATIO
-};
 
 // How near to the costliest row of a listing a row must come to be marked.
 struct threshold {

@@ -106,6 +106,7 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 		costs.label = with_own_line(table, costs.label, own);
 		row.brief_name = with_own_line(table, row.brief_name, own);
 	}
+	row.identity = site + 1;
 	struct cell *cells = cost_table_add_row(&table->costs, row, &costs);
 
 	struct cell *place = cells + table->first_place_column;

@@ -281,6 +281,9 @@ static struct error *run_once(struct session *session, uint32_t number,
 	launch_finish(&session->launch);
 
 	bool is_alike = ended_like_first(session, &run);
+	if (!is_alike && session->destination.path)
+		manifest_append_number(session->destination.path,
+				       MANIFEST_UNLIKE_RUN, number + 1);
 	if (!is_alike)
 		note("run %u ended unlike the first, and is left out",
 		     number + 1);

@@ -11,12 +11,16 @@ function chosenRange({ tickNs, tickCount }) {
   return setting("from") || setting("to") ? { from: tickOf("from", 0), to: tickOf("to", tickCount) } : null;
 }
 
+// Whether the inputs are only shown one at a time, and never added up.
+export const keepsInputsApart = (profile) =>
+  Boolean(profile.comparison || profile.trialCounts) && profile.inputs.length > 1;
+
 export function chosenFilter(profile) {
   const named = profile.metrics.findIndex((metric) => metric.name === setting("metric"));
   const chosenInput = indexSetting("input", profile.inputs.length);
   return {
     metric: named < 0 ? profile.metrics.findIndex((metric) => metric.isDefault) : named,
-    input: chosenInput === null && profile.comparison ? 1 : chosenInput,
+    input: chosenInput === null && keepsInputsApart(profile) ? 1 : chosenInput,
     threads: setting("threads").split(".").filter((text) => /^\d+$/.test(text)).map(Number),
     range: chosenRange(profile),
   };
@@ -31,10 +35,11 @@ export function addUp(profile, filter) {
     (filter.input === null || lane.input === filter.input) &&
     (!filter.threads.length || filter.threads.includes(index)) &&
     !(lane.untimed && filter.range));
+  const trials = profile.trialCounts ? profile.trialCounts[filter.input || 0] : 1;
   const self = new Float64Array(tree.size);
   for (let i = 0; i < cells.count; i++) {
     if (open[cells.lane[i]] && cells.tick[i] >= from && cells.tick[i] < to) {
-      self[cells.node[i]] += cells.values[cells.row[i] * metrics.length + filter.metric];
+      self[cells.node[i]] += cells.values[cells.row[i] * metrics.length + filter.metric] / trials;
     }
   }
   const total = self.slice();
@@ -43,7 +48,7 @@ export function addUp(profile, filter) {
   }
   const metric = metrics[filter.metric];
   return {
-    profile, filter, tree, self, total, metric,
+    profile, filter, tree, self, total, metric, trials,
     whole: total[0],
     isMeasured: filter.input === null || metric.inputs.includes(filter.input),
     isFiltered: filter.input !== null || filter.threads.length > 0 || filter.range !== null,

@@ -1,6 +1,6 @@
 // Starts the page, and draws it again whenever the URL changes.
 import { callersView, functionsView, linesView, sourceView } from "./code_views.js";
-import { addUp, chosenFilter } from "./costs.js";
+import { addUp, chosenFilter, keepsInputsApart } from "./costs.js";
 import { byId, element, hint } from "./dom.js";
 import { differenceView, flameView } from "./flame_views.js";
 import { readPayload } from "./payload.js";
@@ -89,10 +89,11 @@ function pressKey(event) {
   }
 }
 
-function setUpHeader({ metrics, inputs, notes, comparison }) {
+function setUpHeader(profile) {
+  const { metrics, inputs, notes } = profile;
   fill("notes", notes.map((note) => element("p", { class: "note" }, note)));
   fill("metric", metrics.map(({ name, title }) => element("option", { value: name }, title)));
-  fill("input", [comparison ? null : element("option", { value: "" }, "All experiments"),
+  fill("input", [keepsInputsApart(profile) ? null : element("option", { value: "" }, "All experiments"),
     ...inputs.map((path, value) => element("option", { value }, path))]);
   byId("input").hidden = inputs.length < 2;
   byId("metric").onchange = ({ target }) => choose({ metric: target.value });

@@ -3,6 +3,7 @@
 // nodes, so no name can inject markup.
 #include <assert.h>
 
+#include "analyzer/compare/trials.h"
 #include "analyzer/export/assets.h"
 #include "analyzer/export/export.h"
 #include "analyzer/export/html/payload.h"
@@ -162,14 +163,31 @@ static void remark_on_sources(const json_t *head)
 			     file_count == 1 ? "" : "s");
 }
 
+// Under -compare the page shows one input at a time, as the mean of its trials.
+static void describe_trials(json_t *head, const struct analysis *analysis)
+{
+	AUTO(trials_deinit) struct trials trials = trials_list(analysis->query);
+	json_t *counts = json_array();
+	for (size_t input = 0; input < analysis->profile->inputs.count; input++)
+		json_array_append_new(counts,
+				      json_integer((json_int_t)trials_of_input(
+					      &trials, input)));
+	json_object_set_new(head, "trialCounts", counts);
+}
+
 static struct error *make_payload(struct analysis *analysis,
 				  struct buffer *payload)
 {
+	bool is_comparing = analysis->settings.compare != COMPARE_OFF;
+	if (is_comparing || analysis->profile->inputs.count == 2)
+		trials_note_endings(analysis->query);
 	AUTO(export_data_deinit) struct export_data data = { 0 };
 	struct error *err = export_data_init(&data, analysis, PER_LINE);
 	if (err)
 		return err;
 	json_auto_t *head = describe(&data);
+	if (is_comparing)
+		describe_trials(head, analysis);
 	AUTO(buffer_deinit) struct buffer columns = { 0 };
 	payload_add_costs(&columns, head, &data);
 	if (analysis->profile->inputs.count == 2)

@@ -4,8 +4,8 @@ import { formatCount, formatTime, formatValue } from "./format.js";
 
 const MAX_RUNS = 100;
 
-function qualityOf(runs) {
-  const sum = (key) => runs.reduce((total, run) => total + run[key], 0);
+function qualityOf(runs, trials = 1) {
+  const sum = (key) => runs.reduce((total, run) => total + run[key], 0) / trials;
   // The percentage is rounded down, so that it is 100% only if every stack is complete.
   const complete = Math.floor(1e4 * sum("completeStacks") / sum("samples")) / 100;
   return [
@@ -17,10 +17,11 @@ function qualityOf(runs) {
   ];
 }
 
-export function drawFigures({ profile, filter, metric, whole, isMeasured }) {
+export function drawFigures({ profile, filter, metric, whole, isMeasured, trials }) {
   const runs = profile.runs.filter((run) => filter.input === null || run.input === filter.input);
-  const title = metric.title + (filter.range || filter.threads.length ? " in the selection" : "");
-  const figures = definitions([[title, isMeasured ? formatValue(metric, whole) : "-"], ...qualityOf(runs)]);
+  const title = metric.title + (filter.range || filter.threads.length ? " in the selection" : "") +
+    (trials > 1 ? `, mean of ${trials} runs` : "");
+  const figures = definitions([[title, isMeasured ? formatValue(metric, whole) : "-"], ...qualityOf(runs, trials)]);
   Object.assign(figures[0][1], { id: "total" }).dataset.value = whole;
   return figures.map((pair) => element("div", {}, pair));
 }

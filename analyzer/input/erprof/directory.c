@@ -281,14 +281,22 @@ static void note_ending(struct experiment *experiment)
 	// either; only its parts do.
 	bool had_collect = experiment_fact(experiment, MANIFEST_ENGINE) &&
 			   !experiment_fact(experiment, MANIFEST_RANK_COUNT);
-	if (experiment->live)
+	if (experiment->live) {
+		experiment->shortcoming = "is still being written";
 		notes_add(&experiment->notes,
 			  "The experiment is still being written; this is what "
 			  "it holds so far.");
-	else if (had_collect && !experiment_fact(experiment, MANIFEST_END_NS))
+	} else if (had_collect &&
+		   !experiment_fact(experiment, MANIFEST_END_NS)) {
+		experiment->shortcoming =
+			"has no end, as if collect was killed";
 		notes_add(&experiment->notes,
 			  "collect did not see the program end, and may have "
 			  "been killed; this is what had been recorded.");
+	} else if (experiment_fact(experiment, MANIFEST_UNLIKE_RUN)) {
+		experiment->shortcoming =
+			"has a repeated run that ended unlike its first";
+	}
 }
 
 static struct error *open_directory(struct experiment *experiment)

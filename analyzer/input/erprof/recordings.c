@@ -350,6 +350,8 @@ void recordings_add(struct experiment *experiment, int dir_fd, const char *name,
 	experiment->live |= !header.finished && has_writer(dir_fd, name);
 	experiment->lost_samples += header.lost_samples;
 	note_stop(experiment, header.stop_reason);
+	if (header.stop_reason != STOP_NONE)
+		experiment->shortcoming = "stopped recording early";
 	recordings->has_stopped |= header.stop_reason != STOP_NONE;
 
 	bool mapped = file.size >= MIN_MAPPED_SIZE;

@@ -65,6 +65,9 @@ static struct error *append_parts(struct experiment *job, uint64_t rank_count,
 			  "Only %zu of the %" PRIu64 " ranks have a part; "
 			  "totals lack the others.",
 			  found, rank_count);
+	if (found < rank_count)
+		list->items[first]->shortcoming =
+			"is from a job that lacks some ranks";
 	vector_for_each(note, &job->notes)
 		notes_add(&list->items[first]->notes, "%s", *note);
 	return NULL;

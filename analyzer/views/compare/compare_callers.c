@@ -118,6 +118,10 @@ struct error *compare_csingle(struct analysis *analysis, char **args)
 					 args[1], &site);
 	if (err)
 		return err;
+	// As without -compare, this starts the fragment that -cappend extends.
+	analysis->fragment.count = 0;
+	vector_push(&analysis->fragment,
+		    panels.table.comparison->tree->sites.items[site].function);
 	add_block(&panels, site);
 	return analysis_print(analysis, &panels.table.costs.report);
 }

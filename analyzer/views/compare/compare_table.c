@@ -19,16 +19,6 @@ static const char *side_name(const struct compare_table *table, size_t side)
 	return table->comparison->query->profile->inputs.items[side];
 }
 
-// Returns the JSON key for one input's figure. The first input is the base. The
-// second has keys such as "delta", the third "delta_3", and so on.
-static const char *side_key(struct compare_table *table, const char *key,
-			    size_t side)
-{
-	return side < 2 ? key
-			: report_format(&table->costs.report, "%s_%zu", key,
-					side + 1);
-}
-
 // Whether this is the column whose changes are tested for significance. Only
 // the sort metric's are.
 static bool is_judged(const struct compare_table *table,
@@ -43,18 +33,10 @@ static void add_metric_columns(struct compare_table *table,
 {
 	for (size_t side = 0; side < table->comparison->side_count; side++) {
 		struct column column = metric_column(&table->costs, choice);
-		column.audience = FOR_PEOPLE;
-		column.group = side_name(table, side);
-		column.hides_value = column.shows_percent = false;
-		column.is_sort_key = side == 1 && is_judged(table, choice);
-		if (side && table->mode == COMPARE_DELTA) {
-			column.unit = "delta";
-			column.is_signed = true;
-		} else if (side && table->mode == COMPARE_RATIO) {
-			column.unit = "ratio";
-			column.prefix = "x ";
-		}
-		report_add_column(&table->costs.report, column);
+		column.is_sort_key = is_judged(table, choice);
+		report_add_column(&table->costs.report,
+				  compared_column(column, table->mode, side,
+						  side_name(table, side)));
 	}
 }
 
@@ -72,10 +54,10 @@ static void add_columns(struct compare_table *table)
 		for (size_t i = 0; i < ARRAY_SIZE(side_keys); i++)
 			report_add_column(
 				report,
-				(struct column){ .key = side_key(table,
-								 side_keys[i],
-								 side),
-						 .audience = FOR_PROGRAMS });
+				(struct column){
+					.key = compared_key(report,
+							    side_keys[i], side),
+					.audience = FOR_PROGRAMS });
 
 	vector_for_each(choice, &table->costs.choices)
 		if (choice->metric)
@@ -184,12 +166,11 @@ static struct cell *add_values(const struct compare_table *table,
 					 index_of(subject), side);
 		if (!side)
 			base = value;
-		if (side && table->mode == COMPARE_RATIO)
-			*cell = cell_real(value / base);
-		else if (side && table->mode == COMPARE_DELTA)
-			*cell = value_cell(choice.metric, value - base);
-		else
-			*cell = value_cell(choice.metric, value);
+		if (side)
+			value = compared_value(table->mode, base, value);
+		*cell = side && table->mode == COMPARE_RATIO
+				? cell_real(value)
+				: value_cell(choice.metric, value);
 		cell++->flagged =
 			side && is_judged(table, choice) &&
 			compare_table_judge(table, subject, side).significant;
@@ -328,7 +309,7 @@ static void add_explanation(struct compare_table *table, size_t side,
 		path = comparison_explain(table->comparison, side);
 	const char *whole =
 		path_text(table, &path, ";", analysis->settings.name_style);
-	report_add_field(report, side_key(table, "path", side),
+	report_add_field(report, compared_key(report, "path", side),
 			 cell_text(path.count ? whole : NULL));
 	hot_path_abridge(&path, SHOWN_PATH_FRAMES);
 	if (path.count)
@@ -344,6 +325,17 @@ static void add_summary(struct compare_table *table, size_t side)
 	const struct comparison *comparison = table->comparison;
 	struct verdict total =
 		comparison_judge(comparison, QUANTITY_EXCLUSIVE, 0, side);
+	const char *unlike_ending = comparison->unlike_endings[side];
+	if (unlike_ending) {
+		report_add_line(
+			report,
+			"%s against %s: no change is judged, because %s.",
+			side_name(table, side), side_name(table, 0),
+			unlike_ending);
+		report_add_field(report,
+				 compared_key(report, "unlike_ending", side),
+				 cell_text(unlike_ending));
+	}
 	if (!isnan(total.threshold) && total.base > 0)
 		report_add_line(report, "%s against %s: %+.1f%% in all, %s.",
 				side_name(table, side), side_name(table, 0),

@@ -1,6 +1,7 @@
 // The flat tables while -compare is on, and -fail_if_slower with its -noise.
 #include <strings.h>
 
+#include "analyzer/compare/trials.h"
 #include "analyzer/views/compare/commands.h"
 #include "analyzer/views/compare/compare_table.h"
 #include "analyzer/views/metric_list.h"
@@ -104,6 +105,25 @@ static char *blame(struct compare_table *table, size_t side)
 	return names;
 }
 
+static struct error *refuse_ending(const char *cause)
+{
+	return error_new("%s, so the runs do not show which is faster; fix the "
+			 "cause, and record again",
+			 cause);
+}
+
+// Counts have no table of functions, so nothing else would say how they ended.
+static struct error *check_counted_endings(struct analysis *analysis)
+{
+	for (size_t side = 1; side < analysis->profile->inputs.count; side++) {
+		AUTO_FREE char *cause =
+			trials_unlike_ending(analysis->query, side);
+		if (cause)
+			return refuse_ending(cause);
+	}
+	return NULL;
+}
+
 // Returns an error if this input is slower than the base by more than is
 // allowed and by more than noise explains, or if the two cannot be compared.
 static struct error *check_side(struct compare_table *table, size_t side,
@@ -112,6 +132,8 @@ static struct error *check_side(struct compare_table *table, size_t side,
 	const struct comparison *comparison = table->comparison;
 	char *const *inputs = comparison->query->profile->inputs.items;
 	const char *metric = comparison->options.metric->name;
+	if (comparison->unlike_endings[side])
+		return refuse_ending(comparison->unlike_endings[side]);
 	struct verdict total = compare_table_judge(table, whole_site(0), side);
 	if (isnan(total.delta) || total.base == 0 || total.value == 0)
 		return error_new("%s has no %s to compare; profile both sides "
@@ -139,6 +161,8 @@ struct error *command_fail_if_slower(struct analysis *analysis, char **args)
 {
 	double allowed_percent = 0;
 	struct error *err = parse_percent(args[0], &allowed_percent);
+	if (!err && analysis_has_only_counts(analysis))
+		err = check_counted_endings(analysis);
 	if (err)
 		return err;
 

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 
 #include "analyzer/input/experiment.h"
+#include "analyzer/query/selection.h"
 #include "analyzer/query/study_metric.h"
 #include "analyzer/views/counters/commands.h"
 #include "analyzer/views/counters/studies.h"
@@ -192,7 +193,10 @@ static void judge_samples(struct adviser *a, const struct catalog *catalog,
 static void judge_counts(struct adviser *a, const struct catalog *catalog,
 			 const struct study *study)
 {
-	vector_for_each(run, &a->analysis->profile->runs) {
+	struct run_range runs = query_runs(a->analysis->query);
+	for (size_t index = runs.first; index < runs.end; index++) {
+		const struct run *run =
+			&a->analysis->profile->runs.items[index];
 		const struct experiment *input = run->experiment;
 		struct counted_study bound =
 			counted_study_bind(study, &input->counts, catalog,

@@ -1,7 +1,9 @@
 // -counts and -counts_by: the table of counts, laid out as a report.
 #include "analyzer/views/counters/commands.h"
 
+#include "analyzer/query/selection.h"
 #include "analyzer/table/report.h"
+#include "analyzer/views/run_facts.h"
 #include "common/format/count_rows.h"
 
 enum column_id {
@@ -230,13 +232,16 @@ static struct error *show(struct analysis *analysis, enum count_split split)
 					   .layout = LAYOUT_LIST } };
 	add_columns(&table, profile, split);
 	struct error *err = NULL;
-	for (size_t i = 0; !err && i < profile->runs.count; i++) {
+	struct run_range runs = query_runs(analysis->query);
+	for (size_t i = runs.first; !err && i < runs.end; i++) {
 		const struct experiment *experiment =
 			profile->runs.items[i].experiment;
 		add_summary(&table.report, experiment,
-			    profile->runs.count == 1);
+			    runs.end - runs.first == 1);
 		err = add_experiment(&table, experiment, split);
 	}
+	add_ending_lines(&table.report, profile, runs);
+	add_ending_field(&table.report, profile, runs);
 	if (!err)
 		err = analysis_print(analysis, &table.report);
 	report_deinit(&table.report);

@@ -2,6 +2,7 @@
 // experiment of counts it is shown by CPU and interval, and for one of samples
 // by function.
 #include "analyzer/input/experiment.h"
+#include "analyzer/query/selection.h"
 #include "analyzer/query/study_metric.h"
 #include "analyzer/views/counters/commands.h"
 #include "analyzer/views/counters/studies.h"
@@ -356,7 +357,10 @@ static struct error *print_study(struct request *request,
 	if (!analysis_has_only_counts(request->analysis))
 		return print_over_samples(request, study);
 	struct error *err = NULL;
-	vector_for_each(run, &request->analysis->profile->runs) {
+	struct run_range runs = query_runs(request->analysis->query);
+	for (size_t index = runs.first; index < runs.end; index++) {
+		const struct run *run =
+			&request->analysis->profile->runs.items[index];
 		if (!err)
 			err = print_over_counts(request, study,
 						run->experiment);

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "analyzer/query/breakdown.h"
+#include "analyzer/query/selection.h"
 #include "analyzer/views/cost_table.h"
 #include "analyzer/views/run/commands.h"
 
@@ -88,7 +89,8 @@ static void add_parallelism(struct cost_table *table,
 	const struct profile *profile = table->analysis->profile;
 	const struct metric *wall = profile_find_metric(profile, "wall");
 	const struct metric *cpu = profile_find_metric(profile, "totalcpu");
-	if (!wall || !cpu || profile->runs.count != 1)
+	struct run_range runs = query_runs(table->analysis->query);
+	if (!wall || !cpu || runs.end - runs.first != 1)
 		return;
 	double longest_ns = 0;
 	vector_for_each(row, &threads->rows)

@@ -86,16 +86,14 @@ static void add_target(struct report *report, const struct profile *profile,
 	if (process_count)
 		report_add_line(report, "Processes: %zu; threads: %zu",
 				process_count, thread_count);
-	uint64_t status;
-	if (!experiment_number(run->experiment, MANIFEST_WAIT_STATUS, &status))
+	int status;
+	if (!experiment_wait_status(run->experiment, &status))
 		return;
-	if (WIFSIGNALED((int)status))
+	if (WIFSIGNALED(status))
 		report_add_line(report, "Ended by signal %d (%s)",
-				WTERMSIG((int)status),
-				strsignal(WTERMSIG((int)status)));
+				WTERMSIG(status), strsignal(WTERMSIG(status)));
 	else
-		report_add_line(report, "Exit status: %d",
-				WEXITSTATUS((int)status));
+		report_add_line(report, "Exit status: %d", WEXITSTATUS(status));
 }
 
 static void add_host(struct report *report, const struct run *run)
@@ -144,7 +142,7 @@ static void add_run(struct report *report, const struct profile *profile,
 struct error *command_header(struct analysis *analysis, char **args)
 {
 	struct run_range range;
-	struct error *err = parse_run_range(analysis->profile, args[0], &range);
+	struct error *err = parse_run_range(analysis, args[0], &range);
 	if (err)
 		return err;
 	// A missing binary is noticed only when its addresses are looked up. Do

@@ -96,6 +96,10 @@ struct error *command_imbalance(struct analysis *analysis, UNUSED char **args)
 	labeller_init(&iv.labeller, analysis, tree, PER_FUNCTION, report);
 	bool inclusive = iv.table.sort.aspect == ASPECT_INCLUSIVE;
 	iv.metric = analysis_weight_metric(analysis);
+	if (!analysis_has_measured(analysis, iv.metric))
+		return error_new(
+			"it has no %s; choose another metric with -sort",
+			iv.metric->name);
 	iv.imbalance = query_imbalance(analysis->query, tree, iv.metric->slot,
 				       inclusive);
 	if (!iv.imbalance.rank_count)

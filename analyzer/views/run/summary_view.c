@@ -1,5 +1,6 @@
 // -overview and -summary: a profile at a glance.
 #include "analyzer/query/hot_path.h"
+#include "analyzer/query/selection.h"
 #include "analyzer/views/counters/commands.h"
 #include "analyzer/views/metric_list.h"
 #include "analyzer/views/run/commands.h"
@@ -14,11 +15,6 @@ enum {
 	HOT_ROWS = 5,
 	PATH_ROWS = 6,
 };
-
-static struct run_range all_runs(const struct profile *profile)
-{
-	return (struct run_range){ 0, profile->runs.count };
-}
 
 static void add_selection_line(struct report *report,
 			       const struct analysis *analysis)
@@ -68,16 +64,19 @@ struct error *command_overview(struct analysis *analysis, UNUSED char **args)
 			  (struct column){ "name", .audience = FOR_PROGRAMS });
 	report_add_column(&report,
 			  (struct column){ "value", .audience = FOR_PROGRAMS });
-	add_run_fields(&report, profile, all_runs(profile));
+	struct run_range runs = query_runs(analysis->query);
+	add_run_fields(&report, profile, runs);
 	report_add_line(&report, "Experiment(s):");
 	report_add_empty_line(&report);
-	vector_for_each(run, &profile->runs)
-		add_experiment_lines(&report, run);
+	for (size_t i = runs.first; i < runs.end; i++)
+		add_experiment_lines(&report, &profile->runs.items[i]);
 
 	report_add_line(&report, "Metrics ([X] is shown in tables):");
 	report_add_empty_line(&report);
 	struct metric_choices shown = analysis_metrics(analysis, false);
 	vector_for_each(metric, &profile->metrics) {
+		if (!analysis_has_measured(analysis, *metric))
+			continue;
 		bool is_shown = false;
 		vector_for_each(choice, &shown)
 			is_shown |= choice->metric == *metric;
@@ -173,16 +172,25 @@ static void add_introduction(struct report *report,
 {
 	const struct profile *profile = analysis->profile;
 	uint64_t duration_ns = 0;
-	vector_for_each(run, &profile->runs) {
+	struct run_range runs = query_runs(analysis->query);
+	for (size_t index = runs.first; index < runs.end; index++) {
+		const struct run *run = &analysis->profile->runs.items[index];
 		duration_ns += run->duration_ns;
 		report_add_line(report, "%s: %s", run->experiment->path,
 				run_command(report, run));
 	}
+	add_ending_lines(report, profile, runs);
+	size_t processes = 0, threads = 0;
+	vector_for_each(process, &profile->processes) {
+		if (process->run >= runs.first && process->run < runs.end) {
+			processes++;
+			threads += process->thread_count;
+		}
+	}
 	report_add_line(report, "Elapsed: %.3f s; processes: %zu; threads: %zu",
-			(double)duration_ns / NS_PER_S,
-			profile->processes.count, profile->threads.count);
-	add_run_fields(report, profile, all_runs(profile));
-	add_quality_lines(report, profile, all_runs(profile));
+			(double)duration_ns / NS_PER_S, processes, threads);
+	add_run_fields(report, profile, runs);
+	add_quality_lines(report, profile, runs);
 	add_selection_line(report, analysis);
 	add_note_lines(report, profile);
 }

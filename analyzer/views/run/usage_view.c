@@ -149,7 +149,7 @@ static struct error *print_usage(struct analysis *analysis, const char *id,
 					     const struct profile *, size_t))
 {
 	struct run_range range;
-	struct error *err = parse_run_range(analysis->profile, id, &range);
+	struct error *err = parse_run_range(analysis, id, &range);
 	if (err)
 		return err;
 	AUTO(report_deinit)

@@ -34,7 +34,7 @@ struct error *analysis_need_metric(const struct analysis *analysis,
 				   const char *name, const struct metric **ret)
 {
 	*ret = profile_find_metric(analysis->profile, name);
-	if (*ret && !(*ret)->formula)
+	if (*ret && !(*ret)->formula && analysis_has_measured(analysis, *ret))
 		return NULL;
 	// Heap metrics are named "heap...", lock metrics "sync...", and the
 	// rest "io...".

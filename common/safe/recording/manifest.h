@@ -41,6 +41,8 @@
 // Written by `collect` once the program has ended.
 #define MANIFEST_END_NS "end_ns"
 #define MANIFEST_WAIT_STATUS "wait_status"
+// With --repeat, the number of a run that ended unlike the first, from 1.
+#define MANIFEST_UNLIKE_RUN "unlike_run"
 // From wait4(): the program and the descendants that were waited for.
 #define MANIFEST_USER_NS "user_ns"
 #define MANIFEST_SYSTEM_NS "system_ns"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COLLECT, TIMEOUT_S, collect, functions, need, report, run
+from harness import COLLECT, TIMEOUT_S, analyze, collect, functions, need, report, run
 
 LAUNCHERS = {
     "openmpi": "OMPI_COMM_WORLD_RANK={rank} OMPI_COMM_WORLD_SIZE={count} PMIX_NAMESPACE={job}",
@@ -58,6 +58,17 @@ def test_a_batch_script_is_no_rank():
 def test_a_missing_rank_is_noted():
     launch("openmpi", 3, 1, "true", ranks=[0, 2])
     assert any("2 of the 3 ranks" in note for note in report("test.1.er", "-header")["notes"])
+
+
+def test_a_comparison_takes_a_job_as_one_run_and_checks_every_rank():
+    launch("mpich", 3, 1, "-o", "old.er", "true")
+    launch("mpich", 3, 2, "-o", "failed.er", "sh", "-c", "test $PMI_RANK != 1")
+    launch("mpich", 3, 3, "-o", "short.er", "true", ranks=[0, 2])
+    for job, cause in ("failed.er", "rank.1 exited with status 1"), ("short.er", "lacks some"):
+        assert cause in analyze("old.er", job, "-fail_if_slower", "10000", status=1).stderr
+    compared = report("failed.er", "old.er", "-compare", "on", "-imbalance")
+    assert (compared["input"], compared["ranks"]) == ("old.er", 3)
+    assert compared["rows"] == report("old.er", "-imbalance")["rows"]
 
 
 def test_under_mpirun_each_rank_has_a_part_and_binaries_are_archived_once(build):

@@ -168,16 +168,3 @@ def test_reports_fit_a_terminal(hard_names, known_shares):
     wide = [line for line in text.splitlines()
             if len(line.expandtabs()) > 80 and not re.search("/|Mangled Name", line)]
     assert not wide and "digest" in text and "\033" not in text
-
-
-@pytest.mark.parametrize("adds_up, commands", [
-    (True, ["summary", "pcs", "calltree", "threads", "overview", "advice", "export folded -",
-            "export svg /dev/null"]),
-    (False, ["functions", "csingle leaf", "source leaf", "header", "thread_list", "experiment_ids",
-             "study list", "export html /dev/null"])])
-def test_under_compare_a_report_says_if_it_adds_the_inputs_up(known_shares, adds_up, commands):
-    script = "\n".join(commands)
-    errors = analyze(known_shares, known_shares, "-compare", "on", "-", stdin=script).stderr
-    assert re.findall(r"(\w+) does not compare", errors) == [
-        command.split()[0] for command in commands if adds_up]
-    assert "does not compare" not in analyze(known_shares, known_shares, stdin=script).stderr

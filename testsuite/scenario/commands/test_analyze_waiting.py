@@ -171,7 +171,7 @@ REPORTS = ["summary", "functions", "lines", "psummary", "source leaf", "disasm l
            "fsingle leaf", "callers-callees", "csingle leaf", "calltree", "bottomup", "threads",
            "seconds", "imbalance", "header", "statistics", "thread_list", "export folded -",
            "export svg -", "export html -", "export firefox -", "export callgrind -"]
-COMPARISONS = ["functions", "lines", "csingle leaf", "source leaf", "export svg -"]
+COMPARISONS = ["functions", "lines", "csingle leaf", "source leaf", "calltree", "fsingle leaf"]
 
 
 @pytest.mark.parametrize("setting, commands", [

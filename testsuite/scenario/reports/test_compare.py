@@ -1,6 +1,5 @@
 """Profile, edit, rebuild under another name, profile, compare."""
 
-import json
 import shutil
 
 import pytest
@@ -97,8 +96,3 @@ def test_a_group_is_a_side_with_the_mean_of_its_runs(runs, tmp_path):
     row = compared(("base.erg", runs[1], runs[0]), "-functions")["rows"][1]
     assert (row["name"], row["base"], row["delta_3"]) == ("solve", alone, 0)
     assert row["significant"] and not row["significant_3"]
-
-
-def test_a_view_that_cannot_compare_says_so(runs):
-    result = analyze(*runs, "-compare", "on", "-printmode", "json", "-calltree")
-    assert json.loads(result.stdout)["rows"] and "added up" in result.stderr

@@ -258,6 +258,16 @@ def test_two_experiments_have_a_differential_flame_graph(page, recordings):
         assert page.total() == ns(functions(path)["<Total>"]["e.totalcpu"])
 
 
+def test_under_compare_the_page_shows_no_sum(page, recordings):
+    before, after = recordings / "a.er", recordings / "b.er"
+    with open("twice.erg", "w") as group:
+        group.write(f"#analyzer experiment group\n{after}\n{after}\n")
+    analyze(before, "twice.erg", before, "-compare", "on", "-export", "html", "three.html")
+    page.open("three.html")
+    assert len(Select(page.wait_for("#input")).options) == 3
+    assert page.total() == ns(functions(after)["<Total>"]["e.totalcpu"])
+
+
 def test_the_svg_zooms(page, experiment):
     analyze(experiment, "-export", "svg", "flame.svg")
     page.open("flame.svg")
