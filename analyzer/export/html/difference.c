@@ -82,6 +82,9 @@ struct error *payload_add_comparison(struct buffer *columns, json_t *head,
 			&comparison);
 		if (err)
 			return err;
+		json_object_set_new(
+			facts, "isJudged",
+			json_boolean(!comparison->unlike_endings[1]));
 		if (!node_at)
 			node_at = add_matched_tree(columns, facts, analysis,
 						   comparison->tree);

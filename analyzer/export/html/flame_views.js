@@ -47,7 +47,7 @@ export function flameView(costs, widthPx) {
   ];
 }
 
-function changesTable({ functions, functionOfSite }, changes, metric) {
+function changesTable({ functions, functionOfSite, unmarked }, changes, metric) {
   const isMatch = searchTest();
   const rows = changes.map(([site, base, value, significant]) =>
     ({ name: functions[functionOfSite[site]].name, base, value, significant }));
@@ -56,7 +56,7 @@ function changesTable({ functions, functionOfSite }, changes, metric) {
       (row) => formatChange(metric, row.value - row.base)),
     numberColumn("Before", (row) => row.base, (row) => formatValue(metric, row.base)),
     numberColumn("After", (row) => row.value, (row) => formatValue(metric, row.value)),
-    textColumn("Verdict", (row) => row.significant ? "significant" : "within noise"),
+    textColumn("Verdict", (row) => row.significant ? "significant" : unmarked),
     textColumn("Function", (row) => row.name, (row) => row.name, "code"),
   ], rows.filter((row) => isMatch(row.name)));
 }
@@ -76,7 +76,7 @@ export function differenceView({ profile: { comparison, inputs }, filter, metric
     expand: (frame) => calleeFrames(comparison.tree, both, frame),
     describe: ({ nodes: [node] }) =>
       `${formatValue(metric, base[node])} → ${formatValue(metric, value[node])} ` +
-      `(${formatChange(metric, value[node] - base[node])}, ${significant[node] ? "significant" : "within noise"})`,
+      `(${formatChange(metric, value[node] - base[node])}, ${significant[node] ? "significant" : comparison.unmarked})`,
     style: ({ nodes: [node] }) => {
       const kind = value[node] > base[node] ? "more" : "less";
       return { kind: significant[node] ? kind : "same", shade: 4 };
@@ -84,7 +84,7 @@ export function differenceView({ profile: { comparison, inputs }, filter, metric
   };
   return [
     toolbar(hint(`From ${inputs[0]} to ${inputs[1]}, over all threads and time. Widths are of both together.`),
-      legend({ more: "more", less: "less", same: "within noise" })),
+      legend({ more: "more", less: "less", same: comparison.unmarked })),
     ...drawFlame(graph, widthPx),
     element("h2", {}, "Functions"),
     changesTable(comparison, comparison.changes[filter.metric], metric),

@@ -173,6 +173,12 @@ static void describe_trials(json_t *head, const struct analysis *analysis)
 				      json_integer((json_int_t)trials_of_input(
 					      &trials, input)));
 	json_object_set_new(head, "trialCounts", counts);
+	json_t *runs = json_object_get(head, "runs");
+	vector_for_each(trial, &trials)
+		for (size_t run = trial->runs.first; run < trial->runs.end;
+		     run++)
+			json_object_set_new(json_array_get(runs, run),
+					    "isInTrial", json_true());
 }
 
 static struct error *make_payload(struct analysis *analysis,

@@ -104,10 +104,12 @@ function readSides(column, size) {
   return { base, value, significant };
 }
 
-function readComparison(columns, { functions, functionOfSite, changes }) {
+function readComparison(columns, { functions, functionOfSite, changes, isJudged }) {
   const tree = readTree(columns, functionOfSite);
   const sides = changes.map((rows) => rows && readSides(columns.section(), tree.size));
-  return { tree, sides, changes, functionOfSite, functions: readFunctions(functions) };
+  // What to call a change that is not marked.
+  const unmarked = isJudged ? "within noise" : "not judged";
+  return { unmarked, tree, sides, changes, functionOfSite, functions: readFunctions(functions) };
 }
 
 export async function readPayload(base64) {

@@ -18,7 +18,8 @@ function qualityOf(runs, trials = 1) {
 }
 
 export function drawFigures({ profile, filter, metric, whole, isMeasured, trials }) {
-  const runs = profile.runs.filter((run) => filter.input === null || run.input === filter.input);
+  const runs = profile.runs.filter((run) =>
+    (filter.input === null || run.input === filter.input) && (!profile.trialCounts || run.isInTrial));
   const title = metric.title + (filter.range || filter.threads.length ? " in the selection" : "") +
     (trials > 1 ? `, mean of ${trials} runs` : "");
   const figures = definitions([[title, isMeasured ? formatValue(metric, whole) : "-"], ...qualityOf(runs, trials)]);

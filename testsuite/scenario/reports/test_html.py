@@ -268,6 +268,14 @@ def test_under_compare_the_page_shows_no_sum(page, recordings):
     assert page.total() == ns(functions(after)["<Total>"]["e.totalcpu"])
 
 
+def test_the_page_judges_no_change_of_a_failed_run(page, recordings):
+    collect("-o", "failed.er", "false", status=1)
+    analyze(recordings / "a.er", "failed.er", "-export", "html", "failed.html")
+    page.open("failed.html")
+    assert {row[3] for row in page.rows()} == {"not judged"}
+    assert "failed.er exited with status 1" in page.wait_for("#notes").text
+
+
 def test_the_svg_zooms(page, experiment):
     analyze(experiment, "-export", "svg", "flame.svg")
     page.open("flame.svg")
