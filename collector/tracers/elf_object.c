@@ -1,5 +1,6 @@
 #include "collector/tracers/elf_object.h"
 
+#include <string.h>
 #include <sys/auxv.h>
 
 #include "common/safe/macros.h"
@@ -87,6 +88,19 @@ size_t elf_object_symbol_count(const struct elf_object *object)
 	while (!(chains[last - first] & 1))
 		last++;
 	return last + 1;
+}
+
+void *elf_object_find(const struct elf_object *object, const char *name)
+{
+	size_t count = elf_object_symbol_count(object);
+	for (size_t i = 0; i < count; i++) {
+		const Elf64_Sym *symbol = &object->symbols[i];
+		void *function = elf_object_function(object, symbol);
+		if (function &&
+		    strcmp(object->names + symbol->st_name, name) == 0)
+			return function;
+	}
+	return NULL;
 }
 
 const char *elf_object_version(const struct elf_object *object, size_t index)

@@ -48,6 +48,9 @@ static inline void *elf_object_function(const struct elf_object *object,
 		       : NULL;
 }
 
+// The function that it defines under this name, or NULL.
+void *elf_object_find(const struct elf_object *object, const char *name);
+
 // The name of a defined symbol's version, or NULL if it has none.
 const char *elf_object_version(const struct elf_object *object, size_t index);
 

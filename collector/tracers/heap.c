@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include "collector/tracers/heap_blocks.h"
+#include "collector/tracers/heap_mappings.h"
 #include "common/safe/random.h"
 
 THREAD_LOCAL struct heap_thread heap_thread;
@@ -12,7 +13,7 @@ bool heap_is_filtered;
 static const struct descriptor *asked;
 
 // If the executable defines malloc() itself, its calls never reach our wrapper.
-// Tell the user, who would otherwise see an empty report.
+// Tell the user, who would otherwise take its mappings for the blocks.
 static void check_interposition(void)
 {
 	Dl_info found, self;
@@ -25,18 +26,20 @@ static void check_interposition(void)
 		erprof_tracing.note_once(
 			&noted,
 			"a program has its allocator linked in "
-			"statically, so its allocations were not "
-			"traced; link the allocator as a shared library");
+			"statically, so its allocations were not traced, "
+			"only the memory that the allocator mapped; link "
+			"the allocator as a shared library");
 }
 
 static void follow(const struct descriptor *descriptor)
 {
 	heap_is_filtered =
 		descriptor->heap_sample_bytes || !descriptor->trace_heap;
-	heap_find_operators();
 	if (descriptor->trace_heap) {
 		check_interposition();
+		heap_wrap_interfaces();
 		redirect_exports();
+		mappings_start();
 	}
 	asked = descriptor;
 }
@@ -96,14 +99,18 @@ static uint64_t weigh(uint64_t size, uint64_t period)
 	return weight;
 }
 
+void heap_note_no_memory(void)
+{
+	static bool noted;
+	erprof_tracing.note_once(&noted, "memory ran out, so some blocks that "
+					 "were freed are shown as leaks");
+}
+
 static void set_tag(const void *block, uint64_t tag)
 {
 	uint64_t *place = heap_block_tag(block, true);
 	if (!place) {
-		static bool noted;
-		erprof_tracing.note_once(&noted,
-					 "memory ran out, so some blocks that "
-					 "were freed are shown as leaks");
+		heap_note_no_memory();
 		return;
 	}
 	// Read and write in one instruction. A read and then a write would

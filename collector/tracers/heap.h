@@ -1,5 +1,5 @@
-// collector/tracers/heap.h: which allocations are recorded, for the wrappers of
-// C and of C++.
+// collector/tracers/heap.h: which allocations are recorded, for all the
+// wrappers of the heap tracer.
 #ifndef ERPROF_TRACERS_HEAP_H
 #define ERPROF_TRACERS_HEAP_H
 
@@ -64,11 +64,53 @@ void heap_forget(const void *block);
 uint64_t heap_take_tag(const void *block);
 void heap_finish_tag(const void *block, uint64_t tag, bool was_freed);
 
-// Looks up the real allocator; in heap_malloc.c. Returns false if it is called
-// from within that look-up.
+// A call that may both free one block and allocate another goes between these
+// two. `old` may be NULL, and so is `block` if nothing was allocated.
+struct heap_move {
+	const void *old;
+	uint64_t tag;
+	bool is_traced;
+};
+
+static inline struct heap_move heap_begin_move(const void *old, size_t size)
+{
+	uint64_t tag = heap_may_know(old) ? heap_take_tag(old) : 0;
+	return (struct heap_move){ old, tag,
+				   !heap_skips(size) && heap_begin() };
+}
+
+static inline void heap_end_move(struct heap_move move, bool was_freed,
+				 void *block, size_t size)
+{
+	if (move.tag)
+		heap_finish_tag(move.old, move.tag, was_freed);
+	if (move.is_traced)
+		heap_end(block, size);
+}
+
+// Returns SIZE_MAX on overflow. The allocation then fails, so nothing is
+// recorded with that size.
+static inline size_t product(size_t count, size_t size)
+{
+	size_t bytes;
+	return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
+void heap_note_no_memory(void);
+
+// In heap_malloc.c. Looks up the real allocator, and returns false if it is
+// called from within that look-up.
 bool heap_find_allocator(void);
-// Looks up the real operators new and delete; in heap_new.c.
-void heap_find_operators(void);
+// The real allocator may be another tool's wrapper, which looks up libc's
+// functions on first use. This makes it do so before those are redirected.
+void heap_exercise_allocator(void);
+
+// In heap_interfaces.c. The second knows the allocators that the first found.
+void heap_wrap_interfaces(void);
+bool heap_is_allocator_code(const void *address);
+
+// In heap_mmap.c.
+void heap_find_mapping_functions(void);
 
 #pragma GCC visibility pop
 

@@ -41,9 +41,22 @@ bool heap_find_allocator(void)
 	static bool is_finding;
 	if (!real.malloc && !is_finding) {
 		is_finding = true;
+		heap_find_mapping_functions();
 		WRAPPED(REAL_FIND)
 	}
 	return real.malloc;
+}
+
+void heap_exercise_allocator(void)
+{
+	enum {
+		ALIGNMENT = 16
+	};
+	void *block = NULL;
+	real.free(real.malloc(1));
+	real.free(real.realloc(real.calloc(1, 1), 2));
+	if (real.posix_memalign(&block, ALIGNMENT, ALIGNMENT) == 0)
+		real.free(block);
 }
 
 // Defines a wrapper. The traced path is a separate function, so that an
@@ -61,14 +74,6 @@ bool heap_find_allocator(void)
 		return heap_skips(size) ? real.name arguments           \
 					: traced_##name arguments;      \
 	}
-
-// Returns SIZE_MAX on overflow. The allocation then fails, so nothing is
-// recorded with that size.
-static size_t product(size_t count, size_t size)
-{
-	size_t bytes;
-	return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
-}
 
 ALLOCATOR(malloc, (size_t size), (size), size, allocate_early(size))
 ALLOCATOR(calloc, (size_t count, size_t size), (count, size),
@@ -118,12 +123,10 @@ EXPORT void *realloc(void *block, size_t size)
 {
 	if (is_early(block) || !heap_find_allocator())
 		return move_early(block, size);
-	uint64_t tag = heap_may_know(block) ? heap_take_tag(block) : 0;
-	bool traced = !heap_skips(size) && heap_begin();
+	struct heap_move move = heap_begin_move(block, size);
 	void *moved = real.realloc(block, size);
-	if (tag)
-		heap_finish_tag(block, tag, moved || !size);
-	return traced ? heap_end(moved, size) : moved;
+	heap_end_move(move, moved || !size, moved, size);
+	return moved;
 }
 
 EXPORT void *reallocarray(void *block, size_t count, size_t size)

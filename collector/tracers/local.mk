@@ -16,8 +16,12 @@ liberprof_heap_la_SOURCES = $(TRACER_SHARED) \
 	collector/tracers/heap.h \
 	collector/tracers/heap_blocks.c \
 	collector/tracers/heap_blocks.h \
+	collector/tracers/heap_interfaces.c \
+	collector/tracers/heap_interfaces.h \
 	collector/tracers/heap_malloc.c \
-	collector/tracers/heap_new.c
+	collector/tracers/heap_mappings.c \
+	collector/tracers/heap_mappings.h \
+	collector/tracers/heap_mmap.c
 liberprof_heap_la_CFLAGS = $(TRACER_COMPILING)
 liberprof_heap_la_LDFLAGS = $(TRACER_LINKING)
 

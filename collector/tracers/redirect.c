@@ -84,6 +84,72 @@ void redirect_definitions(const struct redirect *redirects, size_t count)
 			&(struct redirects){ redirects, count });
 }
 
+// Whether to change the word that a relocation has filled in, and to what. A
+// reference that is bound lazily may not hold the function's address yet. It
+// will find the wrapper, so a private one has to be bound here.
+static void *new_target(const struct elf_object *object,
+			const struct redirects *list,
+			const Elf64_Rela *relocation, bool is_lazy)
+{
+	const Elf64_Sym *symbol =
+		&object->symbols[ELF64_R_SYM(relocation->r_info)];
+	const char *name = object->names + symbol->st_name;
+	const struct redirect *own =
+		find_redirect(list, elf_object_function(object, symbol), name);
+	void *target;
+	__builtin_memcpy(&target, (void *)(object->bias + relocation->r_offset),
+			 sizeof(target));
+	if (own && own->is_private)
+		return is_lazy && target != own->from ? own->from : NULL;
+	const struct redirect *redirect = find_redirect(list, target, name);
+	return redirect ? redirect->to : NULL;
+}
+
+static void change_relocations(const struct elf_object *object,
+			       const struct redirects *list, bool is_lazy)
+{
+	const Elf64_Rela *table =
+		elf_object_table(object, is_lazy ? DT_JMPREL : DT_RELA);
+	size_t count =
+		elf_object_number(object, is_lazy ? DT_PLTRELSZ : DT_RELASZ) /
+		sizeof(*table);
+	// Those that name no symbol come first, and are by far the most.
+	size_t first = is_lazy ? 0 : elf_object_number(object, DT_RELACOUNT);
+	for (size_t i = first; table && i < count; i++) {
+		void *place = (void *)(object->bias + table[i].r_offset);
+		void *target =
+			ELF64_R_SYM(table[i].r_info)
+				? new_target(object, list, &table[i], is_lazy)
+				: NULL;
+		if (!target)
+			continue;
+		if (!elf_object_set_writable(object, place, sizeof(target),
+					     true)) {
+			note_refusal();
+			continue;
+		}
+		__builtin_memcpy(place, &target, sizeof(target));
+		elf_object_set_writable(object, place, sizeof(target), false);
+	}
+}
+
+static int change_references(struct dl_phdr_info *info, UNUSED size_t size,
+			     void *list)
+{
+	struct elf_object object;
+	if (elf_object_init(&object, info)) {
+		change_relocations(&object, list, false);
+		change_relocations(&object, list, true);
+	}
+	return 0;
+}
+
+void redirect_references(const struct redirect *redirects, size_t count)
+{
+	dl_iterate_phdr(change_references,
+			&(struct redirects){ redirects, count });
+}
+
 // The function that our export number `index` stands in front of, or NULL.
 static void *wrapped_by(const struct elf_object *self, size_t index)
 {
@@ -113,8 +179,9 @@ void redirect_exports(void)
 		void *next = wrapper ? wrapped_by(&self, i) : NULL;
 		if (next)
 			exports[export_count++] = (struct redirect){
-				self.names + self.symbols[i].st_name, next,
-				wrapper
+				.name = self.names + self.symbols[i].st_name,
+				.from = next,
+				.to = wrapper,
 			};
 	}
 	forget_failed_look_ups();

@@ -10,6 +10,7 @@
 #ifndef ERPROF_TRACERS_REDIRECT_H
 #define ERPROF_TRACERS_REDIRECT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #pragma GCC visibility push(hidden)
@@ -18,13 +19,20 @@
 struct redirect {
 	const char *name;
 	void *from, *to;
+	// For redirect_references(): the object that defines the function goes
+	// on calling it directly.
+	bool is_private;
 };
 
 // From here on, a look-up of `name` that would find `from` finds `to`.
 void redirect_definitions(const struct redirect *redirects, size_t count);
 
-// Does that for every function that this library exports, and the definition
-// that it stands in front of. A second call does nothing.
+// Changes the references that the loader has bound to `from` already. Call it
+// before redirect_definitions().
+void redirect_references(const struct redirect *redirects, size_t count);
+
+// Redirects each definition that an export of this library stands in front of.
+// A second call does nothing.
 void redirect_exports(void);
 
 // dlsym(RTLD_NEXT, name), as it was before redirect_exports().

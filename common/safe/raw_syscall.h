@@ -5,6 +5,7 @@
 #ifndef ERPROF_RAW_SYSCALL_H
 #define ERPROF_RAW_SYSCALL_H
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stddef.h>
 #include <sys/mman.h>
@@ -17,6 +18,18 @@
 #define RAW_SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                \
 	raw_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), \
 		     (long)(e), (long)(f))
+
+// Turns a result into what libc would give: -1 and errno for a failure.
+static inline long libc_result(long result)
+{
+	enum {
+		MAX_ERRNO = 4095
+	};
+	if (result >= 0 || result < -MAX_ERRNO)
+		return result;
+	errno = (int)-result;
+	return -1;
+}
 
 static inline int raw_open(const char *path, int flags, int mode)
 {

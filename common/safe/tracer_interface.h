@@ -24,6 +24,7 @@ struct io_call {
 struct tracing {
 	// What is asked for; NULL while the preload library cannot say yet.
 	const struct descriptor *(*start)(void);
+	bool (*is_active)(void); // Whether this process is being recorded.
 	uint64_t (*now_ns)(void);
 	void (*note_once)(bool *done, const char *text);
 
@@ -32,6 +33,8 @@ struct tracing {
 	uint64_t (*allocated)(uint64_t size, uint64_t weight);
 	// Works while paused too. `is_last`: of the thread's allocations.
 	void (*freed)(uint64_t tag, bool is_last);
+	// The same for a part of a mapping. `is_rest`: nothing of it remains.
+	void (*freed_part)(uint64_t tag, uint64_t size, bool is_rest);
 
 	void (*waited)(enum lock_type type, uint64_t lock, uint64_t start_ns,
 		       uint64_t end_ns);

@@ -52,14 +52,15 @@ void heap_replay_advance(struct heap_replay *heap, uint64_t time_ns)
 			    (struct heap_size){ time_ns, heap->live_bytes });
 }
 
-// Call this before `live` changes, and at the end. If the heap has set a record
-// since the cohort last changed, then `live` is the count at that record.
+// Call this before the cohort changes, and at the end. If the heap has set a
+// record since its last change, then it still holds what it held at that
+// record.
 static void update_live_at_peak(const struct heap_replay *heap,
 				struct cohort *cohort)
 {
 	if (cohort->peak_number != heap->peak_number) {
 		cohort->peak_number = heap->peak_number;
-		cohort->live_at_peak = cohort->live;
+		cohort->bytes_at_peak = cohort->live_bytes;
 	}
 }
 
@@ -99,6 +100,7 @@ bool heap_replay_allocate(struct heap_replay *heap, uint64_t number,
 	update_live_at_peak(heap, cohort);
 	cohort->count++;
 	cohort->live++;
+	cohort->live_bytes += kind->bytes;
 
 	heap->live_bytes += kind->bytes;
 	struct heap_size *now = latest_size(heap);
@@ -110,17 +112,36 @@ bool heap_replay_allocate(struct heap_replay *heap, uint64_t number,
 	return true;
 }
 
+// False if the cohort does not hold that much.
+static bool take_bytes(struct heap_replay *heap, struct cohort *cohort,
+		       uint64_t bytes)
+{
+	if (!cohort->live || bytes > cohort->live_bytes)
+		return false;
+	update_live_at_peak(heap, cohort);
+	cohort->live_bytes -= bytes;
+	heap->live_bytes -= bytes;
+	return true;
+}
+
 void heap_replay_free(struct heap_replay *heap, uint64_t number, uint32_t slice,
 		      bool is_temporary)
 {
 	struct block_kind *kind = find_kind(heap, number);
 	struct cohort *cohort = kind ? find_cohort(kind, slice) : NULL;
-	if (!cohort || !cohort->live)
-		return;
-	update_live_at_peak(heap, cohort);
-	cohort->live--;
-	cohort->temporaries += is_temporary;
-	heap->live_bytes -= kind->bytes;
+	if (cohort && take_bytes(heap, cohort, kind->bytes)) {
+		cohort->live--;
+		cohort->temporaries += is_temporary;
+	}
+}
+
+void heap_replay_free_part(struct heap_replay *heap, uint64_t number,
+			   uint32_t slice, uint64_t bytes, bool is_rest)
+{
+	struct block_kind *kind = find_kind(heap, number);
+	struct cohort *cohort = kind ? find_cohort(kind, slice) : NULL;
+	if (cohort && take_bytes(heap, cohort, bytes))
+		cohort->live -= is_rest;
 }
 
 // Estimates how many blocks `count` sampled ones stand for. The bytes that do
@@ -149,9 +170,9 @@ static void add_kind(struct heap_replay *heap, struct block_kind *kind,
 		const uint64_t values[] = {
 			cohort->count * kind->bytes,
 			estimate_count(kind, cohort->count, &remainders[0]),
-			cohort->live * kind->bytes,
+			cohort->live_bytes,
 			estimate_count(kind, cohort->live, &remainders[1]),
-			cohort->live_at_peak * kind->bytes,
+			cohort->bytes_at_peak,
 			cohort->temporaries,
 		};
 		struct traced_event event = {

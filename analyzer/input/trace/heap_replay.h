@@ -16,9 +16,10 @@ struct heap_slice {
 struct cohort {
 	struct heap_slice slice;
 	uint32_t count, live, temporaries;
-	// What `live` was when the heap reached peak number `peak_number`. See
-	// update_live_at_peak().
-	uint32_t live_at_peak;
+	uint64_t live_bytes; // A mapping may be live only in part.
+	// What `live_bytes` was when the heap reached peak number
+	// `peak_number`. See update_live_at_peak().
+	uint64_t bytes_at_peak;
 	uint64_t peak_number;
 };
 
@@ -56,6 +57,10 @@ bool heap_replay_allocate(struct heap_replay *heap, uint64_t kind,
 // did not allocate was inherited at a fork, and is ignored.
 void heap_replay_free(struct heap_replay *heap, uint64_t kind, uint32_t slice,
 		      bool is_temporary);
+
+// The same for a part of a block. `is_rest` says that nothing of it remains.
+void heap_replay_free_part(struct heap_replay *heap, uint64_t kind,
+			   uint32_t slice, uint64_t bytes, bool is_rest);
 
 // Adds an event for each cohort to the log and the history to `traced`, and
 // frees the contents of `heap`.

@@ -1,5 +1,7 @@
 #include "analyzer/input/trace/trace_channels.h"
 
+#include <inttypes.h>
+
 #define CHANNEL(source_, name_, title_, unit_, is_shown)                      \
 	{                                                                     \
 		.source = (source_), .name = (name_), .title = (title_),      \
@@ -52,6 +54,54 @@ static bool was_traced(const struct descriptor *descriptor, uint32_t source)
 	       (source != TRACED_TEMPORARIES || !descriptor->heap_sample_bytes);
 }
 
+// By how much the resident peak rose in the image. Its first reading is left
+// out, since a fork or an exec passes the earlier peak on.
+static uint64_t resident_growth(const struct image *image)
+{
+	size_t count = image->usage.count;
+	return count ? excess(image->usage.items[count - 1].max_rss_kb,
+			      image->usage.items[0].max_rss_kb)
+			       << 10
+		     : 0;
+}
+
+// Names the process with the most memory that the trace does not account for,
+// if that is more than an allocator's overhead and a program's code explain.
+static void note_untraced_memory(struct experiment *experiment)
+{
+	enum {
+		MB = 1 << 20,
+		USUAL_UNTRACED_BYTES = 32 * MB
+	};
+	const struct traced *traced = &experiment->traced;
+	uint64_t worst_resident = 0, worst_peak = 0, pid = 0;
+	// The heaps are in the order of their images.
+	for (size_t i = 0, next = 0; i < experiment->images.count; i++) {
+		const struct image *image = &experiment->images.items[i];
+		uint64_t resident = resident_growth(image), peak = 0;
+		if (next < traced->heaps.count &&
+		    traced->heaps.items[next].image == i)
+			peak = traced->heaps.items[next++].peak.bytes;
+		if (excess(resident, USUAL_UNTRACED_BYTES) / 2 > peak &&
+		    resident - peak > worst_resident - worst_peak) {
+			worst_resident = resident;
+			worst_peak = peak;
+			pid = image->record.pid;
+		}
+	}
+	if (worst_resident)
+		notes_add(&experiment->notes,
+			  "The resident memory of process %" PRIu64
+			  " grew by %" PRIu64 " MB, "
+			  "but its traced heap peaked at %" PRIu64
+			  " MB. The rest may be "
+			  "static data, stacks, mapped files, the overhead of "
+			  "the "
+			  "allocator and the tracer, or memory obtained in a "
+			  "way that is not traced.",
+			  pid, worst_resident / MB, worst_peak / MB);
+}
+
 void trace_channels_add(struct experiment *experiment,
 			const struct descriptor *descriptor)
 {
@@ -62,6 +112,8 @@ void trace_channels_add(struct experiment *experiment,
 		if (was_traced(descriptor, channel.source))
 			vector_push(&experiment->channels, channel);
 	}
+	if (descriptor->trace_heap)
+		note_untraced_memory(experiment);
 	if (descriptor->heap_sample_bytes)
 		notes_add(
 			&experiment->notes,

@@ -5,6 +5,7 @@
 #include "analyzer/input/experiment.h"
 #include "common/safe/descriptor/descriptor.h"
 
+// Adds them, with the notes that they need, once the recordings have been read.
 void trace_channels_add(struct experiment *experiment,
 			const struct descriptor *descriptor);
 

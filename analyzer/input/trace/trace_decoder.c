@@ -229,6 +229,11 @@ static bool apply(struct image_decoder *decoder, struct stream_decoder *stream,
 		heap_replay_free(&decoder->heap, stream->allocated_kind,
 				 stream->allocated_slice, true);
 		return true;
+	case TRACE_FREE_PART:
+		count_heap_entry(decoder, stream);
+		heap_replay_free_part(&decoder->heap, fields[0], fields[1],
+				      fields[2], fields[3]);
+		return true;
 	case TRACE_SKIP:
 		stream->heap_position += fields[0];
 		return stream->heap_position <= LONG_MAX;
@@ -306,7 +311,8 @@ static enum outcome decode_entry(struct image_decoder *decoder,
 	// stands for that), and what they did belongs to the earlier time.
 	if (slice != stream->replayed_slice &&
 	    (form != TRACE_FORM_GENERAL ||
-	     head >> TRACE_COUNT_BITS == TRACE_FREE_LAST)) {
+	     head >> TRACE_COUNT_BITS == TRACE_FREE_LAST ||
+	     head >> TRACE_COUNT_BITS == TRACE_FREE_PART)) {
 		stream->replayed_slice = slice;
 		heap_replay_advance(&decoder->heap, stream->slice.time_ns);
 	}

@@ -116,6 +116,15 @@ static void freed(uint64_t tag, bool is_last)
 	}
 }
 
+static void freed_part(uint64_t tag, uint64_t size, bool is_rest)
+{
+	AUTO(tracer_leave) struct tracer *tracer = tracer_enter();
+	if (!tracer)
+		return;
+	place_heap_entry(tracer);
+	TRACE(tracer, TRACE_FREE_PART, tag >> 32, (uint32_t)tag, size, is_rest);
+}
+
 // An event is never dated before the mapping records that its stack needs, or
 // the analyzer would not find the code.
 static uint64_t time_field(struct tracer_state *state, uint64_t time_ns)
@@ -217,10 +226,12 @@ static void io_done(const struct io_call *call)
 
 const struct tracing erprof_tracing = {
 	.start = start,
+	.is_active = process_is_active,
 	.now_ns = monotonic_ns,
 	.note_once = note_once,
 	.allocated = allocated,
 	.freed = freed,
+	.freed_part = freed_part,
 	.waited = waited,
 	.released = released,
 	.io_closing = io_closing,

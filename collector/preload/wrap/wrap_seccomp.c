@@ -3,7 +3,6 @@
 // A filter that kills for one of our system calls would kill the program at its
 // next sample. So we run each filter on our calls before it is installed, and
 // stop recording if it would do harm.
-#include <errno.h>
 #include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
@@ -152,17 +151,6 @@ EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e,
 			 long f) __asm__("syscall");
 EXPORT int wrap_prctl(long option, long a, long b, long c,
 		      long d) __asm__("prctl");
-
-static long libc_result(long result)
-{
-	enum {
-		MAX_ERRNO = 4095
-	};
-	if (result >= 0 || result < -MAX_ERRNO)
-		return result;
-	errno = (int)-result;
-	return -1;
-}
 
 // PR_TASK_PERF_EVENTS_DISABLE stops every event that the thread opened, ours
 // included. The program means only its own, so enable ours again.

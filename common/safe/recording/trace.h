@@ -59,6 +59,9 @@ enum trace_operation {
 	TRACE_FILE,
 	// Its end (a difference), duration, stack, file, enum io_type, bytes.
 	TRACE_IO,
+	// Frees a part of a mapping: its kind of block, its slice, the bytes,
+	// and whether they were the last that remained.
+	TRACE_FREE_PART,
 };
 
 // The stacks that every stream starts with.

@@ -44,7 +44,23 @@ extern "C" FRAME int run()
 	return 0;
 }
 
-int main()
+extern "C" FRAME void churn_plain()
 {
-	return run();
+	for (int i = 0; i < 100000; i++)
+		delete[] use(new char[256]);
+}
+
+extern "C" FRAME void churn_aligned()
+{
+	for (int i = 0; i < 100000; i++)
+		delete use(new Aligned);
+}
+
+int main(int argc, char **)
+{
+	if (argc == 1)
+		return run();
+	churn_plain();
+	churn_aligned();
+	return 0;
 }

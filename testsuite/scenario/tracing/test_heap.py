@@ -21,6 +21,18 @@ KNOWN = {
     "in_child": (2, 511, 1, 500),
 }
 OPERATORS = (5, 4577, 1, 4000)
+ALLOCATORS = ["jemalloc", "tcmalloc_minimal", "mimalloc"]
+OWN_FUNCTIONS = {"own_functions": (6, 21_000, 1, 6000), "churn": (200_000, 20_000_000, 0, 0)}
+UNIT = 65536
+MAPPINGS = {
+    "trims": (1, 10 * UNIT, 1, 7 * UNIT),
+    "unmaps_in_parts": (1, 3 * UNIT, 0, 0),
+    "reserves": (2, 5 * UNIT, 2, 4 * UNIT),
+    "maps_over": (2, 5 * UNIT, 2, 2 * UNIT),
+    "remaps": (2, 22 * UNIT, 1, 20 * UNIT),
+    "races": (4000, 4000 * UNIT, 0, 0),
+    "in_child": (5, 5 * UNIT, 5, 5 * UNIT),
+}
 
 
 def counts(row):
@@ -103,7 +115,7 @@ def test_views(known):
     assert functions(known, "-filters", "EVT_SIZE == 300")["leak"]["e.heapalloccnt"] == 10
 
 
-@pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc_minimal"])
+@pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_other_allocators(build, allocator):
     collect("-o", "a.er", "-H", "on", "-s", "on", "-i", "on",
             build("heap_known.c", "-pthread", *allocator_flags(allocator)))
@@ -113,6 +125,7 @@ def test_other_allocators(build, allocator):
 
 @pytest.mark.parametrize("allocator", [None, "jemalloc", "tcmalloc_minimal"])
 def test_operators_count_once(build, allocator):
+    """mimalloc is left out, since its operator new aborts where this program expects a throw."""
     collect("-o", "a.er", "-H", "on", build("heap_operators.cc", *allocator_flags(allocator)))
     assert counts(functions("a.er")["operators"]) == OPERATORS
 
@@ -121,6 +134,79 @@ def test_cxx_library_in_a_c_program(build):
     collect("-o", "a.er", "-H", "on", build("run_plugin.c", "-ldl"),
             build("heap_operators.cc", "-shared", "-fPIC"))
     assert counts(functions("a.er")["operators"]) == OPERATORS
+
+
+def test_a_plugin_keeps_its_own_operator_new(build):
+    collect("-o", "a.er", "-H", "on", build("run_plugin.c", "-ldl"),
+            build("heap_own_new.cc", "-shared", "-fPIC"), status=0)
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_sampled_operators_count_once(build, allocator):
+    """Each kind gets 4,900 samples or more, so an error of 10% is seven standard deviations."""
+    collect("-o", "a.er", "-H", "sample=4096",
+            build("heap_operators.cc", *allocator_flags(allocator)), "churn")
+    rows = functions("a.er")
+    for name in ("churn_plain", "churn_aligned"):
+        assert counts(rows[name]) == pytest.approx((1e5, 256e5, 0, 0), rel=0.1)
+
+
+def check_own_functions(*command):
+    collect("-o", "a.er", "-H", "on", *command)
+    rows = functions("a.er")
+    assert {name: counts(rows[name]) for name in OWN_FUNCTIONS} == OWN_FUNCTIONS
+    collect("-o", "b.er", "-H", "sample=4096", *command)
+    assert counts(functions("b.er")["churn"]) == pytest.approx(OWN_FUNCTIONS["churn"], rel=0.1)
+
+
+@pytest.mark.parametrize("linking", [("-Wl,-z,lazy", "-fno-pie", "-no-pie"), ("-Wl,-z,now",)])
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_an_allocators_own_functions_count_once(build, allocator, linking):
+    check_own_functions(
+        build("heap_interfaces.c", f"-D{allocator}", *linking, *allocator_flags(allocator)))
+
+
+def test_a_plugin_that_calls_the_allocators_own_functions(build):
+    flags = allocator_flags("jemalloc")
+    check_own_functions(build("run_plugin.c", "-ldl", *flags),
+                        build("heap_interfaces.c", "-Djemalloc", "-shared", "-fPIC", *flags))
+
+
+def test_sized_frees_in_a_library_that_forwards_to_libc(build):
+    library = build("heap_forwarder.c", "-shared", "-fPIC", "-ldl")
+    check_own_functions(build("heap_interfaces.c", "-DC23", library))
+
+
+def test_an_absent_allocator_is_not_found(build):
+    collect("-o", "a.er", "-H", "on", build("heap_interfaces.c", "-ldl"), status=0)
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_a_deep_bound_plugin_keeps_the_allocator_of_libc(build, allocator):
+    collect("-o", "a.er", "-H", "on", build("deep_plugin.c", "-ldl", *allocator_flags(allocator)),
+            build("deep_plugin.c", "-DPLUGIN", "-shared", "-fPIC", "-pthread"), "apart")
+    assert counts(functions("a.er")["plugin_allocates"]) == (3, 52_100, 1, 50_000)
+
+
+def check_mappings(rows, output):
+    assert {name: counts(rows[name]) for name in MAPPINGS} == MAPPINGS
+    assert rows["at_random"]["i.heapleakbytes"] == int(output) > 0
+
+
+@pytest.mark.parametrize("mode", ["on", "sample=1000000"])
+def test_mappings_are_blocks(build, mode):
+    output = collect("-o", "a.er", "-H", mode, build("heap_mappings.c", "-pthread")).stdout
+    check_mappings(functions("a.er"), output)
+
+
+def test_resident_memory_that_was_not_traced_gets_a_note(build):
+    def notes(source):
+        collect("-O", "a.er", "-H", "on", build("heap_mappings.c", "-pthread"), source)
+        return analyze("a.er", "-heapstat").stderr
+
+    assert re.search(r"grew by \d{2,3} MB, but its traced heap peaked at 0 MB", notes("sbrk"))
+    assert "resident" not in notes("mmap")
+    assert report("a.er", "-heapstat")["peak_bytes"] == 100 << 20
 
 
 def test_libraries_that_share_an_address(build):
@@ -215,3 +301,9 @@ def test_heap_on_aarch64(guest_max):
     assert {name: counts(rows[name]) for name in KNOWN} == KNOWN
     assert rows["interrupted"]["i.heapalloccnt"] == rows["realigned"]["i.heapalloccnt"] == 1
     assert rows["<truncated>"]["i.heapalloccnt"] == 2
+
+
+def test_mappings_on_aarch64(guest_max):
+    done = guest_max.collect("-o", "a.er", "-H", "on",
+                             guest_max.compile("heap_mappings.c", "-pthread"))
+    check_mappings(guest_max.functions("a.er"), done.stdout)

@@ -72,6 +72,24 @@ START_TEST(the_example_in_the_overview_holds)
 }
 END_TEST
 
+START_TEST(a_block_is_live_until_its_last_part_is_freed)
+{
+	heap_replay_define(&heap, 1, 0, 100, 0);
+	allocate(1, 1);
+	allocate(1, 1);
+	heap_replay_free_part(&heap, 1, 1, 60, false);
+	heap_replay_free_part(&heap, 1, 1, 70, false);
+	allocate(1, 1);
+	heap_replay_free_part(&heap, 1, 1, 40, true);
+	heap_replay_free_part(&heap, 1, 1, 131, true); // More than is live.
+
+	ck_assert_uint_eq(finish()->peak.bytes, 200);
+	ck_assert_uint_eq(total(100, TRACED_PEAK_BYTES), 200);
+	ck_assert_uint_eq(total(100, TRACED_LEAKED_BYTES), 130);
+	ck_assert_uint_eq(total(100, TRACED_LEAKS), 2);
+}
+END_TEST
+
 // The model follows every block, and copies all its counts at each new peak.
 START_TEST(random_histories_agree_with_a_model)
 {
@@ -156,6 +174,7 @@ SUITE(heap_replay)
 {
 	tcase_add_checked_fixture(tests, start, stop);
 	tcase_add_test(tests, the_example_in_the_overview_holds);
+	tcase_add_test(tests, a_block_is_live_until_its_last_part_is_freed);
 	tcase_add_loop_test(tests, random_histories_agree_with_a_model, 0, 20);
 	tcase_add_test(tests, rounding_of_sampled_blocks_does_not_add_up);
 	tcase_add_test(tests,
