@@ -44,8 +44,8 @@ def report_commands():
     """The reports in --help, which is printed from the table of commands."""
     text = analyze("--help").stdout
     text = text[text.index("\nWhere the cost is"):text.index("\nWhich samples count")]
-    return {name: arguments for name, arguments in
-            re.findall(r"^  -(\S+) ?((?:[A-Z\[]\S*|\S+\|\S+)?(?: [A-Z\[][A-Z\]]+(?= |$))?)", text, re.M)
+    usage = r"^  -(\S+) ?((?:[A-Z\[]\S*|\S+\|\S+)?(?: [A-Z\[][A-Z\]]+(?= |$))?)"
+    return {name: arguments for name, arguments in re.findall(usage, text, re.M)
             if name not in SETTINGS}
 
 

@@ -50,7 +50,8 @@ def test_an_early_end_fails_the_check_and_is_no_speed_up(ending, words):
     assert "ending" not in report("old.er", "-summary")
 
 
-@pytest.mark.parametrize("ending, status", [("exit 3", 0), ("kill -TERM $$", 0), ("kill -ABRT $$", 1)])
+@pytest.mark.parametrize("ending, status", [
+    ("exit 3", 0), ("kill -TERM $$", 0), ("kill -ABRT $$", 1)])
 def test_the_same_ending_on_both_sides_passes_unless_it_is_a_crash(ending, status):
     analyze(record("old.er", ending), record("new.er", ending), "-fail_if_slower", "10000",
             status=status)
