@@ -132,7 +132,7 @@ struct row {
 };
 
 #define ROW(name, does) { #name, INDEX_##name, wrap_##name },
-#define ROWS(rows) ((const struct row[]){ rows{ NULL } })
+#define ROWS(rows) ((const struct row[]){ rows{ .name = NULL } })
 
 // Only the start-up uses this, and the stack may have no room for it.
 static struct {
