@@ -108,8 +108,8 @@ def test_a_failed_write_leaves_no_half_line_in_a_group():
 
 
 @pytest.mark.parametrize("options", [[], ["--count"]])
-@pytest.mark.parametrize("command, message", [("rm -r x.er", "removed"), ("rm -r x.er/*", "removed"),
-                                              ("mv x.er y.er", "moved")])
+@pytest.mark.parametrize("command, message", [
+    ("rm -r x.er", "removed"), ("rm -r x.er/*", "removed"), ("mv x.er y.er", "moved")])
 def test_an_experiment_that_is_gone_is_said_to_be(options, command, message):
     if options:
         need_engine("ring")
