@@ -5,7 +5,8 @@
 
 #include "analyzer/views/analysis.h"
 
-// The optional argument is "on", "ldobjects" or "src", as for collect -a.
+// The optional argument is "on", "ldobjects" or "src", as for collect -a; or
+// "system", which only makes the reduced copies of the system's binaries.
 struct error *command_archive(struct analysis *analysis, char **args);
 
 #endif

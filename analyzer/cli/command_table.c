@@ -275,7 +275,7 @@ const struct command command_table[] = {
 	{ "pathmap", "OLD NEW", "look under NEW for what was under OLD",
 	  GPROFNG | NO_PROFILE | IN_RC, .control = control_paths,
 	  .variant = PATHS_MAP },
-	{ "archive", "[ldobjects|on|src]",
+	{ "archive", "[ldobjects|on|src|system]",
 	  "copy what it needs into the experiment", 0, .run = command_archive },
 
 	HEADING("The session"),

@@ -260,7 +260,7 @@ struct error *control_paths(struct session *session,
 	// it would then unwind differently. So unload the profile, and the next
 	// report will load it again.
 	for (size_t i = 0; i < object_set_count(objects); i++) {
-		if (object_problem(object_set_at(objects, i))) {
+		if (object_note(object_set_at(objects, i))) {
 			unload(session);
 			break;
 		}

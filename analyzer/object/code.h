@@ -5,9 +5,16 @@
 #include "analyzer/object/object.h"
 #include "common/arch/registers.h"
 
-// From the address to the end of its segment. Empty if there is no code there,
-// or no file.
+// From the address to the end of its segment, or of the part that a reduced
+// copy has. Empty if there is no code there, or no file. A reduced copy keeps
+// at least 64 bytes from each address that was asked for.
 struct bytes object_code(struct object *object, uint64_t elf_addr);
+
+// Whether the binary has code here, even if a reduced copy lacks it.
+bool object_has_code(struct object *object, uint64_t elf_addr);
+
+// Whether the binary is gone, and only the archive's reduced copy is left.
+bool object_is_reduced(struct object *object);
 
 // Only for an object that has code.
 enum arch object_arch(struct object *object);

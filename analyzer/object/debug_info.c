@@ -71,7 +71,7 @@ static void add_range(struct debug_info *info, struct range_index *index,
 {
 	// DWARF still describes functions that the linker discarded, with
 	// addresses at or near 0. Skip any range that does not start in code.
-	if (start > 1 && object_code(info->names.table->object, start).size)
+	if (start > 1 && object_has_code(info->names.table->object, start))
 		range_index_add(index, start, end, value);
 }
 

@@ -85,6 +85,15 @@ struct error *disassembly_init(struct disassembly *code, struct object *object,
 			       uint64_t elf_addr)
 {
 	*code = (struct disassembly){ .object = object };
+	uint64_t start, end;
+	if (object_is_reduced(object) &&
+	    object_function_range(object, elf_addr, &start, &end) &&
+	    object_code(object, start).size < end - start)
+		return error_new(
+			"%s is gone, and the archive has the code only "
+			"of the functions in which samples landed; "
+			"give the original's folder with -addpath",
+			object_path(object));
 	if (!object_code(object, elf_addr).size)
 		return error_new(
 			"%s", object_problem(object)

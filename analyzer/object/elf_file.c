@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -127,10 +128,40 @@ struct elf_file *elf_file_of_bytes(struct bytes contents)
 	return accept_or_close(file);
 }
 
+uint8_t *elf_file_blank_image(size_t size)
+{
+	void *image = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (image == MAP_FAILED)
+		return NULL;
+	// A huge page for each small part would fill the gaps with memory.
+	madvise(image, size, MADV_NOHUGEPAGE);
+	return image;
+}
+
+struct elf_file *elf_file_of_parts(struct bytes contents,
+				   const struct range_index *parts)
+{
+	uint8_t *image = elf_file_blank_image(contents.size);
+	if (!image)
+		return NULL;
+	vector_for_each(part, parts)
+		memcpy(image + part->start, contents.data + part->start,
+		       part->end - part->start);
+	struct elf_file *file = XCNEW(struct elf_file);
+	file->image = image;
+	file->parts = parts;
+	file->size = contents.size;
+	file->elf = elf_memory((char *)image, contents.size);
+	return accept_or_close(file);
+}
+
 struct elf_file *elf_file_clone(const struct elf_file *file)
 {
 	if (!file)
 		return NULL;
+	if (file->parts)
+		return elf_file_of_parts(elf_file_bytes(file), file->parts);
 	struct elf_file *clone = file->path ? elf_file_open(file->path) : NULL;
 	if (clone && clone->inode == file->inode && clone->size == file->size &&
 	    clone->mtime_ns == file->mtime_ns)
@@ -146,6 +177,8 @@ void elf_file_close(struct elf_file *file)
 		return;
 	dwarf_end(file->dwarf);
 	elf_end(file->elf);
+	if (file->image)
+		munmap(file->image, file->size);
 	free(file->path);
 	vector_for_each(buffer, &file->buffers)
 		free(*buffer);

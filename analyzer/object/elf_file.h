@@ -8,6 +8,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
+#include "analyzer/object/range_index.h"
 #include "common/base/vector.h"
 #include "common/safe/reader.h"
 
@@ -17,6 +18,9 @@ struct elf_file {
 	struct bytes build_id; // May be empty.
 	char *path; // NULL for a file in memory.
 	uint64_t size, mtime_ns, inode;
+	// These two are set by elf_file_of_parts().
+	uint8_t *image;
+	const struct range_index *parts;
 	Dwarf *dwarf;
 	VECTOR(void *) buffers;
 };
@@ -26,9 +30,16 @@ struct elf_file {
 // An open file holds no descriptor.
 struct elf_file *elf_file_open(const char *path);
 struct elf_file *elf_file_of_bytes(struct bytes contents); // Copies them.
+// Copies these ranges of offsets, which must outlive the result. The rest of
+// the file reads as zeros, and takes no memory.
+struct elf_file *elf_file_of_parts(struct bytes contents,
+				   const struct range_index *parts);
 // `file` must outlive its clone. Accepts NULL.
 struct elf_file *elf_file_clone(const struct elf_file *file);
 void elf_file_close(struct elf_file *file); // Accepts NULL.
+
+// Zeros that take memory only where they are written; or NULL. For munmap().
+uint8_t *elf_file_blank_image(size_t size);
 
 // With links resolved, as a new string; NULL for a file in memory.
 char *elf_file_real_path(const struct elf_file *file);

@@ -59,6 +59,25 @@ void frame_table_destroy(struct frame_table *table)
 	free(table);
 }
 
+// libdw stops reading the section headers at .eh_frame. gold puts .eh_frame_hdr
+// after that, so libdw would miss its table and read every entry in turn. With
+// .eh_frame nameless, it finds both through the program headers.
+static void reveal_fde_table(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	Elf_Scn *entries = elf_file_section(file, ".eh_frame", &header);
+	Elf_Scn *table = elf_file_section(file, ".eh_frame_hdr", NULL);
+	if (!entries || !table || elf_ndxscn(table) < elf_ndxscn(entries))
+		return;
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type == PT_GNU_EH_FRAME) {
+			header.sh_name = 0;
+			gelf_update_shdr(entries, &header);
+		}
+	}
+}
+
 static void create_table(struct object *object)
 {
 	LOCK_SCOPE(&object->frames_lock);
@@ -67,6 +86,8 @@ static void create_table(struct object *object)
 	struct frame_table *table = XCNEW(struct frame_table);
 	table->arch = object_arch(object);
 	table->binary = object_clone_binary(object);
+	if (table->binary)
+		reveal_fde_table(table->binary);
 	for (size_t i = 0; i < SHARD_COUNT; i++)
 		pthread_mutex_init(&table->shards[i].lock, NULL);
 	__atomic_store_n(&object->frames, table, __ATOMIC_RELEASE);
@@ -130,6 +151,8 @@ static void frame_row_release(struct frame_row *row)
 static struct frame_row row_at(struct object *object, struct shard *shard,
 			       uint64_t elf_addr)
 {
+	// This makes a reduced copy keep the entry for the address.
+	object_code(object, elf_addr);
 	if (!shard->is_open)
 		open_shard(object, shard);
 	Dwarf_Frame *frame;

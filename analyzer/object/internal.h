@@ -5,12 +5,17 @@
 #include <pthread.h>
 
 #include "analyzer/object/object.h"
+#include "analyzer/object/reduced_copy.h"
 #include "analyzer/object/search.h"
 
 enum object_kind {
 	OBJECT_ELF,
 	OBJECT_JIT,
 	OBJECT_KERNEL
+};
+
+enum {
+	CODE_BLOCK_SIZE = 64
 };
 
 struct object {
@@ -25,11 +30,18 @@ struct object {
 	pthread_mutex_t files_lock;
 	bool binary_searched, debug_file_searched;
 	struct elf_file *binary, *debug_file;
-	char *problem;
+	char *problem, *lost_lines_note;
 	// These do not change once `binary_searched` is set.
 	struct bytes image;
 	VECTOR(GElf_Phdr) code_segments;
 	bool is_go, is_program;
+	bool is_reduced; // `binary` is only the archive's reduced copy.
+	// A flag for each CODE_BLOCK_SIZE bytes of `image`: whether code there
+	// has been read or unwound. It decides what a reduced copy keeps.
+	uint8_t *used_blocks;
+	// These stand in for a binary or a debug file that is gone. They do not
+	// change once `debug_file_searched` is set.
+	struct reduced_copy reduced, reduced_debug;
 
 	pthread_mutex_t frames_lock;
 	struct frame_table *frames;
@@ -72,6 +84,14 @@ void object_destroy(struct object *object);
 // data has no debug file.
 struct elf_file *object_clone_binary(struct object *object);
 struct elf_file *object_clone_debug_file(struct object *object);
+
+// What the archive says of the code at an address, if the files that named it
+// during the run are gone; else NULL. Call object_clone_debug_file() first.
+const struct kept_code *object_kept_code(const struct object *object,
+					 uint64_t elf_addr);
+// The function of that. It is for sampled addresses: one that a reduced copy
+// does not cover becomes the object's problem.
+struct function *object_kept_function(struct object *object, uint64_t elf_addr);
 
 // Archives the .dwo files and the dwz file that have been used so far.
 struct error *object_archive_dwarf_files(struct object *object,

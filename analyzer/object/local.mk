@@ -18,6 +18,8 @@ libanalyzer_a_SOURCES += \
 	analyzer/object/path_tail.c analyzer/object/path_tail.h \
 	analyzer/object/plt.c analyzer/object/plt.h \
 	analyzer/object/range_index.c analyzer/object/range_index.h \
+	analyzer/object/reduce.c \
+	analyzer/object/reduced_copy.c analyzer/object/reduced_copy.h \
 	analyzer/object/search.c analyzer/object/search.h \
 	analyzer/object/source.c analyzer/object/source.h \
 	analyzer/object/split_unit.c analyzer/object/split_unit.h \

@@ -11,8 +11,12 @@ void object_destroy(struct object *object)
 	frame_table_destroy(object->frames);
 	elf_file_close(object->binary);
 	elf_file_close(object->debug_file);
+	reduced_copy_deinit(&object->reduced);
+	reduced_copy_deinit(&object->reduced_debug);
+	free(object->used_blocks);
 	vector_deinit(&object->code_segments);
 	free(object->problem);
+	free(object->lost_lines_note);
 	free(object->symbol_list_path);
 	free((void *)object->identity.build_id.data);
 	free((void *)object->identity.path);
@@ -63,6 +67,8 @@ static void read_program_headers(struct object *object)
 {
 	const struct elf_file *file = object->binary;
 	object->image = elf_file_bytes(file);
+	object->used_blocks =
+		xcalloc(object->image.size / CODE_BLOCK_SIZE + 1, 1);
 	object->is_go = elf_file_section(file, ".go.buildinfo", NULL) ||
 			elf_file_section(file, ".gopclntab", NULL);
 	// The dynamic loader looks like a library, but a process starts at its
@@ -79,6 +85,13 @@ static void read_program_headers(struct object *object)
 	}
 }
 
+static void read_reduced_binary(struct object *object)
+{
+	AUTO_FREE char *name = archive_name_of_binary(&object->identity);
+	object->reduced.object = object;
+	search_reduced_copies(object->paths, name, &object->reduced);
+}
+
 // Searches for the binary and opens it, the first time that any thread asks.
 // Later calls take no lock.
 static void ensure_binary(struct object *object)
@@ -92,6 +105,11 @@ static void ensure_binary(struct object *object)
 		if (!object->binary)
 			object->binary =
 				search_binary(object->paths, &object->identity);
+		if (!object->binary) {
+			read_reduced_binary(object);
+			object->binary = elf_file_clone(object->reduced.file);
+			object->is_reduced = object->binary;
+		}
 		if (object->binary)
 			read_program_headers(object);
 		else
@@ -106,11 +124,37 @@ const char *object_problem(struct object *object)
 	return object->problem;
 }
 
+const char *object_note(struct object *object)
+{
+	LOCK_SCOPE(&object->files_lock);
+	return object->problem ?: object->lost_lines_note;
+}
+
 struct elf_file *object_clone_binary(struct object *object)
 {
 	ensure_binary(object);
 	LOCK_SCOPE(&object->files_lock);
 	return elf_file_clone(object->binary);
+}
+
+// Falls back on what the archive has of the debug information.
+static void do_without_debug_file(struct object *object)
+{
+	if (!object->is_reduced)
+		read_reduced_binary(object);
+	if (object->reduced.flags & REDUCED_HAD_DEBUG_FILE) {
+		AUTO_FREE char *name =
+			archive_name_of_debug_file(&object->identity);
+		search_reduced_copies(object->paths, name,
+				      &object->reduced_debug);
+		object->debug_file = elf_file_clone(object->reduced_debug.file);
+	}
+	if (object->reduced.flags & REDUCED_HAD_LINES)
+		object->lost_lines_note = xasprintf(
+			"the debug information of %s is gone, so its functions "
+			"are named from the archive, without lines or inlined "
+			"calls; if you have it, give its folder with -addpath",
+			object_path(object));
 }
 
 struct elf_file *object_clone_debug_file(struct object *object)
@@ -121,9 +165,12 @@ struct elf_file *object_clone_debug_file(struct object *object)
 	// offsets in the file, and only the binary's program headers can turn
 	// those into the addresses that DWARF uses.
 	if (!object->debug_file_searched && object->binary &&
-	    !elf_file_has_debug_section(object->binary, "info"))
+	    !elf_file_has_debug_section(object->binary, "info")) {
 		object->debug_file = search_debug_file(
 			object->paths, &object->identity, object->binary);
+		if (!object->debug_file)
+			do_without_debug_file(object);
+	}
 	object->debug_file_searched = true;
 	return elf_file_clone(object->debug_file);
 }
@@ -150,7 +197,7 @@ uint64_t object_load_bias(struct object *object, uint64_t start, uint64_t size,
 	return bias;
 }
 
-struct bytes object_code(struct object *object, uint64_t elf_addr)
+static struct bytes rest_of_segment(struct object *object, uint64_t elf_addr)
 {
 	ensure_binary(object);
 	vector_for_each(segment, &object->code_segments) {
@@ -162,6 +209,53 @@ struct bytes object_code(struct object *object, uint64_t elf_addr)
 			};
 	}
 	return (struct bytes){ 0 };
+}
+
+bool object_has_code(struct object *object, uint64_t elf_addr)
+{
+	return rest_of_segment(object, elf_addr).size;
+}
+
+struct bytes object_code(struct object *object, uint64_t elf_addr)
+{
+	struct bytes code = rest_of_segment(object, elf_addr);
+	if (!code.size)
+		return code;
+	size_t offset = code.data - object->image.data;
+	__atomic_store_n(&object->used_blocks[offset / CODE_BLOCK_SIZE], true,
+			 __ATOMIC_RELAXED);
+	if (object->is_reduced)
+		code.size =
+			MIN(code.size,
+			    reduced_copy_bytes(&object->reduced, offset).size);
+	return code;
+}
+
+const struct kept_code *object_kept_code(const struct object *object,
+					 uint64_t elf_addr)
+{
+	// A binary that had no debug file says all that it did during the run.
+	bool is_needed = object->is_reduced ||
+			 (object->reduced.flags & REDUCED_HAD_DEBUG_FILE);
+	return is_needed ? reduced_copy_code(&object->reduced, elf_addr) : NULL;
+}
+
+struct function *object_kept_function(struct object *object, uint64_t elf_addr)
+{
+	const struct kept_code *code = object_kept_code(object, elf_addr);
+	if (code || !object->is_reduced)
+		return code ? code->function : NULL;
+	// The sample is from an experiment that has no reduced copy of its own.
+	LOCK_SCOPE(&object->files_lock);
+	if (!object->problem && !object->debug_file)
+		object->problem = explain_missing(object_path(object));
+	return NULL;
+}
+
+bool object_is_reduced(struct object *object)
+{
+	ensure_binary(object);
+	return object->is_reduced;
 }
 
 enum arch object_arch(struct object *object)
@@ -191,7 +285,7 @@ static struct error *archive_elf_files(struct object *object,
 	AUTO_FREE char *name = archive_name_of_binary(&object->identity);
 	struct error *err =
 		archive_store_add_file(store, name, object->binary->path);
-	if (err || !object->debug_file)
+	if (err || !object->debug_file || !object->debug_file->path)
 		return err;
 	// A debug file is looked up by the build-id that the binary itself has,
 	// even if the recording has none.

@@ -54,9 +54,11 @@ const char *object_path(const struct object *object); // As recorded.
 const char *object_name(const struct object *object); // Without its folder.
 struct bytes object_build_id(const struct object *object); // May be empty.
 
-// A sentence for the report's notes if the file was needed, and is missing or
-// has changed since the run; else NULL.
+// A sentence for the user if the binary was needed, and is missing or has
+// changed since the run; else NULL.
 const char *object_problem(struct object *object);
+// That, or else a sentence if its debug information is gone; or NULL.
+const char *object_note(struct object *object);
 
 // What to subtract from a run-time address in this mapping of the object to get
 // an ELF address. Opens the file; without one, ELF addresses are file offsets.
@@ -67,6 +69,18 @@ uint64_t object_load_bias(struct object *object, uint64_t start, uint64_t size,
 // been used so far.
 struct error *object_archive(struct object *object,
 			     struct archive_store *store);
+
+struct stack_address {
+	uint64_t elf_addr;
+	bool is_caller; // It is in a call, and is not where a sample landed.
+};
+
+// Stores a reduced copy, from which these sampled addresses can be unwound,
+// named and disassembled when the binary or its debug file is gone. Call it
+// after all samples have been unwound.
+struct error *object_archive_reduced(struct object *object,
+				     const struct stack_address *addresses,
+				     size_t count, struct archive_store *store);
 
 // One frame of an address's inline chain.
 struct location {

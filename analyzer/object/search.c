@@ -1,11 +1,13 @@
 #include "analyzer/object/search.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
 #include "analyzer/object/debuginfod.h"
+#include "common/base/file.h"
 #include "common/proc/process.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -347,4 +349,19 @@ char *search_source(const struct search_paths *paths,
 			return TAKE(*candidate);
 	}
 	return debuginfod_fetch(DEBUGINFOD_SOURCE, binary->build_id, path);
+}
+
+void search_reduced_copies(const struct search_paths *paths,
+			   const char *whole_name, struct reduced_copy *copy)
+{
+	const char *path;
+	for (size_t position = 0;
+	     (path = archive_set_find_reduced(paths->archives, whole_name,
+					      &position));) {
+		AUTO(file_unmap) struct bytes stored = { 0 };
+		error_destroy(file_map(AT_FDCWD, path, &stored));
+		if (stored.size && !reduced_copy_add(copy, stored))
+			archive_set_add_damaged(paths->archives, path);
+	}
+	reduced_copy_finish(copy);
 }

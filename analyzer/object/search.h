@@ -4,7 +4,7 @@
 #ifndef ERPROF_SEARCH_H
 #define ERPROF_SEARCH_H
 
-#include "analyzer/object/elf_file.h"
+#include "analyzer/object/reduced_copy.h"
 #include "common/format/archive_store.h"
 
 DEFINE_VECTOR(path_list, char *); // Owns the strings.
@@ -31,5 +31,10 @@ struct elf_file *search_shared_debug_file(const struct search_paths *paths,
 					  const struct elf_file *debug_file);
 char *search_source(const struct search_paths *paths,
 		    const struct file_identity *binary, const char *path);
+
+// Merges into `copy`, and finishes it: every reduced copy of the file that
+// would be called `whole_name` in an archive.
+void search_reduced_copies(const struct search_paths *paths,
+			   const char *whole_name, struct reduced_copy *copy);
 
 #endif

@@ -259,6 +259,9 @@ static struct function *function_without_symbol(struct symbolizer *s,
 // Finds the function at an address without the help of DWARF.
 static struct function *plain_function(struct symbolizer *s, uint64_t elf_addr)
 {
+	struct function *kept = object_kept_function(s->object, elf_addr);
+	if (kept)
+		return kept;
 	struct symbol_match match;
 	if (!find_symbol(s, elf_addr, &match))
 		return function_without_symbol(s, elf_addr);
@@ -338,10 +341,12 @@ const struct location *object_locate(struct object *object, uint64_t elf_addr)
 const char *object_symbol(struct object *object, uint64_t elf_addr)
 {
 	LOCK_SCOPE(&object->symbols_lock);
+	struct symbolizer *s = symbolizer_of(object);
+	const struct kept_code *kept = object_kept_code(object, elf_addr);
+	if (kept)
+		return kept->symbol;
 	struct symbol_match match;
-	return find_symbol(symbolizer_of(object), elf_addr, &match)
-		       ? match.symbol->name
-		       : NULL;
+	return find_symbol(s, elf_addr, &match) ? match.symbol->name : NULL;
 }
 
 bool object_function_range(struct object *object, uint64_t elf_addr,
@@ -349,6 +354,14 @@ bool object_function_range(struct object *object, uint64_t elf_addr,
 {
 	LOCK_SCOPE(&object->symbols_lock);
 	struct symbolizer *s = symbolizer_of(object);
+	const struct kept_code *kept = object_kept_code(object, elf_addr);
+	if (kept) {
+		*start_ret = kept->start;
+		*end_ret = kept->end;
+		return kept->start < kept->end;
+	}
+	if (object->is_reduced && !s->debug_file)
+		return false;
 	struct symbol_match match;
 	struct plt_entry entry;
 	struct address_range fde;

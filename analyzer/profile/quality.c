@@ -87,7 +87,7 @@ void profile_update_notes(struct profile *profile)
 {
 	for (size_t i = 0; i < object_set_count(profile->objects); i++) {
 		const char *problem =
-			object_problem(object_set_at(profile->objects, i));
+			object_note(object_set_at(profile->objects, i));
 		if (problem)
 			notes_add(&profile->notes, "%s", problem);
 	}

@@ -390,7 +390,7 @@ const struct option option_table[] = {
 	OPTION("-d", "DIRECTORY", set_directory, "put the experiment there"),
 	OPTION("-g", "NAME.erg", set_group, "add the experiment to a group"),
 	OPTION("-a", "on|off|ldobjects|src", set_archive,
-	       "archive own binaries (default), none, all, sources"),
+	       "archive what stacks need (default), none, all, sources"),
 	OPTION("-A", "on|off", set_archive, NULL),
 	OPTION("-L", "MB", set_size_limit, "stop recording at this size"),
 	OPTION("-C", "TEXT", add_comment, "a comment, for analyze -header"),

@@ -199,7 +199,10 @@ static struct pack_summary pack_and_archive(struct run *run)
 		       error_message(summary.failure));
 	error_destroy(TAKE(summary.failure));
 	begin_stage("Archiving binaries");
-	archive_write(run->archive, run->destination.whole_path, path);
+	if (summary.live_count)
+		archive_add_survivors(run->archive, path);
+	archive_write(run->archive, run->destination.whole_path, path,
+		      summary.has_stacks || summary.live_count);
 	checksums_seal(path);
 	progress_line_hide();
 	activity_end();

@@ -9,15 +9,26 @@
 #include "collector/store/debug_files.h"
 #include "collector/store/notes.h"
 #include "common/base/file.h"
+#include "common/base/text.h"
 #include "common/format/archive_store.h"
 #include "common/proc/process.h"
 #include "common/safe/safe_io.h"
+
+enum {
+	// A process that outlives the run gets whole copies of the system's
+	// binaries only up to this size, or a lingering helper would add
+	// gigabytes to an experiment.
+	MAX_LIVE_BINARY_SIZE = 32 << 20
+};
 
 // A binary that the program mapped. One that was mapped under several paths has
 // an entry for each, since any of them may still lead to it.
 struct wanted {
 	char *key; // Its name in the archive, a line feed, and the path.
 	struct mapping_record mapping; // Owns the build-id.
+	// A process that outlives the run has it mapped. Nobody knows which of
+	// its code will be sampled, so it is copied whole.
+	bool is_live;
 };
 
 // A binary that is held open, so that it can be copied even if it is deleted or
@@ -137,18 +148,15 @@ static char *name_of(const struct mapping_record *mapping)
 	return archive_name_of_binary(&identity);
 }
 
-void archive_add(struct archive *archive, const struct meta_record *record)
+static void want(struct archive *archive, const struct mapping_record *mapping,
+		 bool is_live)
 {
-	if (record->type == RECORD_IMAGE)
-		vector_push(&archive->pids, (pid_t)record->image.pid);
-	const struct mapping_record *mapping = &record->mapping;
-	if (record->type != RECORD_MAPPING || mapping->path[0] != '/')
-		return;
 	AUTO_FREE char *name = name_of(mapping);
 	struct wanted wanted = { concat(name, "\n", mapping->path, NULL),
-				 *mapping };
+				 *mapping, is_live };
 	void **slot = htab_find_slot(archive->wanted, &wanted, INSERT);
 	if (*slot) {
+		((struct wanted *)*slot)->is_live |= is_live;
 		free(wanted.key);
 		return;
 	}
@@ -157,6 +165,56 @@ void archive_add(struct archive *archive, const struct meta_record *record)
 		id.size ? xmemdup(id.data, id.size, id.size) : NULL;
 	wanted.mapping.path = wanted.key + strlen(name) + 1;
 	*slot = xmemdup(&wanted, sizeof(wanted), sizeof(wanted));
+}
+
+static void want_all_mapped(struct archive *archive, char *maps)
+{
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+		const char *path = strchr(line, '/');
+		if (!path || !strstr(line, " r-xp "))
+			continue;
+		struct binary_identity file;
+		AUTO(close_fd) int fd = binary_open(path, &file);
+		if (fd < 0 || !file.is_elf ||
+		    file.file_size > MAX_LIVE_BINARY_SIZE)
+			continue;
+		struct mapping_record mapping = {
+			.flags = starts_with(lbasename(path), "liberprof-")
+					 ? MAPPING_COLLECTOR
+					 : 0,
+			.path = path,
+			.build_id = { file.build_id, file.build_id_size },
+			.file_size = file.file_size,
+			.file_mtime_ns = file.file_mtime_ns,
+		};
+		want(archive, &mapping, true);
+	}
+}
+
+// Libraries, and even processes, are recorded only once a sample meets them, so
+// the recordings do not yet list all that a survivor will need. A survivor is
+// recognised by having its recording mapped.
+void archive_add_survivors(struct archive *archive, const char *part_path)
+{
+	AUTO_FREE char *folder = realpath(part_path, NULL);
+	if (!folder || archive->mode == ARCHIVE_NOTHING)
+		return;
+	AUTO_FREE char *path_start = concat(" ", folder, "/", NULL);
+	struct id_list pids = process_list_ids("/proc");
+	vector_for_each(pid, &pids) {
+		AUTO_FREE char *maps = process_read(*pid, "maps", NULL);
+		if (maps && *pid != getpid() && strstr(maps, path_start))
+			want_all_mapped(archive, maps);
+	}
+	vector_deinit(&pids);
+}
+
+void archive_add(struct archive *archive, const struct meta_record *record)
+{
+	if (record->type == RECORD_IMAGE)
+		vector_push(&archive->pids, (pid_t)record->image.pid);
+	if (record->type == RECORD_MAPPING && record->mapping.path[0] == '/')
+		want(archive, &record->mapping, false);
 }
 
 // Copies only an ELF file's segments, and removes the section table from its
@@ -211,6 +269,7 @@ static int store_binary(void **slot, void *context)
 		    is_unchanged(file))
 			fd = file->fd;
 	bool may_stay = archive->mode == ARCHIVE_OWN &&
+			!((struct wanted *)*slot)->is_live &&
 			archive_is_system_path(mapping->path);
 	if (may_stay && fd < 0)
 		return 1;
@@ -237,7 +296,9 @@ static int store_binary(void **slot, void *context)
 	if (store->added_files > added_before)
 		archive->needs_debug_files |=
 			archive->mode == ARCHIVE_SOURCES ||
-			debug_files_are_separate(fd);
+			((archive->mode == ARCHIVE_ALL ||
+			  !archive_is_system_path(mapping->path)) &&
+			 debug_files_are_separate(fd));
 	return 1;
 }
 
@@ -264,8 +325,26 @@ static void store_jit_symbols(struct archive *archive,
 	keep_first_failure(archive, archive_store_add_fd(store, name, fd));
 }
 
+static struct error *add_what_analyze_finds(const struct archive *archive,
+					    const char *whole_path,
+					    const char *part_path,
+					    bool has_stacks)
+{
+	static const char *const words[] = { [ARCHIVE_OWN] = "on",
+					     [ARCHIVE_ALL] = "ldobjects",
+					     [ARCHIVE_SOURCES] = "src" };
+	if (archive->needs_debug_files) {
+		struct error *err =
+			debug_files_archive(whole_path, words[archive->mode]);
+		// That has made the reduced copies too, if they are needed.
+		if (err || strcmp(whole_path, part_path) == 0)
+			return err;
+	}
+	return has_stacks ? debug_files_archive(part_path, "system") : NULL;
+}
+
 void archive_write(struct archive *archive, const char *whole_path,
-		   const char *part_path)
+		   const char *part_path, bool has_stacks)
 {
 	if (archive->mode == ARCHIVE_NOTHING)
 		return;
@@ -281,12 +360,9 @@ void archive_write(struct archive *archive, const char *whole_path,
 	vector_for_each(pid, &archive->pids)
 		store_jit_symbols(archive, &part, tmp_fd, *pid);
 
-	static const char *const words[] = { [ARCHIVE_OWN] = "on",
-					     [ARCHIVE_ALL] = "ldobjects",
-					     [ARCHIVE_SOURCES] = "src" };
-	if (!archive->failure && archive->needs_debug_files)
-		archive->failure =
-			debug_files_archive(whole_path, words[archive->mode]);
+	keep_first_failure(archive,
+			   add_what_analyze_finds(archive, whole_path,
+						  part_path, has_stacks));
 	note_error(TAKE(archive->failure),
 		   "the archive is incomplete, so keep the files as they are");
 }

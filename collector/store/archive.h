@@ -6,7 +6,7 @@
 
 enum archive_mode {
 	ARCHIVE_NOTHING,
-	ARCHIVE_OWN, // The binaries that are not the system's.
+	ARCHIVE_OWN, // The system's binaries are only reduced.
 	ARCHIVE_ALL,
 	ARCHIVE_SOURCES, // All binaries, and the sources too.
 };
@@ -28,10 +28,13 @@ void archive_attach(struct archive *archive, pid_t pid);
 // Notes what an image or mapping record needs archived; ignores others.
 void archive_add(struct archive *archive, const struct meta_record *record);
 
+// Notes the binaries of the processes that go on recording into this part.
+void archive_add_survivors(struct archive *archive, const char *part_path);
+
 // Copies each file once, however many ranks try. Binaries go to the whole
 // experiment, and JIT symbols to our part, which may be the same. Failures
-// become notes.
+// become notes. Without stacks, nothing needs a reduced copy.
 void archive_write(struct archive *archive, const char *whole_path,
-		   const char *part_path);
+		   const char *part_path, bool has_stacks);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "collector/launch/installation.h"
 #include "common/base/alloc.h"
+#include "common/base/text.h"
 
 static bool implies_debug_file(const char *name)
 {
@@ -39,6 +40,21 @@ bool debug_files_are_separate(int fd)
 	return found;
 }
 
+// Returns a new array of our environment variables. Unless the user asked for
+// more than the default, the end of a run must not wait for a debuginfod
+// server.
+static char **environment_for(const char *mode)
+{
+	bool may_download =
+		strcmp(mode, "on") != 0 && strcmp(mode, "system") != 0;
+	char **variables = XCNEWVEC(char *, countargv(environ) + 1);
+	size_t count = 0;
+	for (char **variable = environ; *variable; variable++)
+		if (may_download || !starts_with(*variable, "DEBUGINFOD_URLS="))
+			variables[count++] = *variable;
+	return variables;
+}
+
 struct error *debug_files_archive(const char *experiment_path, const char *mode)
 {
 	static const char *const places[] = { "", NULL };
@@ -53,9 +69,10 @@ struct error *debug_files_archive(const char *experiment_path, const char *mode)
 						 O_RDWR, 0);
 	const char *words[] = { analyze, experiment_path, "-archive", mode,
 				NULL };
+	AUTO_FREE char **variables = environment_for(mode);
 	pid_t pid;
 	int number = posix_spawn(&pid, analyze, &actions, NULL, (char **)words,
-				 environ);
+				 variables);
 	posix_spawn_file_actions_destroy(&actions);
 	if (number)
 		return error_from_errno(number, "cannot run %s", analyze);

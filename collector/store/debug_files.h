@@ -1,4 +1,4 @@
-// collector/store/debug_files.h: archiving debug files and sources.
+// collector/store/debug_files.h: the part of archiving that analyze does.
 #ifndef ERPROF_DEBUG_FILES_H
 #define ERPROF_DEBUG_FILES_H
 
@@ -9,8 +9,9 @@
 // Whether this binary names a debug file, a dwz file or .dwo files.
 bool debug_files_are_separate(int fd);
 
-// Runs `analyze -archive MODE` on the experiment. Finding these files takes a
-// reader of DWARF, which only analyze has.
+// Runs `analyze -archive MODE` on the experiment. Finding debug files and
+// sources takes a reader of DWARF, and making reduced copies takes an unwinder.
+// Only analyze has those.
 struct error *debug_files_archive(const char *experiment_path,
 				  const char *mode);
 

@@ -54,7 +54,8 @@ static void visit_meta(struct job *job, struct bytes record)
 // Lists a recording's chunks, and shows its image and mapping records to the
 // visitor. Returns false if the recording must stay as it is, because packing
 // would hide damage or drop chunks of an unknown kind.
-static bool list_chunks(struct worker *worker, struct reader file)
+static bool list_chunks(struct worker *worker, struct reader file,
+			bool *has_stacks)
 {
 	bool is_intact = true;
 	uint64_t damaged_bytes = 0;
@@ -76,6 +77,7 @@ static bool list_chunks(struct worker *worker, struct reader file)
 				visit_meta(worker->job, record);
 		is_intact &= status != SCAN_DAMAGED;
 		chunk.contents.size = contents.offset;
+		*has_stacks |= chunk.kind != CHUNK_META && chunk.contents.size;
 		if (chunk.contents.size)
 			vector_push(&worker->chunks, chunk);
 	}
@@ -124,7 +126,7 @@ static struct error *pack_one(struct worker *worker, const char *path,
 	    header.major != FORMAT_MAJOR)
 		return err;
 	summary->stop_reason = header.stop_reason;
-	if (!list_chunks(worker, file) || !locked)
+	if (!list_chunks(worker, file, &summary->has_stacks) || !locked)
 		return NULL;
 	return replace_with_packed(worker, path, header);
 }
@@ -135,6 +137,7 @@ static char *next_path(struct job *job, struct pack_summary *last)
 {
 	pthread_mutex_lock(&job->lock);
 	job->summary.live_count += last->live_count;
+	job->summary.has_stacks |= last->has_stacks;
 	if (last->stop_reason)
 		job->summary.stop_reason = last->stop_reason;
 	if (!job->summary.failure)

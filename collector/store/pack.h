@@ -12,6 +12,8 @@ typedef void meta_visitor(void *context, const struct meta_record *record);
 struct pack_summary {
 	// Recordings left alone because they are still written.
 	size_t live_count;
+	// Whether any recording has samples or traced events.
+	bool has_stacks;
 	// Why a recording was cut short, if any was.
 	enum stop_reason stop_reason;
 	// The first error. That recording stays as it was.

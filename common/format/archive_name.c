@@ -51,6 +51,12 @@ char *archive_name_of_source(const struct file_identity *binary,
 		lbasename(source_path));
 }
 
+char *archive_name_of_reduced(const char *whole_name, struct bytes contents)
+{
+	return xasprintf("%s" ARCHIVE_REDUCED_MARK "%08lx", whole_name,
+			 crc32_z(0, contents.data, contents.size));
+}
+
 char *archive_name_of_jit_map(uint64_t pid)
 {
 	return xasprintf("perf-%" PRIu64 ".map", pid);

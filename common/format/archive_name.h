@@ -27,10 +27,15 @@ char *archive_name_of_debug_file(const struct file_identity *binary);
 char *archive_name_of_source(const struct file_identity *binary,
 			     const char *source_path);
 
+// A reduced copy is called "WHOLE_NAME.reduced-CRC". The CRC of the contents
+// keeps apart the copies that different ranks make of one file.
+#define ARCHIVE_REDUCED_MARK ".reduced-"
+char *archive_name_of_reduced(const char *whole_name, struct bytes contents);
+
 // "perf-PID.map", which is also what a JIT compiler calls it in /tmp.
 char *archive_name_of_jit_map(uint64_t pid);
 
-// Whether the file is the distribution's, and so not archived by default.
+// Whether the file is the distribution's, and so by default is only reduced.
 bool archive_is_system_path(const char *path);
 
 #endif

@@ -1,5 +1,6 @@
 #include "common/format/archive_store.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "common/base/text.h"
 #include "common/base/vector.h"
 #include "common/format/checksums.h"
 
@@ -35,7 +37,7 @@ struct error *archive_store_prepare(const struct archive_store *store)
 	return make_folder(store->folder, &status);
 }
 
-static bool has_file(const struct archive_store *store, const char *name)
+bool archive_store_has(const struct archive_store *store, const char *name)
 {
 	AUTO_FREE char *path = concat(store->folder, "/", name, NULL);
 	struct stat status;
@@ -79,7 +81,7 @@ static char *temporary_name(const struct archive_store *store, const char *path,
 struct error *archive_store_add(struct archive_store *store, const char *name,
 				archive_writer *writer, const void *context)
 {
-	if (has_file(store, name))
+	if (archive_store_has(store, name))
 		return NULL;
 	struct stat folder = { 0 }, written;
 	struct error *err = make_folder(store->folder, &folder);
@@ -100,7 +102,7 @@ struct error *archive_store_add(struct archive_store *store, const char *name,
 		if (errno != EEXIST || !store->is_shared)
 			return error_from_errno(errno, "cannot write %s", path);
 		attempt += is_abandoned(temporary);
-		if (has_file(store, name))
+		if (archive_store_has(store, name))
 			return NULL;
 	}
 
@@ -110,7 +112,7 @@ struct error *archive_store_add(struct archive_store *store, const char *name,
 		int number = errno;
 		unlink(temporary);
 		// A writer that stalled may find that another did its work.
-		return has_file(store, name)
+		return archive_store_has(store, name)
 			       ? NULL
 			       : error_from_errno(number, "cannot write %s",
 						  path);
@@ -179,7 +181,7 @@ struct error *archive_store_add_fd(struct archive_store *store,
 struct error *archive_store_add_file(struct archive_store *store,
 				     const char *name, const char *path)
 {
-	if (has_file(store, name))
+	if (archive_store_has(store, name))
 		return NULL;
 	// The path comes from an experiment, and merely opening a device can
 	// have effects.
@@ -194,8 +196,11 @@ struct error *archive_store_add_file(struct archive_store *store,
 
 struct archive_set {
 	VECTOR(char *) folders;
-	pthread_mutex_t lock; // Guards `damaged`.
+	pthread_mutex_t lock; // Guards the fields below.
 	VECTOR(char *) damaged;
+	// The paths of the reduced copies in the first `listed_count` folders.
+	VECTOR(char *) reduced;
+	size_t listed_count;
 };
 
 struct archive_set *archive_set_create(void)
@@ -215,6 +220,9 @@ void archive_set_destroy(struct archive_set *set)
 	vector_for_each(path, &set->damaged)
 		free(*path);
 	vector_deinit(&set->damaged);
+	vector_for_each(path, &set->reduced)
+		free(*path);
+	vector_deinit(&set->reduced);
 	free(set);
 }
 
@@ -240,6 +248,53 @@ char *archive_set_find(struct archive_set *set, const char *name,
 	return NULL;
 }
 
+static int is_reduced_copy(const struct dirent *entry)
+{
+	return strstr(entry->d_name, ARCHIVE_REDUCED_MARK) &&
+	       !ends_with(entry->d_name, ".tmp");
+}
+
+// Lists the folders when it is first called. They are sorted, so that reports
+// do not depend on the file system's order.
+static const char *reduced_copy_at(struct archive_set *set, size_t index)
+{
+	pthread_mutex_lock(&set->lock);
+	while (set->listed_count < set->folders.count) {
+		const char *folder = set->folders.items[set->listed_count++];
+		AUTO_FREE struct dirent **entries = NULL;
+		int count =
+			scandir(folder, &entries, is_reduced_copy, alphasort);
+		for (int i = 0; i < count; i++) {
+			vector_push(
+				&set->reduced,
+				concat(folder, "/", entries[i]->d_name, NULL));
+			free(entries[i]);
+		}
+	}
+	const char *path =
+		index < set->reduced.count ? set->reduced.items[index] : NULL;
+	pthread_mutex_unlock(&set->lock);
+	return path;
+}
+
+const char *archive_set_find_reduced(struct archive_set *set,
+				     const char *whole_name, size_t *position)
+{
+	AUTO_FREE char *start = concat(whole_name, ARCHIVE_REDUCED_MARK, NULL);
+	for (const char *path; (path = reduced_copy_at(set, (*position)++));)
+		if (starts_with(lbasename(path), start) &&
+		    archive_set_accepts(set, path))
+			return path;
+	return NULL;
+}
+
+void archive_set_add_damaged(struct archive_set *set, const char *path)
+{
+	pthread_mutex_lock(&set->lock);
+	vector_push(&set->damaged, xstrdup(path));
+	pthread_mutex_unlock(&set->lock);
+}
+
 bool archive_set_accepts(struct archive_set *set, const char *path)
 {
 	if (!strstr(path, "/" ARCHIVE_NAME "/"))
@@ -248,11 +303,8 @@ bool archive_set_accepts(struct archive_set *set, const char *path)
 	struct error *err = file_map(AT_FDCWD, path, &contents);
 	bool is_accepted = err || checksums_accept_archived(path, contents);
 	error_destroy(err);
-	if (!is_accepted) {
-		pthread_mutex_lock(&set->lock);
-		vector_push(&set->damaged, xstrdup(path));
-		pthread_mutex_unlock(&set->lock);
-	}
+	if (!is_accepted)
+		archive_set_add_damaged(set, path);
 	return is_accepted;
 }
 

@@ -26,6 +26,8 @@ struct archive_store {
 // Adding a file does this too.
 struct error *archive_store_prepare(const struct archive_store *store);
 
+bool archive_store_has(const struct archive_store *store, const char *name);
+
 // Writes the contents of a new file to `out_fd`. On failure it returns false
 // with errno set.
 typedef bool archive_writer(int out_fd, const void *context);
@@ -54,12 +56,19 @@ void archive_set_add_folder(struct archive_set *set, const char *folder);
 char *archive_set_find(struct archive_set *set, const char *name,
 		       size_t *position);
 
+// The same for the reduced copies of a file, but the set owns the path.
+const char *archive_set_find_reduced(struct archive_set *set,
+				     const char *whole_name, size_t *position);
+
 // Checks a path that was reached in some other way. False for a file of an
 // archive that differs from its checksum. True for any other path, even if no
 // file is there.
 bool archive_set_accepts(struct archive_set *set, const char *path);
 
-// The paths of the files that have failed that check so far. NULL past the
+// For a file that passed that check, and yet cannot be decoded.
+void archive_set_add_damaged(struct archive_set *set, const char *path);
+
+// The paths of the files that have been found damaged so far. NULL past the
 // last.
 const char *archive_set_damaged_file(struct archive_set *set, size_t index);
 

@@ -219,8 +219,9 @@ def test_a_counter_that_does_not_open_is_a_note_or_with_strict_an_error(obedient
 
 def test_a_moved_installation_with_a_space_in_its_path_works(obedient):
     prefix = Path("my tools").resolve()
-    for folder, file in (("bin", COLLECT), ("lib/erprof", BUILD / ".libs" / LIBRARY)):
-        (prefix / folder).mkdir(parents=True)
+    for folder, file in (("bin", COLLECT), ("bin", BUILD / "analyze"),
+                         ("lib/erprof", BUILD / ".libs" / LIBRARY)):
+        (prefix / folder).mkdir(parents=True, exist_ok=True)
         shutil.copy(file, prefix / folder)
     assert run(prefix / "bin/collect", "-o", "a b.er", obedient, "new=80").stderr == ""
     link = Path(run(prefix / "bin/collect", "-n").stdout.splitlines()[0].partition("=")[2])
@@ -323,7 +324,8 @@ def test_a_file_size_limit_ends_neither_collect_nor_the_program(obedient):
     assert result.stdout.strip().isdigit()
     assert "stopped early" in result.stderr and "archive is incomplete" in result.stderr
     assert not list(Path("test.1.er").rglob("*.tmp"))
-    assert not list(Path("test.1.er").glob("archive/*")), "a cut copy was kept"
+    assert all(".reduced-" in path.name
+               for path in Path("test.1.er").glob("archive/*")), "a cut copy was kept"
     assert "first" in functions("test.1.er")
 
 
