@@ -87,7 +87,7 @@ def recordings(build, tmp_path_factory):
     for name, flags, ms in (("a.er", (), 60), ("b.er", ("-O3",), 400)):
         collect("-p", "hi", "-o", folder / name, build("export_shapes.c", "-pthread", *flags), ms,
                 "</script><img src=x>")
-    analyze(folder / "a.er", "-export", "html", folder / "a.html")
+    analyze(folder / "a.er", "-arguments", "on", "-export", "html", folder / "a.html")
     return folder
 
 
