@@ -8,6 +8,7 @@ ANALYZER_LIBS = $(LIBDW_LIBS) $(LIBELF_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) \
 	$(ZLIB_LIBS) $(LIBDEFLATE_LIBS) -ldl -lpthread -lm
 
 include analyzer/input/local.mk
+include analyzer/machine/local.mk
 include analyzer/object/local.mk
 include analyzer/unwind/local.mk
 include analyzer/profile/local.mk

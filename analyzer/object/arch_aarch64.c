@@ -23,12 +23,6 @@ static void describe(csh handle, const cs_insn *decoded,
 		ret->target = detail->operands[detail->op_count - 1].imm;
 }
 
-static size_t undecoded_size(struct bytes code)
-{
-	(void)code;
-	return 4;
-}
-
 static uint32_t instruction_at(const struct plt_section *section, size_t offset)
 {
 	struct reader r = reader_of(section->code);
@@ -36,15 +30,19 @@ static uint32_t instruction_at(const struct plt_section *section, size_t offset)
 	return reader_take(&r, offset) && reader_u32(&r, &word) ? word : 0;
 }
 
-// An entry starts "adrp x16, PAGE; ldr x17, [x16, OFFSET]", perhaps after a
-// "bti c", and its slot is at PAGE + OFFSET. Entries differ in length, so this
-// searches backwards for that pair of instructions.
+// An entry has "adrp x16, PAGE; ldr x17, [x16, OFFSET]", and its slot is at
+// PAGE + OFFSET. A "bti c" may come first, and the header also saves x16 and
+// x30. Entries differ in length, so this searches backwards for that pair of
+// instructions. An entry ends with "br x17".
 static uint64_t plt_slot(const struct plt_section *section, size_t offset,
 			 struct plt_entry *entry)
 {
-	const uint32_t bti_c = 0xd503245f;
+	const uint32_t bti_c = 0xd503245f, save = 0xa9bf7bf0,
+		       br_x17 = 0xd61f0220;
 	offset = ALIGN_DOWN(offset, 4);
 	if (instruction_at(section, offset) == bti_c)
+		offset += 4;
+	if (instruction_at(section, offset) == save)
 		offset += 4;
 	for (int back = 0; back < 6; back++, offset -= 4) {
 		uint32_t adrp = instruction_at(section, offset);
@@ -53,9 +51,15 @@ static uint64_t plt_slot(const struct plt_section *section, size_t offset,
 		    (load & 0xffc003ff) != 0xf9400211)
 			continue;
 		uint64_t address = section->elf_addr + offset;
-		bool has_bti = instruction_at(section, offset - 4) == bti_c;
-		entry->start = address - (has_bti ? 4 : 0);
-		entry->end = address + 16;
+		size_t start = offset;
+		if (instruction_at(section, start - 4) == save)
+			start -= 4;
+		if (instruction_at(section, start - 4) == bti_c)
+			start -= 4;
+		entry->start = section->elf_addr + start;
+		// The entry may authenticate x17 before it branches.
+		bool is_long = instruction_at(section, offset + 16) == br_x17;
+		entry->end = address + (is_long ? 20 : 16);
 		// adrp holds a signed count of 4 KB pages, 21 bits in two
 		// fields. The shifts extend its sign and turn it into bytes.
 		uint32_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
@@ -66,11 +70,22 @@ static uint64_t plt_slot(const struct plt_section *section, size_t offset,
 	return 0;
 }
 
+static const struct stub_affixes veneer_names[] = {
+	{ "__", "_bti_veneer" }, // GNU ld
+	{ "__", "_veneer" },
+	{ "__AArch64ADRPThunk_", "" }, // lld
+	{ "__AArch64AbsLongThunk_", "" },
+	{ "__AArch64AbsXOLongThunk_", "" },
+	{ "__AArch64BTIThunk_", "" },
+	{ "", "$thunk" }, // mold
+	{ 0 },
+};
+
 const struct object_ops aarch64_object_ops = {
 	.capstone_arch = CS_ARCH_ARM64,
 	.capstone_mode = CS_MODE_ARM,
 	.slow_mnemonics = slow_mnemonics,
 	.describe = describe,
-	.undecoded_size = undecoded_size,
 	.plt_slot = plt_slot,
+	.veneer_names = veneer_names,
 };

@@ -12,11 +12,9 @@
 #include "analyzer/object/plt.h"
 #include "common/arch/arch.h"
 
-// One section of PLT entries.
-struct plt_section {
-	struct bytes code;
-	uint64_t elf_addr;
-	uint64_t entry_size; // 0 if the section's header does not say.
+// What a linker puts around a function's name to name a stub that leads to it.
+struct stub_affixes {
+	const char *prefix, *suffix; // A NULL prefix ends a list.
 };
 
 struct slow_mnemonics {
@@ -33,14 +31,15 @@ struct object_ops {
 	// slowness that its mnemonic implies.
 	void (*describe)(csh handle, const cs_insn *decoded,
 			 struct machine_instruction *ret);
-	// How many bytes to skip at an instruction that Capstone rejects.
-	size_t (*undecoded_size)(struct bytes code);
 
 	// Finds the entry that holds this offset of the section, and sets its
 	// bounds. Returns the address of the GOT slot that it jumps through, or
 	// 0.
 	uint64_t (*plt_slot)(const struct plt_section *section, size_t offset,
 			     struct plt_entry *entry);
+	// How linkers name the stubs that they put among the code, for calls
+	// that cannot reach their targets. NULL if there are none.
+	const struct stub_affixes *veneer_names;
 
 	// A bit for each register that calls preserve, although libdw reports
 	// it as undefined when the CFI does not mention it.

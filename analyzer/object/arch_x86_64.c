@@ -36,65 +36,68 @@ static void describe(csh handle, const cs_insn *decoded,
 	}
 }
 
-// Returns the length of the ModRM byte that `r` is at, together with the SIB
-// byte and the displacement that it calls for.
-static size_t operand_size(struct reader r)
+// Moves past `bytes` if they come next.
+static bool take_bytes(struct reader *r, const char *bytes)
 {
-	uint8_t modrm = 0, base;
-	reader_u8(&r, &modrm);
-	unsigned mode = modrm >> 6;
-	base = modrm;
-	if (mode == 3)
-		return 1;
-	bool has_sib = modrm % 8 == 4;
-	if (has_sib)
-		reader_u8(&r, &base);
-	return 1 + has_sib + (mode == 2 || (!mode && base % 8 == 5) ? 4 : mode);
+	struct reader ahead = *r;
+	const uint8_t *next = reader_take(&ahead, strlen(bytes));
+	if (!next || memcmp(next, bytes, strlen(bytes)) != 0)
+		return false;
+	*r = ahead;
+	return true;
 }
 
-// Capstone does not know some vector instructions, all of which have a VEX (c4,
-// c5) or EVEX (62) prefix. Their length is worked out here, so that decoding
-// resumes exactly at the next instruction. Any other bad byte is skipped alone.
-static size_t undecoded_size(struct bytes bytes)
+static bool has_bytes_at(const struct plt_section *section, size_t offset,
+			 const char *bytes)
 {
-	struct reader r = reader_of(bytes);
-	uint8_t first = bytes.data[0], opcode;
-	size_t prefix_size = first == 0x62 ? 4 : first == 0xc4 ? 3 : 2;
-	if ((first != 0x62 && first != 0xc4 && first != 0xc5) ||
-	    !reader_take(&r, prefix_size) || !reader_u8(&r, &opcode))
-		return 1;
-	unsigned map = first == 0xc5 ? 1 : bytes.data[1] & 7;
-	bool has_constant =
-		map == 3 ||
-		(map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 ||
-			      (opcode >= 0xc4 && opcode <= 0xc6)));
-	return r.offset + operand_size(r) + has_constant;
+	struct reader r = reader_of(section->code);
+	return reader_take(&r, offset) && take_bytes(&r, bytes);
 }
 
-// Entries are 8 or 16 bytes long. Each holds a "jmp *SLOT(%rip)", which is ff
-// 25 and a displacement, perhaps after an endbr64 or a prefix.
+#define LOAD_R11 "\x4c\x8b\x1d" // mov SLOT(%rip), %r11
+
+// Finds an entry's bounds. A section seldom states the size of its entries, but
+// most have 16 bytes. Those of 8 bytes are a jump and two bytes of padding.
+// Lazy retpolines have 32, after a header of 48 that starts with a push and
+// then loads r11.
+static void find_bounds(const struct plt_section *section, size_t offset,
+			struct plt_entry *entry)
+{
+	size_t header_size = 0, size = 16;
+	if (section->entry_size == 8 ||
+	    (has_bytes_at(section, 0, "\xff\x25") &&
+	     (has_bytes_at(section, 6, "\x66\x90") ||
+	      has_bytes_at(section, 6, "\xcc\xcc")))) {
+		size = 8;
+	} else if (has_bytes_at(section, 0, "\xff\x35") &&
+		   has_bytes_at(section, 6, LOAD_R11)) {
+		header_size = 48;
+		size = offset < header_size ? header_size : 32;
+	}
+	entry->start = section->elf_addr;
+	if (offset >= header_size)
+		entry->start += offset - (offset - header_size) % size;
+	entry->end = entry->start + size;
+}
+
+// An entry has a "jmp *SLOT(%rip)", or in a retpoline it loads the slot into
+// r11. Before that may come an endbr64, a mov of the entry's number to r11d,
+// and a bnd prefix.
 static uint64_t plt_slot(const struct plt_section *section, size_t offset,
 			 struct plt_entry *entry)
 {
-	// A static program does not state the size of its entries. Short ones
-	// are recognised by the two-byte nop, 66 90, that fills them up.
-	bool is_short =
-		section->entry_size == 8 ||
-		(section->code.size >= 8 && section->code.data[6] == 0x66 &&
-		 section->code.data[7] == 0x90);
-	size_t size = is_short ? 8 : 16;
-	offset = ALIGN_DOWN(offset, size);
-	entry->start = section->elf_addr + offset;
-	entry->end = entry->start + size;
-
-	struct reader r = { section->code.data + offset,
-			    MIN(size, section->code.size - offset), 0 };
-	const uint8_t *jump = memmem(r.data, r.size, "\xff\x25", 2);
+	find_bounds(section, offset, entry);
+	struct reader r = reader_of(section->code);
+	reader_take(&r, entry->start - section->elf_addr);
+	take_bytes(&r, "\xf3\x0f\x1e\xfa");
+	if (take_bytes(&r, "\x41\xbb"))
+		reader_take(&r, 4);
+	take_bytes(&r, "\xf2");
 	uint32_t displacement;
-	if (!jump || !reader_take(&r, jump + 2 - r.data) ||
+	if ((!take_bytes(&r, "\xff\x25") && !take_bytes(&r, LOAD_R11)) ||
 	    !reader_u32(&r, &displacement))
 		return 0;
-	return entry->start + r.offset + (int32_t)displacement;
+	return section->elf_addr + r.offset + (int32_t)displacement;
 }
 
 const struct object_ops x86_64_object_ops = {
@@ -103,7 +106,6 @@ const struct object_ops x86_64_object_ops = {
 	.capstone_syntax = CS_OPT_SYNTAX_ATT,
 	.slow_mnemonics = slow_mnemonics,
 	.describe = describe,
-	.undecoded_size = undecoded_size,
 	.plt_slot = plt_slot,
 	// libdw's default rules list rax as preserved, where they mean rbx.
 	.preserved_despite_libdw = 1 << X86_64_RBX,

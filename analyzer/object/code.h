@@ -24,6 +24,9 @@ uint64_t object_entry_point(struct object *object);
 
 bool object_is_go(struct object *object);
 
+// Whether the address is in a procedure linkage table.
+bool object_is_plt(struct object *object, uint64_t elf_addr);
+
 // The symbol that covers an address, as it is stored; or NULL.
 const char *object_symbol(struct object *object, uint64_t elf_addr);
 

@@ -4,6 +4,7 @@
 #include <capstone.h>
 #include <fnmatch.h>
 
+#include "analyzer/machine/instruction.h"
 #include "analyzer/object/arch_ops.h"
 #include "analyzer/object/code.h"
 
@@ -39,8 +40,11 @@ static void add_decoded(struct disassembly *code, csh handle,
 static size_t add_undecoded(struct disassembly *code, struct bytes bytes,
 			    uint64_t elf_addr)
 {
-	size_t size =
-		object_ops_of(object_arch(code->object))->undecoded_size(bytes);
+	struct instruction_decoder *decoder = instruction_decoder_create();
+	size_t size = instruction_decode(decoder, object_arch(code->object),
+					 bytes, elf_addr)
+			      .size;
+	instruction_decoder_destroy(decoder);
 	size = MIN(size, bytes.size);
 	char *operands = xcalloc(size, sizeof("0x00,"));
 	for (size_t i = 0, length = 0; i < size; i++)

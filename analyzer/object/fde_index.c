@@ -159,37 +159,75 @@ static void read_index(struct fde_index *index)
 	range_index_sort(&index->ranges);
 }
 
+static struct table_row row_at(const struct fde_index *index, size_t number)
+{
+	struct table_row row;
+	memcpy(&row, index->table.data + number * sizeof(row), sizeof(row));
+	return row;
+}
+
+static size_t row_count(const struct fde_index *index)
+{
+	return index->table.size / sizeof(struct table_row);
+}
+
+// Returns the number of rows that start at or before the address.
+static size_t rows_up_to(const struct fde_index *index, uint64_t elf_addr)
+{
+	return PARTITION_POINT(i, 0, row_count(index),
+			       index->table_base + row_at(index, i).start <=
+				       elf_addr);
+}
+
+static bool range_of_row(const struct fde_index *index, size_t number,
+			 struct address_range *ret)
+{
+	Dwarf_Off offset = index->table_base + row_at(index, number).entry -
+			   index->entries_addr;
+	Dwarf_CFI_Entry entry;
+	return offset < index->entries->d_size &&
+	       read_entry(index, offset, &offset, &entry) &&
+	       range_of(index, &entry, ret);
+}
+
 static bool find_in_table(const struct fde_index *index, uint64_t elf_addr,
 			  struct address_range *ret)
 {
-	struct table_row row, found = { 0 };
-	size_t low = 0, high = index->table.size / sizeof(row);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		memcpy(&row, index->table.data + middle * sizeof(row),
-		       sizeof(row));
-		if (index->table_base + row.start <= elf_addr) {
-			found = row;
-			low = middle + 1;
-		} else {
-			high = middle;
-		}
-	}
-	Dwarf_Off offset =
-		index->table_base + found.entry - index->entries_addr;
-	Dwarf_CFI_Entry entry;
-	return low && offset < index->entries->d_size &&
-	       read_entry(index, offset, &offset, &entry) &&
-	       range_of(index, &entry, ret) && elf_addr >= ret->start &&
-	       elf_addr < ret->end;
+	size_t count = rows_up_to(index, elf_addr);
+	return count && range_of_row(index, count - 1, ret) &&
+	       elf_addr >= ret->start && elf_addr < ret->end;
+}
+
+static void ensure_read(struct fde_index *index)
+{
+	if (!index->is_read && index->file)
+		read_index(index);
+	index->is_read = true;
+}
+
+void fde_index_narrow_gap(struct fde_index *index, uint64_t elf_addr,
+			  struct address_range *gap)
+{
+	ensure_read(index);
+	range_index_narrow_gap(&index->ranges, elf_addr, gap);
+	if (!index->table.data)
+		return;
+	size_t count = rows_up_to(index, elf_addr);
+	struct address_range before;
+	if (count && range_of_row(index, count - 1, &before) &&
+	    before.end <= elf_addr)
+		gap->start = MAX(gap->start, before.end);
+	uint64_t next = count < row_count(index)
+				? index->table_base + row_at(index, count).start
+				: 0;
+	if (next > elf_addr)
+		gap->end = MIN(gap->end, next);
 }
 
 bool fde_index_find(struct fde_index *index, uint64_t elf_addr,
 		    struct address_range *ret)
 {
-	if (!index->is_read && index->file)
-		read_index(index);
-	index->is_read = true;
+	ensure_read(index);
 	if (index->table.data)
 		return find_in_table(index, elf_addr, ret);
 	const struct address_range *range =

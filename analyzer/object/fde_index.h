@@ -24,4 +24,9 @@ void fde_index_deinit(struct fde_index *index);
 bool fde_index_find(struct fde_index *index, uint64_t elf_addr,
 		    struct address_range *ret);
 
+// Shrinks `gap` so that it overlaps no entry. It holds the address, which no
+// entry covers.
+void fde_index_narrow_gap(struct fde_index *index, uint64_t elf_addr,
+			  struct address_range *gap);
+
 #endif

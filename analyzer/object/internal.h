@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "analyzer/object/object.h"
+#include "analyzer/object/plt.h"
 #include "analyzer/object/reduced_copy.h"
 #include "analyzer/object/search.h"
 
@@ -34,6 +35,7 @@ struct object {
 	// These do not change once `binary_searched` is set.
 	struct bytes image;
 	VECTOR(GElf_Phdr) code_segments;
+	struct plt_sections plt_sections;
 	bool is_go, is_program;
 	bool is_reduced; // `binary` is only the archive's reduced copy.
 	// A flag for each CODE_BLOCK_SIZE bytes of `image`: whether code there

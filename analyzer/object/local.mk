@@ -23,5 +23,6 @@ libanalyzer_a_SOURCES += \
 	analyzer/object/search.c analyzer/object/search.h \
 	analyzer/object/source.c analyzer/object/source.h \
 	analyzer/object/split_unit.c analyzer/object/split_unit.h \
+	analyzer/object/stripped_code.c analyzer/object/stripped_code.h \
 	analyzer/object/symbolizer.c \
 	analyzer/object/symtab.c analyzer/object/symtab.h

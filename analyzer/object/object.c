@@ -15,6 +15,7 @@ void object_destroy(struct object *object)
 	reduced_copy_deinit(&object->reduced_debug);
 	free(object->used_blocks);
 	vector_deinit(&object->code_segments);
+	vector_deinit(&object->plt_sections);
 	free(object->problem);
 	free(object->lost_lines_note);
 	free(object->symbol_list_path);
@@ -71,6 +72,7 @@ static void read_program_headers(struct object *object)
 		xcalloc(object->image.size / CODE_BLOCK_SIZE + 1, 1);
 	object->is_go = elf_file_section(file, ".go.buildinfo", NULL) ||
 			elf_file_section(file, ".gopclntab", NULL);
+	plt_sections_read(file, &object->plt_sections);
 	// The dynamic loader looks like a library, but a process starts at its
 	// entry point, so it counts as a program.
 	object->is_program = file->header.e_type == ET_EXEC ||
@@ -268,6 +270,12 @@ uint64_t object_entry_point(struct object *object)
 {
 	ensure_binary(object);
 	return object->is_program ? object->binary->header.e_entry : 0;
+}
+
+bool object_is_plt(struct object *object, uint64_t elf_addr)
+{
+	ensure_binary(object);
+	return plt_section_at(&object->plt_sections, elf_addr);
 }
 
 bool object_is_go(struct object *object)

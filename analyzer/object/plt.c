@@ -1,25 +1,31 @@
 #include "analyzer/object/plt.h"
 
 #include "analyzer/object/arch_ops.h"
+#include "common/base/alloc.h"
+#include "common/safe/affix.h"
 
-static bool find_section(const struct elf_file *file, uint64_t elf_addr,
-			 struct plt_section *ret)
+void plt_sections_read(const struct elf_file *file, struct plt_sections *ret)
 {
 	GElf_Shdr header;
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
 		if (!gelf_getshdr(at, &header) ||
-		    !(header.sh_flags & SHF_EXECINSTR) ||
-		    elf_addr - header.sh_addr >= header.sh_size)
+		    !(header.sh_flags & SHF_EXECINSTR))
 			continue;
 		const char *name = elf_file_section_name(file, &header);
-		if (strncmp(name, ".plt", 4) != 0 && strcmp(name, ".iplt") != 0)
-			return false;
-		*ret = (struct plt_section){ elf_section_bytes(at),
-					     header.sh_addr,
-					     header.sh_entsize };
-		return elf_addr - header.sh_addr < ret->code.size;
+		if (starts_with(name, ".plt") || strcmp(name, ".iplt") == 0)
+			vector_push(ret, { elf_section_bytes(at),
+					   header.sh_addr, header.sh_entsize });
 	}
-	return false;
+}
+
+const struct plt_section *plt_section_at(const struct plt_sections *sections,
+					 uint64_t elf_addr)
+{
+	vector_for_each(section, sections) {
+		if (elf_addr - section->elf_addr < section->code.size)
+			return section;
+	}
+	return NULL;
 }
 
 static const char *relocation_target(Elf *elf, const struct symtab *symtab,
@@ -64,18 +70,53 @@ const char *plt_slot_target(const struct elf_file *file,
 	return NULL;
 }
 
-bool plt_find(const struct elf_file *file, const struct symtab *symtab,
-	      uint64_t elf_addr, struct plt_entry *ret)
+struct plt_entry plt_entry_at(const struct elf_file *file,
+			      const struct plt_section *section,
+			      uint64_t elf_addr)
 {
-	struct plt_section section;
-	if (!find_section(file, elf_addr, &section))
-		return false;
-	*ret = (struct plt_entry){ section.elf_addr,
-				   section.elf_addr + section.code.size, NULL };
-	size_t offset = elf_addr - section.elf_addr;
-	uint64_t slot = object_ops_of(file->header.e_machine)
-				->plt_slot(&section, offset, ret);
-	if (slot)
-		ret->target = plt_slot_target(file, symtab, slot);
-	return true;
+	struct plt_entry entry = { .start = section->elf_addr,
+				   .end = section->elf_addr +
+					  section->code.size };
+	entry.slot_addr =
+		object_ops_of(file->header.e_machine)
+			->plt_slot(section, elf_addr - section->elf_addr,
+				   &entry);
+	return entry;
+}
+
+char *plt_entry_target(const struct elf_file *file, const struct symtab *symtab,
+		       const struct plt_entry *entry)
+{
+	if (!entry->slot_addr)
+		return NULL;
+	// mold names its entries "f$plt" or "f$pltgot". lld moves the symbol of
+	// an IFUNC to its entry, which may leave the resolver without one.
+	struct symbol_match match;
+	const char *name = symtab_find(symtab, entry->start, &match) &&
+					   match.start == entry->start
+				   ? match.symbol->name
+				   : NULL;
+	if (!name || strcmp(name, "_PROCEDURE_LINKAGE_TABLE_") == 0)
+		name = plt_slot_target(file, symtab, entry->slot_addr);
+	if (!name)
+		return NULL;
+	const char *ending = strstr(name, "$plt");
+	return ending ? xstrndup(name, ending - name) : xstrdup(name);
+}
+
+char *plt_veneer_target(const struct elf_file *file, const char *symbol)
+{
+	size_t length = strlen(symbol);
+	for (const struct stub_affixes *form =
+		     object_ops_of(file->header.e_machine)->veneer_names;
+	     form && form->prefix; form++) {
+		size_t before = strlen(form->prefix),
+		       after = strlen(form->suffix);
+		if (length > before + after &&
+		    starts_with(symbol, form->prefix) &&
+		    ends_with(symbol, form->suffix))
+			return xstrndup(symbol + before,
+					length - before - after);
+	}
+	return NULL;
 }

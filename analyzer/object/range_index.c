@@ -83,3 +83,14 @@ range_index_find_before(const struct range_index *index,
 {
 	return last_holder(index, range - index->items, address);
 }
+
+void range_index_narrow_gap(const struct range_index *index, uint64_t address,
+			    struct address_range *gap)
+{
+	size_t after = PARTITION_POINT(i, 0, index->count,
+				       index->items[i].start <= address);
+	if (after && index->items[after - 1].reach <= address)
+		gap->start = MAX(gap->start, index->items[after - 1].reach);
+	if (after < index->count)
+		gap->end = MIN(gap->end, index->items[after].start);
+}

@@ -36,6 +36,11 @@ const struct address_range *
 range_index_find_before(const struct range_index *index,
 			const struct address_range *range, uint64_t address);
 
+// Shrinks `gap`, which holds `address`, so that it overlaps no range. Does
+// nothing below the address if a range holds that.
+void range_index_narrow_gap(const struct range_index *index, uint64_t address,
+			    struct address_range *gap);
+
 #define range_index_for_each(range, index, address)    \
 	for (const struct address_range *(range) =     \
 		     range_index_find(index, address); \

@@ -1,5 +1,5 @@
-// Gives an address the best name there is: from DWARF, a symbol, a PLT entry or
-// the bounds of its unwind entry, in that order.
+// Gives an address the best name there is: from DWARF, a PLT entry, a symbol,
+// or the start of its stripped function, in that order.
 #include <fcntl.h>
 #include <inttypes.h>
 #include <lzma.h>
@@ -10,6 +10,7 @@
 #include "analyzer/object/internal.h"
 #include "analyzer/object/names.h"
 #include "analyzer/object/plt.h"
+#include "analyzer/object/stripped_code.h"
 #include "common/base/file.h"
 #include "common/base/index_map.h"
 
@@ -33,6 +34,7 @@ struct symbolizer {
 	bool debug_info_searched;
 	struct debug_info *debug_info;
 	struct fde_index fdes;
+	struct stripped_code stripped;
 };
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
@@ -41,6 +43,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 		return;
 	debug_info_destroy(symbolizer->debug_info);
 	fde_index_deinit(&symbolizer->fdes);
+	stripped_code_deinit(&symbolizer->stripped);
 	vector_deinit(&symbolizer->plain_functions);
 	index_map_deinit(&symbolizer->function_by_key);
 	function_table_deinit(&symbolizer->functions);
@@ -222,28 +225,56 @@ static struct function **known_function(struct symbolizer *s, uint64_t key)
 	return &s->plain_functions.items[index];
 }
 
+static bool find_plt_entry(struct symbolizer *s, uint64_t elf_addr,
+			   struct plt_entry *ret)
+{
+	const struct plt_section *section =
+		s->binary ? plt_section_at(&s->object->plt_sections, elf_addr)
+			  : NULL;
+	if (section)
+		*ret = plt_entry_at(s->binary, section, elf_addr);
+	return section;
+}
+
+// Consumes `target`, which is NULL for the code that all PLT entries share.
+static struct function *function_of_stub(struct symbolizer *s, char *target,
+					 uint64_t start, uint64_t end)
+{
+	AUTO_FREE char *whole = target ? name_of_whole_function(target) : NULL;
+	free(target);
+	return made_up_function(
+		s, whole ? concat(whole, "@plt", NULL) : xstrdup(".plt"), start,
+		end);
+}
+
+// Finds the bounds of a function that has no symbol: from its unwind entry, or
+// else from the code that lies between the entries and symbols around it.
+static bool find_stripped(struct symbolizer *s, uint64_t elf_addr,
+			  struct address_range *ret)
+{
+	if (fde_index_find(&s->fdes, elf_addr, ret))
+		return true;
+	if (!s->binary)
+		return false;
+	struct address_range gap = { .end = UINT64_MAX };
+	fde_index_narrow_gap(&s->fdes, elf_addr, &gap);
+	range_index_narrow_gap(&s->symtab.ranges, elf_addr, &gap);
+	return stripped_code_find(&s->stripped, s->object, s->binary, gap,
+				  elf_addr, ret);
+}
+
 static struct function *function_without_symbol(struct symbolizer *s,
 						uint64_t elf_addr)
 {
-	struct plt_entry entry;
-	if (s->binary && plt_find(s->binary, &s->symtab, elf_addr, &entry)) {
-		AUTO_FREE char *target =
-			entry.target ? name_of_whole_function(entry.target)
-				     : NULL;
-		return made_up_function(s,
-					target ? concat(target, "@plt", NULL)
-					       : xstrdup(".plt"),
-					entry.start, entry.end);
-	}
-
 	const char *name = object_name(s->object);
-	struct address_range fde;
-	if (fde_index_find(&s->fdes, elf_addr, &fde)) {
-		struct function **known = known_function(s, fde.start);
+	struct address_range range;
+	if (find_stripped(s, elf_addr, &range)) {
+		struct function **known = known_function(s, range.start);
 		if (!*known)
 			*known = made_up_function(
-				s, xasprintf("%s+0x%" PRIx64, name, fde.start),
-				fde.start, fde.end);
+				s,
+				xasprintf("%s+0x%" PRIx64, name, range.start),
+				range.start, range.end);
 		return *known;
 	}
 	if (s->object->kind == OBJECT_ELF)
@@ -262,14 +293,25 @@ static struct function *plain_function(struct symbolizer *s, uint64_t elf_addr)
 	struct function *kept = object_kept_function(s->object, elf_addr);
 	if (kept)
 		return kept;
+	// Whatever symbols a linker gives to its PLT, the entries read alike.
+	struct plt_entry entry;
+	if (find_plt_entry(s, elf_addr, &entry))
+		return function_of_stub(
+			s, plt_entry_target(s->binary, &s->symtab, &entry),
+			entry.start, entry.end);
 	struct symbol_match match;
 	if (!find_symbol(s, elf_addr, &match))
 		return function_without_symbol(s, elf_addr);
 	// FDEs are keyed by their start address. Inverting the bits of the
 	// symbol's pointer keeps the two kinds of key apart.
 	struct function **known = known_function(s, ~(uintptr_t)match.symbol);
-	if (!*known)
-		*known = function_of_symbol(s, &match);
+	if (*known)
+		return *known;
+	char *target =
+		s->binary ? plt_veneer_target(s->binary, match.symbol->name)
+			  : NULL;
+	*known = target ? function_of_stub(s, target, match.start, match.end)
+			: function_of_symbol(s, &match);
 	return *known;
 }
 
@@ -364,17 +406,16 @@ bool object_function_range(struct object *object, uint64_t elf_addr,
 		return false;
 	struct symbol_match match;
 	struct plt_entry entry;
-	struct address_range fde;
-	if (find_symbol(s, elf_addr, &match)) {
-		*start_ret = match.start;
-		*end_ret = match.end;
-	} else if (s->binary &&
-		   plt_find(s->binary, &s->symtab, elf_addr, &entry)) {
+	struct address_range range;
+	if (find_plt_entry(s, elf_addr, &entry)) {
 		*start_ret = entry.start;
 		*end_ret = entry.end;
-	} else if (fde_index_find(&s->fdes, elf_addr, &fde)) {
-		*start_ret = fde.start;
-		*end_ret = fde.end;
+	} else if (find_symbol(s, elf_addr, &match)) {
+		*start_ret = match.start;
+		*end_ret = match.end;
+	} else if (find_stripped(s, elf_addr, &range)) {
+		*start_ret = range.start;
+		*end_ret = range.end;
 	} else {
 		return false;
 	}

@@ -6,18 +6,12 @@
 #ifndef ERPROF_UNWIND_ARCH_OPS_H
 #define ERPROF_UNWIND_ARCH_OPS_H
 
-#include <capstone.h>
 #include <stdlib.h>
 
 #include "analyzer/object/frame_rule.h"
-#include "analyzer/unwind/instruction.h"
+#include "common/arch/registers.h"
 
 struct unwind_ops {
-	// These two are as in instruction.h.
-	struct instruction (*decode)(struct instruction_decoder *decoder,
-				     struct bytes code, uint64_t address);
-	bool (*ends_with_call)(struct bytes code);
-
 	// Whether `code` starts with the trampoline that a signal handler
 	// returns to, which makes the rt_sigreturn system call.
 	bool (*is_signal_return)(struct bytes code);
@@ -51,12 +45,6 @@ static inline const struct unwind_ops *unwind_ops_of(enum arch arch)
 	}
 	abort(); // Unknown machines are turned away before they get here.
 }
-
-// For a `decode` that uses Capstone. Returns the first instruction of `code`
-// with its details, valid until the next call; or NULL if it is not valid.
-const cs_insn *instruction_decoder_run(struct instruction_decoder *decoder,
-				       cs_arch arch, cs_mode mode,
-				       struct bytes code, uint64_t address);
 
 // `text` is a string literal, and may hold zero bytes.
 #define CODE_STARTS_WITH(code, text)        \

@@ -1,193 +1,140 @@
 // Infers a rule by simulating the instructions from an address up to a return.
-// The simulation tracks only SP, FP and the return address, each in terms of
-// the registers at the start. At the return, SP is the CFA, and the tracked
-// values show where the return address and FP were saved.
+// The registers that the simulation ends with are the caller's. For example:
+//
+//   mov %rbx, %rsp     SP = rbx
+//   pop %rbp           FP = the word at rbx, and SP = rbx + 8
+//   ret                PC = the word at rbx + 8, and SP = rbx + 16
+//
+// So it does not matter what a function did to its stack pointer, since it has
+// to undo that before it returns.
 #include "analyzer/unwind/inference.h"
 
 #include "analyzer/object/code.h"
-#include "common/base/index_map.h"
-#include "common/base/vector.h"
+#include "analyzer/unwind/prologue.h"
 
 enum {
-	MAX_INSTRUCTIONS = 2000,
 	MAX_INSTRUCTIONS_AFTER_CLONE = 4
 };
 
-// A value as one of the registers at the starting address, plus an offset.
-// VALUE_LOST is a value that the simulation could not follow.
-struct value {
-	enum {
-		VALUE_LOST,
-		VALUE_SP,
-		VALUE_FP,
-		VALUE_LINK
-	} base;
-	int64_t offset;
-	bool is_loaded; // The value is the word stored at that address.
-};
-
-struct tracked_register {
-	struct value value;
-	// Where this path first saved the register, and the value that it had.
-	// A later load from the same slot restores that value.
-	struct value stored_at, stored_value;
-};
-
-struct path {
-	uint64_t elf_addr;
-	struct value sp;
-	struct tracked_register fp, link;
-	bool follows_call;
-};
-
-struct search {
-	struct instruction_decoder *decoder;
-	struct object *object;
-	enum arch arch;
-	struct index_map visited;
-	VECTOR(struct path) paths;
-	// The rule to use if no path reaches a return. It takes the first
-	// indirect jump for a tail call, as it is in a PLT entry.
-	struct frame_rule fallback;
-};
-
-static struct value moved(struct value value, int64_t distance)
-{
-	if (value.is_loaded)
-		return (struct value){ .base = VALUE_LOST };
-	value.offset += distance;
-	return value;
-}
-
-// Simulates a store of the register to the stack, or a load from there.
-static void use_slot(struct tracked_register *reg, struct value sp,
-		     struct slot_use use)
-{
-	struct value slot = moved(sp, use.offset);
-	if (use.access == SLOT_STORE && reg->stored_at.base == VALUE_LOST) {
-		reg->stored_at = slot;
-		reg->stored_value = reg->value;
-	} else if (use.access == SLOT_LOAD) {
-		bool undoes = slot.base != VALUE_LOST &&
-			      slot.base == reg->stored_at.base &&
-			      slot.offset == reg->stored_at.offset;
-		slot.is_loaded = true;
-		reg->value = undoes ? reg->stored_value : slot;
-	}
-}
-
-static void apply(struct path *path, const struct instruction *instruction)
-{
-	if (instruction->sets_sp_from_fp)
-		path->sp = path->fp.value;
-	if (instruction->loses_sp)
-		path->sp.base = VALUE_LOST;
-	path->sp = moved(path->sp, instruction->sp_change_before);
-	use_slot(&path->fp, path->sp, instruction->fp_slot);
-	use_slot(&path->link, path->sp, instruction->link_slot);
-	if (instruction->sets_fp_from_sp)
-		path->fp.value = moved(path->sp, instruction->fp_distance);
-	path->sp = moved(path->sp, instruction->sp_change_after);
-	if (instruction->flow == FLOW_CALL)
-		path->link.value.base = VALUE_LOST;
-	path->follows_call = instruction->flow == FLOW_CALL;
-	path->elf_addr += instruction->size;
-}
-
 // Turns the caller's value of a register into an offset of a frame rule: 0 if
-// it is still in that register (`own_base`), or else the offset of its slot
-// from the CFA. Returns false if a rule cannot express it.
-static bool offset_from_cfa(struct value value, unsigned own_base,
-			    struct value cfa, int32_t *ret)
+// it is still in the register `own`, or else the offset of its slot from the
+// CFA. Returns false if a rule cannot express it.
+static bool offset_from_cfa(struct value value, unsigned own, struct value cfa,
+			    int32_t *ret)
 {
-	if (!value.is_loaded) {
-		*ret = 0;
-		return value.base == own_base && !value.offset;
-	}
-	*ret = (int32_t)(value.offset - cfa.offset);
-	return value.base == cfa.base && *ret < 0;
+	*ret = 0;
+	if (value.loads != 1)
+		return own != NO_REGISTER && value_is(value, own);
+	return value.base == cfa.base && !value.offsets[1] &&
+	       !__builtin_sub_overflow(value.offsets[0], cfa.offsets[0], ret) &&
+	       *ret < 0;
 }
 
-// Returns the rule for the starting address, given a path that has reached a
-// return. Its kind is RULE_NONE if the simulation lost track.
-static struct frame_rule rule_of_return(enum arch arch, struct path path)
+// Returns the rule for the starting address, given a path that has returned.
+static struct frame_rule rule_of_return(const struct arch_facts *facts,
+					const struct path *path)
 {
-	// Without a link register, the return instruction pops its address.
-	bool pops = arch_facts(arch)->link_register == NO_REGISTER;
-	if (pops) {
-		use_slot(&path.link, path.sp,
-			 (struct slot_use){ SLOT_LOAD, 0 });
-		path.sp = moved(path.sp, 8);
-	}
+	struct value cfa = path->regs[facts->sp], pc = path->regs[facts->pc];
+	bool from_sp = value_is_near(cfa, facts->sp);
+	bool from_fp = value_is_near(cfa, facts->fp);
+	// A return address on the stack takes at least one word of the frame.
+	int32_t least = pc.loads ? 8 : 0;
+	if (!value_is_known(cfa) || !value_is_known(pc) ||
+	    (from_sp && cfa.offsets[0] < least))
+		return (struct frame_rule){ .kind = RULE_NONE };
 	struct frame_rule rule = {
-		.kind = path.sp.base == VALUE_SP ? RULE_FROM_SP : RULE_FROM_FP,
-		.cfa_offset = (int32_t)path.sp.offset,
+		.kind = from_sp ? RULE_FROM_SP : RULE_FROM_FP,
+		.cfa_offset = cfa.offsets[0],
 	};
-	if ((path.sp.base != VALUE_SP && path.sp.base != VALUE_FP) ||
-	    path.sp.offset < (pops ? 8 : 0) ||
-	    !offset_from_cfa(path.link.value, VALUE_LINK, path.sp,
-			     &rule.return_offset) ||
-	    !offset_from_cfa(path.fp.value, VALUE_FP, path.sp, &rule.fp_offset))
-		rule.kind = RULE_NONE;
-	return rule;
+	if ((from_sp || from_fp) &&
+	    offset_from_cfa(pc, facts->link_register, cfa,
+			    &rule.return_offset) &&
+	    offset_from_cfa(path->regs[facts->fp], facts->fp, cfa,
+			    &rule.fp_offset))
+		return rule;
+	return (struct frame_rule){ .kind = RULE_GENERAL };
 }
 
-// Follows one path to a return, and queues the branches that it does not take.
-// The kind of the result is RULE_NONE if the path ends in any other way.
-static struct frame_rule follow(struct search *search, struct path path)
+// Makes a path that has ended in an indirect jump look as if it had returned.
+// The jump is mostly a tail call, as in a PLT entry, and then the callee will
+// do the returning. But a context switch returns by such a jump itself, once it
+// is on the other stack.
+static void finish_jump(struct simulation *s, struct path *path,
+			uint64_t jump_addr)
 {
-	const struct frame_rule none = { .kind = RULE_NONE };
-	while (search->visited.count < MAX_INSTRUCTIONS &&
-	       index_map_find(&search->visited, path.elf_addr) == INDEX_NONE) {
-		index_map_intern(&search->visited, path.elf_addr, 0);
-		struct instruction instruction = instruction_decode(
-			search->decoder, search->arch,
-			object_code(search->object, path.elf_addr),
-			path.elf_addr);
-		// Padding after a call means that the call does not return.
-		if (instruction.flow == FLOW_STOP ||
-		    (instruction.flow == FLOW_PADDING && path.follows_call))
-			return none;
-		apply(&path, &instruction);
-
-		struct path taken = path;
-		taken.elf_addr = instruction.target;
-		if (instruction.flow == FLOW_RETURN)
-			return rule_of_return(search->arch, path);
-		if (instruction.flow == FLOW_INDIRECT_JUMP) {
-			if (search->fallback.kind == RULE_NONE)
-				search->fallback =
-					rule_of_return(search->arch, path);
-			return none;
-		}
-		if (instruction.flow == FLOW_BRANCH)
-			vector_push(&search->paths, taken);
-		if (instruction.flow == FLOW_JUMP)
-			path = taken;
-	}
-	return none;
+	const struct arch_facts *facts = s->facts;
+	if (value_is_known(path->regs[facts->pc]) &&
+	    prologue_read(s->decoder, s->object, jump_addr).has_switched_stacks)
+		return;
+	struct instruction back = {
+		.effects = { { EFFECT_LOAD, facts->pc, facts->sp, 0 },
+			     { EFFECT_SET, facts->sp, facts->sp, 8 } },
+		.effect_count = 2,
+	};
+	if (facts->link_register == NO_REGISTER)
+		simulation_run(s, path, &back);
+	else
+		path->regs[facts->pc] = path->regs[facts->link_register];
 }
 
 struct frame_rule infer_frame_rule(struct instruction_decoder *decoder,
-				   struct object *object, uint64_t elf_addr)
+				   struct object *object, uint64_t elf_addr,
+				   struct inferred_registers *ret)
 {
-	struct search search = { .decoder = decoder,
-				 .object = object,
-				 .arch = object_arch(object) };
-	struct path start = {
-		.elf_addr = elf_addr,
-		.sp.base = VALUE_SP,
-		.fp.value.base = VALUE_FP,
-		.link.value.base = VALUE_LINK,
-	};
-	vector_push(&search.paths, start);
-	struct frame_rule rule = { .kind = RULE_NONE };
-	for (size_t i = 0; i < search.paths.count && rule.kind == RULE_NONE;
-	     i++)
-		rule = follow(&search, search.paths.items[i]);
-	vector_deinit(&search.paths);
-	index_map_deinit(&search.visited);
-	return rule.kind == RULE_NONE ? search.fallback : rule;
+	AUTO(simulation_deinit) struct simulation s;
+	simulation_init(&s, decoder, object, elf_addr);
+	struct frame_rule best = { .kind = RULE_NONE };
+	for (struct path path; simulation_next_path(&s, &path);) {
+		struct instruction last;
+		bool goes_on = true;
+		while (goes_on && simulation_fetch(&s, &path, &last))
+			goes_on = simulation_run(&s, &path, &last);
+		if (goes_on)
+			continue;
+		// An indirect jump may also lead to a case of a switch. So the
+		// first one counts only if no path reaches a return.
+		bool is_jump = last.flow == FLOW_INDIRECT_JUMP;
+		if (is_jump && best.kind != RULE_NONE)
+			continue;
+		if (is_jump)
+			finish_jump(&s, &path, path.elf_addr - last.size);
+		struct frame_rule rule = rule_of_return(s.facts, &path);
+		if (rule.kind == RULE_NONE)
+			continue;
+		best = rule;
+		if (ret)
+			memcpy(ret->regs, path.regs, sizeof(ret->regs));
+		if (!is_jump)
+			break;
+	}
+	return best;
+}
+
+// Returns whether the path has just run the last instruction of a function, and
+// that was a call. What follows is then another function.
+static bool has_left_by_call(struct object *object, const struct path *path)
+{
+	uint64_t start, end;
+	return path->follows_call &&
+	       object_function_range(object, path->elf_addr - 1, &start,
+				     &end) &&
+	       end == path->elf_addr;
+}
+
+bool infer_no_return(struct instruction_decoder *decoder, struct object *object,
+		     uint64_t elf_addr)
+{
+	AUTO(simulation_deinit) struct simulation s;
+	simulation_init(&s, decoder, object, elf_addr);
+	for (struct path path; simulation_next_path(&s, &path);) {
+		struct instruction next;
+		while (!has_left_by_call(object, &path) &&
+		       simulation_fetch(&s, &path, &next)) {
+			if (!simulation_run(&s, &path, &next))
+				return false;
+		}
+	}
+	return !s.is_cut_short;
 }
 
 static bool is_outermost(struct object *object, uint64_t elf_addr)

@@ -4,7 +4,6 @@
 
 #include "analyzer/object/code.h"
 #include "analyzer/unwind/arch_ops.h"
-#include "analyzer/unwind/inference.h"
 
 enum {
 	MAX_ENTRY_CODE_SIZE = 96, // Of a _start without CFI.
@@ -24,9 +23,10 @@ void pc_cache_init(struct pc_cache *cache)
 void pc_cache_deinit(struct pc_cache *cache)
 {
 	instruction_decoder_destroy(cache->decoder);
-	index_map_deinit(&cache->inferred_by_code);
-	index_map_deinit(&cache->fp_distances);
-	vector_deinit(&cache->inferred);
+	index_map_deinit(&cache->finding_by_code);
+	vector_for_each(findings, &cache->findings)
+		free(findings->registers);
+	vector_deinit(&cache->findings);
 	vector_deinit(&cache->infos);
 	free(cache->entries);
 }
@@ -100,26 +100,116 @@ static void correct_go_rule(struct pc_info *info)
 	}
 }
 
+// The result is valid until the next call. All addresses without code share
+// one entry, in which nothing is found.
+static struct code_findings *
+findings_at(struct pc_cache *cache, struct object *object, uint64_t elf_addr)
+{
+	uintptr_t key = (uintptr_t)object_code(object, elf_addr).data;
+	uint32_t index = index_map_intern(&cache->finding_by_code, key,
+					  cache->findings.count);
+	if (index == cache->findings.count)
+		vector_push(&cache->findings, { 0 });
+	return &cache->findings.items[index];
+}
+
 static struct frame_rule inferred_rule(struct pc_cache *cache,
 				       struct object *object, uint64_t elf_addr)
 {
-	struct bytes code = object_code(object, elf_addr);
-	if (!code.size)
-		return (struct frame_rule){ .kind = RULE_NONE };
-	uint32_t index =
-		index_map_intern(&cache->inferred_by_code, (uintptr_t)code.data,
-				 cache->inferred.count);
-	if (index == cache->inferred.count)
-		vector_push(&cache->inferred,
-			    infer_frame_rule(cache->decoder, object, elf_addr));
-	return cache->inferred.items[index];
+	struct code_findings *found = findings_at(cache, object, elf_addr);
+	if (found->has_rule)
+		return found->rule;
+	// The registers take much room, so they are kept only if they will be
+	// needed.
+	struct inferred_registers registers;
+	found->rule =
+		infer_frame_rule(cache->decoder, object, elf_addr, &registers);
+	found->has_rule = true;
+	if (found->rule.kind == RULE_GENERAL && !found->registers)
+		found->registers = xmemdup(&registers, sizeof(registers),
+					   sizeof(registers));
+	return found->rule;
+}
+
+const struct inferred_registers *
+pc_cache_registers(struct pc_cache *cache, const struct unwound_frame *frame)
+{
+	uint64_t resume_addr = frame->address + frame->is_caller;
+	struct code_findings *found =
+		findings_at(cache, frame->object, resume_addr);
+	if (!found->registers) {
+		found->registers = XNEW(struct inferred_registers);
+		for (unsigned number = 0; number < MAX_REGISTERS; number++)
+			found->registers->regs[number] =
+				(struct value){ .base = NO_REGISTER };
+		infer_frame_rule(cache->decoder, frame->object, resume_addr,
+				 found->registers);
+	}
+	return found->registers;
+}
+
+struct prologue pc_cache_prologue(struct pc_cache *cache,
+				  const struct unwound_frame *frame)
+{
+	struct code_findings *found =
+		findings_at(cache, frame->object, frame->address);
+	if (!found->has_prologue)
+		found->prologue = prologue_read(cache->decoder, frame->object,
+						frame->address);
+	found->has_prologue = true;
+	return found->prologue;
+}
+
+// This starts from the function's entry. A frame that is past its last return,
+// such as one that has called abort(), says nothing about the function.
+bool pc_cache_never_returns(struct pc_cache *cache,
+			    const struct unwound_frame *frame)
+{
+	uint64_t start, end;
+	if (!object_function_range(frame->object, frame->address, &start, &end))
+		return false;
+	struct code_findings *found = findings_at(cache, frame->object, start);
+	if (!found->has_never_returns)
+		found->never_returns =
+			infer_no_return(cache->decoder, frame->object, start);
+	found->has_never_returns = true;
+	return found->never_returns;
+}
+
+// Recognises a return address that a library of fibers has planted at the top
+// of a new stack. No call precedes it. It is either the start of a function, or
+// a label in assembly from which the code ends the fiber and cannot return.
+static bool fill_planted(struct pc_cache *cache, struct pc_info *info,
+			 uint64_t elf_addr)
+{
+	struct object *object = info->frame.object;
+	uint64_t start, end;
+	if (!info->is_return_address || object_is_go(object) ||
+	    call_ends_at(object, elf_addr, true) ||
+	    !object_function_range(object, elf_addr, &start, &end))
+		return false;
+	bool has_cfi = object_frame_rule(object, elf_addr).kind != RULE_NONE;
+	struct instruction first =
+		instruction_decode(cache->decoder, object_arch(object),
+				   object_code(object, elf_addr), elf_addr);
+	// A table of data among the code may look like a trap.
+	if (has_cfi ? start != elf_addr || object_is_plt(object, elf_addr)
+		    : first.flow == FLOW_STOP ||
+			      !infer_no_return(cache->decoder, object,
+					       elf_addr))
+		return false;
+	info->rule.kind = RULE_OUTERMOST;
+	if (start == elf_addr)
+		info->method = METHOD_PLANTED;
+	return true;
 }
 
 // Fills in `info` and returns true if the address is the trampoline of a signal
-// handler or of makecontext(). A function returns to these although they never
-// called it, so the address must not be moved back into a call instruction.
-static bool fill_trampoline(struct pc_info *info, enum arch arch,
-			    uint64_t elf_addr)
+// handler, of makecontext() or of a fiber. A function returns to these although
+// they never called it, so the address must not be moved back into a call
+// instruction.
+static bool fill_trampoline(struct pc_cache *cache, struct pc_info *info,
+			    enum arch arch, uint64_t elf_addr)
 {
 	const struct unwind_ops *ops = unwind_ops_of(arch);
 	struct bytes code = object_code(info->frame.object, elf_addr);
@@ -129,7 +219,7 @@ static bool fill_trampoline(struct pc_info *info, enum arch arch,
 	} else if (info->is_return_address && ops->is_context_end(code) &&
 		   !call_ends_at(info->frame.object, elf_addr, true)) {
 		info->rule.kind = RULE_OUTERMOST;
-	} else {
+	} else if (!fill_planted(cache, info, elf_addr)) {
 		return false;
 	}
 	info->frame.address = elf_addr;
@@ -163,10 +253,14 @@ static void fill_info(struct pc_cache *cache, const struct address_space *space,
 	info->rule = object_frame_rule(object, frame->address);
 	if ((info->rule.kind == RULE_NONE || info->rule.is_signal_frame ||
 	     info->rule.ends_row || object_is_go(object)) &&
-	    fill_trampoline(info, space->arch, resume_addr))
+	    fill_trampoline(cache, info, space->arch, resume_addr))
 		return;
 
 	if (info->rule.kind == RULE_NONE) {
+		if (object_is_plt(object, frame->address)) {
+			info->method = METHOD_PLT;
+			return;
+		}
 		if (is_entry_code(object, frame->address)) {
 			info->rule.kind = RULE_OUTERMOST;
 			return;
@@ -222,6 +316,9 @@ const struct pc_info *pc_cache_add(struct pc_cache *cache,
 bool pc_follows_call(const struct pc_info *info, bool if_unknown)
 {
 	const struct unwound_frame *frame = &info->frame;
+	// Any pointer to a function would pass for a planted address.
+	if (info->method == METHOD_PLANTED)
+		return false;
 	// The kernel or a runtime writes the return address to a trampoline or
 	// to an outermost frame, so no call need precede it.
 	if (!frame->is_caller || info->rule.kind == RULE_OUTERMOST)

@@ -3,7 +3,8 @@
 #define ERPROF_PC_CACHE_H
 
 #include "analyzer/object/frame_rule.h"
-#include "analyzer/unwind/instruction.h"
+#include "analyzer/unwind/inference.h"
+#include "analyzer/unwind/prologue.h"
 #include "analyzer/unwind/unwinder.h"
 #include "common/base/index_map.h"
 #include "common/base/vector.h"
@@ -12,6 +13,10 @@ enum unwind_method {
 	METHOD_CFI,
 	METHOD_INFERRED, // The rule is a guess, or there is none.
 	METHOD_SIGNAL_RETURN, // The stack holds the kernel's signal frame.
+	METHOD_PLT, // A PLT entry without CFI.
+	// No call pushed this return address: it is the start of a function.
+	// The frame is the outermost of a fiber, if CFI led to it.
+	METHOD_PLANTED,
 };
 
 struct pc_info {
@@ -28,14 +33,23 @@ enum {
 	MAX_CACHED_PCS = 1 << 17
 };
 
+// What simulating the code has shown about one address. Each part is worked out
+// when it is first needed.
+struct code_findings {
+	bool has_rule, has_prologue, has_never_returns;
+	bool never_returns;
+	struct frame_rule rule;
+	struct prologue prologue;
+	struct inferred_registers *registers;
+};
+
 struct pc_cache {
 	struct instruction_decoder *decoder;
 	// Reading instructions is slow, so these results are kept even when the
 	// cache starts again. They are keyed by where the code is in our own
 	// memory, which is the same for all processes that mapped the object.
-	struct index_map inferred_by_code;
-	VECTOR(struct frame_rule) inferred;
-	struct index_map fp_distances; // From prologue_fp_distance().
+	struct index_map finding_by_code;
+	VECTOR(struct code_findings) findings;
 	VECTOR(struct pc_info) infos;
 	// A hash table over `infos`, with linear probing. An entry holds an
 	// index in its low bits and a tag from the hash above them, so that
@@ -86,6 +100,15 @@ pc_cache_find(struct pc_cache *cache, const struct address_space *space,
 			return info;
 	}
 }
+
+// These are cached forms of what inference.h and prologue.h offer. The frame
+// must have an object.
+const struct inferred_registers *
+pc_cache_registers(struct pc_cache *cache, const struct unwound_frame *frame);
+struct prologue pc_cache_prologue(struct pc_cache *cache,
+				  const struct unwound_frame *frame);
+bool pc_cache_never_returns(struct pc_cache *cache,
+			    const struct unwound_frame *frame);
 
 // Whether a call instruction ends at this PC, as it must at a true return
 // address. If the code is not available, returns `if_unknown`.

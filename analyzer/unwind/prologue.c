@@ -1,106 +1,95 @@
 #include "analyzer/unwind/prologue.h"
 
 #include "analyzer/object/code.h"
-#include "common/base/index_map.h"
-#include "common/base/vector.h"
+#include "analyzer/unwind/simulation.h"
 
-enum {
-	MAX_INSTRUCTIONS = 5000,
-	NOT_KNOWN = -1
-};
-
-struct path {
-	uint64_t elf_addr;
-	bool has_fp;
-	int64_t distance; // FP less SP, once the path has set FP.
-};
-
-struct search {
-	struct instruction_decoder *decoder;
-	struct object *object;
-	uint64_t start, end, goal;
-	struct index_map visited;
-	VECTOR(struct path) paths;
-	// The distance at the first call that was seen. It is the answer when
-	// no path reaches the goal, because only a jump table or an exception
-	// leads there.
-	int64_t at_first_call;
-};
-
-static void advance(struct path *path, const struct instruction *instruction)
+// Returns the offset from the CFA of the slot in which the path has saved the
+// register's value from the entry, or 0. `cfa` is relative to SP at the entry.
+static int32_t saved_at(const struct arch_facts *facts, const struct path *path,
+			unsigned number, int32_t cfa)
 {
-	path->distance -= instruction->sp_change_before;
-	if (instruction->sets_fp_from_sp) {
-		path->has_fp = true;
-		path->distance = instruction->fp_distance;
+	for (size_t i = 0; number != NO_REGISTER && i < path->slot_count; i++) {
+		const struct slot *slot = &path->slots[i];
+		if (value_is(slot->value, number) &&
+		    value_is_near(slot->address, facts->sp))
+			return (int32_t)((int64_t)slot->address.offsets[0] -
+					 cfa);
 	}
-	path->distance -= instruction->sp_change_after;
-	path->elf_addr += instruction->size;
+	return 0;
 }
 
-// Follows one path from the function's entry, and queues the branches that it
-// does not take. Returns true if it arrives at the instruction that holds
-// `search->goal`.
-static bool reaches_goal(struct search *search, struct path *path)
+static struct frame_rule rule_of(const struct arch_facts *facts,
+				 const struct path *path)
 {
-	while (path->elf_addr >= search->start &&
-	       path->elf_addr < search->end &&
-	       search->visited.count < MAX_INSTRUCTIONS &&
-	       index_map_find(&search->visited, path->elf_addr) == INDEX_NONE) {
-		index_map_intern(&search->visited, path->elf_addr, 0);
-		struct instruction instruction = instruction_decode(
-			search->decoder, object_arch(search->object),
-			object_code(search->object, path->elf_addr),
-			path->elf_addr);
-		if (search->goal - path->elf_addr < instruction.size)
-			return true;
-		// SP changes by an unknown amount, as in alloca(), so no
-		// distance in this function can be trusted.
-		if (instruction.loses_sp) {
-			search->at_first_call = NOT_KNOWN;
-			search->paths.count = 0;
-			return false;
-		}
-		if (instruction.flow == FLOW_CALL && path->has_fp &&
-		    search->at_first_call == NOT_KNOWN)
-			search->at_first_call = path->distance;
-		if (instruction.sets_sp_from_fp ||
-		    instruction.flow == FLOW_STOP ||
-		    instruction.flow == FLOW_RETURN ||
-		    instruction.flow == FLOW_INDIRECT_JUMP)
-			return false;
-
-		advance(path, &instruction);
-		struct path taken = *path;
-		taken.elf_addr = instruction.target;
-		if (instruction.flow == FLOW_BRANCH)
-			vector_push(&search->paths, taken);
-		if (instruction.flow == FLOW_JUMP)
-			*path = taken;
+	// Without a link register, the call has pushed the return address.
+	bool was_pushed = facts->link_register == NO_REGISTER;
+	int32_t cfa = was_pushed ? 8 : 0;
+	struct frame_rule rule = {
+		.return_offset = was_pushed
+					 ? -8
+					 : saved_at(facts, path,
+						    facts->link_register, cfa),
+		.fp_offset = saved_at(facts, path, facts->fp, cfa),
+	};
+	// FP is the safer base, but only if it points to its own saved value.
+	// Otherwise it is an ordinary pointer into the frame, and may move.
+	struct value base = path->regs[facts->fp];
+	rule.kind = RULE_FROM_FP;
+	if (!rule.fp_offset || !value_is_near(base, facts->sp) ||
+	    base.offsets[0] != (int64_t)cfa + rule.fp_offset) {
+		base = path->regs[facts->sp];
+		rule.kind = RULE_FROM_SP;
 	}
-	return false;
+	if (!value_is_near(base, facts->sp) ||
+	    __builtin_sub_overflow(cfa, base.offsets[0], &rule.cfa_offset))
+		rule.kind = RULE_NONE;
+	return rule;
 }
 
-int64_t prologue_fp_distance(struct instruction_decoder *decoder,
-			     struct object *object, uint64_t elf_addr)
+static struct prologue describe(const struct arch_facts *facts,
+				const struct path *path)
 {
-	struct search search = { .decoder = decoder,
-				 .object = object,
-				 .goal = elf_addr,
-				 .at_first_call = NOT_KNOWN };
-	if (!object_function_range(object, elf_addr, &search.start,
-				   &search.end))
-		return NOT_KNOWN;
+	struct value sp = path->regs[facts->sp], fp = path->regs[facts->fp];
+	struct prologue prologue = {
+		.rule = rule_of(facts, path),
+		.has_switched_stacks =
+			value_is_known(sp) && !value_is_near(sp, facts->sp),
+	};
+	if (!value_is_near(sp, facts->sp) || !value_is_near(fp, facts->sp) ||
+	    __builtin_sub_overflow(fp.offsets[0], sp.offsets[0],
+				   &prologue.fp_distance))
+		prologue.fp_distance = -1;
+	return prologue;
+}
 
-	struct path path = { .elf_addr = search.start };
-	bool found = reaches_goal(&search, &path);
-	while (!found && search.paths.count) {
-		path = search.paths.items[--search.paths.count];
-		found = reaches_goal(&search, &path);
+struct prologue prologue_read(struct instruction_decoder *decoder,
+			      struct object *object, uint64_t elf_addr)
+{
+	struct prologue found = { .fp_distance = -1 };
+	uint64_t start, end;
+	if (!object_function_range(object, elf_addr, &start, &end))
+		return found;
+
+	AUTO(simulation_deinit) struct simulation s;
+	simulation_init(&s, decoder, object, start);
+	struct path path;
+	while (!found.is_exact && simulation_next_path(&s, &path)) {
+		struct instruction next;
+		do {
+			if (path.elf_addr < start || path.elf_addr >= end ||
+			    !simulation_fetch(&s, &path, &next))
+				break;
+			bool is_goal = elf_addr - path.elf_addr < next.size;
+			// Only a jump table or an exception may lead to the
+			// address. The frame is then as it is at any call.
+			if (is_goal || (next.flow == FLOW_CALL &&
+					found.rule.kind == RULE_NONE))
+				found = describe(s.facts, &path);
+			found.is_exact = is_goal;
+		} while (!found.is_exact && simulation_run(&s, &path, &next));
 	}
-	vector_deinit(&search.paths);
-	index_map_deinit(&search.visited);
-	if (!found)
-		return search.at_first_call;
-	return path.has_fp ? path.distance : NOT_KNOWN;
+	// SP has changed by an unknown amount on some path, as in alloca().
+	if (s.realignments)
+		found.fp_distance = -1;
+	return found;
 }

@@ -3,10 +3,11 @@
 #include "analyzer/object/code.h"
 #include "analyzer/unwind/arch_ops.h"
 #include "analyzer/unwind/expression.h"
-#include "analyzer/unwind/prologue.h"
 
 enum {
-	MAX_STALLS = 1024
+	MAX_STALLS = 1024,
+	// How many words a PLT may push above a return address.
+	MAX_PLT_WORDS = 3,
 };
 
 static inline uint64_t strip_signature(const struct cursor *c, uint64_t pc)
@@ -69,8 +70,11 @@ static inline bool apply_compact(struct cursor *c,
 static bool may_be_return_address(struct cursor *c, uint64_t return_address,
 				  bool if_unknown)
 {
+	struct code_mapping mapping;
+	// The copy of a fiber's stack can run on into a library.
 	if (return_address >> 56 ||
-	    stack_word_at(c->memory.sample, return_address))
+	    (stack_word_at(c->memory.sample, return_address) &&
+	     !c->space->find(c->space->context, return_address, &mapping)))
 		return false;
 	return pc_follows_call(
 		pc_cache_find(c->cache, c->space, return_address, true),
@@ -86,52 +90,6 @@ static bool try_rule(struct cursor *c, const struct frame_rule *rule)
 		return false;
 	cursor_move(c, &caller);
 	return true;
-}
-
-// Tries the inferred rule, and then the chain of frame pointers.
-static bool step_without_cfi(struct cursor *c, const struct pc_info *info)
-{
-	if (try_rule(c, &info->rule))
-		return true;
-	const struct unwind_ops *ops = unwind_ops_of(c->space->arch);
-	struct caller caller;
-	// A frame record below SP cannot belong to a live frame.
-	if (!apply_compact(c, &ops->frame_record, &caller) ||
-	    caller.sp + ops->frame_record.fp_offset <
-		    c->regs.values[c->arch->sp] ||
-	    !may_be_return_address(c, caller.pc, true))
-		return false;
-	cursor_move(c, &caller);
-	c->sp_is_lower_bound = !ops->frame_record_is_at_top;
-	return true;
-}
-
-// Steps from a frame whose CFI is relative to SP, when only a lower bound of SP
-// is known. If this frame saved FP, then FP points to that slot, and the CFA
-// can be found from there. Otherwise assume that the bound is exact, which it
-// is when the callee was JIT code.
-static bool step_with_unsure_sp(struct cursor *c, const struct pc_info *info)
-{
-	struct frame_rule by_record = info->rule;
-	by_record.kind = RULE_FROM_FP;
-	by_record.cfa_offset = -info->rule.fp_offset;
-	return (info->rule.fp_offset && try_rule(c, &by_record)) ||
-	       step_without_cfi(c, info);
-}
-
-// The collector drops the stack words that point to no code that it knows. That
-// loses a return address into JIT code in which no sample has landed. If the
-// chain of frame pointers leads on from such a frame, the frame is kept, with
-// address 0.
-static bool step_into_unseen_code(struct cursor *c, struct caller *caller)
-{
-	// A caller's frame has its return address less one, so this gives 0.
-	caller->pc = 1;
-	cursor_move(c, caller);
-	struct cursor trial = *c;
-	bool leads_on = step_without_cfi(&trial, &(struct pc_info){ 0 });
-	c->memory = trial.memory;
-	return leads_on;
 }
 
 // Moves the cursor to a caller whose registers have been restored, unless they
@@ -153,6 +111,189 @@ static bool accept_registers(struct cursor *c, const struct registers *caller,
 	c->pc_is_return_address = !was_interrupted;
 	c->sp_is_lower_bound = false;
 	return true;
+}
+
+// Works out a value of the simulation. Returns false if it needs a register or
+// a word that is not known.
+static bool evaluate(struct cursor *c, struct value value, uint64_t *ret)
+{
+	if (!registers_has(&c->regs, value.base))
+		return false;
+	*ret = c->regs.values[value.base] + value.offsets[0];
+	for (unsigned i = 1; i <= value.loads; i++) {
+		if (stack_read(&c->memory, *ret, ret) != WORD_KNOWN)
+			return false;
+		*ret += value.offsets[i];
+	}
+	return true;
+}
+
+// Takes the step that the simulation found, with every register, if it leads to
+// a return address that follows a call.
+static bool try_inferred_registers(struct cursor *c, const struct pc_info *info)
+{
+	const struct value *values =
+		pc_cache_registers(c->cache, &info->frame)->regs;
+	unsigned pc = c->arch->pc, sp = c->arch->sp;
+	// A frame that has made a call has overwritten its link register.
+	if (c->pc_is_return_address)
+		c->regs.known &= ~(1ULL << c->arch->link_register);
+	struct registers caller = { 0 };
+	for (unsigned number = 0; number <= pc; number++) {
+		uint64_t value;
+		// Most walks go on with only these three.
+		if ((c->restores_all || number == pc || number == sp ||
+		     number == c->arch->fp) &&
+		    evaluate(c, values[number], &value))
+			registers_set(&caller, number, value);
+	}
+	if (!registers_has(&caller, pc) || !registers_has(&caller, sp)) {
+		c->general_rule_failed = c->pc_is_return_address;
+		return false;
+	}
+	caller.values[pc] = strip_signature(c, caller.values[pc]);
+	return may_be_return_address(c, caller.values[pc], false) &&
+	       accept_registers(c, &caller, false);
+}
+
+// Returns whether a word is a return address into code that has CFI.
+static bool returns_to_compiled_code(struct cursor *c, uint64_t word)
+{
+	uint64_t pc = strip_signature(c, word);
+	struct code_mapping mapping;
+	return pc >= LOWEST_CODE_ADDRESS &&
+	       c->space->find(c->space->context, pc, &mapping) &&
+	       object_frame_rule(mapping.object, pc - 1 - mapping.load_bias)
+			       .kind != RULE_NONE &&
+	       may_be_return_address(c, pc, false);
+}
+
+// Assembly that keeps no frame pointer leaves FP pointing to the record of some
+// function further out, and following that would skip callers unseen. A return
+// address below the record, or in the link register, gives this away.
+static bool record_skips_frames(struct cursor *c, const struct caller *caller)
+{
+	unsigned link = c->arch->link_register;
+	if (!c->pc_is_return_address && registers_has(&c->regs, link) &&
+	    strip_signature(c, c->regs.values[link]) != caller->pc &&
+	    returns_to_compiled_code(c, c->regs.values[link]))
+		return true;
+	for (uint64_t slot = c->regs.values[c->arch->sp];
+	     slot < c->regs.values[c->arch->fp]; slot += 8) {
+		uint64_t word;
+		enum word_status status = stack_read(&c->memory, slot, &word);
+		if (status == WORD_ABSENT)
+			break;
+		if (status == WORD_KNOWN && returns_to_compiled_code(c, word))
+			return true;
+	}
+	return false;
+}
+
+// Follows the chain of frame pointers by one link. Set `is_doubtful` for code
+// that is not known to keep the chain.
+static bool step_by_frame_record(struct cursor *c, bool is_doubtful)
+{
+	const struct unwind_ops *ops = unwind_ops_of(c->space->arch);
+	struct caller caller;
+	// A frame record below SP cannot belong to a live frame.
+	if (!apply_compact(c, &ops->frame_record, &caller) ||
+	    caller.sp + ops->frame_record.fp_offset <
+		    c->regs.values[c->arch->sp] ||
+	    !may_be_return_address(c, caller.pc, true) ||
+	    (is_doubtful && record_skips_frames(c, &caller)))
+		return false;
+	cursor_move(c, &caller);
+	c->sp_is_lower_bound = !ops->frame_record_is_at_top;
+	return true;
+}
+
+// Tries what the code up to a return shows, then what the code from the
+// function's entry shows, and then the frame pointer.
+static bool step_without_cfi(struct cursor *c, const struct pc_info *info)
+{
+	const struct unwound_frame *frame = &info->frame;
+	bool needs_all = info->rule.kind == RULE_GENERAL ||
+			 (c->restores_all && info->rule.kind != RULE_NONE);
+	if (needs_all ? try_inferred_registers(c, info)
+		      : try_rule(c, &info->rule))
+		return true;
+	// The walk starts again, and keeps the register that was missing.
+	if (c->general_rule_failed && !c->restores_all)
+		return false;
+	// Go and JIT code do keep the chain.
+	if (!frame->object || object_is_go(frame->object) ||
+	    !object_code(frame->object, frame->address).size)
+		return step_by_frame_record(c, false);
+	struct prologue prologue = pc_cache_prologue(c->cache, frame);
+	return try_rule(c, &prologue.rule) ||
+	       step_by_frame_record(c, prologue.rule.kind != RULE_FROM_FP);
+}
+
+// The start of a function passes for a return address if the function before it
+// ends with a call. The CFI ends there too.
+static bool starts_function(const struct pc_info *info)
+{
+	const struct unwound_frame *frame = &info->frame;
+	uint64_t start, end;
+	return info->rule.ends_row &&
+	       object_function_range(frame->object, frame->address + 1, &start,
+				     &end) &&
+	       start == frame->address + 1;
+}
+
+// Steps from a PLT entry. Where calls push the return address, the entry may
+// have pushed a few words on top of it: numbers for the dynamic loader, or in a
+// retpoline an address in the PLT, which it then replaces with its target.
+static bool step_from_plt(struct cursor *c, const struct pc_info *info)
+{
+	struct frame_rule rule = { .kind = RULE_FROM_SP, .return_offset = -8 };
+	if (c->arch->link_register != NO_REGISTER) {
+		rule = pc_cache_prologue(c->cache, &info->frame).rule;
+		return try_rule(c, &rule);
+	}
+	for (int words = 0; words <= MAX_PLT_WORDS; words++) {
+		rule.cfa_offset = 8 * (words + 1);
+		struct caller caller;
+		if (!apply_compact(c, &rule, &caller) ||
+		    !may_be_return_address(c, caller.pc, false))
+			continue;
+		const struct pc_info *found =
+			pc_cache_find(c->cache, c->space, caller.pc, true);
+		if (found->method != METHOD_PLT && !starts_function(found)) {
+			cursor_move(c, &caller);
+			return true;
+		}
+	}
+	return false;
+}
+
+// Steps from a frame whose CFI is relative to SP, when only a lower bound of SP
+// is known. If this frame saved FP, then FP points to that slot, and the CFA
+// can be found from there. Otherwise assume that the bound is exact, which it
+// is when the callee was JIT code.
+static bool step_with_unsure_sp(struct cursor *c, const struct pc_info *info)
+{
+	struct frame_rule by_record = info->rule;
+	by_record.kind = RULE_FROM_FP;
+	by_record.cfa_offset = -info->rule.fp_offset;
+	return (info->rule.fp_offset && try_rule(c, &by_record)) ||
+	       try_rule(c, &info->rule) || step_by_frame_record(c, false);
+}
+
+// The collector drops the stack words that point to no code that it knows. That
+// loses a return address into JIT code in which no sample has landed. If the
+// chain of frame pointers leads on from such a frame, the frame is kept, with
+// address 0.
+static bool step_into_unseen_code(struct cursor *c, struct caller *caller)
+{
+	// A caller's frame has its return address less one, so this gives 0.
+	caller->pc = 1;
+	cursor_move(c, caller);
+	struct cursor trial = *c;
+	bool leads_on = step_by_frame_record(&trial, false);
+	c->memory = trial.memory;
+	return leads_on;
 }
 
 // Steps from the signal return trampoline to the code that the signal
@@ -223,23 +364,13 @@ static bool step_by_register_rules(struct cursor *c, const struct pc_info *info)
 }
 
 // Steps from a frame whose CFI is relative to FP, when the sample has no FP.
-// The function's prologue shows how far above SP it keeps FP. If that is not
-// known, a distance far beyond the stack is cached, which makes the step fail.
+// The function's prologue shows how far above SP it keeps FP.
 static bool step_without_fp(struct cursor *c, const struct pc_info *info)
 {
-	struct pc_cache *cache = c->cache;
-	uint64_t code_key =
-		(uintptr_t)object_code(info->frame.object, info->frame.address)
-			.data;
-	uint32_t distance = index_map_find(&cache->fp_distances, code_key);
-	if (distance == INDEX_NONE) {
-		int64_t found =
-			prologue_fp_distance(cache->decoder, info->frame.object,
-					     info->frame.address);
-		distance = index_map_intern(&cache->fp_distances, code_key,
-					    found < 0 ? INT32_MAX
-						      : MIN(found, INT32_MAX));
-	}
+	int32_t distance =
+		pc_cache_prologue(c->cache, &info->frame).fp_distance;
+	if (distance < 0)
+		return false;
 	registers_set(&c->regs, c->arch->fp,
 		      c->regs.values[c->arch->sp] + distance);
 	struct caller caller;
@@ -254,6 +385,8 @@ bool step_to_caller(struct cursor *c, const struct pc_info *info)
 {
 	if (info->method == METHOD_INFERRED)
 		return step_without_cfi(c, info);
+	if (info->method == METHOD_PLT)
+		return step_from_plt(c, info);
 	if (info->method == METHOD_SIGNAL_RETURN)
 		return step_over_signal(c);
 	if (c->sp_is_lower_bound && info->rule.kind == RULE_FROM_SP)

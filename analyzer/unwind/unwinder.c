@@ -37,6 +37,7 @@
 
 #include <assert.h>
 
+#include "analyzer/unwind/fiber.h"
 #include "analyzer/unwind/inference.h"
 #include "analyzer/unwind/step.h"
 
@@ -229,6 +230,22 @@ static void start_cursor(struct cursor *c)
 	c->pc_is_return_address = c->sp_is_lower_bound = false;
 }
 
+// Returns whether the stack is whole, for a walk that ends in the frame with
+// this `info` and `state`.
+static bool ends_whole(struct unwinder *u, const struct pc_info *info,
+		       struct frame_state *state)
+{
+	if (info->method == METHOD_PLANTED) {
+		// The answer depends on the callee, so no walk may join here.
+		state->pc = 0;
+		return fiber_confirms_planted(
+			&u->cache, &u->inner.items[u->inner.count - 1].frame);
+	}
+	return info->rule.kind == RULE_OUTERMOST || info->may_be_outermost ||
+	       fiber_starts_in(&u->cache, info, state->sp, state->fp,
+			       &u->cursor.memory);
+}
+
 // Walks outwards until it joins the previous walk, reaches the outermost frame
 // or cannot go on. Fills `u->inner`, and sets `reused` and `complete` in
 // `u->stack`. After a join, `complete` keeps the value from the previous walk.
@@ -251,17 +268,16 @@ static void walk(struct unwinder *u, struct cursor *c, uint64_t unchanged_from)
 			&u->cache, c->space, c->regs.values[c->arch->pc],
 			c->pc_is_return_address);
 		c->memory.lowest_read = UINT64_MAX;
-		bool is_outermost = info.rule.kind == RULE_OUTERMOST;
-		bool goes_on = !is_outermost && u->inner.count < most_frames &&
+		bool goes_on = info.rule.kind != RULE_OUTERMOST &&
+			       u->inner.count < most_frames &&
 			       registers_has(&c->regs, c->arch->sp) &&
 			       step_to_caller(c, &info);
+		if (!goes_on)
+			u->stack.complete = ends_whole(u, &info, &state);
 		state.lowest_read = c->memory.lowest_read;
 		vector_push(&u->inner, { info.frame, state });
-		if (!goes_on) {
-			u->stack.complete =
-				is_outermost || info.may_be_outermost;
+		if (!goes_on)
 			return;
-		}
 	}
 	u->stack.reused = reusable.frame_count;
 }

@@ -1,6 +1,6 @@
 // What the unwinder reads from a binary: CFI expressions and instructions.
+#include "analyzer/machine/instruction.h"
 #include "analyzer/unwind/expression.h"
-#include "analyzer/unwind/instruction.h"
 #include "testsuite/fuzz/fuzz.h"
 
 enum {

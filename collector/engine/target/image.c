@@ -335,6 +335,8 @@ void image_write_sample(struct target_thread *thread, struct sample *sample,
 	};
 	if (taken && !stack_describe(taken, &filter, process->is_go, sample))
 		return;
+	if (taken && !process->is_go)
+		stack_fill_holes(thread->tid, taken, &thread->holes);
 	if (process->written_generation != process->generation)
 		write_new_mappings(process);
 	if (!thread->sampled) {

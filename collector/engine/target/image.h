@@ -8,6 +8,7 @@
 
 #include "collector/engine/engine.h"
 #include "collector/engine/target/address_space.h"
+#include "collector/engine/target/stack.h"
 #include "collector/engine/target/usage.h"
 #include "common/perf/kernel_sample.h"
 #include "common/safe/recording/recording.h"
@@ -42,6 +43,7 @@ struct target_thread {
 	bool sampled; // In the current image.
 	struct stream samples;
 	struct sample_encoder encoder;
+	struct stack_holes holes;
 	// The process's `generation` at this thread's last sample.
 	unsigned encoded_generation;
 };

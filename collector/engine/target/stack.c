@@ -1,6 +1,11 @@
 #include "collector/engine/target/stack.h"
 
+#include <sys/uio.h>
+
 #include "common/arch/host.h"
+#include "common/base/alloc.h"
+#include "common/proc/process.h"
+#include "common/safe/affix.h"
 #include "common/safe/macros.h"
 
 enum {
@@ -12,6 +17,8 @@ enum {
 	// A goroutine's stack ends within this many bytes of its outermost
 	// frame record.
 	GO_OUTERMOST_BYTES = 128,
+	// The kernel copies no more of a stack than this.
+	MAX_COPY_SIZE = 64 << 10,
 };
 
 // Finds the top of a goroutine's stack. That stack lies in the heap, so the
@@ -91,4 +98,53 @@ bool stack_describe(const struct kernel_sample *taken,
 		sample->flags |= SAMPLE_CUT;
 	}
 	return true;
+}
+
+// Returns the top of the stack that holds the address, or 0 if its mapping is
+// not plainly a stack. That is the main thread's, or anonymous memory just
+// above a guard. Reading other memory could make a device or the program act.
+static uint64_t top_of_stack(char *maps, uint64_t address)
+{
+	uint64_t guard_end = 0;
+	for (char *line; (line = strsep(&maps, "\n"));) {
+		uint64_t start = strtoull(line, &line, 16);
+		uint64_t end = strtoull(line + (*line == '-'), &line, 16);
+		if (address >= start && address < end) {
+			bool is_anonymous = starts_with(line, " rw-p") &&
+					    !strchr(line, '/');
+			return ends_with(line, " [stack]") ||
+					       (is_anonymous &&
+						start == guard_end)
+				       ? end
+				       : 0;
+		}
+		guard_end = starts_with(line, " ---p") ? end : 0;
+	}
+	return 0;
+}
+
+void stack_fill_holes(pid_t tid, const struct kernel_sample *taken,
+		      struct stack_holes *holes)
+{
+	if (!taken->is_native || !taken->stack.size || taken->stack_is_cut)
+		return;
+	// Mostly the copy has ended where the stack does. Reading a process's
+	// maps is slow, so each end is looked into once, and only so many are.
+	uint64_t end =
+		taken->regs.values[arch_sp(ARCH_HOST)] + taken->stack.size;
+	for (size_t i = 0; i < holes->count; i++) {
+		if (holes->ends[i] == end)
+			return;
+	}
+	if (holes->count == ARRAY_SIZE(holes->ends))
+		return;
+	holes->ends[holes->count++] = end;
+	AUTO_FREE char *maps = process_read(tid, "maps", NULL);
+	uint64_t top = top_of_stack(maps, end - 1);
+	if (top <= end)
+		return;
+	size_t size = MIN(top - end, MAX_COPY_SIZE);
+	AUTO_FREE void *unused = xmalloc(size);
+	process_vm_readv(tid, &(struct iovec){ unused, size }, 1,
+			 &(struct iovec){ (void *)end, size }, 1, 0);
 }

@@ -46,13 +46,15 @@ static inline unsigned word_classify(const struct sample *sample,
 	uint64_t address = value & ~filter->signature_mask;
 	if (!may_be_address(address))
 		return WORD_DROPPED;
-	if ((value >= filter->stack_low && value < filter->stack_high) ||
-	    in_segments(sample, value))
+	if (value >= filter->stack_low && value < filter->stack_high)
 		return WORD_KEPT | WORD_LINK;
 	// A library is recorded the first time that is_code() is asked about an
-	// address in it. So ask even if `follows_link` would keep the word
-	// anyway.
-	if (filter->is_code(filter->context, address))
+	// address in it. So ask even if the word would be kept anyway. The copy
+	// of a fiber's stack can run on into a library that lies above it.
+	bool is_code = filter->is_code(filter->context, address);
+	if (in_segments(sample, value))
+		return WORD_KEPT | WORD_LINK;
+	if (is_code)
 		return WORD_KEPT;
 	return follows_link ? WORD_KEPT : WORD_DROPPED;
 }

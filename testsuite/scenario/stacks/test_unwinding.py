@@ -103,12 +103,15 @@ def test_known_chains_on_aarch64_are_read_here(guest_max):
 
 
 @pytest.mark.parametrize("prefix", ["", "aarch64-linux-gnu-"])
-def test_inferred_rules_match_the_cfi_of_libc(prefix):
+@pytest.mark.parametrize("method", ["forward", "prologue"])
+def test_inferred_rules_match_the_cfi_of_libc(prefix, method):
     need(f"{prefix}gcc")
     libc = run(f"{prefix}gcc", "-print-file-name=libc.so.6").stdout.strip()
     listing = run(f"{prefix}objdump", "-d", "--no-show-raw-insn", "--start-address=0x40000",
                   "--stop-address=0x70000", libc).stdout
     addresses = re.findall(r"^ +(\w+):\t(?!.*nop)", listing, re.MULTILINE)[50::50]
-    totals = json.loads(run(BUILD / "check-inference", libc, stdin="\n".join(addresses)).stdout)
-    assert totals["right"] > 0.7 * len(addresses), totals
+    result = run(BUILD / "check-inference", libc, method, stdin="\n".join(addresses))
+    totals = json.loads(result.stdout)
+    # On AArch64 the prologue's rule often goes by FP and the CFI by SP; those are not compared.
+    assert totals["right"] > (0.7 if method == "forward" else 0.35) * len(addresses), totals
     assert totals["wrong"] < 0.03 * len(addresses), totals

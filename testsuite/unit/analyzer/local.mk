@@ -11,6 +11,7 @@ unit_tests_SOURCES += testsuite/unit/analyzer/input/trace_decoder_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/input/trace_log_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/mpi/reduction_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/object/elf_file_test.c
+unit_tests_SOURCES += testsuite/unit/analyzer/machine/instruction_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/object/names_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/object/reduced_copy_test.c
 unit_tests_SOURCES += testsuite/unit/analyzer/object/symtab_test.c

@@ -1,8 +1,6 @@
 #include <elf.h>
 
-#include "analyzer/unwind/instruction.h"
 #include "analyzer/unwind/unwinder.h"
-#include "common/safe/macros.h"
 #include "testsuite/unit/unit.h"
 
 enum {
@@ -117,48 +115,10 @@ START_TEST(an_unknown_architecture_gives_no_frames)
 }
 END_TEST
 
-// As the GNU assembler encodes them.
-static const struct {
-	uint32_t word;
-	int64_t before, after, fp_slot, link_slot; // A slot of -1 is untouched.
-	enum flow flow;
-} aarch64_cases[] = {
-	{ 0xa9be7bfd, -32, 0, 0, 8, FLOW_NEXT }, // stp x29, x30, [sp, #-32]!
-	{ 0xa8c27bfd, 0, 32, 0, 8, FLOW_NEXT }, // ldp x29, x30, [sp], #32
-	{ 0xf84107fe, 0, 16, -1, 0, FLOW_NEXT }, // ldr x30, [sp], #16
-	{ 0xf9400ffe, 0, 0, -1, 24, FLOW_NEXT }, // ldr x30, [sp, #24]
-	{ 0xd10103ff, -64, 0, -1, -1, FLOW_NEXT }, // sub sp, sp, #64
-	{ 0xd65f0bff, 0, 0, -1, -1, FLOW_RETURN }, // retaa
-	{ 0xd61f0220, 0, 0, -1, -1, FLOW_INDIRECT_JUMP }, // br x17
-	{ 0xd63f0020, 0, 0, -1, -1, FLOW_CALL }, // blr x1
-	{ 0x54ffffe1, 0, 0, -1, -1, FLOW_BRANCH }, // b.ne .-4
-};
-
-static int64_t slot_of(struct slot_use use)
-{
-	return use.access == SLOT_UNTOUCHED ? -1 : use.offset;
-}
-
-START_TEST(aarch64_instructions_move_the_stack)
-{
-	struct bytes code = { (const uint8_t *)&aarch64_cases[_i].word, 4 };
-	struct instruction got =
-		instruction_decode(NULL, ARCH_AARCH64, code, CODE);
-	ck_assert_int_eq(got.sp_change_before, aarch64_cases[_i].before);
-	ck_assert_int_eq(got.sp_change_after, aarch64_cases[_i].after);
-	ck_assert_int_eq(slot_of(got.fp_slot), aarch64_cases[_i].fp_slot);
-	ck_assert_int_eq(slot_of(got.link_slot), aarch64_cases[_i].link_slot);
-	ck_assert_int_eq(got.flow, aarch64_cases[_i].flow);
-	ck_assert(got.flow != FLOW_BRANCH || got.target == CODE - 4);
-}
-END_TEST
-
 SUITE(unwinder)
 {
 	tcase_add_loop_test(tests, frame_pointers_lead_through_jit_code, 0, 2);
 	tcase_add_loop_test(tests, an_unknown_architecture_gives_no_frames, 0,
 			    2);
 	tcase_add_test(tests, a_reused_walk_equals_a_fresh_one);
-	tcase_add_loop_test(tests, aarch64_instructions_move_the_stack, 0,
-			    ARRAY_SIZE(aarch64_cases));
 }

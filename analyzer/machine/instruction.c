@@ -1,8 +1,8 @@
-#include "analyzer/unwind/instruction.h"
+#include "analyzer/machine/instruction.h"
 
 #include <pthread.h>
 
-#include "analyzer/unwind/arch_ops.h"
+#include "analyzer/machine/arch_ops.h"
 #include "common/base/alloc.h"
 
 // A Capstone handle, which is opened only when it is first needed.
@@ -59,10 +59,16 @@ struct instruction instruction_decode(struct instruction_decoder *decoder,
 				      enum arch arch, struct bytes code,
 				      uint64_t address)
 {
-	return unwind_ops_of(arch)->decode(decoder, code, address);
+	return machine_ops_of(arch)->decode(decoder, code, address);
 }
 
 bool instruction_ends_with_call(enum arch arch, struct bytes code)
 {
-	return unwind_ops_of(arch)->ends_with_call(code);
+	return machine_ops_of(arch)->ends_with_call(code);
+}
+
+void instruction_find_references(enum arch arch,
+				 const struct reference_search *search)
+{
+	machine_ops_of(arch)->find_references(search);
 }
