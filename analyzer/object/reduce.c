@@ -187,7 +187,7 @@ static void name_addresses(struct reduction_plan *plan, struct object *object,
 					  &code.start, &code.end)) {
 			uint32_t first = index_map_intern(&by_start, code.start,
 							  plan->codes.count);
-			if (first == plan->codes.count) {
+			if (first >= plan->codes.count) {
 				code.low = code.start;
 				code.high = code.end;
 			} else if (plan->codes.items[first].function ==
