@@ -42,12 +42,10 @@ static bool find_code(void *context, uint64_t runtime_pc,
 	return code_map_find(worker->map, worker->epoch, runtime_pc, ret);
 }
 
-static const struct unwound_stack *unwind_sample(struct batch_worker *worker,
-						 const struct sample *sample,
-						 bool follows_previous)
+static struct address_space space_of(struct batch_worker *worker)
 {
 	const struct image *image = worker->map->image;
-	struct address_space space = {
+	return (struct address_space){
 		// The unwinder caches by this id, so it must differ for each
 		// image and epoch. Each image has its own array of ranges, with
 		// more bytes than the image has epochs, so an address within
@@ -59,7 +57,17 @@ static const struct unwound_stack *unwind_sample(struct batch_worker *worker,
 		.find = find_code,
 		.context = worker,
 	};
-	return unwind(worker->unwinder, &space, sample, follows_previous);
+}
+
+// A tracer follows only CFI, so it cannot tell the first frame of a fiber from
+// a dead end, and reports such a stack as cut.
+static bool lists_whole_fiber(struct batch_worker *worker,
+			      const struct address_space *space,
+			      const struct sample *sample)
+{
+	return (sample->flags & SAMPLE_RETURN_PCS) && sample->pc_count &&
+	       unwinder_ends_fiber(worker->unwinder, space,
+				   sample->pcs[sample->pc_count - 1]);
 }
 
 // The kernel has the upper half of the address space.
@@ -183,8 +191,9 @@ static void take_sample(struct sample_sink *sink, uint32_t image,
 	worker->epoch = code_map_epoch(worker->map, sample->time_ns);
 	if ((sample->flags & SAMPLE_EXACT_PC) && sample->pc_count > 1)
 		sample = join_exact_pc(worker, sample);
+	struct address_space space = space_of(worker);
 	const struct unwound_stack *unwound =
-		unwind_sample(worker, sample, same_image);
+		unwind(worker->unwinder, &space, sample, same_image);
 
 	struct batch_sample taken = {
 		.time_ns = sample->time_ns,
@@ -193,7 +202,8 @@ static void take_sample(struct sample_sink *sink, uint32_t image,
 		.tid = sample->tid,
 		.cpu = sample->cpu,
 		.weight_count = sample->weight_count,
-		.cut = sample->flags & SAMPLE_CUT,
+		.cut = (sample->flags & SAMPLE_CUT) &&
+		       !lists_whole_fiber(worker, &space, sample),
 	};
 	// A stack that was not unwound here is complete if the sample lists
 	// user PCs and was not cut.

@@ -360,3 +360,14 @@ const struct unwound_stack *unwind(struct unwinder *u,
 	join_frames(u);
 	return &u->stack;
 }
+
+bool unwinder_ends_fiber(struct unwinder *u, const struct address_space *space,
+			 uint64_t return_address)
+{
+	if (!arch_find(space->arch))
+		return false;
+	const struct pc_info *info =
+		pc_cache_find(&u->cache, space, return_address, true);
+	return info->rule.kind == RULE_OUTERMOST && !info->frame.is_caller &&
+	       info->method != METHOD_PLANTED;
+}

@@ -56,4 +56,10 @@ const struct unwound_stack *unwind(struct unwinder *unwinder,
 				   const struct sample *sample,
 				   bool follows_previous);
 
+// Whether a return address is the label that a library of fibers has planted
+// above a fiber's first function.
+bool unwinder_ends_fiber(struct unwinder *unwinder,
+			 const struct address_space *space,
+			 uint64_t return_address);
+
 #endif

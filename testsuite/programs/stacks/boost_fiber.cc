@@ -1,4 +1,4 @@
-// Works on a Boost.Context fiber, and then does nothing but switch to and fro.
+// Allocates and works on a Boost.Context fiber, and then switches to and fro.
 #include "burn.h"
 
 #include <boost/context/fiber.hpp>
@@ -7,6 +7,7 @@ using boost::context::fiber;
 
 extern "C" FRAME void in_fiber()
 {
+	KEEP(malloc(12345));
 	BURN(100);
 }
 

@@ -7,7 +7,7 @@ import pytest
 
 from addresses import locate, symbols
 from guest import ENVIRONMENT, RUN_IN_GUEST
-from harness import collect, folded, need, program_source, report, run, share
+from harness import analyze, collect, folded, need, program_source, report, run, share
 from host import MACHINE, need_x86_64
 
 WHOLE = [
@@ -59,10 +59,22 @@ def test_the_ring_engine_copies_past_untouched_pages_of_a_stack(hand_written):
     assert share(folded("run.er"), "_start;main;sparse_caller;sparse_frame") > 0.5
 
 
-def test_a_boost_fiber_is_whole(build):
+@pytest.fixture(scope="module")
+def boost_fiber(build):
     if not Path("/usr/include/boost/context/fiber.hpp").exists():
         pytest.skip("Boost.Context is not installed")
-    collect("-o", "run.er", "-p", "hi", build("boost_fiber.cc", "-lboost_context"))
+    return build("boost_fiber.cc", "-lboost_context")
+
+
+def test_an_allocation_on_a_boost_fiber_has_a_whole_stack(boost_fiber):
+    collect("-o", "run.er", "-p", "off", "-H", "on", boost_fiber)
+    leaks = analyze("run.er", "-leaks").stdout.split("\n\n")
+    (leak,) = [leak for leak in leaks if "Bytes Leaked = 12345" in leak]
+    assert "in_fiber" in leak and "make_fcontext" in leak and "<truncated>" not in leak
+
+
+def test_a_boost_fiber_is_whole(boost_fiber):
+    collect("-o", "run.er", "-p", "hi", boost_fiber)
     stacks = folded("run.er")
     assert share(stacks, "make_fcontext;in_fiber") > 0.2
     assert share(stacks, "jump_fcontext") > 0.05
