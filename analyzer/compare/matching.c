@@ -115,6 +115,19 @@ static uint32_t intern_key(struct matcher *matcher, struct string_table *table,
 	return string_table_intern(table, key);
 }
 
+// The Fortran procedure "solve" is called "solve_" in a build without debug
+// information, so it is matched by that symbol.
+static const char *name_to_match(const struct function *function)
+{
+	const char *name = function->names[NAME_LONG];
+	const char *symbol = function->names[NAME_MANGLED];
+	bool is_fortran =
+		function->object && (strcmp(symbol, "MAIN__") == 0 ||
+				     (starts_with(symbol, name) &&
+				      strcmp(symbol + strlen(name), "_") == 0));
+	return is_fortran ? symbol : name;
+}
+
 // Numbers the function's name. Code that cannot be matched is replaced by its
 // whole object, whose key starts with a newline to keep it apart from the names
 // of functions.
@@ -132,8 +145,8 @@ static void name_function(struct matcher *matcher, struct string_table *names,
 				  matcher, names,
 				  xasprintf("\n%s", object_key(matcher->profile,
 							       object)))
-			: string_table_intern(
-				  names, entry->function->names[NAME_LONG]);
+			: string_table_intern(names,
+					      name_to_match(entry->function));
 }
 
 static const char *base_name(const char *path)

@@ -15,6 +15,7 @@ static void describe(csh handle, const cs_insn *decoded,
 		     struct machine_instruction *ret)
 {
 	(void)handle;
+	ret->is_call = mnemonic_matches("@(bl|blr*)", ret->mnemonic);
 	ret->falls_through =
 		!mnemonic_matches("@(b|bl|br*|blr*|ret*)", ret->mnemonic);
 	const cs_arm64 *detail = &decoded->detail->arm64;

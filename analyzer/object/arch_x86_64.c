@@ -18,6 +18,7 @@ static void describe(csh handle, const cs_insn *decoded,
 {
 	bool branches = cs_insn_group(handle, decoded, CS_GRP_JUMP) ||
 			cs_insn_group(handle, decoded, CS_GRP_CALL);
+	ret->is_call = cs_insn_group(handle, decoded, CS_GRP_CALL);
 	ret->repeats = mnemonic_matches("rep* !(ret*)", ret->mnemonic);
 	ret->falls_through = !mnemonic_matches(
 		"?(* )@(jmp|ret|call|ud2|hlt|int3)*", ret->mnemonic);

@@ -114,6 +114,18 @@ struct error *disassembly_init(struct disassembly *code, struct object *object,
 	return decode_all(code, bytes);
 }
 
+struct error *disassembly_init_range(struct disassembly *code,
+				     struct object *object, uint64_t start,
+				     uint64_t end)
+{
+	*code = (struct disassembly){ .object = object,
+				      .start = start,
+				      .end = end };
+	struct bytes bytes = object_code(object, start);
+	bytes.size = MIN(bytes.size, end - start);
+	return bytes.size ? decode_all(code, bytes) : NULL;
+}
+
 void disassembly_deinit(struct disassembly *code)
 {
 	vector_for_each(instruction, &code->instructions) {

@@ -15,6 +15,7 @@ struct machine_instruction {
 	// Why it may take long, such as "division"; or NULL.
 	const char *slowness;
 	bool falls_through; // Straight to the next instruction.
+	bool is_call;
 	bool repeats; // An interrupt can come while it is under way.
 };
 
@@ -28,6 +29,10 @@ struct disassembly {
 // Decodes the range that holds `elf_addr`.
 struct error *disassembly_init(struct disassembly *code, struct object *object,
 			       uint64_t elf_addr);
+// Decodes as much of [start, end) as is code. It does not consult the symbols.
+struct error *disassembly_init_range(struct disassembly *code,
+				     struct object *object, uint64_t start,
+				     uint64_t end);
 void disassembly_deinit(struct disassembly *code);
 
 // The index of the instruction that holds an address of the range.

@@ -28,6 +28,11 @@ struct function {
 	bool is_local; // Its name alone may not identify it: `file` helps.
 	// Its main out-of-line code; the size is 0 if none was met.
 	uint64_t elf_addr, size;
+	// Where the compiler or the linker kept one copy of several identical
+	// functions, that code is a function of its own, and these are the
+	// functions that it may be. Otherwise the count is 0.
+	const struct function *const *folded;
+	uint32_t folded_count;
 };
 
 #endif

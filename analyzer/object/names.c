@@ -7,6 +7,8 @@
 
 #include <libiberty/demangle.h>
 
+#include "analyzer/object/manglings.h"
+
 static bool is_d_symbol(const char *symbol)
 {
 	return starts_with(symbol, "_D") && isdigit((unsigned char)symbol[2]);
@@ -23,8 +25,9 @@ bool name_is_mangled(const char *symbol)
 static bool is_clone_ending(const char *dot)
 {
 	static const char *const endings[] = {
-		"cold",	    "part", "isra",   "constprop",  "clone",
-		"lto_priv", "llvm", "__uniq", "localalias", "specialized",
+		"cold",	    "part",    "isra",	  "constprop",	"clone",
+		"lto_priv", "llvm",    "__uniq",  "localalias", "specialized",
+		"__part",   "argprom", "retelim",
 	};
 	size_t length = strcspn(dot + 1, ".");
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
@@ -37,24 +40,48 @@ static bool is_clone_ending(const char *dot)
 
 char *name_of_whole_function(const char *symbol)
 {
-	char *name = xstrndup(symbol, strcspn(symbol, "@"));
+	AUTO_FREE char *name = xstrndup(symbol, strcspn(symbol, "@"));
 	char *dot = name;
 	while (*dot && (dot = strchr(dot + 1, '.'))) {
 		if (is_clone_ending(dot))
 			*dot = '\0';
 	}
-	return name;
+	return coroutine_of_part(name) ?: TAKE(name);
+}
+
+size_t name_stem_length(const char *symbol)
+{
+	static const char closure[] = "closure$u7d$$u7d$17h";
+	size_t length = strlen(symbol), hash = strlen("0123456789abcdefE");
+	if (length > hash + strlen(closure) &&
+	    starts_with(symbol + length - hash - strlen(closure), closure))
+		return length - hash;
+
+	const char *dot = strchr(symbol, '.');
+	bool is_numbered =
+		dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")];
+	return is_numbered ? dot - symbol : 0;
+}
+
+// Returns NULL if the symbol is not mangled.
+static char *demangle_function(const char *symbol, int options)
+{
+	if (!name_is_mangled(symbol))
+		return demangle_fortran(symbol);
+	options |= DMGL_ANSI | (is_d_symbol(symbol) ? DMGL_DLANG : DMGL_AUTO);
+	return cplus_demangle(symbol, options);
 }
 
 static char *demangle(const char *symbol, int options)
 {
-	if (!name_is_mangled(symbol))
-		return xstrdup(symbol);
-	size_t length = strcspn(symbol, "@");
+	size_t length = strcspn(symbol, "@"), host_length;
 	AUTO_FREE char *bare = xstrndup(symbol, length);
-	options |= DMGL_ANSI | (is_d_symbol(bare) ? DMGL_DLANG : DMGL_AUTO);
-	AUTO_FREE char *name = cplus_demangle(bare, options);
-	return concat(name ?: bare, symbol + length, NULL);
+	AUTO_FREE char *region = demangle_openmp_region(bare, &host_length);
+	if (region)
+		bare[host_length] = '\0';
+	AUTO_FREE char *name = demangle_function(bare, options);
+	return concat(name ?: bare, region && *bare ? "::" : "", region ?: "",
+		      symbol + length, NULL);
 }
 
 char *name_demangled(const char *symbol)

@@ -1,18 +1,26 @@
 // analyzer/object/names.h: from linker symbols to names that people read.
 //
-// Every result is a new string.
+// Every string that is returned is a new one.
 #ifndef ERPROF_NAMES_H
 #define ERPROF_NAMES_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 bool name_is_mangled(const char *symbol); // By C++, Rust or D.
 
 // Without a symbol version, and without the endings that compilers give to
-// pieces and clones of a function, such as ".cold" and ".isra.0".
+// pieces and clones of a function, such as ".cold" and ".isra.0". The parts
+// of a C++ coroutine give the coroutine's own symbol.
 char *name_of_whole_function(const char *symbol);
 
-// With parameters. What is not mangled is copied; "@plt" stays.
+// Some symbols end in a number that only keeps them apart from namesakes: the
+// hash of a closure in Rust's legacy mangling, or the ".2" of a nested
+// function. Returns the length of what comes before it, or 0 if there is none.
+size_t name_stem_length(const char *symbol);
+
+// With parameters. This also reads the symbols of Fortran modules and OpenMP
+// regions. What is not mangled is copied; "@plt" stays.
 char *name_demangled(const char *symbol);
 
 // The qualified name alone: no return type, template arguments or parameters.

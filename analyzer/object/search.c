@@ -332,6 +332,13 @@ struct elf_file *search_shared_debug_file(const struct search_paths *paths,
 	return find_debug_file(paths, &identity, 0, &candidates);
 }
 
+void search_add_packages(const struct search_paths *paths,
+			 const char *binary_path, struct path_list *candidates)
+{
+	AUTO_FREE char *name = concat(lbasename(binary_path), ".dwp", NULL);
+	add_beside(candidates, paths, binary_path, name);
+}
+
 char *search_source(const struct search_paths *paths,
 		    const struct file_identity *binary, const char *path)
 {

@@ -29,6 +29,9 @@ struct elf_file *search_debug_file(const struct search_paths *paths,
 // The file in which dwz put what `debug_file` shares with others.
 struct elf_file *search_shared_debug_file(const struct search_paths *paths,
 					  const struct elf_file *debug_file);
+// Adds the paths at which the binary's .dwp package may be.
+void search_add_packages(const struct search_paths *paths,
+			 const char *binary_path, struct path_list *candidates);
 char *search_source(const struct search_paths *paths,
 		    const struct file_identity *binary, const char *path);
 

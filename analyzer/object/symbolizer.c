@@ -5,19 +5,25 @@
 #include <lzma.h>
 
 #include "analyzer/object/code.h"
-#include "analyzer/object/debug_info.h"
+#include "analyzer/object/dwarf/debug_info.h"
 #include "analyzer/object/fde_index.h"
+#include "analyzer/object/folded_code.h"
 #include "analyzer/object/internal.h"
+#include "analyzer/object/labels.h"
+#include "analyzer/object/manglings.h"
 #include "analyzer/object/names.h"
 #include "analyzer/object/plt.h"
 #include "analyzer/object/stripped_code.h"
 #include "common/base/file.h"
 #include "common/base/index_map.h"
+#include "common/base/text.h"
 
 enum {
 	MAX_SYMBOL_LIST_SIZE = 1 << 30,
 	MAX_MINI_DEBUG_SIZE = 1 << 30
 };
+
+#define STEM_IS_SHARED (INDEX_NONE - 1)
 
 struct symbolizer {
 	struct object *object;
@@ -30,6 +36,13 @@ struct symbolizer {
 	// known_function().
 	struct index_map function_by_key;
 	VECTOR(struct function *) plain_functions;
+
+	struct folded_code folded;
+
+	// What the symbols say as a whole; see survey_symbols().
+	bool is_surveyed, has_ada;
+	// For each stem, the hash of its one symbol, or STEM_IS_SHARED.
+	struct index_map stems;
 
 	bool debug_info_searched;
 	struct debug_info *debug_info;
@@ -44,6 +57,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	debug_info_destroy(symbolizer->debug_info);
 	fde_index_deinit(&symbolizer->fdes);
 	stripped_code_deinit(&symbolizer->stripped);
+	folded_code_deinit(&symbolizer->folded);
+	index_map_deinit(&symbolizer->stems);
 	vector_deinit(&symbolizer->plain_functions);
 	index_map_deinit(&symbolizer->function_by_key);
 	function_table_deinit(&symbolizer->functions);
@@ -124,6 +139,8 @@ static void read_symbol_list(struct symbolizer *s)
 		symtab_add_kallsyms(&s->symtab, s->symbol_list);
 }
 
+static symbol_function_fn function_of_symbol;
+
 static struct symbolizer *symbolizer_of(struct object *object)
 {
 	if (object->symbolizer)
@@ -136,6 +153,14 @@ static struct symbolizer *symbolizer_of(struct object *object)
 	else
 		read_symbol_list(s);
 	symtab_finish(&s->symtab);
+	labels_join_functions(&s->symtab, object);
+	s->folded = (struct folded_code){
+		.table = &s->functions,
+		.symtab = &s->symtab,
+		.binary = s->binary,
+		.function_of_symbol = function_of_symbol,
+		.context = s,
+	};
 	return object->symbolizer = s;
 }
 
@@ -146,6 +171,83 @@ static char *whole_function_symbol(const struct symbolizer *s, const char *name)
 	return s->object->is_go || s->object->kind == OBJECT_JIT
 		       ? xstrdup(name)
 		       : name_of_whole_function(name);
+}
+
+static uint64_t stem_key(const char *symbol, size_t length)
+{
+	return (uint64_t)length << 32 | iterative_hash(symbol, length, 0);
+}
+
+// Finds the stems that several symbols have, and looks for the symbols that
+// GNAT puts in every Ada program and library. Few names need this, so it is
+// done on demand.
+static void survey_symbols(struct symbolizer *s)
+{
+	if (s->is_surveyed)
+		return;
+	s->is_surveyed = true;
+	vector_for_each(symbol, &s->symtab.symbols) {
+		const char *name = symbol->name;
+		s->has_ada |= strcmp(name, "adainit") == 0 ||
+			      starts_with(name, "__gnat_") ||
+			      strstr(name, "___elab");
+		if (!strpbrk(name, ".$"))
+			continue;
+		// The parts and clones of a function do not count again.
+		AUTO_FREE char *whole = name_of_whole_function(name);
+		size_t length = name_stem_length(whole);
+		if (!length)
+			continue;
+		uint32_t own = htab_hash_string(whole) >> 1;
+		uint64_t key = stem_key(whole, length);
+		if (index_map_intern(&s->stems, key, own) != own)
+			index_map_set(&s->stems, key, STEM_IS_SHARED);
+	}
+}
+
+// The long name for a symbol, or NULL if demangling gives it. A number that
+// keeps it apart from its namesakes is shown only if it has any, because the
+// number may differ in the next build.
+static char *name_of_symbol(struct symbolizer *s, const char *symbol)
+{
+	size_t length = name_stem_length(symbol);
+	bool may_be_ada = starts_with(symbol, "_ada_") ||
+			  (*symbol != '_' && strstr(symbol, "__"));
+	if (s->object->kind != OBJECT_ELF || s->object->is_go ||
+	    (!length && !may_be_ada))
+		return NULL;
+	survey_symbols(s);
+	bool is_shared =
+		length && index_map_find(&s->stems, stem_key(symbol, length)) ==
+				  STEM_IS_SHARED;
+	if (length && symbol[length] != '.') {
+		AUTO_FREE char *name = name_demangled(symbol);
+		if (!is_shared || !ends_with(name, "{{closure}}"))
+			return NULL;
+		return xasprintf("%.*s{closure#%.8s}",
+				 (int)(strlen(name) - strlen("{{closure}}")),
+				 name, symbol + length);
+	}
+	AUTO_FREE char *stem = xstrndup(symbol, length ?: strlen(symbol));
+	AUTO_FREE char *name =
+		may_be_ada && s->has_ada ? demangle_ada(stem) : NULL;
+	if (!name && length)
+		name = name_demangled(stem);
+	return is_shared ? concat(name, symbol + length, NULL) : TAKE(name);
+}
+
+// Link-time optimisation merges files, and then tells static functions of the
+// same name apart by an ending such as ".lto_priv.N". Returns that ending.
+static char *unique_ending(const char *symbol)
+{
+	const char *ending = strstr(symbol, ".lto_priv.");
+	// The instances of a generic Rust function are meant to be one row.
+	if (!ending && !starts_with(symbol, "_R") && !strstr(symbol, "17h"))
+		ending = strstr(symbol, ".llvm.");
+	if (!ending)
+		return NULL;
+	const char *number = strchr(ending + 1, '.') + 1;
+	return xstrndup(ending, number - ending + strcspn(number, "."));
 }
 
 // Records where the function's main code is. A symbol with a dot, such as
@@ -160,9 +262,10 @@ static void note_code(struct function *function, const char *symbol,
 	}
 }
 
-static struct function *function_of_symbol(struct symbolizer *s,
+static struct function *function_of_symbol(void *symbolizer,
 					   const struct symbol_match *match)
 {
+	struct symbolizer *s = symbolizer;
 	const struct symbol *symbol = match->symbol;
 	AUTO_FREE char *name = whole_function_symbol(s, symbol->name);
 	// A part of a global function, such as "f.cold", has a local symbol. It
@@ -171,17 +274,13 @@ static struct function *function_of_symbol(struct symbolizer *s,
 		symbol->file && !s->object->is_go &&
 		(strcmp(name, symbol->name) == 0 ||
 		 !symtab_is_global(&s->symtab, name, symbol->file_number));
-	// Link-time optimisation merges files, and tells static functions of
-	// the same name apart by the ending ".lto_priv.N". That ending then
-	// serves as the scope.
-	const char *number = strstr(symbol->name, ".lto_priv.");
 	AUTO_FREE char *scope =
-		number	   ? xstrndup(number, strcspn(number + 10, ".") + 10)
-		: is_local ? xasprintf("%u", symbol->file_number)
-			   : xstrdup("");
-
+		unique_ending(symbol->name)
+			?: is_local ? xasprintf("%u", symbol->file_number)
+				    : xstrdup("");
+	AUTO_FREE char *long_name = name_of_symbol(s, name);
 	struct function *function =
-		function_table_intern(&s->functions, name, scope);
+		function_table_intern_as(&s->functions, name, long_name, scope);
 	if (is_local && !function->file)
 		function->file = symbol->file;
 	note_code(function, symbol->name, match->start, match->end);
@@ -287,6 +386,11 @@ static struct function *function_without_symbol(struct symbolizer *s,
 				0, 0);
 }
 
+static bool can_be_folded(const struct symbolizer *s)
+{
+	return s->binary && !s->object->is_go;
+}
+
 // Finds the function at an address without the help of DWARF.
 static struct function *plain_function(struct symbolizer *s, uint64_t elf_addr)
 {
@@ -312,6 +416,9 @@ static struct function *plain_function(struct symbolizer *s, uint64_t elf_addr)
 			  : NULL;
 	*known = target ? function_of_stub(s, target, match.start, match.end)
 			: function_of_symbol(s, &match);
+	if (!target && match.has_aliases && can_be_folded(s))
+		*known = folded_code_resolve(&s->folded, NULL, *known,
+					     match.start);
 	return *known;
 }
 
@@ -338,9 +445,33 @@ static void adopt_symbol(struct symbolizer *s, const struct inline_chain *chain,
 	    (!function->size || is_internal)) {
 		AUTO_FREE char *name =
 			whole_function_symbol(s, match.symbol->name);
-		function_table_rename(&s->functions, function, name);
+		AUTO_FREE char *long_name = name_of_symbol(s, name);
+		function_table_rename(&s->functions, function, name, long_name);
 	}
 	note_code(function, match.symbol->name, match.start, match.end);
+}
+
+// The function that has the frame, at an address that DWARF describes.
+static struct function *described_function(struct symbolizer *s,
+					   struct inline_chain *chain,
+					   uint64_t elf_addr)
+{
+	// In GCC's DWARF, the instances of a template for two lambdas have one
+	// name, such as "run<main()::<lambda()> >". Only their symbols differ.
+	struct symbol_match match;
+	const struct function *vague = chain->function;
+	if (strstr(vague->names[NAME_MANGLED], "<lambda(") &&
+	    find_symbol(s, elf_addr, &match)) {
+		struct function *function = plain_function(s, elf_addr);
+		function->file = vague->file;
+		function->line = vague->line;
+		return function;
+	}
+	adopt_symbol(s, chain, elf_addr);
+	return can_be_folded(s)
+		       ? folded_code_resolve(&s->folded, s->debug_info,
+					     chain->function, chain->entry)
+		       : chain->function;
 }
 
 static struct symbolizer *symbolizer_with_debug_info(struct object *object)
@@ -373,10 +504,9 @@ const struct location *object_locate(struct object *object, uint64_t elf_addr)
 	    !debug_info_locate(s->debug_info, elf_addr, &chain))
 		chain.innermost = chain.outermost = function_table_location(
 			&s->functions, (struct location){ 0 });
-	if (chain.function)
-		adopt_symbol(s, &chain, elf_addr);
 	chain.outermost->function =
-		chain.function ?: plain_function(s, elf_addr);
+		chain.function ? described_function(s, &chain, elf_addr)
+			       : plain_function(s, elf_addr);
 	return chain.innermost;
 }
 

@@ -62,6 +62,7 @@ static void add_section(struct symtab *symtab, Elf *elf, Elf_Scn *section,
 
 	const char *file = NULL;
 	uint32_t file_number = 0;
+	bool is_linkers_own = false;
 	GElf_Sym entry;
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
 		if (entry.st_name >= names.size)
@@ -70,6 +71,7 @@ static void add_section(struct symtab *symtab, Elf *elf, Elf_Scn *section,
 		if (GELF_ST_TYPE(entry.st_info) == STT_FILE) {
 			file = *name ? name : NULL;
 			file_number = i;
+			is_linkers_own = !*name;
 		}
 		// A symbol without a size extends to the next symbol. The
 		// dynamic table lacks most functions, so there it would swallow
@@ -82,7 +84,17 @@ static void add_section(struct symtab *symtab, Elf *elf, Elf_Scn *section,
 			.name = name,
 			.is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
 			.is_sized = entry.st_size,
+			.is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
+			// The linker makes hidden functions local, and bfd then
+			// lists them after a file without a name.
+			.may_be_label =
+				entry.st_info ==
+					GELF_ST_INFO(STB_LOCAL, STT_NOTYPE) &&
+				!entry.st_size &&
+				entry.st_other == STV_DEFAULT &&
+				!is_linkers_own,
 		};
+		symtab->has_labels |= symbol.may_be_label;
 		// A local symbol belongs to the file that the last STT_FILE
 		// entry named. The linker also makes hidden global functions
 		// local, and those belong to no file.

@@ -13,12 +13,15 @@ struct symbol {
 	uint32_t file_number; // Tells files of one name apart.
 	bool is_global;
 	bool is_sized; // Otherwise it is taken to reach to the next symbol.
+	bool is_weak;
+	bool may_be_label; // It is local, and has neither a type nor a size.
 };
 
 struct symtab {
 	VECTOR(struct symbol) symbols;
 	struct range_index ranges;
 	bool latest_wins; // A JIT reuses addresses.
+	bool has_labels; // Some symbol may be one.
 };
 
 void symtab_deinit(struct symtab *symtab);

@@ -78,6 +78,17 @@ static bool matches_text(const struct pattern *pattern, const char *text)
 		(match.rm_so == 0 && !text[match.rm_eo]));
 }
 
+static bool matches_name(const struct pattern *pattern,
+			 const struct function *function)
+{
+	// A mangled name is tried only as a whole, because a part of one could
+	// match by chance.
+	return matches_text(pattern, function->names[NAME_LONG]) ||
+	       matches_text(pattern, function->names[NAME_SHORT]) ||
+	       (pattern->kind == PATTERN_FUNCTION &&
+		matches_text(pattern, function->names[NAME_MANGLED]));
+}
+
 static bool matches_function(const struct pattern *pattern,
 			     const struct function *function)
 {
@@ -85,12 +96,10 @@ static bool matches_function(const struct pattern *pattern,
 		return function->object &&
 		       (matches_text(pattern, object_name(function->object)) ||
 			matches_text(pattern, object_path(function->object)));
-	// A mangled name is tried only as a whole, because a part of one could
-	// match by chance.
-	return matches_text(pattern, function->names[NAME_LONG]) ||
-	       matches_text(pattern, function->names[NAME_SHORT]) ||
-	       (pattern->kind == PATTERN_FUNCTION &&
-		matches_text(pattern, function->names[NAME_MANGLED]));
+	for (uint32_t i = 0; i < function->folded_count; i++)
+		if (matches_name(pattern, function->folded[i]))
+			return true;
+	return matches_name(pattern, function);
 }
 
 static uint32_t matches_of(struct matcher *matcher,

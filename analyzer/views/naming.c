@@ -1,10 +1,12 @@
 #include "analyzer/views/naming.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <libiberty/hashtab.h>
 
 #include "analyzer/object/names.h"
 #include "analyzer/object/path_tail.h"
+#include "common/safe/affix.h"
 #include "common/safe/number.h"
 #include "common/safe/suggest.h"
 
@@ -187,6 +189,7 @@ const char *site_brief_label(struct labeller *labeller, uint32_t site)
 // with the best fit are candidates.
 enum match {
 	MATCH_NONE,
+	MATCH_LOOSE, // "SOLVE" for "solve_"; see is_loose_match().
 	MATCH_PART, // "stack<int>::push" for "ns::stack<int>::push(int)".
 	MATCH_TAIL, // "push" for "ns::stack::push(int)".
 	MATCH_SHORT,
@@ -199,6 +202,28 @@ static bool is_qualified_tail(const char *name, const char *typed)
 	if (length <= tail || strcmp(name + length - tail, typed) != 0)
 		return false;
 	return strchr(":. ", name[length - tail - 1]);
+}
+
+// Fortran and Ada ignore case, and Fortran's symbols add an underscore that
+// stays in the name where there is no debug information. A symbol may also be
+// typed with the ending of a part, or demangled, even if DWARF names it better.
+static bool is_loose_match(const struct function *function, const char *typed)
+{
+	const char *name = function->names[NAME_SHORT];
+	const char *symbol = function->names[NAME_MANGLED];
+	AUTO_FREE char *whole = name_of_whole_function(typed);
+	AUTO_FREE char *demangled = name_demangled(symbol);
+	if (!strcmp(symbol, whole) || !strcmp(demangled, typed))
+		return true;
+	if (name_is_mangled(symbol))
+		return false;
+	bool has_underscore = ends_with(name, "_");
+	if (!has_underscore && !strcmp(name, symbol))
+		return false;
+	AUTO_FREE char *lower = concat(typed, has_underscore ? "_" : "", NULL);
+	for (char *at = lower; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return !strcmp(name, lower) || is_qualified_tail(name, lower);
 }
 
 static enum match match_name(const struct function *function, const char *typed,
@@ -225,6 +250,7 @@ static enum match match_name(const struct function *function, const char *typed,
 struct wanted {
 	char *name, *outline;
 	const char *file, *object; // NULL for any.
+	bool is_loose; // Loose matches count. They are slow to test.
 };
 
 // If `name` ends with `open`, some text and `close`, cuts all that off and
@@ -280,7 +306,32 @@ static enum match match_function(const struct function *function,
 	if (wanted->object &&
 	    strcmp(object_or_empty(function), wanted->object) != 0)
 		return MATCH_NONE;
+	if (wanted->is_loose)
+		return is_loose_match(function, wanted->name) ? MATCH_LOOSE
+							      : MATCH_NONE;
 	return match_name(function, wanted->name, wanted->outline);
+}
+
+// Folded code answers to the name of every function that it may be.
+static void find_candidates(const struct call_tree *tree, const char *typed,
+			    const struct wanted *wanted,
+			    struct candidates *candidates)
+{
+	enum match best = MATCH_LOOSE;
+	vector_for_each(site, &tree->sites) {
+		const struct function *function = site->function;
+		enum match match = match_function(function, typed, wanted);
+		for (uint32_t i = 0; i < function->folded_count; i++) {
+			enum match own = match_function(function->folded[i],
+							typed, wanted);
+			match = MAX(match, own);
+		}
+		if (match > best)
+			candidates->count = 0;
+		best = MAX(best, match);
+		if (match == best)
+			vector_push(candidates, site);
+	}
 }
 
 // The user picks a candidate by its number in this order. The order ignores
@@ -359,16 +410,10 @@ struct error *tree_find_function(const struct call_tree *tree, const char *name,
 {
 	struct candidates candidates = { 0 };
 	AUTO(wanted_deinit) struct wanted wanted = wanted_parse(name);
-	enum match best = MATCH_PART;
-	vector_for_each(site, &tree->sites) {
-		enum match match =
-			match_function(site->function, name, &wanted);
-		if (match > best)
-			candidates.count = 0;
-		best = MAX(best, match);
-		if (match == best)
-			vector_push(&candidates, site);
-	}
+	find_candidates(tree, name, &wanted, &candidates);
+	wanted.is_loose = true;
+	if (!candidates.count)
+		find_candidates(tree, name, &wanted, &candidates);
 	if (!candidates.count)
 		return unknown_function(tree, name);
 	vector_sort(&candidates, compare_candidates);

@@ -1,3 +1,4 @@
+#include "analyzer/object/manglings.h"
 #include "analyzer/object/names.h"
 #include "common/base/alloc.h"
 #include "testsuite/unit/unit.h"
@@ -11,6 +12,13 @@ static const char *const pieces[][2] = {
 	{ "memcpy@@GLIBC_2.14", "memcpy" },
 	{ "main._omp_fn.0", "main._omp_fn.0" },
 	{ "main._omp_fn.0.cold", "main._omp_fn.0" },
+	{ "_Z3geni.resume", "_Z3geni" },
+	{ "_Z3geni.actor.cold", "_Z3geni" },
+	{ "_ZN2ns3genEPZNS_3genEiE18_ZN2ns3genEi.Frame.actor", "_ZN2ns3genEi" },
+	{ "_Z3genP13_Z3genv.frame.destroy", "_Z3genv" },
+	{ "_ZL1fv.__uniq.2871.llvm.55", "_ZL1fv" },
+	{ "parse.lto_priv.0", "parse" },
+	{ "task.resume", "task.resume" },
 	{ "box.partition", "box.partition" },
 	{ ".cold", ".cold" },
 	{ "", "" },
@@ -48,6 +56,23 @@ static const char *const names[][3] = {
 	{ "_RINvNtC3std3mem8align_ofjE", "std::mem::align_of::<usize>",
 	  "std::mem::align_of" },
 	{ "_D3app4workFiZv", "app.work(int)", "app.work" },
+	{ "__solver_MOD_smooth", "solver::smooth", "solver::smooth" },
+	{ "__solver.impl_MOD_f", "solver::impl::f", "solver::impl::f" },
+	{ "_QMmodSs1modFsubPfun", "mod::s1mod::sub::fun",
+	  "mod::s1mod::sub::fun" },
+	{ "_QPsolve", "solve", "solve" },
+	{ "_QMmodEintvar", "_QMmodEintvar", "_QMmodEintvar" },
+	{ "solver_mp_smooth_", "solver::smooth", "solver::smooth" },
+	{ "solver_mp_smooth_IP_in_", "solver::smooth::in",
+	  "solver::smooth::in" },
+	{ "master.0.solve_", "solve::{entries}", "solve::{entries}" },
+	{ "s_mp_add", "s_mp_add", "s_mp_add" },
+	{ "__GET_MOD_INFO", "__GET_MOD_INFO", "__GET_MOD_INFO" },
+	{ "bpf_object__open", "bpf_object__open", "bpf_object__open" },
+	{ "_Z3pari._omp_fn.2", "par(int)::{omp#2}", "par::{omp#2}" },
+	{ "_Z3pari.omp_outlined", "par(int)::{omp#0}", "par::{omp#0}" },
+	{ "__m_MOD_f._omp_fn.1", "m::f::{omp#1}", "m::f::{omp#1}" },
+	{ ".omp_outlined..3", "{omp#3}", "{omp#3}" },
 	{ "main.(*Tree).Walk", "main.(*Tree).Walk", "main.(*Tree).Walk" },
 	{ "<unknown in a.so>", NULL, "<unknown in a.so>" },
 	{ "_Zbroken", "_Zbroken", "_Zbroken" },
@@ -85,6 +110,36 @@ START_TEST(shortening_any_text_never_lengthens_it)
 }
 END_TEST
 
+// The sanitizers' builds check that no reader strays outside such a symbol.
+START_TEST(any_symbol_has_a_name_and_a_stable_whole_function)
+{
+	static const char *const parts[] = {
+		"__",	 "_",	      "_MOD_",	 "_mp_",  "_IP_",
+		"_Q",	 "M",	      "P",	 "F",	  "a",
+		".",	 "9",	      "_Z",	 "SO",	  ".Frame",
+		".cold", "._omp_fn.", "master.", "_ada_", "Oadd",
+	};
+	uint64_t seed = 2;
+	for (int round = 0; round < 20000; round++) {
+		AUTO_FREE char *symbol = xstrdup("");
+		for (unsigned count = 1 + unit_random(&seed) % 8; count;
+		     count--)
+			symbol = reconcat(
+				symbol, symbol,
+				parts[unit_random(&seed) % ARRAY_SIZE(parts)],
+				NULL);
+		AUTO_FREE char *name = name_demangled(symbol);
+		AUTO_FREE char *whole = name_of_whole_function(symbol);
+		AUTO_FREE char *again = name_of_whole_function(whole);
+		free(demangle_ada(symbol));
+		if (!*name || strcmp(whole, again) != 0 ||
+		    name_stem_length(symbol) >= strlen(symbol))
+			ck_abort_msg("%s gave '%s' and %s", symbol, name,
+				     whole);
+	}
+}
+END_TEST
+
 static const struct {
 	const char *name, *part;
 	bool occurs;
@@ -117,4 +172,6 @@ SUITE(names)
 	tcase_add_loop_test(tests, names_are_demangled_and_shortened, 0,
 			    ARRAY_SIZE(names));
 	tcase_add_test(tests, shortening_any_text_never_lengthens_it);
+	tcase_add_test(tests,
+		       any_symbol_has_a_name_and_a_stable_whole_function);
 }

@@ -1,12 +1,12 @@
-#include "analyzer/object/debug_info.h"
+#include "analyzer/object/dwarf/debug_info.h"
 
 #include <assert.h>
 #include <dwarf.h>
 
 #include "analyzer/object/code.h"
-#include "analyzer/object/die_names.h"
+#include "analyzer/object/dwarf/die_names.h"
+#include "analyzer/object/dwarf/split_unit.h"
 #include "analyzer/object/range_index.h"
-#include "analyzer/object/split_unit.h"
 #include "common/base/activity.h"
 #include "common/base/parallel.h"
 
@@ -26,6 +26,7 @@ struct inlined_call {
 
 struct subprogram {
 	Dwarf_Die die;
+	uint64_t entry; // The start of its first range, which is the main one.
 	bool calls_read;
 	VECTOR(struct inlined_call) calls; // Outer ones before inner ones.
 	struct range_index call_ranges;
@@ -47,6 +48,8 @@ struct unit {
 	enum unit_state state;
 	VECTOR(struct subprogram) subprograms;
 	struct range_index ranges;
+	// Those that debug_info_take_codeless() has yet to give.
+	VECTOR(const char *) codeless;
 };
 
 // A libdw handle is not thread-safe, so each thread that reads ahead gets one
@@ -57,8 +60,7 @@ struct thread_handle {
 };
 
 struct debug_info {
-	char *folder; // Of the file.
-	struct archive_set *archives;
+	struct split_files split;
 	struct elf_file *file, *shared_file;
 	VECTOR(struct thread_handle) handles;
 	struct die_names names;
@@ -164,10 +166,9 @@ struct debug_info *debug_info_create(struct elf_file *file,
 	struct debug_info *info = XCNEW(struct debug_info);
 	info->file = file;
 	info->names.table = functions;
-	info->archives = paths->archives;
 	AUTO_FREE char *path = elf_file_real_path(file);
-	info->folder =
-		path ? xstrndup(path, lbasename(path) - path) : xstrdup("/");
+	split_files_init(&info->split, paths, object_path(functions->object),
+			 path);
 	if (path && !split_package_is_safe(path, paths->archives))
 		return info;
 	info->shared_file = search_shared_debug_file(paths, file);
@@ -195,8 +196,10 @@ void debug_info_destroy(struct debug_info *info)
 {
 	if (!info)
 		return;
-	vector_for_each(unit, &info->units)
+	vector_for_each(unit, &info->units) {
 		unit_clear(unit);
+		vector_deinit(&unit->codeless);
+	}
 	vector_deinit(&info->units);
 	vector_deinit(&info->ranges);
 	vector_for_each(handle, &info->handles) {
@@ -206,13 +209,27 @@ void debug_info_destroy(struct debug_info *info)
 	vector_deinit(&info->handles);
 	die_names_deinit(&info->names);
 	elf_file_close(info->shared_file);
-	free(info->folder);
+	split_files_deinit(&info->split);
 	free(info);
 }
 
-#define for_each_child(child, parent)                             \
-	for (bool more_ = dwarf_child(parent, child) == 0; more_; \
-	     more_ = dwarf_siblingof(child, child) == 0)
+static void add_subprogram(struct debug_info *info, struct unit *unit,
+			   Dwarf_Die *die)
+{
+	if (dwarf_hasattr(die, DW_AT_low_pc) ||
+	    dwarf_hasattr(die, DW_AT_ranges)) {
+		size_t first = unit->ranges.count;
+		add_ranges(info, &unit->ranges, die, unit->subprograms.count);
+		if (unit->ranges.count > first)
+			vector_push(
+				&unit->subprograms,
+				{ .die = *die,
+				  .entry = unit->ranges.items[first].start });
+	} else if (unit->state == UNIT_TOP_LEVEL_READ &&
+		   !dwarf_hasattr(die, DW_AT_inline) && die_symbol(die)) {
+		vector_push(&unit->codeless, die_symbol(die));
+	}
+}
 
 // NOLINTNEXTLINE(misc-no-recursion)
 static void find_subprograms(struct debug_info *info, struct unit *unit,
@@ -222,12 +239,8 @@ static void find_subprograms(struct debug_info *info, struct unit *unit,
 	for_each_child(&die, scope) {
 		int tag = dwarf_tag(&die);
 		if (tag == DW_TAG_subprogram &&
-		    (dwarf_hasattr(&die, DW_AT_low_pc) ||
-		     dwarf_hasattr(&die, DW_AT_ranges))) {
-			add_ranges(info, &unit->ranges, &die,
-				   unit->subprograms.count);
-			vector_push(&unit->subprograms, { .die = die });
-		}
+		    !dwarf_hasattr(&die, DW_AT_declaration))
+			add_subprogram(info, unit, &die);
 		if (depth < MAX_DIE_DEPTH &&
 		    (unit->state == UNIT_READ || tag == DW_TAG_namespace ||
 		     tag == DW_TAG_module))
@@ -242,8 +255,8 @@ static void read_further(struct debug_info *info, struct unit *unit)
 {
 	assert(unit->state != UNIT_READ);
 	if (unit->state == UNIT_UNREAD)
-		unit->root = split_unit_root(&unit->die, info->folder,
-					     info->archives);
+		unit->root =
+			split_unit_root(&info->split, info->file, &unit->die);
 	unit_clear(unit);
 	unit->state++;
 	find_subprograms(info, unit, &unit->root, 0);
@@ -476,7 +489,53 @@ bool debug_info_locate(struct debug_info *info, uint64_t elf_addr,
 	ret->function = die_function(&info->names, &subprogram->die);
 	ret->start = range->start;
 	ret->end = range->end;
+	ret->entry = subprogram->entry;
 	return true;
+}
+
+// An assembler writes an entry for each name of a function, even an alias.
+static bool is_assembly(struct unit *unit)
+{
+	return dwarf_srclang(&unit->root) == DW_LANG_Mips_Assembler;
+}
+
+void debug_info_add_functions_at(struct debug_info *info, uint64_t entry,
+				 struct function_list *list)
+{
+	struct unit *unit = find_unit(info, entry);
+	if (!unit || unit->state == UNIT_UNREAD || is_assembly(unit))
+		return;
+	range_index_for_each(range, &unit->ranges, entry) {
+		struct subprogram *at = &unit->subprograms.items[range->value];
+		if (at->entry == entry)
+			function_list_add(list,
+					  die_function(&info->names, &at->die));
+	}
+}
+
+struct function *debug_info_find_definition(struct debug_info *info,
+					    uint64_t elf_addr,
+					    const char *symbol)
+{
+	struct unit *unit = find_unit(info, elf_addr);
+	if (!unit || unit->state == UNIT_UNREAD || is_assembly(unit))
+		return NULL;
+	Dwarf_Die die;
+	for_each_child(&die, &unit->root) {
+		if (dwarf_tag(&die) == DW_TAG_subprogram &&
+		    !dwarf_hasattr(&die, DW_AT_declaration) &&
+		    strcmp(die_symbol(&die) ?: "", symbol) == 0)
+			return die_function(&info->names, &die);
+	}
+	return NULL;
+}
+
+const char *debug_info_take_codeless(struct debug_info *info, uint64_t elf_addr)
+{
+	struct unit *unit = find_unit(info, elf_addr);
+	return unit && unit->codeless.count
+		       ? unit->codeless.items[--unit->codeless.count]
+		       : NULL;
 }
 
 void debug_info_add_lines(struct debug_info *info, uint64_t elf_addr,
@@ -519,7 +578,7 @@ struct error *debug_info_archive(struct debug_info *info,
 	vector_for_each(unit, &info->units) {
 		if (!err && unit->state != UNIT_UNREAD &&
 		    unit->root.addr != unit->die.addr)
-			err = split_unit_archive(&unit->die, info->folder,
+			err = split_unit_archive(&info->split, &unit->die,
 						 store);
 	}
 	return err;
