@@ -1,5 +1,6 @@
 #include "analyzer/object/function_table.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "analyzer/object/names.h"
@@ -182,6 +183,7 @@ static char *folded_name(const struct function_list *list,
 	VECTOR(const char *) names = { 0 };
 	vector_for_each(function, list)
 		vector_push(&names, (*function)->names[style]);
+	assert(names.count);
 	vector_sort(&names, compare_texts);
 	char *text = xstrdup(names.items[0]);
 	size_t others = 0;
