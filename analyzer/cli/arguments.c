@@ -128,7 +128,8 @@ static struct error *finish(struct session *session, bool checks_inputs)
 		session->pending_redirects.count && session->inputs.count;
 	struct error *err =
 		checks_inputs || is_waiting ? session_load(session) : NULL;
-	// A script that has failed has already said that they do not load.
+	// If a script has failed, it has already reported that the inputs do
+	// not load.
 	if (err && session->status) {
 		error_destroy(err);
 		return NULL;

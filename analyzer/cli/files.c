@@ -110,9 +110,10 @@ static void remove_and_die(int number)
 	raise(number);
 }
 
-// Installs that handler for the signals that would kill us, but not for one
-// that is ignored or that the prompt handles. It is never uninstalled, because
-// with no unfinished file it acts just as the default does.
+// Installs remove_and_die() for the signals that commonly end an export, but
+// not for one that is ignored or that the prompt handles. It is never
+// uninstalled, because with no unfinished file it acts just as the default
+// does.
 static void catch_fatal_signals(void)
 {
 	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };

@@ -94,7 +94,8 @@ static enum input_handling handling_of(const struct analysis *analysis,
 	return command->inputs;
 }
 
-// This is the one place that acts on what a row says about several inputs.
+// Runs the command on several inputs in the way that its row of command_table
+// asks for (enum input_handling).
 static struct error *run_on_inputs(struct session *session,
 				   const struct command *command, char **args)
 {

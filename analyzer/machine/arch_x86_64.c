@@ -1,4 +1,6 @@
-// The instructions of x86-64. Capstone decodes all but the vector ones.
+// The instructions of x86-64. Capstone decodes most of them. For vector
+// instructions, and others that Capstone does not know, this file works out
+// just the length.
 #include "analyzer/machine/arch_ops.h"
 #include "common/safe/macros.h"
 
@@ -167,7 +169,9 @@ static size_t operand_size(struct reader r)
 static size_t vector_instruction_size(struct bytes code)
 {
 	enum {
-		VZEROUPPER = 0x77 // The only one that has no ModRM byte.
+		// vzeroupper and vzeroall share this opcode, and have no ModRM
+		// byte.
+		VZEROUPPER = 0x77
 	};
 	struct reader r = reader_of(code);
 	uint8_t first = code.size ? code.data[0] : 0, opcode;

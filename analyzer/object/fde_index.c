@@ -113,7 +113,8 @@ static bool find_table_segment(const struct elf_file *file, GElf_Phdr *ret)
 // headers.
 static bool use_linkers_table(struct fde_index *index)
 {
-	// The version and the encodings that every linker chooses.
+	// The version and the encodings that linkers normally choose. A table
+	// with any others is not used.
 	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4,
 					 DW_EH_PE_udata4,
 					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };

@@ -27,7 +27,8 @@ struct object {
 	struct file_identity identity;
 	char *symbol_list_path; // Of a JIT or the kernel.
 
-	// Never take another lock while holding this one.
+	// While holding this lock, take no other lock of an object. The search
+	// for files does take those of elf_file.c and of the archive set.
 	pthread_mutex_t files_lock;
 	bool binary_searched, debug_file_searched;
 	struct elf_file *binary, *debug_file;
@@ -91,8 +92,9 @@ struct elf_file *object_clone_debug_file(struct object *object);
 // during the run are gone; else NULL. Call object_clone_debug_file() first.
 const struct kept_code *object_kept_code(const struct object *object,
 					 uint64_t elf_addr);
-// The function of that. It is for sampled addresses: one that a reduced copy
-// does not cover becomes the object's problem.
+// The function of object_kept_code(), or NULL. Pass a sampled address: if there
+// is only a reduced copy and it lacks the address, object_problem() then
+// reports the binary as missing.
 struct function *object_kept_function(struct object *object, uint64_t elf_addr);
 
 // Archives the .dwo files and the dwz file that have been used so far.

@@ -236,7 +236,8 @@ struct bytes object_code(struct object *object, uint64_t elf_addr)
 const struct kept_code *object_kept_code(const struct object *object,
 					 uint64_t elf_addr)
 {
-	// A binary that had no debug file says all that it did during the run.
+	// If the whole binary is here and had no debug file during the run,
+	// then nothing has been lost, and the archive's names are not needed.
 	bool is_needed = object->is_reduced ||
 			 (object->reduced.flags & REDUCED_HAD_DEBUG_FILE);
 	return is_needed ? reduced_copy_code(&object->reduced, elf_addr) : NULL;

@@ -1,8 +1,10 @@
 // analyzer/object/object.h: the executables and libraries that a run used.
 //
 // An object opens its file, symbols and debug data when they are first needed.
-// What is missing degrades the answers and never fails them. Any thread may
-// call anything here, and every result lives as long as the set.
+// What is missing degrades the answers and never fails them. Several threads
+// may call these functions at once, except those that change the search paths
+// or destroy the set. The functions, locations and strings that are returned
+// live as long as the set.
 #ifndef ERPROF_OBJECT_H
 #define ERPROF_OBJECT_H
 

@@ -1,6 +1,8 @@
 // analyzer/object/search.h: finding the files that belong to a run.
 //
-// A candidate counts only if it is provably the right file.
+// A binary is accepted if its build-id matches. Without a build-id, its size
+// and modification time must match, as far as they were recorded. A debug file
+// must have the right build-id, or else the right CRC.
 #ifndef ERPROF_SEARCH_H
 #define ERPROF_SEARCH_H
 

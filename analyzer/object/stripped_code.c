@@ -186,9 +186,9 @@ static bool follows_an_end(const struct gap *gap, uint64_t from, uint64_t to)
 }
 
 // Some references are chance patterns of bytes. Checking one takes time, so
-// that is done only around the addresses that are asked about. The reference
-// before may be such a pattern too, and lie inside an instruction, so decoding
-// starts two references back if that fails.
+// that is done only around the addresses that are asked about. The check
+// decodes from the previous possible start. That one may be chance too, and lie
+// inside an instruction, so on failure it tries from the one before.
 static bool is_true_start(struct gap *gap, size_t index)
 {
 	struct start *start = &gap->starts.items[index];

@@ -178,9 +178,9 @@ static uint64_t stem_key(const char *symbol, size_t length)
 	return (uint64_t)length << 32 | iterative_hash(symbol, length, 0);
 }
 
-// Finds the stems that several symbols have, and looks for the symbols that
-// GNAT puts in every Ada program and library. Few names need this, so it is
-// done on demand.
+// Finds the stems (see name_stem_length()) that several symbols have, and looks
+// for the symbols that GNAT puts in every Ada program and library. Few names
+// need this, so it is done on demand.
 static void survey_symbols(struct symbolizer *s)
 {
 	if (s->is_surveyed)

@@ -3,7 +3,7 @@
 // A profile is the store of what was recorded. Selections, and the trees that
 // follow from them, belong to a query (analyzer/query/query.h).
 //
-// Code outside this folder reads the store through these headers alone:
+// Reports and queries read the store through these headers alone:
 //   profile.h  the runs, processes, threads, objects and notes;
 //   metric.h   what was measured;
 //   event.h    each sample, with its stack and its final amounts;

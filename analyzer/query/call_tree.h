@@ -62,7 +62,8 @@ const struct call_tree *query_tree(struct query *query,
 const struct call_tree *query_sites(struct query *query,
 				    enum granularity granularity);
 
-// Makes those two return `tree` at PER_FUNCTION, until it is called with NULL.
+// Makes query_tree() and query_sites() return `tree` at PER_FUNCTION, until it
+// is called with NULL.
 void query_lend_functions(struct query *query, const struct call_tree *tree);
 
 // Drops the trees that those two have cached. Call it after an interruption

@@ -142,7 +142,8 @@ static void add_address_sites(struct site_resolver *resolver, uint32_t address,
 				     .is_return = code->is_return,
 				     .inlined = i > 0 };
 		// Each address is resolved only once, so its sites are always
-		// new. The number of sites is a detail that has not been used.
+		// new. The current number of sites is passed as `detail`,
+		// because no earlier site can have that value.
 		add_site(resolver, site, resolver->sites.count);
 	}
 }

@@ -1,9 +1,9 @@
 // analyzer/unwind/prologue.h: what a function has done to its frame, from its
 // entry up to an address.
 //
-// This is the only evidence for a function that never returns. It also gives
-// the frame pointer of a sleeping thread, of which the kernel shows only SP and
-// PC.
+// It finds the caller where inference.h cannot, as in a function that has no
+// CFI and never returns. It also gives the frame pointer of a sleeping thread,
+// of which the kernel shows only SP and PC.
 #ifndef ERPROF_PROLOGUE_H
 #define ERPROF_PROLOGUE_H
 

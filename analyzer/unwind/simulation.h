@@ -1,8 +1,9 @@
 // analyzer/unwind/simulation.h: running machine code without knowing its data.
 //
-// A simulation follows every path from one address, and runs each instruction
-// at most once. It knows each register only in terms of the registers and the
-// stack as they were at the start. It steps over calls.
+// A simulation follows both ways of each branch from one address, and runs each
+// instruction at most once. A path ends at a return or an indirect jump, and
+// the total of instructions is limited. It knows each register only in terms of
+// the registers and the stack as they were at the start. It steps over calls.
 #ifndef ERPROF_SIMULATION_H
 #define ERPROF_SIMULATION_H
 

@@ -71,7 +71,9 @@ static bool may_be_return_address(struct cursor *c, uint64_t return_address,
 				  bool if_unknown)
 {
 	struct code_mapping mapping;
-	// The copy of a fiber's stack can run on into a library.
+	// An address within the copied stack is still accepted if code is
+	// mapped there, because the copy of a fiber's stack can run on into a
+	// library.
 	if (return_address >> 56 ||
 	    (stack_word_at(c->memory.sample, return_address) &&
 	     !c->space->find(c->space->context, return_address, &mapping)))

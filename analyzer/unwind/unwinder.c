@@ -236,7 +236,8 @@ static bool ends_whole(struct unwinder *u, const struct pc_info *info,
 		       struct frame_state *state)
 {
 	if (info->method == METHOD_PLANTED) {
-		// The answer depends on the callee, so no walk may join here.
+		// The answer depends on the callee. A PC of 0 keeps the next
+		// walk from reusing this one from here (joins_previous_walk()).
 		state->pc = 0;
 		return fiber_confirms_planted(
 			&u->cache, &u->inner.items[u->inner.count - 1].frame);

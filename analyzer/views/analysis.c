@@ -47,7 +47,8 @@ bool analysis_has_measured(const struct analysis *analysis,
 {
 	if (!query_is_narrowed(analysis->query))
 		return true;
-	// The ranks of a job are recorded alike, so the first tells.
+	// The ranks of a job are recorded alike, so it is enough to ask about
+	// the first.
 	return profile_run_measured(analysis->profile,
 				    query_runs(analysis->query).first, metric);
 }

@@ -61,8 +61,8 @@ struct metric_choices analysis_metrics(const struct analysis *analysis,
 	struct metric_choice sort = analysis_sort(analysis);
 	vector_for_each(each, &analysis->profile->metrics) {
 		const struct metric *metric = *each;
-		// The sort metric is always shown, because otherwise the rows
-		// would seem to be in no order.
+		// The default list includes the sort metric, because otherwise
+		// the rows would seem to be in no order.
 		bool is_sorted = sort.metric == metric;
 		bool by_inclusive = sort.aspect == ASPECT_INCLUSIVE;
 		if (everything || metric->shows_exclusive ||

@@ -4,8 +4,8 @@
 // recordings of its own into the experiment. The steps come in this order:
 //
 //   1. The program's process is made and held before its exec, or attached to.
-//   2. open() acquires whatever might be refused. It writes nothing, so a
-//      refusal leaves no experiment behind and replaces none.
+//   2. open() acquires whatever might be refused. It does not touch the
+//      experiment, so a refusal leaves none behind and replaces none.
 //   3. The experiment's directory is made, and the policy's time starts.
 //   4. start(), and then the held process execs.
 //   5. work(), again and again, until the program or the attach ends.

@@ -16,7 +16,8 @@ struct group_listener {
 	int fd;
 };
 
-// Every signal must be blocked. The listener ends when we do, at the latest.
+// Call this with every signal blocked. The listener ends when we do, at the
+// latest.
 void group_listener_start(struct group_listener *listener, pid_t program);
 void group_listener_stop(struct group_listener *listener);
 

@@ -46,7 +46,8 @@ bool process_has_image_record(void);
 void process_record_end(void);
 
 // Ends the recording of this process and of all that it starts. The library
-// makes no system call of its own afterwards.
+// makes no system call of its own afterwards. In a child of vfork(), whose
+// state is its parent's, recording goes on.
 void process_withdraw(void);
 bool process_has_withdrawn(void);
 

@@ -1,8 +1,8 @@
 // collector/preload/signals.h: our signal, and the program's view of it.
 //
-// We use a signal that the program leaves at its default, and never let it be
-// blocked. The program sees the action and the mask that it asked for.
-// signals.c starts with an overview.
+// We use a signal that the program leaves at its default, if there is one, and
+// normally keep it unblocked. The program sees the action and the mask that it
+// asked for. signals.c starts with an overview.
 //
 // A mask is the kernel's: bit N - 1 is signal N. Async-signal-safe.
 #ifndef ERPROF_SIGNALS_H

@@ -1,7 +1,8 @@
 // collector/preload/thread.h: what we keep for each sampled thread.
 //
-// When a thread ends, the next new one takes over its stacks, streams and
-// shadow, so a short thread costs little time and little disk.
+// When a thread ends, the next new one takes over its stacks, its streams and
+// its shadow (the encoder's copy of the last stack), so a short thread costs
+// little time and little disk.
 //
 // Call with all signals blocked; `mask` is the one to be restored afterwards.
 // Async-signal-safe.

@@ -257,7 +257,8 @@ static bool is_unchanged(const struct kept_file *file)
 
 // Archives one wanted binary, from its path if that still leads to the same
 // file, or else from a descriptor that was kept. By default a system binary is
-// archived only in the second case. Returns 1 so that htab_traverse() goes on.
+// copied here only in the second case, or if a process that outlives the run
+// has it mapped. Returns 1 so that htab_traverse() goes on.
 static int store_binary(void **slot, void *context)
 {
 	struct archive *archive = context;
@@ -336,7 +337,8 @@ static struct error *add_what_analyze_finds(const struct archive *archive,
 	if (archive->needs_debug_files) {
 		struct error *err =
 			debug_files_archive(whole_path, words[archive->mode]);
-		// That has made the reduced copies too, if they are needed.
+		// That run of analyze has also made the reduced copies, unless
+		// this is one rank's part of an MPI job.
 		if (err || strcmp(whole_path, part_path) == 0)
 			return err;
 	}

@@ -6,7 +6,9 @@
 
 enum archive_mode {
 	ARCHIVE_NOTHING,
-	ARCHIVE_OWN, // The system's binaries are only reduced.
+	// The user's binaries are copied whole. The system's get reduced
+	// copies, with the exceptions that store_binary() lists.
+	ARCHIVE_OWN,
 	ARCHIVE_ALL,
 	ARCHIVE_SOURCES, // All binaries, and the sources too.
 };

@@ -13,7 +13,8 @@ bool heap_is_filtered;
 static const struct descriptor *asked;
 
 // If the executable defines malloc() itself, its calls never reach our wrapper.
-// Tell the user, who would otherwise take its mappings for the blocks.
+// Tell the user, who would otherwise mistake the memory that the allocator maps
+// for the program's blocks.
 static void check_interposition(void)
 {
 	Dl_info found, self;

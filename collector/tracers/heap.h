@@ -52,8 +52,8 @@ static inline bool heap_skips(size_t size)
 	return true;
 }
 
-// Every other allocation goes between these two. If the first returns false,
-// there is no need for the second, which returns `block`.
+// An allocation that heap_skips() does not skip goes between these two. If the
+// first returns false, there is no need for the second, which returns `block`.
 bool heap_begin(void);
 void *heap_end(void *block, size_t size);
 

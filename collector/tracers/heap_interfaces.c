@@ -230,7 +230,7 @@ static void add_hidden_libc(const struct elf_object *libc)
 }
 
 // Whether this operator new gets its blocks from a function that is wrapped
-// already. That wrapper clears the flag.
+// already. If so, that wrapper clears `heap_thread.is_nested`.
 static bool is_traced_within(const struct elf_object *allocator,
 			     const char *new_name, const char *delete_name)
 {

@@ -10,9 +10,9 @@
 //   MOVES_OR_FREES(block, size)
 //                           The same, but it frees the block if it fails.
 //   MOVES_STORED(size)      Returns 0, having moved the block in `*a`.
-//   RESIZES(size, extra)    Returns the size of block `a`, which stays in
-//   place. FREES                   Frees block `a`. DESTROYS_HEAP Frees every
-//   block of mimalloc's heap `a`.
+//   RESIZES(size, extra)    Resizes block `a` in place; returns its size.
+//   FREES                   Frees block `a`.
+//   DESTROYS_HEAP           Frees every block of mimalloc's heap `a`.
 #ifndef ERPROF_TRACERS_HEAP_INTERFACES_H
 #define ERPROF_TRACERS_HEAP_INTERFACES_H
 

@@ -1,6 +1,8 @@
 // common/base/error.h: failures as values. NULL is success.
 //
-// Each layer adds what only it knows; only a program's command layer prints.
+// A function that fails returns an error and does not print it. Each caller may
+// add what it knows with error_wrap(), and the one that deals with the failure
+// reports it.
 #ifndef ERPROF_ERROR_H
 #define ERPROF_ERROR_H
 

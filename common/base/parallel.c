@@ -8,8 +8,9 @@
 #include "common/safe/macros.h"
 
 enum {
-	// One thread at a time adds stacks to the trie, so more threads than
-	// this would only wait for each other.
+	// While analyze loads a profile, one thread at a time adds the unwound
+	// stacks to it, so more threads than this would only wait for each
+	// other.
 	MAX_THREADS = 16
 };
 

@@ -35,7 +35,8 @@ char *archive_name_of_reduced(const char *whole_name, struct bytes contents);
 // "perf-PID.map", which is also what a JIT compiler calls it in /tmp.
 char *archive_name_of_jit_map(uint64_t pid);
 
-// Whether the file is the distribution's, and so by default is only reduced.
+// Whether the file is the distribution's, and so normally gets just a reduced
+// copy.
 bool archive_is_system_path(const char *path);
 
 #endif

@@ -59,7 +59,8 @@ void counts_add_counter(struct counts *counts, const char *name, uint32_t flags,
 
 struct counter_entry;
 
-// All that an entry tells, which is not COUNTER_SUPPORTED.
+// The flags that follow from the entry: whether it counts time, and in which
+// modes. It does not set COUNTER_SUPPORTED.
 uint32_t counts_flags_of(const struct counter_entry *entry);
 
 uint32_t counts_run_count(const struct counts *counts);

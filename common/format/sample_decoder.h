@@ -24,8 +24,8 @@ const struct sample *sample_decode(struct sample_decoder *decoder,
 typedef void sample_visitor(void *context, uint32_t image,
 			    const struct sample *sample);
 
-// Visits all the samples of sample_columns.h's joined parts. False means
-// damage.
+// Visits all the samples that are stored in the form of sample_columns.h. False
+// means damage.
 bool sample_decode_columns(struct sample_decoder *decoder, struct bytes stored,
 			   sample_visitor *visit, void *context);
 

@@ -1,8 +1,9 @@
 // common/safe/tracer_interface.h: what the preload library offers the tracers.
 //
 // The wrappers are libraries of their own, loaded only when asked for. Every
-// call keeps errno; all but start() are async-signal-safe, take the calling
-// stack, and do nothing while recording is paused.
+// call keeps errno; all but start() are async-signal-safe. allocated(),
+// waited(), released() and io_done() record the calling stack. While recording
+// is paused, the only events that are recorded are frees.
 #ifndef ERPROF_TRACERS_INTERFACE_H
 #define ERPROF_TRACERS_INTERFACE_H
 

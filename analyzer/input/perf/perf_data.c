@@ -27,8 +27,8 @@ enum {
 };
 
 // When it ends, 'perf record --off-cpu' adds samples for the waits that it has
-// only summed. They have no real time, but one from here on, so that they sort
-// last.
+// only summed. They have no real time, so perf gives them this value or a
+// higher one, which makes them sort last.
 #define END_OF_RUN_NS (UINT64_MAX << 32)
 
 struct perf_data {

@@ -11,8 +11,9 @@
 // allocation, and copying every cohort's count each time would take quadratic
 // time. Instead the peaks are numbered, and a cohort saves its count just
 // before it first changes after a peak. Until then the count is still what it
-// was at that peak. For example, with blocks of 100 bytes in cohort A and of 30
-// in cohort B:
+// was at that peak. The code saves it in bytes. This example shows it in
+// blocks, which have 100 bytes in cohort A and 30 in cohort B. "1 at #2" means
+// that one block was live at peak number 2:
 //
 //   entry       heap  peak number  A: live, saved    B: live, saved
 //   allocate A   100       1          1     -           0     -
@@ -52,9 +53,9 @@ void heap_replay_advance(struct heap_replay *heap, uint64_t time_ns)
 			    (struct heap_size){ time_ns, heap->live_bytes });
 }
 
-// Call this before the cohort changes, and at the end. If the heap has set a
-// record since its last change, then it still holds what it held at that
-// record.
+// Call this before the cohort changes, and at the end. If the heap has reached
+// a new peak since the cohort last changed, then the cohort still holds what it
+// held at that peak.
 static void update_live_at_peak(const struct heap_replay *heap,
 				struct cohort *cohort)
 {

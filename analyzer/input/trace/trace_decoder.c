@@ -21,7 +21,8 @@ struct stream_decoder {
 	// The number that its next heap entry has among all those of the image.
 	uint64_t heap_position;
 	struct heap_slice slice;
-	uint32_t replayed_slice; // The last whose time the heap was given.
+	// The last slice whose time was passed to heap_replay_advance().
+	uint32_t replayed_slice;
 	// Its latest allocation, for TRACE_FREE_LAST.
 	uint64_t allocated_kind;
 	uint32_t allocated_slice;

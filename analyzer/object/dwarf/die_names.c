@@ -365,7 +365,8 @@ static void name_region(struct die_names *names, Dwarf_Die *die,
 		}
 	}
 	if (*naming->symbol == '.' && die_function_before(die, &host)) {
-		// The line cannot tell a template's instances apart.
+		// The host was found by its line, which a template's instances
+		// share. So its template arguments are left out.
 		AUTO_FREE char *name = host_name(names, &host, depth);
 		AUTO_FREE char *outline = name_outline(name);
 		naming->name = concat(strchr(name, '<') ? outline : name,

@@ -347,8 +347,9 @@ static void arm_event(struct cpu_clock *clock, uint64_t period_ns)
 	event_set_period(&clock->event, clock->armed_ns);
 }
 
-// Picks a new random period within a quarter of the mean. With a fixed period,
-// the samples could keep hitting the same phase of a program's periodic work.
+// Picks a new random period within a quarter of `clock->period_ns`, which is
+// what the periods should average. With a fixed period, the samples could keep
+// hitting the same phase of a program's periodic work.
 static void jitter(struct cpu_clock *clock)
 {
 	uint64_t period_ns = clock->period_ns * 3 / 4 +
@@ -393,7 +394,8 @@ static uint64_t weigh_overflow(struct cpu_clock *clock)
 	unsigned samples =
 		MIN(LEAST_SAMPLES_PER_PERIOD + clock->period_count / 2,
 		    MAX_SAMPLES_PER_PERIOD);
-	// cpu_clock_bound() may have moved the mean far from the period in use.
+	// cpu_clock_bound() may have moved `period_ns` far from the period in
+	// use.
 	bool is_stale =
 		weight_ns < clock->period_ns / 2 ||
 		weight_ns > MAX(clock->period_ns, least_period_ns()) * 2;

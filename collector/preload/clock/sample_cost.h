@@ -18,9 +18,9 @@ enum {
 	LARGE_STACK_BYTES = 64 << 10,
 	RECENT_COSTS = 8,
 	MEAN_COST_SAMPLES = 16,
-	// This much of each thread's cost is ignored. It covers work that is
-	// done only once: faulting in the shadow stack, and the first full
-	// copy.
+	// This much of the CPU time that a thread spends on large stacks is
+	// ignored. It covers work that is done only once: faulting in the
+	// shadow (the encoder's copy of the stack), and the first full copy.
 	FREE_COST_NS = 4 * NS_PER_MS,
 };
 

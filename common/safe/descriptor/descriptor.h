@@ -16,7 +16,8 @@ struct perf_event_attr;
 enum {
 	// Enough for all of a CPU's studies. Sets of them are 64-bit masks.
 	MAX_COUNTERS = 48,
-	// On a hybrid CPU a counter has one entry for each kind of core.
+	// On a hybrid CPU a counter has one entry for each kind of core, so
+	// fewer counters fit there.
 	MAX_COUNTER_ENTRIES = MAX_COUNTERS,
 	MAX_COUNTER_NAME = 256, // With the NUL.
 	MAX_DESCRIPTOR_SIZE = 65536,

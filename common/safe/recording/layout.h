@@ -34,8 +34,9 @@ enum {
 #define RECORDING_SUFFIX ".rec"
 // Under a size limit, where the writers add up what they have claimed.
 #define CLAIMED_NAME "claimed"
-// More that only writers use: the signals of -y so far, and whether a seccomp
-// filter kills for perf events.
+// Two more files that only writers use. One counts the signals of -y so far.
+// The other says whether a seccomp filter kills a process that opens a perf
+// event.
 #define TOGGLES_NAME "toggles"
 #define SECCOMP_NAME "seccomp"
 
@@ -73,7 +74,8 @@ enum chunk_kind {
 	// chunks of the kind in its `image` field, without their unused ends.
 	CHUNK_PACKED = 3,
 	CHUNK_TRACE = 4, // See trace.h.
-	// Only in a CHUNK_PACKED's `image`: its frame holds sample_columns.h's.
+	// This occurs only in the `image` field of a CHUNK_PACKED. It says that
+	// the zstd frame holds samples in the form of sample_columns.h.
 	CHUNK_SAMPLE_COLUMNS = 5,
 };
 
