@@ -1,10 +1,12 @@
 // Each counter is a perf event that signals the thread after a period of so
 // many events. A sample weighs the program's events since the counter's last
-// sample.
+// sample, with the corrections of take_weight().
 //
 // Unless the user fixed the period, it adapts so that samples come at the rate
 // that was asked for. Every few samples a "review" compares the time between
-// samples with the wanted interval, and scales the period to match.
+// samples with the wanted interval, and scales the period to match. Even a
+// fixed period is lengthened if our own handler keeps using up over half of it
+// (counters_leave()).
 #include "collector/preload/counters.h"
 
 #include <errno.h>
@@ -225,8 +227,8 @@ static void end_review(struct counter *counter)
 }
 
 // Scales the period towards the wanted interval, but at most by a factor of two
-// (or four) at a time. A larger step could leave the rest of a burst of events
-// without samples.
+// at a time, or four if the samples come far too fast. A larger step could
+// leave the rest of a burst of events without samples.
 static void review_after_sample(struct counters *counters,
 				struct counter *counter)
 {

@@ -1,6 +1,7 @@
-// Unlike a block from malloc(), a mapping can be given back in parts, and one
-// call can give back parts of several. So we keep the ranges of addresses in
-// order, each with the block that it is a part of.
+// Keeps track of the program's anonymous mappings. Unlike a block from
+// malloc(), a mapping can be given back in parts, and one call can give back
+// parts of several. So we keep the ranges of addresses in order, each with the
+// block that it is a part of.
 //
 // The ranges form a treap: a search tree by address that is also a heap by a
 // hash of the address, which keeps it balanced whatever the order of the calls.

@@ -1,8 +1,9 @@
 // collector/tracers/heap_mappings.h: the anonymous memory that the program has
 // mapped for itself, recorded as blocks of the heap.
 //
-// Call these after the system call has succeeded. Sizes are rounded up to whole
-// pages. They keep errno, and are async-signal-safe but for mappings_start().
+// Call the functions that record a change after its system call has succeeded.
+// Sizes are rounded up to whole pages. They keep errno, and are
+// async-signal-safe but for mappings_start().
 #ifndef ERPROF_TRACERS_HEAP_MAPPINGS_H
 #define ERPROF_TRACERS_HEAP_MAPPINGS_H
 

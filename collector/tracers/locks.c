@@ -2,7 +2,9 @@
 // records who releases a mutex that other threads are waiting for.
 //
 // Most locks are free, and reading the clock would cost more than taking them.
-// So a wrapper first tries the lock, and times the call only if that fails.
+// So a wrapper normally tries the lock first, and times the call only if that
+// fails. Barriers, joins, condition variables and robust mutexes are not tried,
+// and nothing is when `traces_all` is set.
 #include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>

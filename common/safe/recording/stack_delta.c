@@ -15,7 +15,8 @@
 // the decoder to forget them all, and then every word there that is kept is
 // written, changed or not (write_inner_frames()). Further out, only the changes
 // are written. For example, main()'s frame lies above a long run of unchanged
-// frames, and the program has stored to three of its locals:
+// frames, and the program has stored to three of its locals. A position is a
+// word's index in the shadow, and the edits are those of stack_ops.h:
 //
 //   position  last sample          this sample          edit
 //   95        a pointer to f()     a pointer to g()     VALUE
