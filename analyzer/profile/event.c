@@ -31,6 +31,7 @@ struct replay {
 	size_t weight_count;
 	uint64_t earliest_ns, latest_ns;
 	const struct run *run;
+	size_t sample_count; // Of those replayed so far.
 };
 
 // Adds to the channel's own slot, and to the totals that the channel is part
@@ -117,6 +118,14 @@ static inline uint64_t round_weight(struct replay *replay,
 	return weight->whole + rounds_up;
 }
 
+static void set_span(struct event *event, struct time_span span)
+{
+	if (span.end_ns <= span.start_ns)
+		return;
+	event->time_ns = span.end_ns - 1;
+	event->length_ns = span.end_ns - span.start_ns;
+}
+
 static void replay_sample(struct replay *replay,
 			  const struct event_log_cursor *cursor)
 {
@@ -126,6 +135,9 @@ static void replay_sample(struct replay *replay,
 	    sample->time_ns > replay->latest_ns)
 		scale_weights(replay, sample);
 
+	struct event *event = &replay->event;
+	event->time_ns = time_in_run(replay->run, sample->time_ns);
+	event->length_ns = 0;
 	for (size_t i = 0; i < replay->weight_count; i++) {
 		const struct channel_use *use = replay->weights[i].use;
 		uint64_t value = round_weight(replay, &replay->weights[i]);
@@ -134,11 +146,48 @@ static void replay_sample(struct replay *replay,
 			   (struct amount){ value, deviation * deviation });
 		if (!use->is_traced)
 			replay->amounts[SLOT_SAMPLES] = (struct amount){ 1, 1 };
+		else if (use->is_duration)
+			event->length_ns = MIN(value, event->time_ns);
 	}
-	replay->event.cpu = sample->cpu;
-	replay->event.time_ns = time_in_run(replay->run, sample->time_ns);
-	replay->event.stack = sample->stack;
-	replay->event.detail = sample->detail;
+	const struct timeline *timeline = &replay->profile->data->timeline;
+	if (replay->sample_count < timeline->sample_spans.count)
+		set_span(event,
+			 timeline->sample_spans.items[replay->sample_count++]);
+	event->cpu = sample->cpu;
+	event->stack = sample->stack;
+	event->detail = sample->detail;
+	visit_event(replay);
+}
+
+static void add_waiting(struct replay *replay, uint32_t source, uint64_t ns)
+{
+	uint32_t run = replay->event.run;
+	uint32_t channel = experiment_channel(
+		replay->profile->runs.items[run].experiment, source);
+	if (channel == INDEX_NONE)
+		return;
+	const struct channel_use *use =
+		&replay->profile->data->runs.items[run].channels[channel];
+	if (use->slot != INDEX_NONE)
+		add_amount(replay->amounts, use,
+			   (struct amount){ ns, (double)ns * (double)ns });
+}
+
+static void replay_wait(struct replay *replay, const struct recorded_wait *wait)
+{
+	const struct profile *profile = replay->profile;
+	uint32_t process = profile->threads.items[wait->thread].process;
+	replay->event =
+		(struct event){ .run = profile->processes.items[process].run,
+				.process = process,
+				.thread = wait->thread,
+				.cpu = INDEX_NONE,
+				.stack = wait->stack,
+				.amounts = replay->amounts };
+	set_span(&replay->event, wait->span);
+	add_waiting(replay, WEIGHT_BLOCKED_NS, wait->blocked_ns);
+	add_waiting(replay, WEIGHT_RUNNABLE_NS, wait->runnable_ns);
+	replay->amounts[SLOT_SAMPLES] = (struct amount){ 1, 1 };
 	visit_event(replay);
 }
 
@@ -187,6 +236,32 @@ void profile_each_event(const struct profile *profile, event_visitor *visit,
 	event_log_start(&data->log, &cursor);
 	while (event_log_next(&cursor) && !activity_was_cut())
 		replay_sample(&replay, &cursor);
+	vector_for_each(wait, &data->timeline.waits)
+		replay_wait(&replay, wait);
 	vector_for_each(unsampled, &data->unsampled)
 		replay_unsampled(&replay, unsampled);
+}
+
+// A wait is spread evenly over its time. A CPU sample is spread over only that
+// part of its time in which the thread ran.
+struct event_share event_share_before(const struct profile *profile,
+				      const struct event *event,
+				      uint64_t time_ns)
+{
+	const struct timeline *timeline = &profile->data->timeline;
+	uint64_t start_ns = event_start_ns(event);
+	if (event->amounts[SLOT_TOTAL_CPU].value && timeline->curves.count) {
+		uint64_t before_ns =
+			timeline_running_ns(timeline, event->thread, start_ns);
+		struct event_share share = {
+			timeline_running_ns(timeline, event->thread, time_ns) -
+				before_ns,
+			timeline_running_ns(timeline, event->thread,
+					    event->time_ns + 1) -
+				before_ns,
+		};
+		if (share.whole)
+			return share;
+	}
+	return (struct event_share){ time_ns - start_ns, event->length_ns };
 }

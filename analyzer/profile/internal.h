@@ -8,6 +8,7 @@
 #include "analyzer/profile/event_log.h"
 #include "analyzer/profile/profile.h"
 #include "analyzer/profile/stacks.h"
+#include "analyzer/profile/timeline.h"
 
 // How one of a run's channels is added up.
 struct channel_use {
@@ -21,6 +22,7 @@ struct channel_use {
 	uint32_t wall_slot;
 	bool is_counter;
 	bool is_traced;
+	bool is_duration; // It is how long a traced call took.
 	bool is_exact; // Every event was recorded: there is no sampling error.
 	bool measured; // False for a counter that never ran.
 	uint64_t samples, weight; // Their number, and the sum of their weights.
@@ -67,6 +69,7 @@ struct process_data {
 	uint64_t last_reading_ns; // The time of its last usage record.
 	// Whether the kernel gave the times in that record.
 	bool has_exact_time;
+	struct process_identity identity;
 	struct object *jit;
 	VECTOR(struct mark) marks;
 };
@@ -77,19 +80,33 @@ struct unsampled {
 	uint64_t value;
 };
 
+// The moment at which a thread's id passed to another thread of its process.
+struct id_reuse {
+	uint64_t key; // The process and the id.
+	uint64_t time_ns;
+};
+
+struct thread_data {
+	uint64_t reading_ns; // The time of its last counter record.
+	// Its name is from the engine that sampled its CPU time, which knows it
+	// better than the off-CPU watcher does.
+	bool has_exact_name;
+};
+
 struct profile_data {
 	// These three have the same indexes as the vectors of struct profile.
 	VECTOR(struct run_data) runs;
 	VECTOR(struct process_data) processes;
-	// For each thread, the time of its last counter record.
-	VECTOR(uint64_t) thread_reading_ns;
-	struct index_map thread_indexes; // By process and tid.
+	VECTOR(struct thread_data) threads;
+	struct index_map thread_indexes; // By thread_key().
+	VECTOR(struct id_reuse) id_reuses; // Sorted by key and time.
 	// For each slot, the first channel that used it; NULL for the fixed
 	// slots.
 	VECTOR(const struct channel *) slots;
 
 	struct stacks stacks;
 	struct event_log log;
+	struct timeline timeline;
 	VECTOR(struct scale) scales; // The first is 1/1.
 	VECTOR(struct unsampled) unsampled;
 };
@@ -109,7 +126,7 @@ static inline uint64_t last_reading_ns(const struct profile *profile,
 	uint32_t process = profile->threads.items[thread].process;
 	if (use->is_clock)
 		return data->processes.items[process].last_reading_ns;
-	return use->run_reading_ns ?: data->thread_reading_ns.items[thread];
+	return use->run_reading_ns ?: data->threads.items[thread].reading_ns;
 }
 
 // The steps of making a profile, in their order.
@@ -129,8 +146,10 @@ void metric_destroy(struct metric *metric);
 uint32_t processes_thread(struct profile *profile, uint32_t process,
 			  uint32_t tid, uint64_t time_ns);
 
-// Whether recording was paused in the process at that time.
-bool process_was_paused(const struct process *process, uint64_t time_ns);
+// Whether recording was paused in the process at that time. That holds at least
+// until `*until_ns`, which is optional.
+bool process_was_paused(const struct process *process, uint64_t time_ns,
+			uint64_t *until_ns);
 
 // A note about one run. With several inputs, it starts with that one's name.
 void run_note(struct profile *profile, uint32_t run, const char *format, ...)

@@ -79,6 +79,16 @@ void intervals_add_run(struct profile *profile, uint32_t run)
 		add_interval(profile, run, start, last);
 }
 
+void profile_list_boundaries(const struct profile *profile,
+			     struct time_list *times)
+{
+	vector_for_each(interval, &profile->intervals)
+		vector_push(times, interval->end_ns + 1);
+	vector_for_each(process, &profile->data->processes)
+		vector_for_each(mark, &process->marks)
+			vector_push(times, mark->time_ns + 1);
+}
+
 uint32_t event_interval(const struct profile *profile,
 			const struct event *event)
 {

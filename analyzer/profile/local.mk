@@ -14,4 +14,5 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/profile.c analyzer/profile/profile.h \
 	analyzer/profile/quality.c \
 	analyzer/profile/reconcile.c \
-	analyzer/profile/stacks.c analyzer/profile/stacks.h
+	analyzer/profile/stacks.c analyzer/profile/stacks.h \
+	analyzer/profile/timeline.c analyzer/profile/timeline.h

@@ -61,6 +61,9 @@ void metrics_assign_slots(struct profile *profile, uint32_t run)
 				source >= WEIGHT_FIRST_COUNTER &&
 				source < WEIGHT_FIRST_COUNTER + MAX_COUNTERS,
 			.is_traced = channel->traced,
+			.is_duration = channel->traced &&
+				       channel->unit == UNIT_NS &&
+				       source != TRACED_CAUSED_WAIT_NS,
 			.is_exact = channel->traced && !channel->estimated,
 		};
 		if (uses[i].is_clock || uses[i].is_wait)

@@ -58,7 +58,8 @@ static struct error *load(struct profile *profile,
 		reconcile_run(profile, run);
 	}
 	metrics_create(profile);
-	return NULL;
+	timeline_build(profile);
+	return activity_was_cut() ? error_new("interrupted") : NULL;
 }
 
 struct error *profile_create(const char *const *paths, size_t path_count,
@@ -108,7 +109,9 @@ static void destroy_data(struct profile *profile)
 	}
 	vector_deinit(&data->runs);
 	vector_deinit(&data->processes);
-	vector_deinit(&data->thread_reading_ns);
+	vector_deinit(&data->threads);
+	vector_deinit(&data->id_reuses);
+	timeline_deinit(&data->timeline);
 	index_map_deinit(&data->thread_indexes);
 	vector_deinit(&data->slots);
 	stacks_deinit(&data->stacks);

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "analyzer/profile/stacks.h"
 #include "analyzer/query/expression.h"
+#include "analyzer/query/time_cuts.h"
 #include "common/safe/suggest.h"
 
 // The text of an expression that rounds `x` up to a power of ten.
@@ -153,7 +153,7 @@ static void add_event(void *context, const struct event *event)
 	struct breakdown *breakdown = tally->breakdown;
 	size_t slots = tally->query->profile->slot_count;
 	struct value key = key_of(tally, event);
-	bool is_sample = event->stack != STACK_UNSAMPLED;
+	bool is_sample = event->thread != INDEX_NONE;
 
 	uint32_t row = breakdown->rows.count;
 	if (key.known)
@@ -219,7 +219,9 @@ struct error *query_breakdown(struct query *query, const char *name,
 
 	*ret = (struct breakdown){ .total = xcalloc(query->profile->slot_count,
 						    sizeof(struct amount)) };
-	query_each_event(query, add_event, &tally);
+	AUTO(time_cuts_deinit) struct time_cuts cuts = { 0 };
+	time_cuts_add_expression(&cuts, query, tally.expression);
+	query_each_piece(query, &cuts, add_event, &tally);
 	if (ret->rows.count)
 		qsort_r(ret->rows.items, ret->rows.count,
 			sizeof(*ret->rows.items), compare_rows, &tally);

@@ -17,5 +17,6 @@ libanalyzer_a_SOURCES += \
 	analyzer/query/sites.c analyzer/query/sites.h \
 	analyzer/query/stack_test.c analyzer/query/stack_test.h \
 	analyzer/query/study_metric.c analyzer/query/study_metric.h \
+	analyzer/query/time_cuts.c analyzer/query/time_cuts.h \
 	analyzer/query/tree_cache.h \
 	analyzer/query/tree_walk.h

@@ -18,6 +18,7 @@
 static uint64_t largest_amount(const struct profile *profile,
 			       const struct event *event, enum unit unit)
 {
+	event = event->uncut ?: event;
 	uint64_t largest = 0;
 	vector_for_each(metric, &profile->metrics)
 		if ((*metric)->unit == unit && !(*metric)->formula)

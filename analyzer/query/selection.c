@@ -8,6 +8,7 @@
 #include "analyzer/query/ranges.h"
 #include "analyzer/query/selection_state.h"
 #include "analyzer/query/stack_test.h"
+#include "analyzer/query/time_cuts.h"
 #include "common/safe/suggest.h"
 
 // One part of a list such as "1:1-2+2:3": it selects these values of a
@@ -166,6 +167,25 @@ bool selection_accepts(struct query *query, const struct event *event)
 			    (i == SELECT_IGNORE))
 			return false;
 	return true;
+}
+
+void selection_add_cuts(struct query *query, struct time_cuts *cuts)
+{
+	const struct criterion *criteria = query->selection->criteria;
+	for (size_t i = 0; i < SELECTOR_COUNT; i++) {
+		if (criteria[i].expression)
+			time_cuts_add_expression(cuts, query,
+						 criteria[i].expression);
+		if (criteria[i].property)
+			time_cuts_add_property(cuts, query->profile,
+					       criteria[i].property);
+	}
+	vector_for_each(clause, &criteria[SELECT_TIME].clauses) {
+		vector_for_each(range, &clause->values) {
+			vector_push(&cuts->times, range->low);
+			vector_push(&cuts->times, (uint64_t)range->high + 1);
+		}
+	}
 }
 
 bool query_selects_run(struct query *query, uint32_t run)

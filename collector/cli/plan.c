@@ -324,8 +324,7 @@ static struct error *fill_plan(const struct options *options,
 		reason ? &ring_engine : &preload_engine;
 	if (descriptor->wall)
 		plan->engines[plan->engine_count++] = &offcpu_engine;
-	// The preload library records runnable time itself, and with stacks.
-	plan->settings.watches_runnable_time = reason != NULL;
+	plan->settings.is_preloaded = !reason;
 	struct writer text = writer_of(plan->settings.descriptor_text,
 				       sizeof(plan->settings.descriptor_text));
 	descriptor_print(descriptor, &text);

@@ -29,9 +29,7 @@ struct engine_settings {
 	char *follow_pattern; // Anchored, or NULL.
 	bool clock_sees_kernel; // The ring engine samples system time too.
 	bool clock_has_kernel_frames; // And keeps the kernel's frames.
-	// The off-CPU watcher also records the time spent waiting for a CPU,
-	// because no other engine of the run does.
-	bool watches_runnable_time;
+	bool is_preloaded; // The preload engine samples the CPU.
 };
 
 DEFINE_VECTOR(variable_list, char *); // Each is "NAME=value", and is owned.

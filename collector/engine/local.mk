@@ -8,8 +8,12 @@ libcollect_a_SOURCES += \
 	collector/engine/count/pmu_cpus.c collector/engine/count/pmu_cpus.h
 
 libcollect_a_SOURCES += \
+	collector/engine/offcpu/estimate.c collector/engine/offcpu/estimate.h \
 	collector/engine/offcpu/offcpu.c collector/engine/offcpu/offcpu.h \
-	collector/engine/offcpu/snapshot.c collector/engine/offcpu/snapshot.h
+	collector/engine/offcpu/snapshot.c collector/engine/offcpu/snapshot.h \
+	collector/engine/offcpu/switches.c collector/engine/offcpu/switches.h \
+	collector/engine/offcpu/wait.h \
+	collector/engine/offcpu/watched.c collector/engine/offcpu/watched.h
 
 libcollect_a_SOURCES += \
 	collector/engine/preload/preload.c collector/engine/preload/preload.h

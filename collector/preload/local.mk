@@ -15,7 +15,6 @@ liberprof_collector_la_SOURCES += \
 
 liberprof_collector_la_SOURCES += \
 	collector/preload/clock/cpu_clock.c collector/preload/clock/cpu_clock.h \
-	collector/preload/clock/run_queue.c collector/preload/clock/run_queue.h \
 	collector/preload/clock/sample_cost.h \
 	collector/preload/clock/tick_gauge.h
 

@@ -71,6 +71,7 @@ void process_write(struct thread *thread, const struct meta_record *record)
 	if (!process_has_image_record() &&
 	    !__atomic_exchange_n(&process.has_image_record, true,
 				 __ATOMIC_RELAXED)) {
+		process.image.identity = process_identity_read("/proc/self");
 		stream_write_meta(
 			&thread->meta,
 			&(struct meta_record){ RECORD_IMAGE,

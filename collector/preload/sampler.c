@@ -95,7 +95,6 @@ static void on_work_stack(struct thread *thread, const siginfo_t *info,
 	sample->weight_count = 0;
 	cpu_clock_weigh(&thread->clock, info, sample);
 	counters_weigh(&thread->counters, info, sample);
-	run_queue_weigh(&thread->run_queue, thread->clock.period_ns, sample);
 
 	if (sample->weight_count || !cpu_clock_samples_soon(&thread->clock))
 		poll_and_record(thread, context);

@@ -158,7 +158,6 @@ void thread_open_events(struct thread *thread, pid_t tid)
 	thread->signals =
 		(struct thread_signals){ .number = signals_current() };
 	cpu_clock_start(&thread->clock, tid, thread->signals.number);
-	run_queue_start(&thread->run_queue, tid);
 	counters_start(&thread->counters, tid, thread->signals.number);
 }
 
@@ -213,7 +212,6 @@ static void on_thread_exit(void *value)
 	AUTO(signals_restore) uint64_t mask = signals_block_all();
 	thread_record_totals(thread, thread, THREAD_ENDED);
 	cpu_clock_stop(&thread->clock);
-	run_queue_stop(&thread->run_queue);
 	counters_stop(&thread->counters);
 	signal_stack_remove(&thread->signal_stack);
 	current = NULL;

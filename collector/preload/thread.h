@@ -11,7 +11,6 @@
 
 #include "collector/preload/capture.h"
 #include "collector/preload/clock/cpu_clock.h"
-#include "collector/preload/clock/run_queue.h"
 #include "collector/preload/clock/sample_cost.h"
 #include "collector/preload/code_map.h"
 #include "collector/preload/counters.h"
@@ -43,7 +42,6 @@ struct thread {
 	struct thread_signals signals;
 	struct signal_stack signal_stack;
 	struct cpu_clock clock;
-	struct run_queue run_queue;
 	struct sample_cost cost;
 
 	struct stream meta, samples;

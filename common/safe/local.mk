@@ -5,6 +5,7 @@ libsafe_la_SOURCES += \
 	common/safe/number.c common/safe/number.h \
 	common/safe/pattern.c common/safe/pattern.h \
 	common/safe/policy.c common/safe/policy.h \
+	common/safe/process_identity.c common/safe/process_identity.h \
 	common/safe/program_kind.c common/safe/program_kind.h \
 	common/safe/random.h \
 	common/safe/raw_syscall.h \

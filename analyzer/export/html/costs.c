@@ -3,6 +3,7 @@
 // MAX_TICKS equal steps of the page's timeline.
 #include "analyzer/export/html/payload.h"
 #include "analyzer/query/events.h"
+#include "analyzer/query/time_cuts.h"
 #include "analyzer/query/tree_walk.h"
 
 enum {
@@ -209,7 +210,9 @@ void payload_add_costs(struct buffer *columns, json_t *head,
 	query_each_event(data->query, find_end, &grid);
 	grid.tick_ns = choose_tick_ns(grid.end_ns);
 	grid.tick_count = grid.end_ns / grid.tick_ns + 1;
-	query_each_event(data->query, add_event, &grid);
+	AUTO(time_cuts_deinit) struct time_cuts ticks = { 0 };
+	vector_push(&ticks.steps, grid.tick_ns);
+	query_each_piece(data->query, &ticks, add_event, &grid);
 	index_map_deinit(&grid.cell_indexes);
 	vector_sort(&grid.cells, compare_cells);
 	add_cells(columns, &grid);

@@ -207,10 +207,10 @@ static void add_to_statistics(void *context, const struct event *event)
 	struct io_statistics *all = context;
 	const struct amount *amounts = event->amounts;
 	for (struct io_statistics *of = all; of < all + IO_TYPE_COUNT; of++) {
-		if (!amounts[of->calls->slot].value)
-			continue;
+		// A call that ended after the selected time has only its time.
 		uint64_t bytes = of->bytes ? amounts[of->bytes->slot].value : 0;
-		histogram_add(&of->sizes, bytes, 1, bytes);
+		if (amounts[of->calls->slot].value)
+			histogram_add(&of->sizes, bytes, 1, bytes);
 		of->time_ns += amounts[of->time->slot].value;
 		of->longest_ns =
 			MAX(of->longest_ns, amounts[of->time->slot].value);

@@ -2,7 +2,9 @@
 //
 // This is the off-CPU watcher of --wall. A signal would wake a sleeping thread,
 // so it polls from outside: /proc gives a blocked thread's PC and SP, and its
-// stack is read from its memory. It runs beside an engine that samples the CPU.
+// stack is read from its memory. The times of the waits come from the kernel's
+// records of context switches (switches.h), or else are estimated (estimate.h).
+// It runs beside an engine that samples the CPU.
 #ifndef ERPROF_OFFCPU_H
 #define ERPROF_OFFCPU_H
 

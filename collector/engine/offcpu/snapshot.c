@@ -50,9 +50,9 @@ static bool has_memory(pid_t tid)
 
 static struct snapshot read_schedule(pid_t tid)
 {
-	AUTO_FREE char *figures = process_read(tid, "schedstat", NULL);
 	struct snapshot snapshot = { .state = STATE_GONE,
 				     .time_ns = raw_clock_ns(CLOCK_MONOTONIC) };
+	AUTO_FREE char *figures = process_read(tid, "schedstat", NULL);
 	char *rest = figures;
 	if (rest) {
 		snapshot.running_ns = strtoull(rest, &rest, 10);
@@ -69,10 +69,15 @@ struct snapshot snapshot_take(pid_t tid)
 {
 	struct snapshot snapshot = read_schedule(tid);
 	AUTO_FREE char *call = process_read(tid, "syscall", NULL);
-	if (call)
+	struct process_stat stat;
+	if (call) {
 		parse_syscall(call, &snapshot);
-	else if (has_memory(tid))
-		snapshot.state = STATE_DENIED;
+	} else if (has_memory(tid) && process_read_stat(tid, tid, &stat)) {
+		snapshot.is_denied = true;
+		snapshot.state =
+			stat.state == 'R' ? STATE_RUNNABLE : STATE_BLOCKED;
+	}
+	snapshot.end_ns = raw_clock_ns(CLOCK_MONOTONIC);
 	return snapshot;
 }
 
@@ -134,6 +139,10 @@ void snapshot_copy_stack(pid_t tid, const struct snapshot *snapshot,
 			 char **maps, struct stack_copy *copy)
 {
 	assert(snapshot->state == STATE_BLOCKED);
+	if (snapshot->is_denied) {
+		copy->sample = (struct kernel_sample){ 0 };
+		return;
+	}
 	uint64_t sp = snapshot->sp;
 	if (sp < copy->low || sp >= copy->top) {
 		if (!*maps)

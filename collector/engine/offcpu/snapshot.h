@@ -8,16 +8,15 @@
 
 enum thread_state {
 	STATE_GONE,
-	// /proc refuses to show it.
-	STATE_DENIED,
 	STATE_RUNNABLE,
 	STATE_BLOCKED
 };
 
 struct snapshot {
 	enum thread_state state;
-	uint64_t sp, pc; // If it is blocked.
-	uint64_t time_ns;
+	bool is_denied; // /proc refuses to show its registers and stack.
+	uint64_t sp, pc; // If it is blocked, and not denied.
+	uint64_t time_ns, end_ns; // Before and after /proc was read.
 	// From /proc/TID/schedstat: the time that the thread has spent on a
 	// CPU, the time spent waiting for one, and how often it got one. All
 	// are 0 if the kernel keeps no such figures.
@@ -49,7 +48,6 @@ uint64_t blocked_account_charge(struct blocked_account *account,
 // All zeros is an empty copy.
 struct stack_copy {
 	uint64_t low, top; // The mapping that the stack was in.
-	uint64_t time_ns; // When the copy was made; the caller sets this.
 	struct buffer bytes;
 	struct kernel_sample sample;
 };

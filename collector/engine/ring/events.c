@@ -18,6 +18,9 @@ enum {
 	MIN_RING_SIZE = 2 * MAX_KERNEL_RECORD_SIZE,
 	MAX_RING_SIZE = 8 << 20,
 	MAX_SIZE_OF_ALL_RINGS = 256 << 20,
+	// A record of a switch has 32 bytes, so these rings can be smaller.
+	MIN_SWITCH_RING_SIZE = 64 << 10,
+	MAX_SWITCH_RING_SIZE = 1 << 20,
 	ATTACH_ATTEMPTS = 3,
 	FORMAT_LOST = 1 << 4, // PERF_FORMAT_LOST, which older headers lack.
 };
@@ -174,10 +177,23 @@ static struct error *map_rings(struct events *events, size_t size, long cpus)
 	return NULL;
 }
 
+// Halves `size` until the rings fit in the locked memory that we are allowed.
+static struct error *map_rings_that_fit(struct events *events, size_t size,
+					size_t least_size)
+{
+	for (;; size /= 2) {
+		struct error *err =
+			map_rings(events, size, sysconf(_SC_NPROCESSORS_CONF));
+		if (!err || !error_errno(err) || size <= least_size)
+			return err;
+		error_destroy(err);
+		unmap_rings(events);
+	}
+}
+
 // The kernel reserves the full size of the stack copy for every sample, however
 // shallow the stack is. So aim at room for about a quarter of a second of such
-// samples, and halve the size until it fits in the locked memory that we are
-// allowed.
+// samples.
 static struct error *map_largest_rings(struct events *events,
 				       const struct descriptor *descriptor)
 {
@@ -190,13 +206,7 @@ static struct error *map_largest_rings(struct events *events,
 	while (size > 4ULL * MIN_RING_SIZE &&
 	       (size > wanted || size * cpus > MAX_SIZE_OF_ALL_RINGS))
 		size /= 2;
-	for (;; size /= 2) {
-		struct error *err = map_rings(events, size, cpus);
-		if (!err || !error_errno(err) || size == MIN_RING_SIZE)
-			return err;
-		error_destroy(err);
-		unmap_rings(events);
-	}
+	return map_rings_that_fit(events, size, MIN_RING_SIZE);
 }
 
 // Opens a source on one thread, for every CPU that takes it. On a hybrid
@@ -230,7 +240,7 @@ static struct error *open_on_each_cpu(struct events *events,
 						 : refusal(source, tid, number);
 }
 
-static void close_all(struct events *events)
+void events_stop(struct events *events)
 {
 	vector_for_each(event, &events->open)
 		close(event->fd);
@@ -271,8 +281,31 @@ static struct error *open_on_running_process(struct events *events, pid_t pid)
 				       : error_new("process %d has ended, or "
 						   "/proc hides it",
 						   pid);
-		close_all(events);
+		events_stop(events);
 	}
+}
+
+static struct error *open_on_target(struct events *events,
+				    const struct engine_context *context)
+{
+	pid_t pid = context->pid;
+	return context->is_attached
+		       ? open_on_running_process(events, pid)
+		       : open_on_threads(events,
+					 &(struct id_list){ &pid, 1, 1 });
+}
+
+// Has an event start at the program's exec, or at once after an attach, and
+// pass to the descendants that -F asks for.
+static void follow_from_start(struct perf_event_attr *attr,
+			      const struct engine_context *context)
+{
+	attr->inherit_thread =
+		context->settings->descriptor.follow == FOLLOW_OFF;
+	// Inheriting by threads alone needs Linux 5.13.
+	if (attr->inherit_thread && perf_event_probe(*attr))
+		attr->inherit_thread = 0;
+	attr->enable_on_exec = attr->disabled = !context->is_attached;
 }
 
 struct error *events_open(struct events *events,
@@ -283,11 +316,7 @@ struct error *events_open(struct events *events,
 	*events = (struct events){ .poll_fd = epoll_create1(EPOLL_CLOEXEC) };
 	add_side_band(events);
 	struct perf_event_attr *side_band = &events->sources[0].attr;
-	side_band->inherit_thread = descriptor->follow == FOLLOW_OFF;
-	// Inheriting by threads alone needs Linux 5.13.
-	if (side_band->inherit_thread && perf_event_probe(*side_band))
-		side_band->inherit_thread = 0;
-	side_band->enable_on_exec = side_band->disabled = !context->is_attached;
+	follow_from_start(side_band, context);
 
 	struct perf_event_attr asking_for_lost = *side_band;
 	// An event can count its lost samples since Linux 6.0.
@@ -307,18 +336,55 @@ struct error *events_open(struct events *events,
 	}
 
 	struct error *err = map_largest_rings(events, descriptor);
-	if (err)
-		return err;
-	pid_t pid = context->pid;
-	return context->is_attached
-		       ? open_on_running_process(events, pid)
-		       : open_on_threads(events,
-					 &(struct id_list){ &pid, 1, 1 });
+	return err ?: open_on_target(events, context);
+}
+
+struct error *events_open_switches(struct events *events,
+				   const struct engine_context *context)
+{
+	*events = (struct events){ .poll_fd = epoll_create1(EPOLL_CLOEXEC) };
+	struct perf_event_attr *attr = add_source(
+		events, (struct event_source){
+				.attr = software_attr(PERF_COUNT_SW_DUMMY),
+				.name = "context switches" });
+	attr->context_switch = attr->task = 1;
+	follow_from_start(attr, context);
+	struct error *err = map_rings_that_fit(events, MAX_SWITCH_RING_SIZE,
+					       MIN_SWITCH_RING_SIZE);
+	return err ?: open_on_target(events, context);
+}
+
+bool events_remap(struct events *events)
+{
+	vector_for_each(buffer, &events->buffers) {
+		void *start =
+			mmap(NULL, getpagesize() + buffer->size,
+			     PROT_READ | PROT_WRITE, MAP_SHARED, buffer->fd, 0);
+		if (start == MAP_FAILED)
+			return false;
+		buffer->control = start;
+		buffer->data = (uint8_t *)start + getpagesize();
+	}
+	return true;
+}
+
+struct ring_buffer *events_oldest_ring(const struct events *events,
+				       uint64_t limit_ns)
+{
+	struct ring_buffer *oldest = NULL;
+	vector_for_each(buffer, &events->buffers) {
+		uint64_t time_ns = ring_buffer_next_time(buffer);
+		if (time_ns <= limit_ns) {
+			oldest = buffer;
+			limit_ns = time_ns;
+		}
+	}
+	return oldest;
 }
 
 void events_close(struct events *events)
 {
-	close_all(events);
+	events_stop(events);
 	unmap_rings(events);
 	close(events->poll_fd);
 }

@@ -41,7 +41,21 @@ struct events {
 struct error *events_open(struct events *events,
 			  const struct engine_context *context,
 			  bool start_at_exec);
+// The same for a single event that takes no samples, and reports context
+// switches, forks and exits.
+struct error *events_open_switches(struct events *events,
+				   const struct engine_context *context);
+// Ends the events for good. The rings stay.
+void events_stop(struct events *events);
 void events_close(struct events *events);
+
+// Maps the rings in a forked child, which does not inherit them. The parent
+// must keep its own mappings until this returns.
+bool events_remap(struct events *events);
+
+// The ring with the oldest record, or NULL if none is as old as `limit_ns`.
+struct ring_buffer *events_oldest_ring(const struct events *events,
+				       uint64_t limit_ns);
 
 // Switches the sampling events. The side-band event is always on.
 void events_enable(const struct events *events, bool enabled);

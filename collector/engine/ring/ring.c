@@ -157,18 +157,8 @@ static void handle_record(struct ring *ring, struct bytes bytes, int cpu)
 static void drain(struct ring *ring)
 {
 	const uint64_t limit_ns = now_ns();
-	for (;;) {
-		struct ring_buffer *oldest = NULL;
-		uint64_t oldest_ns = limit_ns;
-		vector_for_each(buffer, &ring->events.buffers) {
-			uint64_t time_ns = ring_buffer_next_time(buffer);
-			if (time_ns <= oldest_ns) {
-				oldest = buffer;
-				oldest_ns = time_ns;
-			}
-		}
-		if (!oldest)
-			return;
+	for (struct ring_buffer *oldest;
+	     (oldest = events_oldest_ring(&ring->events, limit_ns));) {
 		handle_record(ring, ring_buffer_peek(oldest, ring->scratch),
 			      oldest->cpu);
 		ring_buffer_pop(oldest);

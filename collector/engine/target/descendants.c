@@ -1,5 +1,7 @@
 #include "collector/engine/target/descendants.h"
 
+#include <unistd.h>
+
 #include "common/base/file.h"
 
 enum {
@@ -52,6 +54,18 @@ static bool is_descendant(const struct descendants *descendants, pid_t root_pid,
 	return pid == root_pid;
 }
 
+// Whether the process has a file of the experiment mapped for writing, as the
+// preload library does.
+static bool records_into(pid_t pid, const char *experiment_path)
+{
+	AUTO_FREE char *maps = process_read(pid, "maps", NULL);
+	AUTO_FREE char *folder = xasprintf(" %s/", experiment_path);
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));)
+		if (strstr(line, " rw-s ") && strstr(line, folder))
+			return true;
+	return false;
+}
+
 struct id_list descendants_find_new(struct descendants *descendants,
 				    pid_t root_pid)
 {
@@ -59,6 +73,14 @@ struct id_list descendants_find_new(struct descendants *descendants,
 	struct index_map known = { 0 };
 	vector_for_each(pid, &all) {
 		bool belongs = is_descendant(descendants, root_pid, *pid);
+		// The first search passes over the processes with lower ids
+		// than the program, which are nearly all older than it.
+		if (!belongs && descendants->experiment_path &&
+		    *pid != getpid() &&
+		    (descendants->known.count || *pid > root_pid) &&
+		    index_map_find(&descendants->known, *pid) == INDEX_NONE)
+			belongs = records_into(*pid,
+					       descendants->experiment_path);
 		index_map_intern(&known, *pid, belongs);
 		if (belongs && *pid != root_pid &&
 		    index_map_find(&descendants->known, *pid) == INDEX_NONE)

@@ -1,7 +1,8 @@
 // collector/engine/target/descendants.h: finding a process's descendants by
 // searching /proc.
 //
-// A process that is orphaned before a search sees it is missed.
+// A process that is orphaned before a search sees it is found only if it
+// records into the experiment.
 #ifndef ERPROF_DESCENDANTS_H
 #define ERPROF_DESCENDANTS_H
 
@@ -10,6 +11,9 @@
 
 // All zeros is the state before the first search.
 struct descendants {
+	// If the caller sets this, a process that records into this experiment
+	// counts as a descendant.
+	const char *experiment_path;
 	// The id that the kernel gave out last, to any task.
 	uint64_t newest_id;
 	// The previous call found that `newest_id` had changed.

@@ -98,7 +98,8 @@ static void start_image(struct target_process *process,
 				 .image = recording_new_image(recording) };
 	struct image_record image = {
 		.time_ns = time_ns,
-		.pid = process->pid,
+		.pid = process->own_pid ?: process->pid,
+		.identity = process->identity,
 		.parent_pid = process->parent_pid,
 		.origin = process->output->is_off_cpu ? IMAGE_WATCHED : origin,
 		.arch = ARCH_HOST,
@@ -324,7 +325,7 @@ static bool is_code(void *space, uint64_t address)
 	return address_space_find(space, address);
 }
 
-void image_write_sample(struct target_thread *thread, struct sample *sample,
+bool image_write_sample(struct target_thread *thread, struct sample *sample,
 			const struct kernel_sample *taken)
 {
 	struct target_process *process = thread->process;
@@ -334,8 +335,10 @@ void image_write_sample(struct target_thread *thread, struct sample *sample,
 		.signature_mask = arch_host_signature_mask(),
 	};
 	if (taken && !stack_describe(taken, &filter, process->is_go, sample))
-		return;
-	if (taken && !process->is_go)
+		return false;
+	// Only the kernel's copies stop at a hole. The off-CPU watcher makes
+	// its own, and its threads' ids may be those of another PID namespace.
+	if (taken && !process->is_go && !process->output->is_off_cpu)
 		stack_fill_holes(thread->tid, taken, &thread->holes);
 	if (process->written_generation != process->generation)
 		write_new_mappings(process);
@@ -360,6 +363,7 @@ void image_write_sample(struct target_thread *thread, struct sample *sample,
 		process->sampled_user_ns += sample->weights[0].value;
 	else if (sample->weights[0].source == WEIGHT_SYSTEM_NS)
 		process->sampled_system_ns += sample->weights[0].value;
+	return true;
 }
 
 void image_write_thread(struct target_thread *thread, uint64_t time_ns,

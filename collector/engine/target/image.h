@@ -51,6 +51,10 @@ struct target_thread {
 struct target_process {
 	pid_t pid; // The key of a table; keep it first.
 	pid_t parent_pid;
+	// Only the off-CPU watcher sets these, to record the process as the
+	// preload library sees it: by its id in its own PID namespace.
+	pid_t own_pid;
+	struct process_identity identity;
 	struct target_output *output;
 	struct target_thread *threads;
 	bool is_first; // It is followed in any case, also across an exec.
@@ -94,7 +98,8 @@ bool image_write_usage(struct target_process *process, enum usage_reason reason,
 		       uint64_t time_ns);
 
 // `sample` has its time, CPU and weights; the rest comes from `taken`, if any.
-void image_write_sample(struct target_thread *thread, struct sample *sample,
+// Returns false, and writes nothing, if `taken` holds nothing of use.
+bool image_write_sample(struct target_thread *thread, struct sample *sample,
 			const struct kernel_sample *taken);
 
 // Writes its name, if it was sampled; and frees its stream, if it has `ended`.

@@ -35,7 +35,8 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
 		FIELD(image.time_ns), FIELD(image.pid), FIELD(image.parent_pid),
 		FIELD(image.origin), FIELD(image.arch),
 		FIELD(image.signature_mask), FIELD(image.path),
-		FIELD(image.arguments),
+		FIELD(image.arguments), FIELD(image.identity.pid_namespace),
+		FIELD(image.identity.start_ticks),
 	},
 	[RECORD_MAPPING] = {
 		FIELD(mapping.time_ns), FIELD(mapping.start), FIELD(mapping.size),

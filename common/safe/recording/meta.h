@@ -8,6 +8,7 @@
 #ifndef ERPROF_META_H
 #define ERPROF_META_H
 
+#include "common/safe/process_identity.h"
 #include "common/safe/reader.h"
 #include "common/safe/recording/layout.h"
 #include "common/safe/writer.h"
@@ -30,6 +31,7 @@ struct image_record {
 	uint64_t signature_mask; // Clear these bits of a return address.
 	const char *path; // Of the executable.
 	struct bytes arguments; // Each ends with a NUL; a long list is cut.
+	struct process_identity identity;
 };
 
 enum mapping_flags {

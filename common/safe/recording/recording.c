@@ -201,6 +201,17 @@ void recording_count_lost(struct recording *recording, uint64_t samples)
 
 bool recording_stopped(const struct recording *recording)
 {
+	// The limit is the experiment's. Once any recording has reached it, the
+	// others stop too, although their chunks still have room. Otherwise a
+	// profile would go on in some metrics and processes but not in others.
+	uint32_t none = STOP_NONE;
+	if (recording->size_limit &&
+	    __atomic_load_n(recording->experiment_size, __ATOMIC_RELAXED) >
+		    recording->size_limit &&
+	    __atomic_compare_exchange_n(&recording->header->stop_reason, &none,
+					STOP_SIZE_LIMIT, false,
+					__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		recording->header->stop_time_ns = raw_clock_ns(CLOCK_MONOTONIC);
 	return __atomic_load_n(&recording->header->stop_reason,
 			       __ATOMIC_RELAXED) != STOP_NONE;
 }

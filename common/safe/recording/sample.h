@@ -23,6 +23,11 @@ enum weight_source {
 	WEIGHT_SYSTEM_NS = 1,
 	WEIGHT_RUNNABLE_NS = 2, // Waiting for a CPU.
 	WEIGHT_BLOCKED_NS = 3,
+	// These two are no costs; they describe a sample of waiting. Its first
+	// weight is the span, up to the sample's time, in which the waiting
+	// lay. The other is the length of the sleep; a preemption has none.
+	WEIGHT_SPAN_NS = 4,
+	WEIGHT_SLEEP_NS = 5,
 	WEIGHT_FIRST_COUNTER = 32, // Plus the counter's tag.
 };
 

@@ -5,7 +5,9 @@ import os
 import pytest
 
 import harness
-from harness import collect, folded, functions, report
+import stored
+from harness import COLLECT, collect, folded, functions, need, report, run
+from live import need_engine
 
 
 def waiting(build, *flags):
@@ -85,3 +87,137 @@ def test_only_the_time_window_counts():
 
 def test_it_needs_the_clock():
     assert "-p off" in collect("--wall", "-p", "off", "true", status=2).stderr
+
+
+@pytest.fixture(params=["preload", "ring", "no perf events"])
+def collect_wall(request, build):
+    """Runs collect --wall under each engine, and where there are no records of switches."""
+    if request.param == "no perf events":
+        start = [build("deny_perf_events.c"), COLLECT]
+    else:
+        need_engine(request.param)
+        start = [COLLECT, "--engine", request.param]
+
+    def collector(*arguments):
+        return run(*start, "--wall", "-o", "x.er", *arguments)
+
+    collector.way = request.param
+    return collector
+
+
+@pytest.fixture
+def timed_waits(build):
+    return build("timed_waits.c", "-pthread")
+
+
+def test_the_wait_for_a_cpu_belongs_to_the_code_that_waited(collect_wall, timed_waits):
+    real = elapsed(collect_wall(timed_waits, "crowded"))
+    rows = functions("x.er", "-process_select", "1")
+    for name, seconds in real.items():
+        assert rows[name]["i.wall"] == pytest.approx(seconds, rel=0.15, abs=0.1), name
+    assert rows["computes"]["i.runnable"] > 0.07
+    assert rows.get("<truncated>", {"i.wall": 0})["i.wall"] < 0.15
+
+
+def hundredths(metric, *settings):
+    """The first thread's amount in each 10 ms of the run."""
+    rows = report("x.er", "-thread_select", "1", "-metrics", f"e.{metric}", *settings,
+                  "-indxobj_define", "Step", "TSTAMP/10000000", "-indxobj", "Step")["rows"]
+    return {row["key"]: row[f"e.{metric}"] for row in rows if row["key"] is not None}
+
+
+def test_a_range_of_time_holds_its_length_and_no_more(collect_wall, timed_waits):
+    real = elapsed(collect_wall(timed_waits, "phases"))
+    steps = hundredths("wall")
+    assert max(steps.values()) < 0.01001
+    waiting_steps = hundredths("wall", "-focus", "pthread_.*join")
+    full = sorted(step for step, seconds in waiting_steps.items() if seconds > 0.00999)
+    assert len(full) / 100 == near(real["join"])
+
+    middle = full[len(full) // 2] / 100
+    start_ns = round(middle * 1e9)
+    for selection in (("-time_select", f"{middle + 0.002:.3f}-{middle + 0.005:.3f}"),
+                      ("-filters", f"TSTAMP >= {start_ns} && TSTAMP < {start_ns} + 3000000")):
+        total = functions("x.er", "-thread_select", "1", *selection)["<Total>"]
+        assert total["e.wall"] == pytest.approx(0.003, abs=1e-5)
+
+
+def test_a_traced_wait_fills_its_time(timed_waits):
+    real = elapsed(collect("-s", "all", "-o", "x.er", timed_waits, "phases"))
+    steps = hundredths("sync")
+    assert max(steps.values()) == pytest.approx(0.01)
+    assert sum(steps.values()) == near(real["join"])
+    assert sum(hundredths("syncn").values()) == 1
+
+
+def test_a_daemon_is_watched_to_its_end(collect_wall, timed_waits):
+    if collect_wall.way == "ring":
+        pytest.skip("the ring engine records nothing after the program has ended")
+    real = elapsed(collect_wall(timed_waits, "daemon"))
+    assert functions("x.er")["long_nap"]["i.blocked"] == near(real["long_nap"])
+
+
+def in_pid_namespace():
+    need("unshare")
+    command = ["unshare", "--pid", "--fork"] + (["--map-root-user"] if os.geteuid() else [])
+    if run(*command, "true", status=None).returncode:
+        pytest.skip("no PID namespace can be made")
+    return command
+
+
+def test_each_process_of_a_pid_namespace_is_one_row(collect_wall, timed_waits):
+    inside = " ".join([*in_pid_namespace(), "sh -c 'sleep 0.1; exec", str(timed_waits), "phases'"])
+    collect_wall("sh", "-c", f"{inside} & {inside}; wait")
+    rows = [row for row in report("x.er", "-processes")["rows"] if row["name"] == "timed_waits"]
+    assert len(rows) == 2
+    for row in rows:
+        assert row["e.totalcpu"] == near(0.13) and row["e.blocked"] > 0.6
+    threads = report("x.er", "-process_select", rows[0]["process"], "-threads")["rows"]
+    assert sorted(row["thread"] for row in threads if row["thread"]) == [1, 2]
+
+
+def stored_cpu(image, tid, at_ms, ms):
+    """A chunk with one sample. Real ids take many seconds to come round, so these are made up."""
+    record = stored.varints(1, 2 * at_ms * 10**6, 2 * tid, 0, 0, 1, 0, ms * 10**6, 0, 0, 0, 0)
+    return stored.chunk(stored.SAMPLES, [record], image)
+
+
+def stored_image(at_ms, origin=0, namespace=0, made=0):
+    return (stored.varints(2, at_ms * 10**6, 1, 0, origin, 62, 0) + stored.counted(b"/app\0")
+            + stored.varints(0, namespace, made))
+
+
+def stored_thread(name, start_ms, end_ms):
+    return stored.varints(4, end_ms * 10**6, 7, start_ms * 10**6, 0, 1) + stored.counted(name + b"\0")
+
+
+def test_threads_that_get_the_same_id_are_kept_apart():
+    """The watcher sees each thread too, with slightly different times."""
+    stored.experiment(
+        "x.er",
+        stored.chunk(stored.META, [stored_image(1), stored_thread(b"first", 10, 50),
+                                   stored_thread(b"second", 52, 90)]),
+        stored.chunk(stored.META, [stored_image(2, origin=3), stored_thread(b"app", 9, 51),
+                                   stored_thread(b"app", 53, 91)], 1),
+        stored_cpu(0, 7, 49, 30), stored_cpu(0, 7, 54, 2))
+    rows = [row for row in report("x.er", "-threads")["rows"] if row["tid"] == 7]
+    assert {row["name"]: row["e.totalcpu"] for row in rows} == {"first": 0.03, "second": 0.002}
+
+
+def test_processes_that_get_the_same_id_are_kept_apart():
+    """Two namespaces each have a pid 1, which calls exec. Then one of them has another."""
+    images = [(100, 5), (200, 5), (100, 5), (200, 5), (100, 9)]
+    stored.experiment("x.er", *(
+        stored.chunk(stored.META, [stored_image(10 * i + 1, 0, *identity)], i)
+        + stored_cpu(i, 1, 10 * i + 5, 1 << i) for i, identity in enumerate(images)))
+    rows = [row for row in report("x.er", "-processes")["rows"] if row["pid"]]
+    assert {row["process"]: row["e.totalcpu"] for row in rows} == {1: 0.005, 2: 0.01, 3: 0.016}
+
+
+def test_the_size_limit_stops_waits_and_cpu_time_together():
+    """Each sleep has a recording of its own, so together they reach the limit."""
+    script = "for i in $(seq 200); do sleep 0; done; sleep 0.5"
+    assert "stopped early" in collect("--wall", "-L", "1", "-o", "x.er", "sh", "-c", script).stderr
+    end = report("x.er", "-header")["duration_seconds"]
+    assert functions("x.er", "-time_select", f"{end - 0.4:.3f}-").get(
+        "<Total>", {"e.wall": 0})["e.wall"] == 0

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "collector/engine/offcpu/snapshot.h"
+#include "collector/engine/offcpu/switches.h"
 #include "collector/engine/target/descendants.h"
 #include "testsuite/unit/unit.h"
 
@@ -57,10 +58,58 @@ START_TEST(a_task_that_is_listed_late_is_searched_for)
 }
 END_TEST
 
+// A made-up thread runs, sleeps and is preempted at random, for anything from
+// microseconds to milliseconds, and is polled after every few switches.
+START_TEST(switches_give_each_kind_of_wait_its_true_total)
+{
+	unsigned seed = _i;
+	struct switch_history history = { 0 };
+	struct snapshot now = { .state = STATE_RUNNABLE, .time_ns = 1 };
+	struct wait_list waits = { 0 };
+	uint64_t blocked_ns = 0, woken_ns = 0, preempted_ns = 0;
+	for (int i = 1; i <= 1000; i++) {
+		bool sleeps = rand_r(&seed) % 2;
+		uint64_t asleep_ns =
+			sleeps ? NS_PER_US << rand_r(&seed) % 14 : 0;
+		uint64_t queued_ns = NS_PER_US << rand_r(&seed) % 14;
+		now.time_ns += 1 + rand_r(&seed) % NS_PER_MS;
+		vector_push(&history.queue,
+			    (struct context_switch){ now.time_ns,
+						     sleeps ? SWITCH_SLEEP
+							    : SWITCH_PREEMPT });
+		if (rand_r(&seed) % 4 == 0)
+			switches_take(&history, &now, &waits);
+		now.time_ns += asleep_ns + queued_ns;
+		now.runnable_ns += queued_ns;
+		vector_push(&history.queue,
+			    (struct context_switch){ now.time_ns, SWITCH_IN });
+		blocked_ns += asleep_ns;
+		*(sleeps ? &woken_ns : &preempted_ns) += queued_ns;
+	}
+	switches_take(&history, &now, &waits);
+
+	vector_for_each(wait, &waits) {
+		ck_assert_uint_le(wait->blocked_ns + wait->runnable_ns,
+				  wait->end_ns - wait->start_ns);
+		blocked_ns -= wait->blocked_ns;
+		*(wait->sleep_ns ? &woken_ns : &preempted_ns) -=
+			wait->runnable_ns;
+	}
+	// Each sleep's two parts are rounded to a nanosecond.
+	ck_assert_int_le(llabs((int64_t)blocked_ns), 1000);
+	ck_assert_int_le(llabs((int64_t)woken_ns), 1000);
+	ck_assert_uint_eq(preempted_ns, 0);
+	vector_deinit(&waits);
+	vector_deinit(&history.queue);
+}
+END_TEST
+
 SUITE(offcpu)
 {
 	tcase_add_test(tests,
 		       blocked_time_is_bounded_by_the_schedulers_account);
+	tcase_add_loop_test(
+		tests, switches_give_each_kind_of_wait_its_true_total, 0, 8);
 	tcase_add_test(tests, a_stack_in_no_mapping_is_empty);
 	tcase_add_test(tests, a_task_that_is_listed_late_is_searched_for);
 }
