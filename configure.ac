@@ -47,7 +47,10 @@ AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
 
 # libpfm4 is optional, and is loaded only when a name needs it.
 AC_CHECK_HEADERS([perfmon/pfmlib_perf_event.h])
+
+# Before glibc 2.34, these are in libraries of their own.
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
 
 # MPI is optional, and only analyze-mpi links it.
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [do not build analyze-mpi])])

@@ -58,7 +58,7 @@ static bool calls_without_frame(struct pc_cache *cache,
 static bool has_empty_slot(struct frame_rule rule, uint64_t sp, uint64_t fp,
 			   struct stack_memory *memory)
 {
-	uint64_t base = rule.kind == RULE_FROM_SP ? sp : fp, word;
+	uint64_t base = rule.kind == RULE_FROM_SP ? sp : fp, word = 0;
 	if ((rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP) ||
 	    !rule.return_offset || base == STACK_WORD_UNKNOWN)
 		return false;

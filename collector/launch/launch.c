@@ -14,6 +14,7 @@
 
 #include "common/base/alloc.h"
 #include "common/proc/process.h"
+#include "common/safe/old_headers.h"
 #include "common/safe/program_kind.h"
 #include "common/safe/safe_io.h"
 

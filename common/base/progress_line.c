@@ -70,12 +70,11 @@ static void *keep_drawing(void *unused)
 			draw(text);
 		}
 		struct timespec next;
-		clock_gettime(CLOCK_MONOTONIC, &next);
+		clock_gettime(CLOCK_REALTIME, &next);
 		uint64_t ns = next.tv_nsec + NS_PER_S / TICKS_PER_S;
 		next.tv_sec += (time_t)(ns / NS_PER_S);
 		next.tv_nsec = (long)(ns % NS_PER_S);
-		pthread_cond_clockwait(&line.hidden, &line.lock,
-				       CLOCK_MONOTONIC, &next);
+		pthread_cond_timedwait(&line.hidden, &line.lock, &next);
 	}
 	pthread_mutex_unlock(&line.lock);
 	return unused;

@@ -45,8 +45,8 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed,
 		(vector)->items[(vector)->count++] = pushed_;       \
 	} while (0)
 
-#define vector_for_each(item, vector)            \
-	for (__auto_type item = (vector)->items; \
+#define vector_for_each(item, vector)                              \
+	for (__typeof__(*(vector)->items) *item = (vector)->items; \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define vector_sort(vector, compare)                                          \

@@ -3,10 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-// Newer than the oldest kernel headers that we build with.
-enum {
-	MISC_MMAP_BUILD_ID = 1 << 14
-};
+#include "common/safe/old_headers.h"
 
 // A sample starts with these fields, and a sample_id consists of these:
 //
@@ -117,7 +114,7 @@ static bool read_mmap2_fields(struct reader *r, uint16_t misc,
 		return false;
 	memcpy(&fields, bytes, sizeof(fields));
 	mapping->is_code &= !!(fields.protection & PROT_EXEC);
-	if (misc & MISC_MMAP_BUILD_ID)
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
 		mapping->build_id =
 			(struct bytes){ bytes + offsetof(struct mmap2_fields,
 							 build_id),

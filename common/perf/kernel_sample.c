@@ -3,14 +3,7 @@
 #include <assert.h>
 
 #include "common/arch/perf_registers.h"
-
-// Newer than the oldest kernel headers that we build with.
-enum {
-	READ_FORMAT_LOST = 1 << 4,
-	BRANCH_HW_INDEX = 1 << 17,
-	BRANCH_COUNTERS = 1 << 19,
-};
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#include "common/safe/old_headers.h"
 
 enum {
 	BETWEEN_IP_AND_PERIOD = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
@@ -41,7 +34,7 @@ static bool skip_counts(struct reader *r, uint64_t format)
 {
 	uint64_t count = 1;
 	size_t extras =
-		sample_fields_size(format, PERF_FORMAT_ID | READ_FORMAT_LOST);
+		sample_fields_size(format, PERF_FORMAT_ID | PERF_FORMAT_LOST);
 	return read_if(format & PERF_FORMAT_GROUP, r, &count) &&
 	       skip_fields(r, format,
 			   PERF_FORMAT_TOTAL_TIME_ENABLED |
@@ -68,7 +61,7 @@ static bool read_call_chain(struct reader *r, struct kernel_sample *sample)
 			sample->kernel_frames = frames;
 		} else if (pcs[start] == PERF_CONTEXT_USER) {
 			sample->user_frames = frames;
-		} else if (pcs[start] == CONTEXT_USER_DEFERRED &&
+		} else if (pcs[start] == PERF_CONTEXT_USER_DEFERRED &&
 			   frames.count) {
 			sample->is_deferred = true;
 			sample->cookie = frames.pcs[0];
@@ -93,13 +86,14 @@ static bool read_branches(struct reader *r, uint64_t branch_type,
 {
 	uint64_t count;
 	if (!reader_u64(r, &count) ||
-	    !skip_fields(r, branch_type, BRANCH_HW_INDEX))
+	    !skip_fields(r, branch_type, PERF_SAMPLE_BRANCH_HW_INDEX))
 		return false;
 	sample->branches =
 		(const void *)take_array(r, count, sizeof(*sample->branches));
 	sample->branch_count = count;
-	return sample->branches && (!(branch_type & BRANCH_COUNTERS) ||
-				    take_array(r, count, sizeof(uint64_t)));
+	return sample->branches &&
+	       (!(branch_type & PERF_SAMPLE_BRANCH_COUNTERS) ||
+		take_array(r, count, sizeof(uint64_t)));
 }
 
 // A kernel thread has no user registers. Its ABI is 0, and no values follow.

@@ -3,6 +3,7 @@ libsafe_la_SOURCES += \
 	common/safe/elf_note.h \
 	common/safe/macros.h \
 	common/safe/number.c common/safe/number.h \
+	common/safe/old_headers.h \
 	common/safe/pattern.c common/safe/pattern.h \
 	common/safe/policy.c common/safe/policy.h \
 	common/safe/process_identity.c common/safe/process_identity.h \

@@ -18,6 +18,7 @@
 #include "common/arch/host.h"
 #include "common/base/activity.h"
 #include "common/base/file.h"
+#include "common/safe/old_headers.h"
 #include "common/safe/recording/manifest.h"
 
 enum {
@@ -157,12 +158,11 @@ static struct bytes reserve_blocks(void)
 static void *fault_in_blocks(void *context)
 {
 	enum {
-		POPULATE_WRITE = 23, // MADV_POPULATE_WRITE, from Linux 5.14.
 		STEP = 2 * PERF_BLOCK_SIZE
 	};
 	const struct bytes *room = context;
 	for (size_t at = STEP; at + STEP <= room->size; at += STEP)
-		madvise((void *)(room->data + at), STEP, POPULATE_WRITE);
+		madvise((void *)(room->data + at), STEP, MADV_POPULATE_WRITE);
 	return NULL;
 }
 

@@ -11,6 +11,7 @@
 #include "common/arch/host.h"
 #include "common/arch/perf_registers.h"
 #include "common/proc/process.h"
+#include "common/safe/old_headers.h"
 #include "common/safe/perf/perf_refusal.h"
 
 enum {
@@ -22,7 +23,6 @@ enum {
 	MIN_SWITCH_RING_SIZE = 64 << 10,
 	MAX_SWITCH_RING_SIZE = 1 << 20,
 	ATTACH_ATTEMPTS = 3,
-	FORMAT_LOST = 1 << 4, // PERF_FORMAT_LOST, which older headers lack.
 };
 
 struct event_value {
@@ -82,9 +82,11 @@ static void add_side_band(struct events *events)
 				.attr = software_attr(PERF_COUNT_SW_DUMMY),
 				.name = "the process" });
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = 1;
-	attr->task = attr->build_id = 1;
+	attr->task = 1;
 	// The kernel can report build-ids since Linux 5.12.
-	attr->build_id = perf_event_probe(*attr) == 0;
+	perf_attr_set_flag(attr, PERF_ATTR_BUILD_ID, true);
+	perf_attr_set_flag(attr, PERF_ATTR_BUILD_ID,
+			   perf_event_probe(*attr) == 0);
 }
 
 static void add_clock(struct events *events, uint32_t period_us,
@@ -296,16 +298,20 @@ static struct error *open_on_target(struct events *events,
 }
 
 // Has an event start at the program's exec, or at once after an attach, and
-// pass to the descendants that -F asks for.
-static void follow_from_start(struct perf_event_attr *attr,
+// pass to the descendants that -F asks for. Returns whether that is threads
+// alone.
+static bool follow_from_start(struct perf_event_attr *attr,
 			      const struct engine_context *context)
 {
-	attr->inherit_thread =
-		context->settings->descriptor.follow == FOLLOW_OFF;
+	struct perf_event_attr for_threads = *attr;
+	perf_attr_set_flag(&for_threads, PERF_ATTR_INHERIT_THREAD, true);
 	// Inheriting by threads alone needs Linux 5.13.
-	if (attr->inherit_thread && perf_event_probe(*attr))
-		attr->inherit_thread = 0;
+	bool threads_only =
+		context->settings->descriptor.follow == FOLLOW_OFF &&
+		perf_event_probe(for_threads) == 0;
+	perf_attr_set_flag(attr, PERF_ATTR_INHERIT_THREAD, threads_only);
 	attr->enable_on_exec = attr->disabled = !context->is_attached;
+	return threads_only;
 }
 
 struct error *events_open(struct events *events,
@@ -316,11 +322,11 @@ struct error *events_open(struct events *events,
 	*events = (struct events){ .poll_fd = epoll_create1(EPOLL_CLOEXEC) };
 	add_side_band(events);
 	struct perf_event_attr *side_band = &events->sources[0].attr;
-	follow_from_start(side_band, context);
+	bool threads_only = follow_from_start(side_band, context);
 
 	struct perf_event_attr asking_for_lost = *side_band;
 	// An event can count its lost samples since Linux 6.0.
-	asking_for_lost.read_format = FORMAT_LOST;
+	asking_for_lost.read_format = PERF_FORMAT_LOST;
 	bool counts_lost = perf_event_probe(asking_for_lost) == 0;
 
 	if (descriptor->clock_period_us)
@@ -330,8 +336,9 @@ struct error *events_open(struct events *events,
 		add_counter(events, &descriptor->counters[i]);
 	for (size_t i = 1; i < events->source_count; i++) {
 		struct perf_event_attr *attr = &events->sources[i].attr;
-		attr->inherit_thread = side_band->inherit_thread;
-		attr->read_format |= counts_lost ? FORMAT_LOST : 0;
+		perf_attr_set_flag(attr, PERF_ATTR_INHERIT_THREAD,
+				   threads_only);
+		attr->read_format |= counts_lost ? PERF_FORMAT_LOST : 0;
 		attr->enable_on_exec = start_at_exec && !context->is_attached;
 	}
 

@@ -191,8 +191,8 @@ void cpu_clock_start(struct cpu_clock *clock, pid_t tid, int signal)
 	*clock = (struct cpu_clock){ .tid = tid,
 				     .signal = signal,
 				     .random = clock->random,
-				     .period_ns = asked_period_ns(),
-				     .event = EVENT_CLOSED };
+				     .period_ns = asked_period_ns() };
+	clock->event = EVENT_CLOSED;
 	if (clock->period_ns) {
 		clock->user_credit_ns =
 			random_below(&clock->random, clock->period_ns);

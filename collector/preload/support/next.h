@@ -13,17 +13,10 @@
 #include <threads.h>
 #include <unistd.h>
 
+#include "common/safe/old_headers.h"
+
 // The library exports its wrappers and nothing else.
 #define EXPORT __attribute__((visibility("default")))
-
-// Older C libraries declare none of these.
-// NOLINTBEGIN(readability-redundant-declaration)
-pid_t _Fork(void);
-int close_range(unsigned first, unsigned last, int flags);
-void closefrom(int first);
-int execveat(int dir_fd, const char *path, char *const argv[],
-	     char *const envp[], int flags);
-// NOLINTEND(readability-redundant-declaration)
 
 // clang-format off
 #define WRAPPED_FUNCTIONS(X) \

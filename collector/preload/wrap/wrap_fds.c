@@ -6,6 +6,7 @@
 #include "collector/preload/support/guarded_fds.h"
 #include "collector/preload/support/next.h"
 #include "common/safe/macros.h"
+#include "common/safe/old_headers.h"
 #include "common/safe/raw_syscall.h"
 
 // A child of vfork() has its own copy of the descriptor table, so it may close

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "common/arch/host.h"
+#include "common/safe/old_headers.h"
 #include "common/safe/perf/perf_event.h"
 
 static int open_member(const struct counter_entry *entry,
@@ -16,7 +17,8 @@ static int open_member(const struct counter_entry *entry,
 	attr.disabled = leader_fd < 0 && target->start != START_NOW;
 	attr.enable_on_exec = leader_fd < 0 && target->start == START_ON_EXEC;
 	attr.inherit = target->new_threads || target->new_processes;
-	attr.inherit_thread = target->new_threads && !target->new_processes;
+	perf_attr_set_flag(&attr, PERF_ATTR_INHERIT_THREAD,
+			   target->new_threads && !target->new_processes);
 	if (target->user_reads && attr.type != PERF_TYPE_SOFTWARE)
 		attr.config1 |= HOST_USER_READ_CONFIG1;
 	return perf_event_open(&attr, target->tid, target->cpu, leader_fd);

@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include "common/safe/old_headers.h"
+
 // Returns a number that tells the kinds of core of a hybrid CPU apart, since
 // events of different kinds cannot share a group. A plan is for a hybrid CPU if
 // two of its entries have the same tag.

@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <string.h>
 
+#include "common/safe/old_headers.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/writer.h"
 
@@ -13,8 +14,6 @@ enum {
 	LEVEL_CPU_WIDE = 0,
 	LEVEL_KERNEL = 1,
 	LEVEL_USER = 2,
-	// Kernel headers before 5.8 do not define CAP_PERFMON.
-	CAPABILITY_PERFMON = 38,
 };
 
 int perf_event_probe(struct perf_event_attr attr)
@@ -62,7 +61,7 @@ static bool exempt_from_paranoid_level(void)
 	raw_syscall(SYS_capget, &header, sets);
 	struct line map = read_start_of("/proc/self/uid_map");
 	return ((sets[0].effective >> CAP_SYS_ADMIN |
-		 sets[1].effective >> (CAPABILITY_PERFMON - 32)) &
+		 sets[1].effective >> (CAP_PERFMON - 32)) &
 		1) &&
 	       strstr(map.text, " 4294967295");
 }

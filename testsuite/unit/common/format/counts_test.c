@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "common/format/count_rows.h"
+#include "common/safe/old_headers.h"
 #include "common/safe/perf/counter_plan.h"
 #include "common/safe/perf/perf_event.h"
 #include "testsuite/unit/common/format/counts_text.h"
