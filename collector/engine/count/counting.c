@@ -4,12 +4,11 @@
 #include <unistd.h>
 
 #include "collector/engine/count/pmu_cpus.h"
-#include "common/proc/process.h"
+#include "common/proc/attach.h"
 #include "common/safe/perf/cpu_id.h"
 #include "common/safe/perf/perf_refusal.h"
 
 enum {
-	ATTACH_ATTEMPTS = 5,
 	READ_ATTEMPTS = 1000,
 };
 
@@ -101,8 +100,9 @@ static void close_group(struct open_group *group)
 	counter_group_close(&group->clock);
 }
 
-static void close_groups(struct counting *counting)
+static void close_groups(void *context)
 {
+	struct counting *counting = context;
 	vector_for_each(group, &counting->groups)
 		close_group(group);
 	vector_deinit(&counting->groups);
@@ -186,53 +186,18 @@ static struct error *add_group(struct counting *counting, size_t planned,
 	return err;
 }
 
-static struct error *open_groups(struct counting *counting, const pid_t *tids,
-				 size_t tid_count)
+static struct error *open_groups(void *context, const struct id_list *threads)
 {
+	struct counting *counting = context;
 	bool by_cpu = counting->request.per_cpu || counting->request.pid < 0;
 	int end = by_cpu ? (int)sysconf(_SC_NPROCESSORS_CONF) : 0;
 	struct error *err = NULL;
 	for (int cpu = by_cpu ? 0 : -1; cpu < end; cpu++)
 		for (size_t i = 0; i < counting->plan->group_count; i++)
-			for (size_t t = 0; !err && t < tid_count; t++)
-				err = add_group(counting, i, tids[t], cpu);
+			for (size_t t = 0; !err && t < threads->count; t++)
+				err = add_group(counting, i, threads->items[t],
+						cpu);
 	return err;
-}
-
-static bool has_new_thread(const struct id_list *before,
-			   const struct id_list *after)
-{
-	// /proc lists threads in the order of their start, so if any is new,
-	// the last one is.
-	if (!after->count)
-		return false;
-	vector_for_each(tid, before) {
-		if (*tid == after->items[after->count - 1])
-			return false;
-	}
-	return true;
-}
-
-// Opens the counters on every thread of a running process. A thread that starts
-// meanwhile may or may not have inherited them, and opening a second set could
-// count it twice. So if there is a new thread, close everything and try again.
-static struct error *attach(struct counting *counting)
-{
-	for (int attempt = 1;; attempt++) {
-		struct id_list before =
-			process_list_threads(counting->request.pid);
-		struct error *err =
-			open_groups(counting, before.items, before.count);
-		struct id_list after =
-			process_list_threads(counting->request.pid);
-		counting->may_miss_threads = has_new_thread(&before, &after);
-		vector_deinit(&before);
-		vector_deinit(&after);
-		if (err || !counting->may_miss_threads ||
-		    attempt == ATTACH_ATTEMPTS)
-			return err;
-		close_groups(counting);
-	}
 }
 
 struct error *counting_open(const struct counter_plan *plan,
@@ -244,9 +209,14 @@ struct error *counting_open(const struct counter_plan *plan,
 	*counting = (struct counting){ .plan = plan,
 				       .counts = counts,
 				       .request = *request };
-	struct error *err = request->is_attached
-				    ? attach(counting)
-				    : open_groups(counting, &request->pid, 1);
+	pid_t pid = request->pid;
+	struct attach_steps steps = { open_groups, close_groups, counting };
+	struct error *err =
+		request->is_attached
+			? attach_to_threads(pid, &steps,
+					    &counting->may_miss_threads)
+			: open_groups(counting,
+				      &(struct id_list){ &pid, 1, 1 });
 	if (!err && plan->group_count && !counting->groups.count)
 		err = error_new("the process ended before it could be counted");
 	if (err)

@@ -10,6 +10,7 @@
 
 #include "common/arch/host.h"
 #include "common/arch/perf_registers.h"
+#include "common/proc/attach.h"
 #include "common/proc/process.h"
 #include "common/safe/old_headers.h"
 #include "common/safe/perf/perf_refusal.h"
@@ -22,7 +23,6 @@ enum {
 	// A record of a switch has 32 bytes, so these rings can be smaller.
 	MIN_SWITCH_RING_SIZE = 64 << 10,
 	MAX_SWITCH_RING_SIZE = 1 << 20,
-	ATTACH_ATTEMPTS = 3,
 };
 
 struct event_value {
@@ -251,9 +251,10 @@ void events_stop(struct events *events)
 	events->by_id = (struct index_map){ 0 };
 }
 
-static struct error *open_on_threads(struct events *events,
+static struct error *open_on_threads(void *context,
 				     const struct id_list *threads)
 {
+	struct events *events = context;
 	struct error *err = NULL;
 	vector_for_each(tid, threads)
 		for (size_t i = 0; !err && i < events->source_count; i++)
@@ -262,29 +263,29 @@ static struct error *open_on_threads(struct events *events,
 	return err;
 }
 
-// Opens the events on every thread of a running process. A thread that starts
-// meanwhile may or may not have inherited them, and opening a second set could
-// count it twice. So if the list of threads has changed, close everything and
-// try again.
-static struct error *open_on_running_process(struct events *events, pid_t pid)
+static void close_all(void *events)
 {
-	for (int attempt = 1;; attempt++) {
-		struct id_list before = process_list_threads(pid);
-		struct error *err = open_on_threads(events, &before);
-		struct id_list after = process_list_threads(pid);
-		bool same = after.count && before.count == after.count &&
-			    !memcmp(before.items, after.items,
-				    after.count * sizeof(pid_t));
-		vector_deinit(&before);
-		vector_deinit(&after);
-		if (err || same || attempt == ATTACH_ATTEMPTS)
-			return err || events->open.count
-				       ? err
-				       : error_new("process %d has ended, or "
-						   "/proc hides it",
-						   pid);
-		events_stop(events);
-	}
+	events_stop(events);
+}
+
+static struct error *
+open_on_running_process(struct events *events,
+			const struct engine_context *context)
+{
+	struct attach_steps steps = { open_on_threads, close_all, events };
+	bool may_miss_threads;
+	struct error *err =
+		attach_to_threads(context->pid, &steps, &may_miss_threads);
+	if (!err && !events->open.count)
+		return error_new("process %d has ended, or /proc hides it",
+				 context->pid);
+	// With --wall, two engines attach.
+	static bool has_noted;
+	if (may_miss_threads && !has_noted)
+		context->note("threads kept starting while collect attached, "
+			      "so some may not be sampled");
+	has_noted |= may_miss_threads;
+	return err;
 }
 
 static struct error *open_on_target(struct events *events,
@@ -292,7 +293,7 @@ static struct error *open_on_target(struct events *events,
 {
 	pid_t pid = context->pid;
 	return context->is_attached
-		       ? open_on_running_process(events, pid)
+		       ? open_on_running_process(events, context)
 		       : open_on_threads(events,
 					 &(struct id_list){ &pid, 1, 1 });
 }
