@@ -16,7 +16,8 @@ libcollect_a_SOURCES += \
 	collector/engine/offcpu/watched.c collector/engine/offcpu/watched.h
 
 libcollect_a_SOURCES += \
-	collector/engine/preload/preload.c collector/engine/preload/preload.h
+	collector/engine/preload/preload.c collector/engine/preload/preload.h \
+	collector/engine/preload/receiver.c collector/engine/preload/receiver.h
 
 libcollect_a_SOURCES += \
 	collector/engine/ring/buffer.c collector/engine/ring/buffer.h \
@@ -30,5 +31,7 @@ libcollect_a_SOURCES += \
 	collector/engine/target/binary.c collector/engine/target/binary.h \
 	collector/engine/target/descendants.c collector/engine/target/descendants.h \
 	collector/engine/target/image.c collector/engine/target/image.h \
+	collector/engine/target/mappings.c collector/engine/target/mappings.h \
+	collector/engine/target/maps.c collector/engine/target/maps.h \
 	collector/engine/target/stack.c collector/engine/target/stack.h \
 	collector/engine/target/usage.c collector/engine/target/usage.h

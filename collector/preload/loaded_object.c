@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "collector/preload/object_file.h"
 #include "collector/preload/process.h"
 #include "collector/preload/support/own_memory.h"
 #include "collector/preload/support/settings.h"
@@ -13,17 +14,13 @@
 #include "common/safe/safe_io.h"
 
 enum {
-	MAX_SEGMENTS = 64,
 	MAX_NOTE_BYTES = 512,
 	MAX_VDSO_SIZE = 1 << 18
 };
 
 struct object {
-	uint64_t bias;
-	Elf64_Phdr segments[MAX_SEGMENTS];
-	size_t segment_count;
+	struct object_file file;
 	uint8_t notes[MAX_NOTE_BYTES];
-	char path[PATH_MAX];
 	// The fields that are the same for each of its executable segments.
 	struct mapping_record mapping;
 	struct known_object extent;
@@ -44,26 +41,26 @@ static bool read_exactly(uint64_t address, void *ret, size_t size)
 	return memory_read(address, ret, size) == size;
 }
 
-static bool read_segments(struct object *object, uint64_t start,
-			  bool is_program)
+static size_t read_image(const struct loaded_image *image, uint64_t address,
+			 void *ret, size_t size)
 {
-	uint64_t table = program_headers, count = program_header_count;
-	if (!is_program) {
-		Elf64_Ehdr header;
-		if (!read_exactly(start, &header, sizeof(header)) ||
-		    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-			return false;
-		table = start + header.e_phoff;
-		count = header.e_phnum;
-	}
-	object->segment_count = MIN(count, MAX_SEGMENTS);
-	return read_exactly(table, object->segments,
-			    object->segment_count * sizeof(Elf64_Phdr));
+	(void)image;
+	return memory_read(address, ret, size);
+}
+
+static bool read_segments(struct object_file *file, uint64_t start)
+{
+	struct loaded_image *image = &file->image;
+	if (!file->is_program)
+		return loaded_image_read_segments(image, start);
+	image->segment_count = MIN(program_header_count, MAX_LOADED_SEGMENTS);
+	return read_exactly(program_headers, image->segments,
+			    image->segment_count * sizeof(Elf64_Phdr));
 }
 
 static void find_build_id(struct object *object, const Elf64_Phdr *segment)
 {
-	uint64_t address = object->bias + segment->p_vaddr;
+	uint64_t address = object->file.image.bias + segment->p_vaddr;
 	struct reader notes = {
 		.data = object->notes,
 		.size = memory_read(address, object->notes,
@@ -104,18 +101,18 @@ static void measure(struct object *object)
 	struct known_object *extent = &object->extent;
 	*extent = (struct known_object){ .start = UINT64_MAX,
 					 .code_start = UINT64_MAX,
-					 .bias = object->bias };
-	for (size_t i = 0; i < object->segment_count; i++) {
-		const Elf64_Phdr *segment = &object->segments[i];
+					 .bias = object->file.image.bias };
+	for (size_t i = 0; i < object->file.image.segment_count; i++) {
+		const Elf64_Phdr *segment = &object->file.image.segments[i];
 		if (segment->p_type == PT_NOTE &&
 		    !object->mapping.build_id.size)
 			find_build_id(object, segment);
 		if (segment->p_type == PT_GNU_EH_FRAME)
 			extent->eh_frame_header =
-				object->bias + segment->p_vaddr;
+				object->file.image.bias + segment->p_vaddr;
 		if (segment->p_type != PT_LOAD)
 			continue;
-		uint64_t start = object->bias + segment->p_vaddr;
+		uint64_t start = object->file.image.bias + segment->p_vaddr;
 		uint64_t end = start + segment->p_memsz;
 		extent->start =
 			MIN(extent->start, ALIGN_DOWN(start, page_size));
@@ -132,54 +129,11 @@ static void measure(struct object *object)
 	struct bytes id = object->mapping.build_id;
 	size_t size = sizeof(extent->fingerprint);
 	if (id.size >= size &&
-	    extent->fingerprint_address - object->bias <= SMALLEST_PAGE - size)
+	    extent->fingerprint_address - object->file.image.bias <=
+		    SMALLEST_PAGE - size)
 		memcpy(&extent->fingerprint, id.data, size);
 	else
 		extent->fingerprint_address = 0;
-}
-
-// Finds the file's absolute path in /proc/self/map_files. That is right even if
-// the program has changed directory since it loaded the object, and unlike
-// reading /proc/self/maps it needs no descriptor.
-static bool ask_kernel_for_path(struct object *object)
-{
-	for (size_t i = 0; i < object->segment_count; i++) {
-		const Elf64_Phdr *segment = &object->segments[i];
-		if (segment->p_type != PT_LOAD)
-			continue;
-		uint64_t start = object->bias + segment->p_vaddr;
-		char link[64];
-		struct writer name = writer_of(link, sizeof(link));
-		writer_text(&name, "/proc/self/map_files/");
-		writer_hex(&name, ALIGN_DOWN(start, page_size));
-		writer_u8(&name, '-');
-		writer_hex(&name,
-			   ALIGN_UP(start + segment->p_filesz, page_size));
-		long length = raw_syscall(SYS_readlinkat, AT_FDCWD,
-					  writer_string(&name), object->path,
-					  PATH_MAX - 1);
-		if (length <= 0)
-			continue;
-		object->path[length] = '\0';
-		path_cut_deleted_mark(object->path);
-		return true;
-	}
-	return false;
-}
-
-static const char *find_path(struct object *object, const char *name)
-{
-	size_t length = memory_read((uint64_t)name, object->path, PATH_MAX - 1);
-	object->path[length] = '\0';
-	if (object->path[0] == '/' || ask_kernel_for_path(object))
-		return object->path;
-	if (!object->path[0])
-		return settings.executable;
-
-	char directory[PATH_MAX] = "", relative[PATH_MAX];
-	memcpy(relative, object->path, length + 1);
-	raw_syscall(SYS_getcwd, directory, sizeof(directory));
-	return path_join(directory, relative, object->path) ? object->path : "";
 }
 
 static void describe_vdso(struct mapping_record *mapping)
@@ -207,18 +161,17 @@ static bool is_our_library(const char *path)
 static void describe_file(struct object *object, const char *name)
 {
 	struct mapping_record *mapping = &object->mapping;
-	mapping->path = find_path(object, name);
-	struct stat st;
-	if (!mapping->build_id.size && raw_stat(mapping->path, &st) == 0) {
-		mapping->file_size = st.st_size;
-		mapping->file_mtime_ns = timespec_to_ns(st.st_mtim);
-	}
+	object_file_find_path(&object->file, name);
+	mapping->path = object->file.path;
 	object->extent.is_collector =
 		is_our_library(mapping->path) ||
 		(object->extent.start <= (uint64_t)&vdso_start &&
 		 (uint64_t)&vdso_start < object->extent.end);
 	if (object->extent.is_collector)
 		mapping->flags = MAPPING_COLLECTOR;
+	// `collect` finds our own libraries by their paths.
+	if (!object->extent.is_collector || !mapping->build_id.size)
+		object_file_keep(&object->file, name, mapping);
 }
 
 bool loaded_object_record(struct thread *thread, uint64_t link_map,
@@ -226,14 +179,15 @@ bool loaded_object_record(struct thread *thread, uint64_t link_map,
 {
 	struct link_map link;
 	struct object object;
-	bool is_program = link_map == (uint64_t)_r_debug.r_map;
+	object.file.is_program = link_map == (uint64_t)_r_debug.r_map;
+	object.file.image.read = read_image;
 	// A position-independent object has its ELF header at the load bias.
 	// One that was linked for a fixed address has it at `start`.
 	if (!read_exactly(link_map, &link, sizeof(link)) ||
-	    !(read_segments(&object, link.l_addr, is_program) ||
-	      read_segments(&object, start, is_program)))
+	    !(read_segments(&object.file, link.l_addr) ||
+	      read_segments(&object.file, start)))
 		return false;
-	object.bias = link.l_addr;
+	object.file.image.bias = link.l_addr;
 	object.mapping =
 		(struct mapping_record){ .time_ns = thread->sample.time_ns };
 	measure(&object);
@@ -241,7 +195,7 @@ bool loaded_object_record(struct thread *thread, uint64_t link_map,
 		return false;
 	// The main program is never unloaded, so there is no need to check for
 	// that.
-	if (is_program)
+	if (object.file.is_program)
 		object.extent.fingerprint_address = 0;
 	if (object.extent.start == vdso_start)
 		describe_vdso(&object.mapping);
@@ -250,11 +204,12 @@ bool loaded_object_record(struct thread *thread, uint64_t link_map,
 
 	struct meta_record record = { RECORD_MAPPING,
 				      .mapping = object.mapping };
-	for (size_t i = 0; i < object.segment_count; i++) {
-		const Elf64_Phdr *segment = &object.segments[i];
+	for (size_t i = 0; i < object.file.image.segment_count; i++) {
+		const Elf64_Phdr *segment = &object.file.image.segments[i];
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
 			continue;
-		record.mapping.start = object.bias + segment->p_vaddr;
+		record.mapping.start =
+			object.file.image.bias + segment->p_vaddr;
 		record.mapping.size = segment->p_memsz;
 		record.mapping.file_offset = segment->p_offset;
 		process_write(thread, &record);

@@ -7,6 +7,7 @@ liberprof_collector_la_SOURCES += \
 	collector/preload/control.c collector/preload/control.h \
 	collector/preload/counters.c collector/preload/counters.h \
 	collector/preload/loaded_object.c collector/preload/loaded_object.h \
+	collector/preload/object_file.c collector/preload/object_file.h \
 	collector/preload/process.c collector/preload/process.h \
 	collector/preload/sampler.c collector/preload/sampler.h \
 	collector/preload/signal_stack.c collector/preload/signal_stack.h \
@@ -19,6 +20,7 @@ liberprof_collector_la_SOURCES += \
 	collector/preload/clock/tick_gauge.h
 
 liberprof_collector_la_SOURCES += \
+	collector/preload/support/courier.c collector/preload/support/courier.h \
 	collector/preload/support/event.c collector/preload/support/event.h \
 	collector/preload/support/guarded_fds.c collector/preload/support/guarded_fds.h \
 	collector/preload/support/next.c collector/preload/support/next.h \
@@ -38,6 +40,7 @@ liberprof_collector_la_SOURCES += \
 	collector/preload/wrap/child_environment.c collector/preload/wrap/child_environment.h \
 	collector/preload/wrap/wrap_exec.c \
 	collector/preload/wrap/wrap_fds.c \
+	collector/preload/wrap/wrap_privileges.c \
 	collector/preload/wrap/wrap_process.c \
 	collector/preload/wrap/wrap_seccomp.c \
 	collector/preload/wrap/wrap_signals.c \

@@ -6,6 +6,7 @@
 
 #include "collector/preload/control.h"
 #include "collector/preload/loaded_object.h"
+#include "collector/preload/support/courier.h"
 #include "collector/preload/support/guarded_fds.h"
 #include "collector/preload/support/next.h"
 #include "collector/preload/support/note.h"
@@ -204,8 +205,11 @@ void process_after_fork(void)
 	AUTO(signals_restore) uint64_t mask = signals_block_all();
 	*process.active_pid = 0;
 	signals_after_fork();
-	guarded_fds_close_all_but(process.follow_forks ? process.recording.fd
-						       : -1);
+	if (process.follow_forks)
+		guarded_fds_close_all_but(process.recording.fd,
+					  courier_early_fd());
+	else
+		guarded_fds_close_all_but(-1, -1);
 	if (process.follow_forks) {
 		begin_image(IMAGE_FORKED);
 		process_heap_order.next = 0;
@@ -226,16 +230,21 @@ enum perf_verdict {
 
 // A seccomp filter that we inherited may kill for perf_event_open(). The first
 // process of the experiment tests that and shares the verdict with the others.
-// If the call is fatal, only the timer samples.
+// If the call is fatal, only the timer samples. The calls of a handover are
+// tested at the same time.
 static void try_inherited_seccomp_filter(void)
 {
 	if (!seccomp_is_filtering())
 		return;
 	uint64_t own = PERF_UNTRIED, *verdict = &own;
 	recording_map_shared_word(settings.experiment, SECCOMP_NAME, &verdict);
-	if (*verdict == PERF_UNTRIED)
+	if (*verdict == PERF_UNTRIED) {
+		static const int calls[] = { HANDOVER_CALLS };
+		if (seccomp_kills_for(calls, ARRAY_SIZE(calls)))
+			courier_forbid();
 		*verdict =
 			perf_event_open_is_fatal() ? PERF_FATAL : PERF_HARMLESS;
+	}
 	if (*verdict == PERF_FATAL)
 		perf_event_forbid();
 }

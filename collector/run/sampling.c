@@ -99,6 +99,7 @@ static struct error *create_experiment(struct run *run)
 static struct error *start_engines(struct run *run)
 {
 	run->context.experiment_path = run->destination.path;
+	archive_start(run->archive, run->destination.whole_path);
 	policy_init(&run->context.policy, &run->plan->settings.descriptor,
 		    raw_clock_ns(CLOCK_MONOTONIC));
 	return engine_list_start(&run->engines);

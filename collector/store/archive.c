@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "collector/store/debug_files.h"
+#include "collector/store/kept_files.h"
 #include "collector/store/notes.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
@@ -31,18 +32,11 @@ struct wanted {
 	bool is_live;
 };
 
-// A binary that is held open, so that it can be copied even if it is deleted or
-// replaced before the run ends.
-struct kept_file {
-	int fd;
-	struct binary_identity identity;
-};
-
 struct archive {
 	enum archive_mode mode;
 	uint64_t start_date_ns;
 	htab_t wanted;
-	VECTOR(struct kept_file) kept;
+	struct kept_files *kept;
 	struct id_list pids;
 	// The pid of the process that we attached to, in our PID namespace and
 	// in its own.
@@ -83,6 +77,7 @@ struct archive *archive_create(enum archive_mode mode)
 		.start_date_ns = raw_clock_ns(CLOCK_REALTIME_COARSE),
 		.wanted =
 			htab_create(31, hash_wanted, same_wanted, free_wanted),
+		.kept = kept_files_create(),
 		.attached_tmp_fd = -1,
 	};
 	return archive;
@@ -93,39 +88,32 @@ void archive_destroy(struct archive *archive)
 	if (!archive)
 		return;
 	htab_delete(archive->wanted);
-	vector_for_each(file, &archive->kept)
-		close(file->fd);
-	vector_deinit(&archive->kept);
+	kept_files_destroy(archive->kept);
 	vector_deinit(&archive->pids);
 	close_fd(&archive->attached_tmp_fd);
 	free(archive);
 }
 
-static void keep(void *context, int fd, const struct binary_identity *identity)
-{
-	struct archive *archive = context;
-	bool needed = archive->mode != ARCHIVE_NOTHING;
-	vector_for_each(file, &archive->kept)
-		needed &= file->identity.device != identity->device ||
-			  file->identity.inode != identity->inode;
-	if (needed)
-		vector_push(&archive->kept,
-			    (struct kept_file){ fd, *identity });
-	else
-		close(fd);
-}
-
 struct binary_keeper archive_keeper(struct archive *archive)
 {
-	return (struct binary_keeper){ keep, archive };
+	return archive->mode == ARCHIVE_NOTHING
+		       ? (struct binary_keeper){ 0 }
+		       : kept_files_keeper(archive->kept);
+}
+
+void archive_start(struct archive *archive, const char *whole_path)
+{
+	kept_files_start(archive->kept, whole_path);
 }
 
 void archive_keep_file(struct archive *archive, const char *path)
 {
 	struct binary_identity identity;
-	int fd = binary_open(path, &identity);
+	struct binary_keeper keeper = archive_keeper(archive);
+	AUTO_FREE char *real_path = keeper.keep ? realpath(path, NULL) : NULL;
+	int fd = real_path ? binary_open(real_path, &identity) : -1;
 	if (fd >= 0)
-		keep(archive, fd, &identity);
+		keeper.keep(keeper.context, fd, &identity, real_path);
 }
 
 void archive_attach(struct archive *archive, pid_t pid)
@@ -246,15 +234,6 @@ static void keep_first_failure(struct archive *archive, struct error *err)
 		archive->failure = err;
 }
 
-// A file that we hold open can still be overwritten in place, which changes its
-// modification time.
-static bool is_unchanged(const struct kept_file *file)
-{
-	struct stat st;
-	return fstat(file->fd, &st) == 0 &&
-	       timespec_to_ns(st.st_mtim) == file->identity.file_mtime_ns;
-}
-
 // Archives one wanted binary, from its path if that still leads to the same
 // file, or else from a descriptor that was kept. By default a system binary is
 // copied here only in the second case, or if a process that outlives the run
@@ -264,11 +243,7 @@ static int store_binary(void **slot, void *context)
 	struct archive *archive = context;
 	const struct mapping_record *mapping =
 		&((struct wanted *)*slot)->mapping;
-	int fd = -1;
-	vector_for_each(file, &archive->kept)
-		if (binary_matches(&file->identity, mapping) &&
-		    is_unchanged(file))
-			fd = file->fd;
+	int fd = kept_files_find(archive->kept, mapping);
 	bool may_stay = archive->mode == ARCHIVE_OWN &&
 			!((struct wanted *)*slot)->is_live &&
 			archive_is_system_path(mapping->path);
@@ -354,6 +329,11 @@ void archive_write(struct archive *archive, const char *whole_path,
 		concat(whole_path, "/" ARCHIVE_NAME, NULL);
 	archive->binaries = (struct archive_store){ .folder = whole_folder,
 						    .is_shared = true };
+	struct kept_summary early = kept_files_finish(archive->kept);
+	keep_first_failure(archive, early.failure);
+	archive->needs_debug_files =
+		early.has_separate_debug_files ||
+		(early.has_copied && archive->mode == ARCHIVE_SOURCES);
 	htab_traverse(archive->wanted, store_binary, archive);
 
 	AUTO_FREE char *part_folder = concat(part_path, "/" ARCHIVE_NAME, NULL);

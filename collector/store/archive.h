@@ -19,6 +19,9 @@ struct archive;
 struct archive *archive_create(enum archive_mode mode);
 void archive_destroy(struct archive *archive); // Accepts NULL.
 
+// Call once the experiment exists. Some binaries are copied during the run.
+void archive_start(struct archive *archive, const char *whole_path);
+
 // For binaries that their paths may not lead to in the end: one that is
 // rebuilt while it runs, or one in a container.
 struct binary_keeper archive_keeper(struct archive *archive);

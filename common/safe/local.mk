@@ -1,6 +1,8 @@
 libsafe_la_SOURCES += \
 	common/safe/affix.h \
 	common/safe/elf_note.h \
+	common/safe/hash.h \
+	common/safe/loaded_image.c common/safe/loaded_image.h \
 	common/safe/macros.h \
 	common/safe/number.c common/safe/number.h \
 	common/safe/old_headers.h \
@@ -30,6 +32,7 @@ libsafe_la_SOURCES += \
 	common/safe/perf/perf_refusal.c common/safe/perf/perf_refusal.h
 
 libsafe_la_SOURCES += \
+	common/safe/recording/handover.h \
 	common/safe/recording/layout.h \
 	common/safe/recording/manifest.c common/safe/recording/manifest.h \
 	common/safe/recording/meta.c common/safe/recording/meta.h \

@@ -11,6 +11,7 @@
 #include <sys/time.h>
 #include <time.h>
 
+#include "common/safe/affix.h"
 #include "common/safe/macros.h"
 
 static inline uint64_t timespec_to_ns(struct timespec time)
@@ -41,5 +42,10 @@ bool path_join(const char *directory, const char *name, char ret[PATH_MAX]);
 // Cuts off the " (deleted)" that the kernel adds to the path of a removed file.
 // Returns whether it was there.
 bool path_cut_deleted_mark(char *path);
+
+static inline bool path_has_deleted_mark(const char *path)
+{
+	return ends_with(path, " (deleted)");
+}
 
 #endif

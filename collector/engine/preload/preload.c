@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "collector/engine/preload/receiver.h"
 #include "collector/launch/installation.h"
 #include "common/safe/recording/layout.h"
 
@@ -14,6 +15,7 @@
 struct preload {
 	struct engine engine;
 	char *libraries; // The value for LD_PRELOAD.
+	struct receiver *receiver; // Or NULL.
 };
 
 // LD_PRELOAD has no quoting, so a library whose path has a space, a colon or a
@@ -125,10 +127,29 @@ static struct error *preload_open(struct engine *engine)
 				      &preload->libraries);
 }
 
+// The run can go on without a receiver, as it must on a file system that has no
+// sockets.
+static void start_receiver(struct preload *preload)
+{
+	const struct engine_context *context = preload->engine.context;
+	if (!context->keeper.keep)
+		return;
+	struct error *err = receiver_create(
+		context->experiment_path, context->keeper, &preload->receiver);
+	if (err)
+		context->note("binaries that are deleted during the run will "
+			      "not be archived: %s",
+			      error_message(err));
+	else
+		preload->engine.poll_fd = receiver_poll_fd(preload->receiver);
+	error_destroy(err);
+}
+
 static struct error *preload_start(struct engine *engine)
 {
-	const struct preload *preload = (struct preload *)engine;
+	struct preload *preload = (struct preload *)engine;
 	struct engine_context *context = engine->context;
+	start_receiver(preload);
 	preload_add_variables(preload->libraries, context->settings,
 			      context->experiment_path, &context->variables);
 	// By default AddressSanitizer refuses to start if another library is
@@ -140,8 +161,22 @@ static struct error *preload_start(struct engine *engine)
 	return NULL;
 }
 
+static void take_binaries(struct engine *engine)
+{
+	struct preload *preload = (struct preload *)engine;
+	if (preload->receiver)
+		receiver_work(preload->receiver);
+}
+
+static uint64_t preload_work(struct engine *engine)
+{
+	take_binaries(engine);
+	return TIME_NEVER;
+}
+
 static void preload_destroy(struct engine *engine)
 {
+	receiver_destroy(((struct preload *)engine)->receiver);
 	free(((struct preload *)engine)->libraries);
 }
 
@@ -150,5 +185,7 @@ const struct engine_type preload_engine = {
 	.size = sizeof(struct preload),
 	.open = preload_open,
 	.start = preload_start,
+	.work = preload_work,
+	.finish = take_binaries,
 	.destroy = preload_destroy,
 };

@@ -12,6 +12,13 @@
 // at most this much of them is lost.
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
+// A binary without a path can be reached only while its process lives. So the
+// rings are drained long before they fill, and more often still for a while
+// after a process has mapped code.
+#define DRAIN_PERIOD_NS (10 * NS_PER_MS)
+#define WATCHFUL_PERIOD_NS (2 * NS_PER_MS)
+#define WATCHFUL_TIME_NS (100 * NS_PER_MS)
+
 struct ring {
 	struct engine engine;
 	const struct descriptor *descriptor;
@@ -21,6 +28,7 @@ struct ring {
 	struct stream totals;
 
 	uint64_t next_progress_ns, next_periodic_ns;
+	uint64_t watchful_until_ns;
 	// Some were lost since the mappings were last read from /proc.
 	bool lost_records;
 	uint64_t throttle_count;
@@ -68,6 +76,7 @@ static struct error *ring_start(struct engine *engine)
 	ring->next_progress_ns = start_ns + PROGRESS_PERIOD_NS;
 	ring->next_periodic_ns =
 		start_ns + ring->descriptor->usage_period_s * NS_PER_S;
+	ring->watchful_until_ns = start_ns + WATCHFUL_TIME_NS;
 	tasks_init(&ring->tasks, &ring->output);
 	tasks_add_first(&ring->tasks, context->pid, context->is_attached,
 			start_ns);
@@ -147,6 +156,9 @@ static void handle_record(struct ring *ring, struct bytes bytes, int cpu)
 		ring->throttle_count++;
 		break;
 	default:
+		if (record.type == PERF_RECORD_MMAP2)
+			ring->watchful_until_ns =
+				record.time_ns + WATCHFUL_TIME_NS;
 		tasks_apply(&ring->tasks, &record);
 	}
 }
@@ -230,8 +242,12 @@ static uint64_t ring_work(struct engine *engine)
 	set_paused(ring, !policy_is_on(policy, time_ns));
 	if (time_ns >= ring->next_progress_ns)
 		write_due_records(ring, now_ns());
-	return policy_is_over(policy, time_ns) ? TIME_NEVER
-					       : ring->next_progress_ns;
+	if (policy_is_over(policy, time_ns))
+		return TIME_NEVER;
+	uint64_t period_ns = time_ns < ring->watchful_until_ns
+				     ? WATCHFUL_PERIOD_NS
+				     : DRAIN_PERIOD_NS;
+	return MIN(time_ns + period_ns, ring->next_progress_ns);
 }
 
 static void ring_record_usage(struct engine *engine)

@@ -37,6 +37,20 @@ static struct code_region part_of(struct code_region region, uint64_t start,
 	return region;
 }
 
+struct address_space address_space_copy_files(const struct address_space *space,
+					      uint64_t start, uint64_t end)
+{
+	struct address_space copy = { 0 };
+	const struct code_region *all = space->regions.items;
+	for (size_t i = first_ending_after(space, start);
+	     i < space->regions.count && all[i].start < end; i++)
+		if (all[i].path[0] == '/')
+			vector_push(&copy.regions,
+				    part_of(all[i], MAX(all[i].start, start),
+					    MIN(all[i].end, end)));
+	return copy;
+}
+
 void address_space_add(struct address_space *space, struct code_region region)
 {
 	// A new region in the middle of an old one makes three of one.
@@ -69,8 +83,8 @@ void address_space_add(struct address_space *space, struct code_region region)
 	space->regions.count = count - (end - first) + part_count;
 }
 
-const struct code_region *address_space_find(const struct address_space *space,
-					     uint64_t address)
+struct code_region *address_space_find(const struct address_space *space,
+				       uint64_t address)
 {
 	size_t at = first_ending_after(space, address);
 	bool found = at < space->regions.count &&

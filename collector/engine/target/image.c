@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "collector/engine/target/mappings.h"
 #include "collector/engine/target/stack.h"
 #include "common/arch/host.h"
 #include "common/perf/mapping_kind.h"
@@ -219,110 +220,18 @@ void image_end(struct target_process *process, uint64_t time_ns, bool at_exec)
 void image_add_mapping(struct target_process *process,
 		       const struct kernel_mapping *mapping, uint64_t time_ns)
 {
-	struct code_region region = {
-		.time_ns = time_ns,
-		.start = mapping->start,
-		.end = mapping->start + mapping->size,
-		.file_offset = mapping->file_offset,
-		.path = without_deleted_suffix(mapping->path),
-	};
-	struct kernel_mapping named = *mapping;
-	named.path = region.path;
-	enum mapping_kind kind = mapping_kind_of(&named);
-	if (kind == MAPPED_FILE || kind == MAPPED_MEMFD) {
-		// After an exec, the first file to be mapped is the program.
-		if (!process->path) {
-			describe_program(process, region.path);
+	// After an exec, the first file to be mapped is the program.
+	if (!process->path) {
+		AUTO_FREE char *path = without_deleted_suffix(mapping->path);
+		struct kernel_mapping named = *mapping;
+		named.path = path;
+		enum mapping_kind kind = mapping_kind_of(&named);
+		if (kind == MAPPED_FILE || kind == MAPPED_MEMFD) {
+			describe_program(process, path);
 			start_image(process, IMAGE_EXECUTED, time_ns);
 		}
-		binary_find_mapped(process->pid, &named,
-				   &process->output->keeper, &region.identity);
-	} else if (kind == MAPPED_VDSO) {
-		binary_vdso(&region.identity);
-		region.file_offset = 0;
 	}
-	if (kind == MAPPED_ANONYMOUS ||
-	    (kind == MAPPED_MEMFD && !region.identity.is_elf))
-		region.path[0] = '\0';
-	address_space_add(&process->space, region);
-	process->generation++;
-}
-
-// Parses "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". Returns false unless
-// the mapping is executable.
-static bool parse_maps_line(char *line, struct kernel_mapping *ret)
-{
-	*ret = (struct kernel_mapping){ .start = strtoull(line, &line, 16),
-					.is_code = true };
-	if (*line != '-')
-		return false;
-	ret->size = strtoull(line + 1, &line, 16) - ret->start;
-	if (strlen(line) < sizeof(" rwxp") || line[3] != 'x')
-		return false;
-	ret->file_offset = strtoull(line + 5, &line, 16);
-	line = strchrnul(line + strspn(line, " "), ' ');
-	ret->inode = strtoull(line, &line, 10);
-	ret->path = line + strspn(line, " ");
-	return true;
-}
-
-void image_reread_mappings(struct target_process *process, uint64_t time_ns)
-{
-	// Ask a living thread, because the maps of a main thread that has ended
-	// are empty.
-	pid_t tid = process->threads ? process->threads->tid : process->pid;
-	AUTO_FREE char *maps = process_read(tid, "maps", NULL);
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-		struct kernel_mapping mapping;
-		if (!parse_maps_line(line, &mapping))
-			continue;
-		const struct code_region *known =
-			address_space_find(&process->space, mapping.start);
-		if (!known || known->end < mapping.start + mapping.size ||
-		    (mapping.inode && known->identity.inode != mapping.inode))
-			image_add_mapping(process, &mapping, time_ns);
-	}
-}
-
-// Writes the mapping records that the recording lacks. This is put off until a
-// sample needs them, because most short processes never get a sample.
-static void write_new_mappings(struct target_process *process)
-{
-	vector_for_each(region, &process->space.regions) {
-		if (!region->unwritten)
-			continue;
-		region->unwritten = false;
-		struct mapping_record mapping = {
-			.time_ns = region->time_ns,
-			.start = region->start,
-			.size = region->end - region->start,
-			.file_offset = region->file_offset,
-			.flags = strncmp(lbasename(region->path),
-					 COLLECTOR_PREFIX,
-					 strlen(COLLECTOR_PREFIX)) == 0
-					 ? MAPPING_COLLECTOR
-					 : 0,
-			.path = region->path,
-			.build_id = { region->identity.build_id,
-				      region->identity.build_id_size },
-			.file_size = region->identity.file_size,
-			.file_mtime_ns = region->identity.file_mtime_ns,
-		};
-		if (!process->output->has_vdso &&
-		    strcmp(region->path, VDSO_PATH) == 0) {
-			mapping.contents = binary_vdso(&region->identity);
-			process->output->has_vdso = true;
-		}
-		write_meta(process,
-			   (struct meta_record){ .type = RECORD_MAPPING,
-						 .mapping = mapping });
-	}
-	process->written_generation = process->generation;
-}
-
-static bool is_code(void *space, uint64_t address)
-{
-	return address_space_find(space, address);
+	mappings_add(process, mapping, time_ns);
 }
 
 bool image_write_sample(struct target_thread *thread, struct sample *sample,
@@ -330,8 +239,8 @@ bool image_write_sample(struct target_thread *thread, struct sample *sample,
 {
 	struct target_process *process = thread->process;
 	struct word_filter filter = {
-		.is_code = is_code,
-		.context = &process->space,
+		.is_code = mappings_is_code,
+		.context = process,
 		.signature_mask = arch_host_signature_mask(),
 	};
 	if (taken && !stack_describe(taken, &filter, process->is_go, sample))
@@ -341,7 +250,10 @@ bool image_write_sample(struct target_thread *thread, struct sample *sample,
 	if (taken && !process->is_go && !process->output->is_off_cpu)
 		stack_fill_holes(thread->tid, taken, &thread->holes);
 	if (process->written_generation != process->generation)
-		write_new_mappings(process);
+		mappings_write_new(process);
+	// This settles whose code the PC is in, if that is in doubt.
+	if (taken)
+		mappings_is_code(process, sample->regs.values[HOST_PC]);
 	if (!thread->sampled) {
 		thread->sampled = true;
 		thread->samples =

@@ -68,6 +68,8 @@ struct target_process {
 	// `generation` grows at each change of `space`. The other is its value
 	// when the mapping records were last brought up to date.
 	unsigned generation, written_generation;
+	// The last file that proved to hold generated code, or 0.
+	uint64_t generated_inode;
 
 	struct usage_record usage; // The last reading.
 	// The time sampled since that reading.

@@ -114,11 +114,11 @@ void guarded_fd_close(int *owner)
 		raw_close(fd);
 }
 
-void guarded_fds_close_all_but(int fd)
+void guarded_fds_close_all_but(int fd, int other_fd)
 {
 	for (unsigned at = 0; (at = guarded_fd_next(at)) < MAX_GUARDED_FD;
 	     at++) {
-		if ((int)at != fd) {
+		if ((int)at != fd && (int)at != other_fd) {
 			mark((int)at, NULL);
 			raw_close((int)at);
 		}

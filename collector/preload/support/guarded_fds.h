@@ -23,7 +23,7 @@ void guarded_fd_close(int *owner);
 void guarded_fd_forget(int *owner);
 
 // In the child of a fork.
-void guarded_fds_close_all_but(int fd);
+void guarded_fds_close_all_but(int fd, int other_fd);
 
 bool guarded_fd_is_ours(long fd);
 

@@ -24,7 +24,8 @@
 	X(dup2) X(dup3) X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) \
 	X(posix_spawn) X(posix_spawnp) X(pthread_create) X(pthread_sigmask) \
 	X(sigaction) X(sigaltstack) X(signal) X(sigprocmask) X(sigtimedwait) \
-	X(system) X(sysv_signal) X(thrd_create)
+	X(system) X(sysv_signal) X(thrd_create) \
+	X(chroot) X(seteuid) X(setresuid) X(setreuid) X(setuid)
 // clang-format on
 
 #define NEXT_INDEX(name) NEXT_##name,

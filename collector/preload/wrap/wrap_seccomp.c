@@ -8,6 +8,7 @@
 #include <linux/seccomp.h>
 
 #include "collector/preload/process.h"
+#include "collector/preload/support/courier.h"
 #include "collector/preload/support/next.h"
 #include "collector/preload/support/note.h"
 #include "collector/preload/support/own_memory.h"
@@ -99,7 +100,20 @@ static bool lets_through(uint32_t action)
 	return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }
 
-static bool is_harmful(const struct sock_fprog *filter)
+static bool kills_for(const struct sock_fprog *filter, const int *calls,
+		      size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint32_t action = action_for(filter, calls[i]);
+		if (!lets_through(action) && action != SECCOMP_RET_ERRNO)
+			return true;
+	}
+	return false;
+}
+
+// Returns whether the filter forbids sampling. If it forbids only the handover
+// of binaries, that alone is given up.
+static bool examine_filter(const struct sock_fprog *filter)
 {
 	// libseccomp tests for kernel features by passing invalid filters. The
 	// kernel will refuse those, and we must not crash on them.
@@ -111,18 +125,16 @@ static bool is_harmful(const struct sock_fprog *filter)
 		if (!lets_through(action_for(filter, vital_calls[i])))
 			return true;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(other_calls); i++) {
-		uint32_t action = action_for(filter, other_calls[i]);
-		if (!lets_through(action) && action != SECCOMP_RET_ERRNO)
-			return true;
-	}
-	return false;
+	static const int handover_calls[] = { HANDOVER_CALLS };
+	if (kills_for(filter, handover_calls, ARRAY_SIZE(handover_calls)))
+		courier_forbid();
+	return kills_for(filter, other_calls, ARRAY_SIZE(other_calls));
 }
 
 static void before_seccomp(bool strict, long filter)
 {
 	if (!settings.loaded || process_has_withdrawn() ||
-	    !(strict || is_harmful((const struct sock_fprog *)filter)))
+	    !(strict || examine_filter((const struct sock_fprog *)filter)))
 		return;
 	note_add((const char *[]){
 		settings.executable,

@@ -15,9 +15,9 @@ bool seccomp_is_filtering(void)
 	return raw_syscall(SYS_prctl, PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
 }
 
-bool perf_event_open_is_fatal(void)
+bool seccomp_kills_for(const int *calls, size_t count)
 {
-	// Try the call in a child, which a seccomp filter may kill in our
+	// Try the calls in a child, which a seccomp filter may kill in our
 	// place. All signals are blocked meanwhile, so that none of the
 	// program's handlers runs in the child or interrupts the wait.
 	uint64_t all = UINT64_MAX, mask = 0;
@@ -25,7 +25,8 @@ bool perf_event_open_is_fatal(void)
 	long child = raw_syscall(SYS_clone, 0);
 	if (child == 0) {
 		raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0);
-		raw_syscall(SYS_perf_event_open, NULL);
+		for (size_t i = 0; i < count; i++)
+			raw_syscall(calls[i], -1);
 		raw_syscall(SYS_exit_group, 0);
 	}
 	int status = 0;
@@ -33,6 +34,11 @@ bool perf_event_open_is_fatal(void)
 		raw_syscall(SYS_wait4, child, &status, __WALL);
 	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 	return status != 0;
+}
+
+bool perf_event_open_is_fatal(void)
+{
+	return seccomp_kills_for((const int[]){ SYS_perf_event_open }, 1);
 }
 
 void perf_event_forbid(void)

@@ -16,6 +16,10 @@ int perf_event_open(struct perf_event_attr *attr, pid_t tid, int cpu,
 // A seccomp filter from before the start, such as systemd's, cannot be read.
 bool seccomp_is_filtering(void);
 
+// Whether that filter kills for any of these system calls. Each must do no harm
+// when its first argument is -1 and the others are 0.
+bool seccomp_kills_for(const int *calls, size_t count);
+
 // Tries the call in a child process that sends no SIGCHLD and dumps no core.
 bool perf_event_open_is_fatal(void);
 

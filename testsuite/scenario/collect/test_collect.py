@@ -280,7 +280,7 @@ def test_packing_keeps_every_sample(obedient):
         pid = int(process.read())
         os.kill(pid, signal.SIGSTOP)
         wait_until(lambda: state_of(pid) == "T")
-        shutil.copytree("test.1.er", "live.er")
+        run("cp", "-r", "test.1.er", "live.er")
         os.kill(pid, signal.SIGKILL)
         process.end()
     assert (finished_flags("live.er"), finished_flags("test.1.er")) == ([0], [1])
@@ -334,7 +334,8 @@ def test_a_disk_that_fills_up_loses_nothing_that_was_recorded(obedient, engine):
     need_engine(engine)
     # The loop lets the ring engine take its samples before the disk is full.
     program = ('"$0" first=60; until "$1" private/x.er -functions | grep -q first; do :; done; '
-               "cat /dev/zero >private/filler; exit 7")
+               # The link keeps the disk full when collect removes its table.
+               "ln private/x.er/handover.table private; cat /dev/zero >private/filler; exit 7")
     script = '"$@"; status=$?; cp -r private/x.er .; exit $status'
     result = run(*on_private_disk("2m", script, "sh", COLLECT, "--engine", engine, "-o",
                                   "private/x.er", "sh", "-c", program, obedient, ANALYZE), status=7)
