@@ -29,6 +29,7 @@ libanalyzer_a_SOURCES += \
 libanalyzer_a_SOURCES += \
 	analyzer/input/trace/heap_replay.c analyzer/input/trace/heap_replay.h \
 	analyzer/input/trace/lock_blame.c analyzer/input/trace/lock_blame.h \
+	analyzer/input/trace/pending_waits.c analyzer/input/trace/pending_waits.h \
 	analyzer/input/trace/trace_channels.c analyzer/input/trace/trace_channels.h \
 	analyzer/input/trace/trace_decoder.c analyzer/input/trace/trace_decoder.h \
 	analyzer/input/trace/trace_log.c analyzer/input/trace/trace_log.h

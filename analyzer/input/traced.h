@@ -91,6 +91,10 @@ struct traced {
 	VECTOR(struct traced_lock) locks;
 	VECTOR(struct traced_file) files;
 	VECTOR(struct heap_history) heaps;
+	// Totals, to set against the kernel's own figures.
+	uint64_t calls; // Waits and I/O calls.
+	uint64_t read_bytes, written_bytes;
+	bool has_stopped; // Recording ended before the program did.
 };
 
 #endif

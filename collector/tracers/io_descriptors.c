@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "collector/tracers/io.h"
+#include "collector/tracers/libc_hooks.h"
 
 #define BUFFER int fd, void *buffer, size_t size
 #define DATA int fd, const void *buffer, size_t size
@@ -99,10 +100,13 @@ static struct {
 	OTHER_CALLS(REAL_MEMBER)
 } real;
 
+static syscall_fn *next_syscall = early_syscall;
+
 __attribute__((constructor)) static void find_real(void)
 {
 	ALL_CALLS(FIND)
 	OTHER_CALLS(REAL_FIND)
+	next_syscall = find_next("syscall");
 }
 
 #define PLAIN_WRAPPER(type, result_type, name, parameters, arguments) \
@@ -116,15 +120,20 @@ __attribute__((constructor)) static void find_real(void)
 
 // A copy is recorded as a write and a read. The write gets the call's duration
 // and the read next to none, so that the time is counted once.
+static void end_copy(struct io_call *call, int source, ssize_t result)
+{
+	io_end(call, IO_WRITE, result);
+	*call = io_begin(source);
+	if (result >= 0)
+		io_end(call, IO_READ, result);
+}
+
 #define COPYING_WRAPPER(type, result_type, name, parameters, arguments) \
 	result_type name parameters                                     \
 	{                                                               \
 		struct io_call call = io_begin(fd);                     \
 		result_type result = REAL(name) arguments;              \
-		io_end(&call, type, result);                            \
-		call = io_begin(source);                                \
-		if (result >= 0)                                        \
-			io_end(&call, IO_READ, result);                 \
+		end_copy(&call, source, result);                        \
 		return result;                                          \
 	}
 
@@ -192,4 +201,56 @@ EXPORT int sendmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags)
 	int result = REAL(sendmmsg)(fd, messages, count, flags);
 	io_end(&call, IO_WRITE, size_of_messages(messages, result));
 	return result;
+}
+
+__attribute__((noinline)) static long trace_syscall(enum io_type type,
+						    SYSCALL_PARAMETERS)
+{
+	struct io_call call = io_begin((int)a);
+	long result = next_syscall(SYSCALL_ARGUMENTS);
+	io_end(&call, type, result);
+	return result;
+}
+
+__attribute__((noinline)) static long trace_copy(int source, int fd,
+						 SYSCALL_PARAMETERS)
+{
+	struct io_call call = io_begin(fd);
+	long result = next_syscall(SYSCALL_ARGUMENTS);
+	end_copy(&call, source, result);
+	return result;
+}
+
+long wrap_syscall(SYSCALL_PARAMETERS)
+{
+	int flags = (int)(number == SYS_recvmsg ? c : d);
+	switch (number) {
+	case SYS_read:
+	case SYS_pread64:
+	case SYS_readv:
+	case SYS_preadv:
+	case SYS_preadv2:
+		return trace_syscall(IO_READ, SYSCALL_ARGUMENTS);
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+		return trace_syscall(RECEIVE, SYSCALL_ARGUMENTS);
+	case SYS_write:
+	case SYS_pwrite64:
+	case SYS_writev:
+	case SYS_pwritev:
+	case SYS_pwritev2:
+	case SYS_sendto:
+	case SYS_sendmsg:
+		return trace_syscall(IO_WRITE, SYSCALL_ARGUMENTS);
+	case SYS_fsync:
+	case SYS_fdatasync:
+		return trace_syscall(IO_OTHER, SYSCALL_ARGUMENTS);
+	case SYS_copy_file_range:
+	case SYS_splice:
+		return trace_copy((int)a, (int)c, SYSCALL_ARGUMENTS);
+	case SYS_sendfile:
+		return trace_copy((int)b, (int)a, SYSCALL_ARGUMENTS);
+	default:
+		return next_syscall(SYSCALL_ARGUMENTS);
+	}
 }

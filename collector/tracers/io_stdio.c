@@ -11,7 +11,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collector/tracers/io.h"
+#include "collector/tracers/io_stream.h"
+#include "collector/tracers/libc_hooks.h"
 
 #undef fread_unlocked
 #undef fwrite_unlocked
@@ -20,28 +21,23 @@
 #define FORMAT const char *format, va_list rest
 #define LINE char **line, size_t *size
 
-// Each row describes a function to wrap: its type of I/O, its stream, an
-// expression for the bytes moved (negative for a failure), its return type,
-// name, parameters and arguments.
+// STREAM_WRAPPER describes the columns.
 // clang-format off
-#define WITH_UNLOCKED(X, type, stream, bytes, result, name, parameters, arguments) \
-	X(type, stream, bytes, result, name, parameters, arguments) \
-	X(type, stream, bytes, result, name##_unlocked, parameters, arguments)
 #define CALLS(X) \
-	WITH_UNLOCKED(X, IO_READ, file, got(file, result * size), size_t, fread, (void *buffer, ITEMS), (buffer, size, count, file)) \
-	X(IO_READ, file, got(file, result * size), size_t, __fread_chk, (void *buffer, size_t room, ITEMS), (buffer, room, size, count, file)) \
-	X(IO_READ, file, got(file, result * size), size_t, __fread_unlocked_chk, (void *buffer, size_t room, ITEMS), (buffer, room, size, count, file)) \
+	WITH_UNLOCKED(X, IO_READ, file, stream_got(file, result * size), size_t, fread, (void *buffer, ITEMS), (buffer, size, count, file)) \
+	X(IO_READ, file, stream_got(file, result * size), size_t, __fread_chk, (void *buffer, size_t room, ITEMS), (buffer, room, size, count, file)) \
+	X(IO_READ, file, stream_got(file, result * size), size_t, __fread_unlocked_chk, (void *buffer, size_t room, ITEMS), (buffer, room, size, count, file)) \
 	WITH_UNLOCKED(X, IO_READ, file, got_text(file, result), char *, fgets, (char *text, int size, FILE *file), (text, size, file)) \
 	X(IO_READ, file, got_text(file, result), char *, __fgets_chk, (char *text, size_t room, int size, FILE *file), (text, room, size, file)) \
 	X(IO_READ, file, got_text(file, result), char *, __fgets_unlocked_chk, (char *text, size_t room, int size, FILE *file), (text, room, size, file)) \
-	WITH_UNLOCKED(X, IO_READ, file, got(file, result != EOF), int, fgetc, (FILE *file), (file)) \
-	WITH_UNLOCKED(X, IO_READ, file, got(file, result != EOF), int, getc, (FILE *file), (file)) \
-	X(IO_READ, file, got(file, result != EOF), int, _IO_getc, (FILE *file), (file)) \
-	WITH_UNLOCKED(X, IO_READ, stdin, got(stdin, result != EOF), int, getchar, (void), ()) \
-	X(IO_READ, file, got(file, MAX(result, 0)), ssize_t, getline, (LINE, FILE *file), (line, size, file)) \
-	X(IO_READ, file, got(file, MAX(result, 0)), ssize_t, getdelim, (LINE, int end, FILE *file), (line, size, end, file)) \
-	X(IO_READ, file, got(file, MAX(result, 0)), ssize_t, __getdelim, (LINE, int end, FILE *file), (line, size, end, file)) \
-	WITH_UNLOCKED(X, IO_WRITE, file, got(file, result * size), size_t, fwrite, (const void *buffer, ITEMS), (buffer, size, count, file)) \
+	WITH_UNLOCKED(X, IO_READ, file, stream_got(file, result != EOF), int, fgetc, (FILE *file), (file)) \
+	WITH_UNLOCKED(X, IO_READ, file, stream_got(file, result != EOF), int, getc, (FILE *file), (file)) \
+	X(IO_READ, file, stream_got(file, result != EOF), int, _IO_getc, (FILE *file), (file)) \
+	WITH_UNLOCKED(X, IO_READ, stdin, stream_got(stdin, result != EOF), int, getchar, (void), ()) \
+	X(IO_READ, file, stream_got(file, MAX(result, 0)), ssize_t, getline, (LINE, FILE *file), (line, size, file)) \
+	X(IO_READ, file, stream_got(file, MAX(result, 0)), ssize_t, getdelim, (LINE, int end, FILE *file), (line, size, end, file)) \
+	X(IO_READ, file, stream_got(file, MAX(result, 0)), ssize_t, __getdelim, (LINE, int end, FILE *file), (line, size, end, file)) \
+	WITH_UNLOCKED(X, IO_WRITE, file, wrote(file, result * size), size_t, fwrite, (const void *buffer, ITEMS), (buffer, size, count, file)) \
 	WITH_UNLOCKED(X, IO_WRITE, file, put(result, strlen(text)), int, fputs, (const char *text, FILE *file), (text, file)) \
 	X(IO_WRITE, stdout, put(result, strlen(text) + 1), int, puts, (const char *text), (text)) \
 	WITH_UNLOCKED(X, IO_WRITE, file, put(result, 1), int, fputc, (int byte, FILE *file), (byte, file)) \
@@ -52,19 +48,15 @@
 	X(IO_WRITE, stdout, result, int, vprintf, (FORMAT), (format, rest)) \
 	X(IO_WRITE, file, result, int, __vfprintf_chk, (FILE *file, int flag, FORMAT), (file, flag, format, rest)) \
 	X(IO_WRITE, stdout, result, int, __vprintf_chk, (int flag, FORMAT), (flag, format, rest)) \
-	WITH_UNLOCKED(X, IO_OTHER, file, result, int, fflush, (FILE *file), (file)) \
-	X(IO_READ, file, uncounted(), int, __uflow, (FILE *file), (file)) \
-	X(IO_WRITE, file, uncounted(), int, __overflow, (FILE *file, int byte), (file, byte))
+	X(IO_READ, file, stream_got(file, result != EOF), int, __uflow, (FILE *file), (file)) \
+	X(IO_WRITE, file, put(result, byte != EOF), int, __overflow, (FILE *file, int byte), (file, byte))
 
 #define OTHER_CALLS(X) \
 	X(fopen) X(fopen64) X(freopen) X(freopen64) X(fdopen) X(fclose) \
-	X(pclose) X(vdprintf) X(__vdprintf_chk) X(__isoc99_vfscanf) X(ungetc)
+	X(pclose) X(vdprintf) X(__vdprintf_chk) X(__isoc99_vfscanf) X(ungetc) \
+	X(fflush) X(fflush_unlocked) X(fseek) X(fseeko) X(fseeko64) X(fsetpos) \
+	X(fsetpos64) X(rewind)
 // clang-format on
-
-#define DECLARE(type, stream, bytes, result, name, parameters, arguments) \
-	EXPORT result name parameters;
-#define MEMBER(type, stream, bytes, result, name, ...) REAL_MEMBER(name)
-#define FIND(type, stream, bytes, result, name, ...) REAL_FIND(name)
 
 // NOLINTBEGIN(readability-redundant-declaration)
 CALLS(DECLARE)
@@ -79,67 +71,26 @@ static struct {
 	REAL_MEMBER(__isoc23_vfscanf)
 } real;
 
-__attribute__((constructor)) static void find_real(void)
-{
-	CALLS(FIND)
-	OTHER_CALLS(REAL_FIND)
-}
-
-// The stream's descriptor, or -1 for a stream in memory. Unlike fileno(), this
-// leaves errno alone.
-static int fd_of(FILE *file)
-{
-	int saved_errno = errno, fd = file ? fileno_unlocked(file) : -1;
-	errno = saved_errno;
-	return fd;
-}
-
-static struct io_call begin_on(FILE *file)
-{
-	int fd = fd_of(file);
-	struct io_call call = fd < 0 ? (struct io_call){ 0 } : io_begin(fd);
-	call.fd_use_is_sure = true;
-	return call;
-}
-
-// How many bytes of this descriptor were read and then pushed back by ungetc().
-// They must not be counted again when they are read again, and std::cin does
-// this with most of its input.
-static size_t *pushed_back(int fd)
-{
-	static size_t counts[1 << 12];
-	return &counts[(unsigned)fd % ARRAY_SIZE(counts)];
-}
+__attribute__((constructor)) static void
+find_real(void){ CALLS(FIND) OTHER_CALLS(REAL_FIND) }
 
 EXPORT int ungetc(int byte, FILE *file)
 {
-	int result = REAL(ungetc)(byte, file), fd = fd_of(file);
-	if (result != EOF && fd >= 0)
-		__atomic_add_fetch(pushed_back(fd), 1, __ATOMIC_RELAXED);
+	struct io_call call = stream_begin(file);
+	int result = REAL(ungetc)(byte, file);
+	stream_end(file, &call);
+	stream_push_back(file, result != EOF);
 	return result;
 }
 
-// How many of the `bytes` just read had not been pushed back.
-static ssize_t new_bytes(FILE *file, size_t bytes)
+static ssize_t wrote(FILE *file, size_t bytes)
 {
-	size_t *count = pushed_back(fd_of(file));
-	size_t old = MIN(bytes, __atomic_load_n(count, __ATOMIC_RELAXED));
-	if (old)
-		old = __atomic_exchange_n(count, 0, __ATOMIC_RELAXED);
-	if (old <= bytes)
-		return (ssize_t)(bytes - old);
-	__atomic_add_fetch(count, old - bytes, __ATOMIC_RELAXED);
-	return 0;
-}
-
-static ssize_t got(FILE *file, size_t bytes)
-{
-	return !bytes && ferror_unlocked(file) ? -1 : new_bytes(file, bytes);
+	return !bytes && ferror_unlocked(file) ? -1 : (ssize_t)bytes;
 }
 
 static ssize_t got_text(FILE *file, const char *text)
 {
-	return got(file, text ? strlen(text) : 0);
+	return stream_got(file, text ? strlen(text) : 0);
 }
 
 static ssize_t put(int result, size_t bytes)
@@ -147,28 +98,47 @@ static ssize_t put(int result, size_t bytes)
 	return result == EOF ? -1 : (ssize_t)bytes;
 }
 
-static ssize_t uncounted(void)
-{
-	static bool noted;
-	erprof_tracing.note_once(&noted,
-				 "some bytes of stdio are not counted: those "
-				 "that inlined getc_unlocked() and "
-				 "putc_unlocked() move, and those that scanf() "
-				 "takes from a pipe or terminal");
-	return 0;
-}
+CALLS(STREAM_WRAPPER)
 
-#define WRAPPER(type, stream, bytes, result_type, name, parameters, arguments) \
-	result_type name parameters                                            \
-	{                                                                      \
-		struct io_call call = begin_on(stream);                        \
-		result_type result = REAL(name) arguments;                     \
-		if (call.start_ns)                                             \
-			io_end(&call, type, bytes);                            \
-		return result;                                                 \
+#define FLUSHER(name)                                     \
+	EXPORT int name(FILE *file)                       \
+	{                                                 \
+		if (!file)                                \
+			stream_catch_up_all();            \
+		struct io_call call = stream_begin(file); \
+		int result = REAL(name)(file);            \
+		stream_end(file, &call);                  \
+		io_end(&call, IO_OTHER, result);          \
+		if (!file)                                \
+			stream_catch_up_all();            \
+		return result;                            \
 	}
 
-CALLS(WRAPPER)
+FLUSHER(fflush)
+FLUSHER(fflush_unlocked)
+
+// A seek is not traced, but it moves the pointers without moving any bytes.
+#define SEEKER(name, parameters, arguments)               \
+	EXPORT int name parameters                        \
+	{                                                 \
+		struct io_call call = stream_begin(file); \
+		int result = REAL(name) arguments;        \
+		stream_end(file, &call);                  \
+		return result;                            \
+	}
+
+SEEKER(fseek, (FILE * file, long at, int whence), (file, at, whence))
+SEEKER(fseeko, (FILE * file, off_t at, int whence), (file, at, whence))
+SEEKER(fseeko64, (FILE * file, off_t at, int whence), (file, at, whence))
+SEEKER(fsetpos, (FILE * file, const fpos_t *at), (file, at))
+SEEKER(fsetpos64, (FILE * file, const fpos64_t *at), (file, at))
+
+EXPORT void rewind(FILE *file)
+{
+	struct io_call call = stream_begin(file);
+	REAL(rewind)(file);
+	stream_end(file, &call);
+}
 
 #define DESCRIPTOR_PRINTER(name, parameters, arguments) \
 	EXPORT int name parameters                      \
@@ -183,27 +153,65 @@ DESCRIPTOR_PRINTER(vdprintf, (int fd, FORMAT), (fd, format, rest))
 DESCRIPTOR_PRINTER(__vdprintf_chk, (int fd, int flag, FORMAT),
 		   (fd, flag, format, rest))
 
-static off_t position_of(FILE *file)
+// The bytes that the stream has read ahead, including any that lie behind a
+// byte that was pushed back.
+static off_t unread_bytes(const FILE *file)
 {
-	int saved_errno = errno;
-	off_t position = ftello(file);
-	errno = saved_errno;
-	return position;
+	enum {
+		GLIBC_IN_BACKUP = 0x100
+	};
+	off_t bytes = file->_IO_read_end - file->_IO_read_ptr;
+	return file->_flags & GLIBC_IN_BACKUP
+		       ? bytes + (file->_IO_save_end - file->_IO_save_base)
+		       : bytes;
+}
+
+static void end_pipe_scan(void *argument)
+{
+	FILE *file = argument;
+	file->_offset = -1;
+	funlockfile(file);
+}
+
+// A pipe has no position, which glibc marks by an offset of -1. If the offset
+// is anything else, glibc adds to it what it reads, until it meets the end of
+// the input. So the stream is lent an offset of 0 while we hold its lock.
+static int scan_pipe(int (*scanner)(FILE *, FORMAT), FILE *file, FORMAT,
+		     off_t *bytes_ret)
+{
+	struct _pthread_cleanup_buffer cleanup;
+	flockfile(file);
+	_pthread_cleanup_push(&cleanup, end_pipe_scan, file);
+	off_t unread = unread_bytes(file);
+	file->_offset = 0;
+	int result = scanner(file, format, rest);
+	*bytes_ret = unread + MAX(file->_offset, 0) - unread_bytes(file);
+	static bool noted;
+	if (file->_offset < 0 && result > 0)
+		erprof_tracing.note_once(
+			&noted, "scanf() met the end of a pipe within a field, "
+				"so the bytes of that call may be too few");
+	_pthread_cleanup_pop(&cleanup, true);
+	return result;
 }
 
 // scanf() returns a count of fields, not of bytes. So the bytes are taken from
-// the change in the stream's position, if it has one.
+// the change in the stream's position.
 static int scan(int (*scanner)(FILE *, FORMAT), FILE *file, FORMAT)
 {
-	off_t start = fd_of(file) < 0 ? -1 : position_of(file);
-	struct io_call call = begin_on(file);
-	int result = scanner(file, format, rest);
-	if (call.start_ns)
-		io_end(&call, IO_READ,
-		       start < 0
-			       ? uncounted()
-			       : new_bytes(file,
-					   MAX(position_of(file) - start, 0)));
+	off_t start = stream_fd(file) < 0 ? -1 : stream_position(file), bytes;
+	struct io_call call = stream_begin(file);
+	if (!call.start_ns)
+		return scanner(file, format, rest);
+	int result;
+	if (start < 0) {
+		result = scan_pipe(scanner, file, format, rest, &bytes);
+	} else {
+		result = scanner(file, format, rest);
+		bytes = stream_position(file) - start;
+	}
+	stream_end(file, &call);
+	io_end(&call, IO_READ, stream_got(file, MAX(bytes, 0)));
 	return result;
 }
 
@@ -221,18 +229,21 @@ int __isoc23_vfscanf(FILE *file, FORMAT)
 	return scan(real.__isoc23_vfscanf, file, format, rest);
 }
 
-// Defines a variadic function that passes its arguments to the va_list form,
-// which is wrapped above.
-#define VARIADIC(name, parameters, call) \
-	EXPORT int name parameters;      \
-	int name parameters              \
-	{                                \
-		va_list rest;            \
-		va_start(rest, format);  \
-		int result = call;       \
-		va_end(rest);            \
-		return result;           \
-	}
+// NOLINTBEGIN(readability-redundant-declaration)
+EXPORT int __isoc99_vscanf(FORMAT);
+EXPORT int __isoc23_vscanf(FORMAT);
+// NOLINTEND(readability-redundant-declaration)
+
+int __isoc99_vscanf(FORMAT)
+{
+	return __isoc99_vfscanf(stdin, format, rest);
+}
+
+int __isoc23_vscanf(FORMAT)
+{
+	return __isoc23_vfscanf(stdin, format, rest);
+}
+
 #define FORMATTED const char *format, ...
 
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
@@ -253,20 +264,23 @@ VARIADIC(__isoc99_fscanf, (FILE * file, FORMATTED),
 	 __isoc99_vfscanf(file, format, rest))
 // NOLINTEND(readability-redundant-declaration)
 
-#define OPENER(name, parameters, arguments)              \
-	EXPORT FILE *name parameters                     \
-	{                                                \
-		struct io_call call = io_begin(-1);      \
-		FILE *opened = REAL(name) arguments;     \
-		io_end_open(&call, path, fd_of(opened)); \
-		return opened;                           \
+// `old` is the stream that the call closes first, if any.
+#define OPENER(name, old, parameters, arguments)             \
+	EXPORT FILE *name parameters                         \
+	{                                                    \
+		stream_catch_up(old);                        \
+		struct io_call call = io_begin(-1);          \
+		FILE *opened = REAL(name) arguments;         \
+		stream_reset(stream_fd(opened), mode);       \
+		io_end_open(&call, path, stream_fd(opened)); \
+		return opened;                               \
 	}
 #define PATH const char *path, const char *mode
 
-OPENER(fopen, (PATH), (path, mode))
-OPENER(fopen64, (PATH), (path, mode))
-OPENER(freopen, (PATH, FILE *file), (path, mode, file))
-OPENER(freopen64, (PATH, FILE *file), (path, mode, file))
+OPENER(fopen, NULL, (PATH), (path, mode))
+OPENER(fopen64, NULL, (PATH), (path, mode))
+OPENER(freopen, file, (PATH, FILE *file), (path, mode, file))
+OPENER(freopen64, file, (PATH, FILE *file), (path, mode, file))
 
 // Calls on a stream assume that the descriptor's name is known, and do not
 // check it with the kernel. So have it looked up now, as is done before a
@@ -277,17 +291,18 @@ EXPORT FILE *fdopen(int fd, const char *mode)
 	return REAL(fdopen)(fd, mode);
 }
 
-#define CLOSER(name)                                                    \
-	EXPORT int name(FILE *file)                                     \
-	{                                                               \
-		int fd = fd_of(file);                                   \
-		if (fd < 0)                                             \
-			return REAL(name)(file);                        \
-		__atomic_store_n(pushed_back(fd), 0, __ATOMIC_RELAXED); \
-		struct io_call call = io_begin_close(fd);               \
-		int result = REAL(name)(file);                          \
-		io_end_close(&call, result);                            \
-		return result;                                          \
+#define CLOSER(name)                                      \
+	EXPORT int name(FILE *file)                       \
+	{                                                 \
+		int fd = stream_fd(file);                 \
+		if (fd < 0)                               \
+			return REAL(name)(file);          \
+		stream_catch_up(file);                    \
+		stream_reset(fd, NULL);                   \
+		struct io_call call = io_begin_close(fd); \
+		int result = REAL(name)(file);            \
+		io_end_close(&call, result);              \
+		return result;                            \
 	}
 
 CLOSER(fclose)

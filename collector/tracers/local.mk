@@ -27,7 +27,9 @@ liberprof_heap_la_LDFLAGS = $(TRACER_LINKING)
 
 pkglib_LTLIBRARIES += liberprof-sync.la
 EXTRA_DIST += collector/tracers/locks.map
-liberprof_sync_la_SOURCES = $(TRACER_SHARED) collector/tracers/locks.c
+liberprof_sync_la_SOURCES = $(TRACER_SHARED) \
+	collector/tracers/libc_hooks.h \
+	collector/tracers/locks.c
 liberprof_sync_la_CFLAGS = $(TRACER_COMPILING)
 liberprof_sync_la_LDFLAGS = $(TRACER_LINKING) \
 	-Wl,--version-script=$(srcdir)/collector/tracers/locks.map
@@ -37,6 +39,10 @@ liberprof_io_la_SOURCES = $(TRACER_SHARED) \
 	collector/tracers/io.c \
 	collector/tracers/io.h \
 	collector/tracers/io_descriptors.c \
-	collector/tracers/io_stdio.c
+	collector/tracers/io_stdio.c \
+	collector/tracers/io_stream.c \
+	collector/tracers/io_stream.h \
+	collector/tracers/io_wide.c \
+	collector/tracers/libc_hooks.h
 liberprof_io_la_CFLAGS = $(TRACER_COMPILING)
 liberprof_io_la_LDFLAGS = $(TRACER_LINKING) -Wl,-Bsymbolic-functions

@@ -10,7 +10,7 @@
 #include <semaphore.h>
 #include <threads.h>
 
-#include "collector/tracers/wrapper.h"
+#include "collector/tracers/libc_hooks.h"
 #include "common/arch/host.h"
 
 // clang-format off
@@ -43,11 +43,13 @@ extern char __libc_single_threaded __attribute__((weak));
 
 static bool is_on, traces_all;
 static uint64_t threshold_ns;
+static syscall_fn *next_syscall = early_syscall;
 
 static void find_real(void)
 {
 	int saved_errno = errno;
 	WRAPPED(REAL_FIND)
+	next_syscall = find_next("syscall");
 #ifdef HOST_NEW_CONDITION_GLIBC
 // glibc has two incompatible versions of these functions, and each caller must
 // reach the one that it was linked with. Before glibc 2.36, dlsym() finds the
@@ -81,24 +83,60 @@ __attribute__((constructor)) static void start(void)
 	redirect_exports();
 }
 
-static uint64_t begin_wait(void)
+static uint64_t now_if_on(void)
 {
 	return is_on ? erprof_tracing.now_ns() : 0;
 }
 
-static int end_wait(enum lock_type type, uint64_t lock, uint64_t start_ns,
-		    int result)
+struct timed_wait {
+	struct lock_wait wait;
+	struct _pthread_cleanup_buffer cleanup;
+};
+
+static bool can_be_cancelled(enum lock_type type)
 {
-	uint64_t end_ns = start_ns ? erprof_tracing.now_ns() : 0;
-	if (start_ns && end_ns - start_ns >= threshold_ns)
-		erprof_tracing.waited(type, lock, start_ns, end_ns);
-	return result;
+	return type == LOCK_CONDITION || type == LOCK_SEMAPHORE ||
+	       type == LOCK_THREAD;
 }
 
-#define TIMED(type, lock, call)                                    \
-	({                                                         \
-		uint64_t start_ns_ = begin_wait();                 \
-		end_wait(type, (uint64_t)(lock), start_ns_, call); \
+static void record_wait(void *argument)
+{
+	struct lock_wait *wait = argument;
+	wait->end_ns = erprof_tracing.now_ns();
+	wait->is_too_short |= wait->end_ns - wait->start_ns < threshold_ns;
+	erprof_tracing.waited(wait);
+}
+
+static void begin_wait(struct timed_wait *timed, enum lock_type type,
+		       uint64_t lock)
+{
+	struct lock_wait *wait = &timed->wait;
+	*wait = (struct lock_wait){ type, lock, .start_ns = now_if_on() };
+	if (!wait->start_ns)
+		return;
+	erprof_tracing.waiting(wait);
+	// The time that it took to write that down is not part of the wait.
+	wait->start_ns = erprof_tracing.now_ns();
+	if (can_be_cancelled(type))
+		_pthread_cleanup_push(&timed->cleanup, record_wait, wait);
+}
+
+static void end_wait(struct timed_wait *timed)
+{
+	if (!timed->wait.start_ns)
+		return;
+	if (can_be_cancelled(timed->wait.type))
+		_pthread_cleanup_pop(&timed->cleanup, false);
+	record_wait(&timed->wait);
+}
+
+#define TIMED(type, lock, call)                              \
+	({                                                   \
+		struct timed_wait timed_;                    \
+		begin_wait(&timed_, type, (uint64_t)(lock)); \
+		int result_ = call;                          \
+		end_wait(&timed_);                           \
+		result_;                                     \
 	})
 
 // Reads glibc's futex word. A normal mutex holds 2 there when it is contended;
@@ -116,14 +154,14 @@ static inline bool has_waiters(const void *lock)
 static uint64_t time_of_release(const void *lock)
 {
 	const pthread_mutex_t *mutex = lock;
-	return has_waiters(mutex) && mutex->__data.__count <= 1 ? begin_wait()
+	return has_waiters(mutex) && mutex->__data.__count <= 1 ? now_if_on()
 								: 0;
 }
 
 static int end_release(const void *mutex, uint64_t time_ns, int failure)
 {
 	if (time_ns && !failure)
-		erprof_tracing.released((uint64_t)mutex, time_ns);
+		erprof_tracing.released(LOCK_MUTEX, (uint64_t)mutex, time_ns);
 	return failure;
 }
 
@@ -188,12 +226,14 @@ EXPORT int mtx_unlock(mtx_t *mutex)
 
 // Defines a wrapper. It returns 0 at once if the expression `is_taken` gets the
 // lock, and otherwise times the real function.
-#define WAIT_UNLESS(is_taken, type, name, parameters, arguments) \
-	EXPORT int name parameters                               \
-	{                                                        \
-		if (may_try() && (is_taken))                     \
-			return 0;                                \
-		return TIMED(type, lock, REAL(name) arguments);  \
+#define WAIT_UNLESS(is_taken, type, name, parameters, arguments)               \
+	__attribute__((noinline)) static int wait_in_##name parameters         \
+	{                                                                      \
+		return TIMED(type, lock, REAL(name) arguments);                \
+	}                                                                      \
+	EXPORT int name parameters                                             \
+	{                                                                      \
+		return may_try() && (is_taken) ? 0 : wait_in_##name arguments; \
 	}
 
 #define DEADLINE const struct timespec *deadline
@@ -307,3 +347,71 @@ CONDITION_WAIT(pthread_cond_clockwait, pthread_cond_clockwait,
 VERSIONS_OF(cond_wait, (CONDITION), (lock, mutex))
 VERSIONS_OF(cond_timedwait, (CONDITION, DEADLINE), (lock, mutex, deadline))
 // NOLINTEND(readability-redundant-declaration)
+
+// Rust's locks, std::future, std::atomic::wait and many libraries call futex
+// through syscall(). glibc's own locks do not, so no wait is seen twice.
+enum {
+	// Older headers lack these. The numbers of the system calls are the
+	// same on every architecture.
+	FUTEX_LOCK_PI_MONOTONIC = 13,
+	CALL_FUTEX_WAITV = 449,
+	CALL_FUTEX_WAIT = 455,
+	CONTENDED = 2,
+};
+
+static long wait_for_futex(int command, SYSCALL_PARAMETERS)
+{
+	struct timed_wait timed;
+	begin_wait(&timed, LOCK_FUTEX, a);
+	long result = next_syscall(SYSCALL_ARGUMENTS);
+	// Any other error means that the call did not sleep, mostly because the
+	// word had changed already.
+	timed.wait.is_too_short = result < 0 && errno != ETIMEDOUT &&
+				  errno != EINTR && !traces_all;
+	timed.wait.is_kernel_mutex =
+		command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI_MONOTONIC;
+	timed.wait.may_be_mutex =
+		number == SYS_futex && (uint32_t)c == CONTENDED;
+	end_wait(&timed);
+	return result;
+}
+
+static long release_futex(int command, SYSCALL_PARAMETERS)
+{
+	uint64_t time_ns = erprof_tracing.now_ns();
+	long result = next_syscall(SYSCALL_ARGUMENTS);
+	if (command == FUTEX_UNLOCK_PI ? result == 0 : result > 0)
+		erprof_tracing.released(LOCK_FUTEX, a, time_ns);
+	return result;
+}
+
+__attribute__((noinline)) static long call_futex(SYSCALL_PARAMETERS)
+{
+	int command =
+		number == SYS_futex ? (int)b & FUTEX_CMD_MASK : FUTEX_WAIT;
+	switch (command) {
+	case FUTEX_WAIT:
+	case FUTEX_WAIT_BITSET:
+	case FUTEX_WAIT_REQUEUE_PI:
+	case FUTEX_LOCK_PI:
+	case FUTEX_LOCK_PI_MONOTONIC:
+		return wait_for_futex(command, SYSCALL_ARGUMENTS);
+	case FUTEX_UNLOCK_PI:
+		return release_futex(command, SYSCALL_ARGUMENTS);
+	case FUTEX_WAKE:
+	case FUTEX_WAKE_BITSET:
+		// The unlock of a mutex wakes one thread.
+		return (int)c == 1 ? release_futex(command, SYSCALL_ARGUMENTS)
+				   : next_syscall(SYSCALL_ARGUMENTS);
+	default:
+		return next_syscall(SYSCALL_ARGUMENTS);
+	}
+}
+
+long wrap_syscall(SYSCALL_PARAMETERS)
+{
+	if (is_on && (number == SYS_futex || number == CALL_FUTEX_WAITV ||
+		      number == CALL_FUTEX_WAIT))
+		return call_futex(SYSCALL_ARGUMENTS);
+	return next_syscall(SYSCALL_ARGUMENTS);
+}

@@ -22,6 +22,16 @@ struct io_call {
 	bool fd_use_is_sure; // So the kernel need not be asked what it is.
 };
 
+struct lock_wait {
+	enum lock_type type;
+	uint64_t lock;
+	uint64_t start_ns, end_ns;
+	bool is_too_short; // So it is not recorded.
+	// For a futex: it is a mutex that the kernel manages, or the caller
+	// waited for the value that marks a contended mutex.
+	bool is_kernel_mutex, may_be_mutex;
+};
+
 struct tracing {
 	// What is asked for; NULL while the preload library cannot say yet.
 	const struct descriptor *(*start)(void);
@@ -37,9 +47,11 @@ struct tracing {
 	// The same for a part of a mapping. `is_rest`: nothing of it remains.
 	void (*freed_part)(uint64_t tag, uint64_t size, bool is_rest);
 
-	void (*waited)(enum lock_type type, uint64_t lock, uint64_t start_ns,
-		       uint64_t end_ns);
-	void (*released)(uint64_t lock, uint64_t time_ns);
+	// A wait is written down before it starts, in case it never returns.
+	// Each waiting() needs a waited(), which works while paused too.
+	void (*waiting)(const struct lock_wait *wait);
+	void (*waited)(const struct lock_wait *wait);
+	void (*released)(enum lock_type type, uint64_t lock, uint64_t time_ns);
 
 	// Learns the name of a file while it still has one.
 	void (*io_closing)(const struct io_call *call);

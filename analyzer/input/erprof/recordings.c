@@ -407,6 +407,7 @@ void recordings_finish(struct experiment *experiment)
 {
 	struct recordings *recordings = experiment->format_state;
 	unpacker_deinit(&recordings->unpacker);
+	experiment->traced.has_stopped = recordings->has_stopped;
 	experiment->damaged_bytes =
 		recordings->damaged_bytes +
 		trace_chunks_decode(&recordings->trace_chunks, experiment,

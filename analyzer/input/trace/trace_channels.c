@@ -102,6 +102,64 @@ static void note_untraced_memory(struct experiment *experiment)
 			  pid, worst_resident / MB, worst_peak / MB);
 }
 
+// What the kernel counted while the images were recorded, in the fields that
+// the next two functions need.
+static struct usage_record recorded_usage(const struct experiment *experiment)
+{
+	struct usage_record sum = { 0 };
+	vector_for_each(image, &experiment->images) {
+		for (size_t i = 1; i < image->usage.count; i++) {
+			const struct usage_record *to = &image->usage.items[i],
+						  *from = to - 1;
+			if (from->paused)
+				continue;
+			sum.input_blocks +=
+				excess(to->input_blocks, from->input_blocks);
+			sum.output_blocks +=
+				excess(to->output_blocks, from->output_blocks);
+			sum.voluntary_switches +=
+				excess(to->voluntary_switches,
+				       from->voluntary_switches);
+		}
+	}
+	return sum;
+}
+
+static void note_untraced_bytes(struct experiment *experiment, const char *verb,
+				uint64_t blocks, uint64_t traced_bytes)
+{
+	enum {
+		MB = 1 << 20,
+		BLOCK_BYTES = 512,
+		USUAL_UNTRACED_BYTES = 32 * MB
+	};
+	uint64_t bytes = blocks * BLOCK_BYTES;
+	if (excess(bytes, USUAL_UNTRACED_BYTES) / 2 > traced_bytes)
+		notes_add(&experiment->notes,
+			  "The kernel %s %" PRIu64
+			  " MB of storage for the program, "
+			  "but the traced calls %s %" PRIu64
+			  " MB. The rest may be "
+			  "mapped files (among them its code and this "
+			  "experiment), io_uring or inline system calls.",
+			  verb, bytes / MB, verb, traced_bytes / MB);
+}
+
+static void note_untraced_waits(struct experiment *experiment, uint64_t blocked)
+{
+	enum {
+		USUAL_UNTRACED_WAITS = 1000
+	};
+	uint64_t calls = experiment->traced.calls;
+	if (excess(blocked, USUAL_UNTRACED_WAITS) / 10 > calls)
+		notes_add(&experiment->notes,
+			  "Threads blocked %" PRIu64 " times, but only %" PRIu64
+			  " waits and I/O calls were traced. The rest may be "
+			  "sleeps, I/O, or locks that make their system calls "
+			  "inline; 'collect --wall' shows them all.",
+			  blocked, calls);
+}
+
 void trace_channels_add(struct experiment *experiment,
 			const struct descriptor *descriptor)
 {
@@ -112,6 +170,17 @@ void trace_channels_add(struct experiment *experiment,
 		if (was_traced(descriptor, channel.source))
 			vector_push(&experiment->channels, channel);
 	}
+	struct usage_record usage = recorded_usage(experiment);
+	const struct traced *traced = &experiment->traced;
+	if (descriptor->trace_io) {
+		note_untraced_bytes(experiment, "read", usage.input_blocks,
+				    traced->read_bytes);
+		note_untraced_bytes(experiment, "wrote", usage.output_blocks,
+				    traced->written_bytes);
+	}
+	// A threshold that the user chose leaves waits out on purpose.
+	if (descriptor->trace_locks && descriptor->lock_threshold_us <= 0)
+		note_untraced_waits(experiment, usage.voluntary_switches);
 	if (descriptor->trace_heap)
 		note_untraced_memory(experiment);
 	if (descriptor->heap_sample_bytes)

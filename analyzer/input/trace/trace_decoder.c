@@ -6,6 +6,7 @@
 
 #include "analyzer/input/trace/heap_replay.h"
 #include "analyzer/input/trace/lock_blame.h"
+#include "analyzer/input/trace/pending_waits.h"
 #include "common/base/activity.h"
 #include "common/format/scan.h"
 
@@ -17,6 +18,7 @@ struct stream_decoder {
 	VECTOR(uint32_t) files; // The index in the experiment of each file.
 	struct bytes name; // For the next TRACE_FILE.
 	uint32_t tid;
+	struct pending_wait pending; // Its `start_ns` is 0 if there is none.
 
 	// The number that its next heap entry has among all those of the image.
 	uint64_t heap_position;
@@ -36,6 +38,8 @@ struct image_decoder {
 	uint32_t image;
 	struct heap_replay heap;
 	struct lock_blame blame;
+	struct pending_waits pending;
+	uint64_t last_event_ns;
 	struct index_map locks[LOCK_TYPE_COUNT]; // By address.
 	struct index_map files;
 	// How many heap entries were read, and how many their numbers imply.
@@ -97,13 +101,11 @@ static bool add_frame(struct trace_log *log, struct stream_decoder *stream,
 }
 
 // Returns the `detail` that names a lock, and adds the lock to the experiment
-// if it is new. `difference` gives its address.
-static uint64_t lock_detail(struct image_decoder *decoder,
-			    struct stream_decoder *stream, enum lock_type type,
-			    uint64_t difference)
+// if it is new.
+static uint64_t lock_detail(struct image_decoder *decoder, enum lock_type type,
+			    uint64_t address)
 {
 	struct traced *traced = &decoder->experiment->traced;
-	uint64_t address = trace_advance(&stream->last_lock, difference);
 	uint32_t index = index_map_intern(&decoder->locks[type], address,
 					  traced->locks.count);
 	if (index == traced->locks.count)
@@ -137,10 +139,12 @@ static bool add_wait(struct image_decoder *decoder,
 	if (!start_event(decoder, stream, fields[0], fields[2], &event) ||
 	    type >= LOCK_TYPE_COUNT || wait_ns > event.time_ns)
 		return false;
-	event.detail = lock_detail(decoder, stream, type, fields[3]);
+	event.detail = lock_detail(
+		decoder, type, trace_advance(&stream->last_lock, fields[3]));
+	decoder->experiment->traced.calls++;
 	event.first_source = TRACED_WAIT_NS;
 	trace_log_add(decoder->log, &event, (uint64_t[]){ wait_ns, 1 }, 2);
-	if (type == LOCK_MUTEX)
+	if (type == LOCK_MUTEX || (type == LOCK_FUTEX && fields[5]))
 		vector_push(&decoder->blame.waits,
 			    (struct mutex_wait){ event.detail,
 						 event.time_ns - wait_ns,
@@ -148,13 +152,30 @@ static bool add_wait(struct image_decoder *decoder,
 	return true;
 }
 
+static bool set_pending(struct stream_decoder *stream, const uint64_t *fields)
+{
+	if (fields[1] >= stream->stacks.count || fields[3] >= LOCK_TYPE_COUNT)
+		return false;
+	stream->pending = (struct pending_wait){
+		.start_ns = fields[0],
+		.tid = stream->tid,
+		.stack = stream->stacks.items[fields[1]],
+		.lock = fields[2],
+		.type = fields[3],
+	};
+	return true;
+}
+
 static bool add_release(struct image_decoder *decoder,
 			struct stream_decoder *stream, const uint64_t *fields)
 {
 	struct traced_event event;
-	if (!start_event(decoder, stream, fields[0], fields[1], &event))
+	if (!start_event(decoder, stream, fields[0], fields[1], &event) ||
+	    fields[4] >= LOCK_TYPE_COUNT)
 		return false;
-	event.detail = lock_detail(decoder, stream, LOCK_MUTEX, fields[2]);
+	event.detail =
+		lock_detail(decoder, fields[4],
+			    trace_advance(&stream->last_lock, fields[2]));
 	event.first_source = TRACED_CAUSED_WAIT_NS;
 	uint64_t time_ns = event.time_ns - MIN(fields[3], event.time_ns);
 	vector_push(&decoder->blame.releases,
@@ -203,6 +224,10 @@ static bool add_io(struct image_decoder *decoder, struct stream_decoder *stream,
 		return false;
 	event.detail = detail_make(DETAIL_FILE, stream->files.items[file]);
 	event.first_source = TRACED_IO(type, 0);
+	struct traced *traced = &decoder->experiment->traced;
+	traced->calls++;
+	traced->read_bytes += type == IO_READ ? fields[5] : 0;
+	traced->written_bytes += type == IO_WRITE ? fields[5] : 0;
 	const uint64_t values[] = {
 		[IO_TIME] = fields[1], [IO_CALLS] = 1, [IO_BYTES] = fields[5]
 	};
@@ -251,6 +276,7 @@ static bool apply(struct image_decoder *decoder, struct stream_decoder *stream,
 		return true;
 	case TRACE_THREAD:
 		stream->tid = fields[0];
+		stream->pending.start_ns = 0;
 		return true;
 	case TRACE_SLICE:
 		stream->slice = (struct heap_slice){
@@ -260,6 +286,8 @@ static bool apply(struct image_decoder *decoder, struct stream_decoder *stream,
 		return true;
 	case TRACE_WAIT:
 		return add_wait(decoder, stream, fields);
+	case TRACE_PENDING_WAIT:
+		return set_pending(stream, fields);
 	case TRACE_RELEASE:
 		return add_release(decoder, stream, fields);
 	case TRACE_FILE:
@@ -359,11 +387,21 @@ static bool run_stream(struct image_decoder *decoder,
 }
 
 // Returns the bytes that were left unread.
-static uint64_t destroy_stream(struct stream_decoder *stream)
+static uint64_t destroy_stream(struct image_decoder *decoder,
+			       struct stream_decoder *stream)
 {
 	uint64_t left = reader_left(&stream->entries);
 	for (; stream->chunk < stream->end; stream->chunk++)
 		left += stream->chunk->entries.size;
+	decoder->last_event_ns =
+		MAX(decoder->last_event_ns, stream->last_time_ns);
+	// If a part is unread, the wait may have ended there.
+	struct pending_wait *pending = &stream->pending;
+	if (pending->start_ns && !left) {
+		pending->detail =
+			lock_detail(decoder, pending->type, pending->lock);
+		vector_push(&decoder->pending, *pending);
+	}
 	vector_deinit(&stream->stacks);
 	vector_deinit(&stream->files);
 	free(stream);
@@ -401,7 +439,7 @@ static uint64_t decode_image(struct image_decoder *decoder, fibheap_t streams)
 			fibheap_insert(streams, (long)stream->heap_position,
 				       stream);
 		else
-			damaged_bytes += destroy_stream(stream);
+			damaged_bytes += destroy_stream(decoder, stream);
 	}
 	fibheap_delete(streams);
 
@@ -415,6 +453,9 @@ static uint64_t decode_image(struct image_decoder *decoder, fibheap_t streams)
 	heap_replay_finish(&decoder->heap, decoder->log,
 			   &decoder->experiment->traced);
 	lock_blame_finish(&decoder->blame, decoder->log);
+	pending_waits_finish(&decoder->pending, decoder->experiment,
+			     decoder->image, decoder->last_event_ns,
+			     decoder->log);
 	for (size_t type = 0; type < LOCK_TYPE_COUNT; type++)
 		index_map_deinit(&decoder->locks[type]);
 	index_map_deinit(&decoder->files);

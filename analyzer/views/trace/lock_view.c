@@ -37,9 +37,11 @@ struct tally {
 
 static bool is_library_wrapper(const struct function *function)
 {
-	static const char *const prefixes[] = { "std::", "__gthread",
-						"__gnu_cxx::", "pthread_",
-						"boost::" };
+	static const char *const prefixes[] = {
+		"std::",       "__gthread",  "__gnu_cxx::", "pthread_",
+		"boost::",     "<std::",     "core::",	    "absl::",
+		"parking_lot", "lock_api::",
+	};
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (strncmp(function->names[NAME_SHORT], prefixes[i],
 			    strlen(prefixes[i])) == 0)
@@ -144,7 +146,8 @@ static void add_row(struct report *report, const struct analysis *analysis,
 		    const struct call_tree *tree, const struct lock_row *row)
 {
 	static const char *const types[LOCK_TYPE_COUNT] = {
-		"mutex", "rwlock", "condition", "semaphore", "barrier", "thread"
+		"mutex",   "rwlock", "condition", "semaphore",
+		"barrier", "thread", "futex",
 	};
 	const char *type = NULL, *address = NULL, *name = "<Total>",
 		   *label = name;

@@ -71,8 +71,10 @@ struct error *preload_find_libraries(const struct descriptor *descriptor,
 	} libraries[] = {
 		{ COLLECTOR_PREFIX "collector.so", true },
 		{ COLLECTOR_PREFIX "heap.so", descriptor->trace_heap },
-		{ COLLECTOR_PREFIX "sync.so", descriptor->trace_locks },
 		{ COLLECTOR_PREFIX "io.so", descriptor->trace_io },
+		// A plug-in that is loaded with RTLD_DEEPBIND reaches only the
+		// last wrapper of syscall(), and locks need that most.
+		{ COLLECTOR_PREFIX "sync.so", descriptor->trace_locks },
 	};
 	AUTO_FREE char *list = xstrdup("");
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {

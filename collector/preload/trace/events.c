@@ -133,19 +133,52 @@ static uint64_t time_field(struct tracer_state *state, uint64_t time_ns)
 				MAX(time_ns, state->mapped_ns));
 }
 
-static void waited(enum lock_type type, uint64_t lock, uint64_t start_ns,
-		   uint64_t end_ns)
+static void waiting(const struct lock_wait *wait)
 {
 	AUTO(tracer_leave) struct tracer *tracer = tracer_enter();
-	if (!tracer || control_is_paused())
+	// A borrowed stream may be another thread's when the wait ends.
+	if (!tracer || tracer->is_borrowed || control_is_paused())
 		return;
-	uint32_t stack = tracer_take_stack(tracer, end_ns);
-	TRACE(tracer, TRACE_WAIT, time_field(&tracer->state, end_ns),
-	      end_ns - start_ns, stack,
-	      trace_difference(&tracer->state.last_lock, lock), type);
+	struct tracer_state *state = &tracer->state;
+	state->pending.wait = wait;
+	state->pending.stack = tracer_take_stack(tracer, wait->start_ns);
+	const uint64_t fields[] = { MAX(wait->start_ns, state->mapped_ns),
+				    state->pending.stack, wait->lock,
+				    wait->type };
+	tracer_open_pending(tracer, fields, ARRAY_SIZE(fields));
 }
 
-static void released(uint64_t lock, uint64_t time_ns)
+// The usual futex mutex holds 0 when it is free, 1 when it is locked and 2 when
+// it is contended. A condition variable's counter passes through 2 as well, but
+// is higher when its waiter wakes up.
+static bool is_futex_mutex(const struct lock_wait *wait)
+{
+	uint32_t word;
+	return wait->is_kernel_mutex ||
+	       (wait->may_be_mutex &&
+		memory_read(wait->lock, &word, sizeof(word)) && word <= 2);
+}
+
+static void waited(const struct lock_wait *wait)
+{
+	AUTO(tracer_leave) struct tracer *tracer = tracer_enter();
+	if (!tracer)
+		return;
+	struct tracer_state *state = &tracer->state;
+	bool has_stack = state->pending.wait == wait;
+	if (state->pending.wait)
+		tracer_close_pending(tracer);
+	if (wait->is_too_short || control_is_paused())
+		return;
+	uint32_t stack = has_stack ? state->pending.stack
+				   : tracer_take_stack(tracer, wait->end_ns);
+	TRACE(tracer, TRACE_WAIT, time_field(state, wait->end_ns),
+	      wait->end_ns - wait->start_ns, stack,
+	      trace_difference(&state->last_lock, wait->lock), wait->type,
+	      is_futex_mutex(wait));
+}
+
+static void released(enum lock_type type, uint64_t lock, uint64_t time_ns)
 {
 	AUTO(tracer_leave) struct tracer *tracer = tracer_enter();
 	if (!tracer || control_is_paused())
@@ -153,7 +186,7 @@ static void released(uint64_t lock, uint64_t time_ns)
 	uint32_t stack = tracer_take_stack(tracer, time_ns);
 	TRACE(tracer, TRACE_RELEASE, time_field(&tracer->state, time_ns), stack,
 	      trace_difference(&tracer->state.last_lock, lock),
-	      MAX(time_ns, tracer->state.mapped_ns) - time_ns);
+	      MAX(time_ns, tracer->state.mapped_ns) - time_ns, type);
 }
 
 // Puts the name of the call's file in `tracer->name`, and returns its length,
@@ -232,6 +265,7 @@ const struct tracing erprof_tracing = {
 	.allocated = allocated,
 	.freed = freed,
 	.freed_part = freed_part,
+	.waiting = waiting,
 	.waited = waited,
 	.released = released,
 	.io_closing = io_closing,

@@ -82,6 +82,31 @@ void tracer_write_text(struct tracer *tracer, enum trace_operation operation,
 	commit(&tracer->state.stream, at);
 }
 
+void tracer_open_pending(struct tracer *tracer, const uint64_t *fields,
+			 size_t count)
+{
+	struct tracer_state *state = &tracer->state;
+	room_for(tracer, MAX_ENTRY_SIZE);
+	state->pending.chunk_count = state->chunk_count;
+	state->pending.start = state->stream.used;
+	tracer_write(tracer, trace_head(TRACE_PENDING_WAIT, count), fields,
+		     count);
+	state->pending.end = state->stream.used;
+}
+
+void tracer_close_pending(struct tracer *tracer)
+{
+	struct tracer_state *state = &tracer->state;
+	struct stream *stream = &state->stream;
+	if (stream->chunk && state->chunk_count == state->pending.chunk_count &&
+	    stream->used == state->pending.end)
+		commit(stream, stream->chunk + state->pending.start);
+	else
+		tracer_write(tracer, trace_head(TRACE_PENDING_WAIT, 0), NULL,
+			     0);
+	state->pending.wait = NULL;
+}
+
 // Drops the cached rules, stacks and kinds. They are keyed by code addresses,
 // which may mean something else once an object has been unloaded.
 static void forget_code(struct tracer *tracer)

@@ -33,6 +33,15 @@ struct traced_file {
 	uint64_t device, inode;
 };
 
+// The TRACE_PENDING_WAIT that the stream has open.
+struct pending_wait {
+	const void *wait; // NULL if there is none.
+	uint32_t stack;
+	// Where its entry lies.
+	uint32_t chunk_count;
+	size_t start, end;
+};
+
 // What starts afresh with each stream.
 struct tracer_state {
 	struct stream stream;
@@ -43,6 +52,7 @@ struct tracer_state {
 	pid_t tid;
 	uint32_t stack_count, file_count;
 	size_t depth; // Of `frames`.
+	struct pending_wait pending;
 
 	uint64_t heap_position; // The number that the next heap entry implies.
 	uint64_t slice, slice_start_ns, slice_due_ns, slice_marks;
@@ -78,6 +88,12 @@ void tracer_write(struct tracer *tracer, uint64_t head, const uint64_t *fields,
 		  size_t count);
 void tracer_write_text(struct tracer *tracer, enum trace_operation operation,
 		       struct bytes text);
+
+// Writes a TRACE_PENDING_WAIT with these fields, and remembers where.
+void tracer_open_pending(struct tracer *tracer, const uint64_t *fields,
+			 size_t count);
+// Takes that entry back, or cancels it if others have followed it.
+void tracer_close_pending(struct tracer *tracer);
 
 static inline uint64_t trace_head(enum trace_operation operation, size_t count)
 {

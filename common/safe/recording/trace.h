@@ -47,11 +47,13 @@ enum trace_operation {
 	TRACE_THREAD, // The tid, from here on.
 	TRACE_SLICE, // The time (a difference) of the next slice; from 1.
 	// Its end (a difference), duration, stack, the address of the lock (a
-	// difference), and enum lock_type.
+	// difference), enum lock_type, and whether it is a futex that is used
+	// as a mutex.
 	TRACE_WAIT,
 	// Of a mutex that others want: time (a difference), stack, address (a
 	// difference), and how long before that time it really happened: an
-	// entry is never dated before the mappings of its stack.
+	// entry is never dated before the mappings of its stack. Then its enum
+	// lock_type.
 	TRACE_RELEASE,
 	TRACE_NAME, // Text, for the next TRACE_FILE.
 	// The next file, from 0: its descriptor plus 1, and a number that tells
@@ -62,6 +64,10 @@ enum trace_operation {
 	// Frees a part of a mapping: its kind of block, its slice, the bytes,
 	// and whether they were the last that remained.
 	TRACE_FREE_PART,
+	// A wait that has not returned: its start, stack, the address of the
+	// lock, and enum lock_type. None is a difference, so the writer can
+	// take the entry back. With no fields, it cancels the previous one.
+	TRACE_PENDING_WAIT,
 };
 
 // The stacks that every stream starts with.
@@ -78,6 +84,7 @@ enum lock_type {
 	LOCK_SEMAPHORE,
 	LOCK_BARRIER,
 	LOCK_THREAD,
+	LOCK_FUTEX,
 	LOCK_TYPE_COUNT
 };
 

@@ -32,10 +32,13 @@ MAY_ALSO_IMPORT = {
     # The functions for regular expressions do allocate. They are called only if -F is given one.
     "liberprof-collector.so": ["regcomp", "regerror", "regexec", "regfree"],
     "liberprof-heap.so": ["erprof_tracing"],
-    "liberprof-sync.so": ["erprof_tracing"],
+    "liberprof-sync.so": ["erprof_tracing", "_pthread_cleanup_pop", "_pthread_cleanup_push"],
     # The wrappers of stdio ask these about the stream that the program has just passed to them.
     "liberprof-io.so": ["erprof_tracing", "ferror_unlocked", "fileno_unlocked", "ftello", "stdin",
-                        "stdout"],
+                        "stdout", "flockfile", "funlockfile", "_IO_list_all", "_IO_list_lock",
+                        "_IO_list_unlock", "_pthread_cleanup_pop", "_pthread_cleanup_push",
+                        # These repeat work that the program's own wide call has just done.
+                        "vswprintf", "wcrtomb", "wcslen"],
 }
 
 

@@ -1,6 +1,8 @@
 """collect -s and -i, against what the programs themselves measured."""
 
 import os
+import resource
+import sys
 
 import pytest
 
@@ -61,6 +63,41 @@ def test_a_sample_during_the_unlock_does_not_hide_the_holder(build):
         assert functions("x.er")["hold_mutex"]["e.synccaused"] > LEAST_WAIT_S / 2
 
 
+@pytest.mark.parametrize("arguments, status", [((), 0), (("kill",), None)])
+def test_futexes_and_waits_that_never_return(build, arguments, status):
+    collect("-o", "x.er", "-s", "on", "-i", "on", build("futex_waits.c", "-pthread"), *arguments,
+            status=status)
+    rows = functions("x.er")
+    for name in ("on_mutex", "on_counter", "cancelled", "jumped_out", "deadlocked"):
+        assert rows[name]["e.syncn"] == 1 and rows[name]["e.sync"] > LEAST_WAIT_S, name
+    assert rows.get("without_waiting", {}).get("e.syncn", 0) == 0
+    locks = report("x.er", "-locks")["rows"]
+    assert {row["waiter"]: row["holder"] for row in locks if row["type"] == "futex"} == {
+        "on_mutex": "wake", "on_counter": None}
+
+
+@pytest.fixture(scope="module")
+def contended(tmp_path_factory):
+    harness.need("rustc")
+    program = tmp_path_factory.mktemp("rust") / "contended"
+    harness.run("rustc", "-O", "-g", harness.program_source("contended.rs"), "-o", program)
+    return program
+
+
+def test_a_contended_rust_mutex_tops_the_locks(contended):
+    collect("-o", "x.er", "-s", "on", contended)
+    top = report("x.er", "-locks")["rows"][1]
+    assert top["type"] == "futex"
+    assert "add_slowly" in top["waiter"] and "add_slowly" in top["holder"]
+
+
+def test_blocking_that_was_not_traced_is_noted(waits):
+    collect("-o", "x.er", "-s", "on", sys.executable, "-c",
+            "import time\nfor _ in range(2000): time.sleep(0.0001)")
+    assert "Threads blocked" in " ".join(report("x.er", "-header")["notes"])
+    assert "Threads blocked" not in " ".join(report(waits[0], "-header")["notes"])
+
+
 def test_thresholds(build):
     program = build("lock_waits.c", "-pthread")
     collect("-o", "all.er", "-s", "all", program)
@@ -103,6 +140,30 @@ def test_bytes_that_are_pushed_back_count_once(build):
     text = "12 345 6789\n" * 100
     collect("-o", "x.er", "-i", "on", build("pushes_back.c"), stdin=text)
     assert functions("x.er")["main"]["i.ioreadbytes"] == len(text)
+
+
+@pytest.mark.parametrize("flag", ["-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2"])
+def test_wide_inlined_and_raw_bytes_match_the_files(build, flag):
+    text = "12 345 6789\n" * 1000
+    collect("-o", "x.er", "-i", "on", "-s", "on", build("io_indirect.c", "-pthread", flag),
+            stdin=text)
+    files = {os.path.basename(row["name"]): (row["e.ioreadbytes"], row["e.iowritebytes"])
+             for row in report("x.er", "-ioactivity")["rows"][1:]}
+    size = os.path.getsize
+    assert files == {"<stdin>": (len(text), 0),
+                     **{name: (size(name), size(name)) for name in ("wide", "inlined", "raw")},
+                     **{name: (0, size(name)) for name in ("unclosed", "shared")}}
+
+
+def test_storage_that_was_not_traced_is_noted():
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock
+    collect("-o", "x.er", "-i", "on", sys.executable, "-c",
+            "import mmap\nf = open('big', 'w+b'); f.truncate(48 << 20)\n"
+            "mmap.mmap(f.fileno(), 0).write(bytes(48 << 20))")
+    os.remove("big")
+    if resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock - before < (48 << 20) // 512:
+        pytest.skip("this file system does not count the blocks that are written")
+    assert "The kernel wrote" in " ".join(report("x.er", "-header")["notes"])
 
 
 def test_io_views(transfers):

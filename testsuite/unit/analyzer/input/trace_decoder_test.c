@@ -217,7 +217,7 @@ START_TEST(random_entries_never_name_what_does_not_exist)
 				fields[j] = unit_random(&seed) % 16
 						    ? unit_random(&seed) % 3
 						    : unit_random(&seed);
-			put_general(unit_random(&seed) % 12, fields, round % 7);
+			put_general(unit_random(&seed) % 13, fields, round % 7);
 		}
 		end_chunk(0, 0);
 		decode();
