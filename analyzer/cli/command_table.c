@@ -276,7 +276,8 @@ const struct command command_table[] = {
 	  GPROFNG | NO_PROFILE | IN_RC, .control = control_paths,
 	  .variant = PATHS_MAP },
 	{ "archive", "[ldobjects|on|src|system]",
-	  "copy what it needs into the experiment", 0, .run = command_archive },
+	  "copy what it needs into the experiment", 0, .run = command_archive,
+	  .alias = "ar" },
 
 	HEADING("The session"),
 	{ "open_exp", "INPUT", "read this input in place of the others",

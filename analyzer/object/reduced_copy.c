@@ -61,6 +61,15 @@ static void put_function(struct buffer *out, const struct function *function)
 	buffer_varint(out, function->size);
 }
 
+// Folded code is followed by the functions that it may be, so that their names
+// still find it.
+static void put_folded(struct buffer *out, const struct function *function)
+{
+	buffer_varint(out, function->folded_count);
+	for (uint32_t i = 0; i < function->folded_count; i++)
+		put_function(out, function->folded[i]);
+}
+
 static void put_codes(struct buffer *out, const struct kept_codes *codes)
 {
 	AUTO(index_map_deinit) struct index_map numbers = { 0 };
@@ -75,8 +84,10 @@ static void put_codes(struct buffer *out, const struct kept_codes *codes)
 		uint32_t number = index_map_intern(
 			&numbers, (uintptr_t)code->function, known);
 		buffer_varint(out, number);
-		if (number == known)
-			put_function(out, code->function);
+		if (number != known)
+			continue;
+		put_function(out, code->function);
+		put_folded(out, code->function);
 	}
 }
 
@@ -177,6 +188,27 @@ static struct function *take_function(struct reader *r,
 	return *slot;
 }
 
+// Reads a function, and those that it may be if it is folded code. Returns NULL
+// for damage.
+static struct function *take_folded_function(struct reader *r,
+					     struct reduced_copy *copy)
+{
+	struct function *function = take_function(r, copy);
+	uint64_t count;
+	if (!function || !reader_varint(r, &count))
+		return NULL;
+	VECTOR(const struct function *) folded = { 0 };
+	for (const struct function *each;
+	     folded.count < count && (each = take_function(r, copy));)
+		vector_push(&folded, each);
+	if (folded.count) {
+		vector_push(&copy->blocks, folded.items);
+		function->folded = folded.items;
+		function->folded_count = folded.count;
+	}
+	return folded.count == count ? function : NULL;
+}
+
 static bool take_codes(struct reader *r, struct reduced_copy *copy)
 {
 	VECTOR(struct function *) functions = { 0 };
@@ -191,7 +223,7 @@ static bool take_codes(struct reader *r, struct reduced_copy *copy)
 		    !reader_varint(r, &number) || number > functions.count)
 			break;
 		if (number == functions.count)
-			vector_push(&functions, take_function(r, copy));
+			vector_push(&functions, take_folded_function(r, copy));
 		code.function = functions.items[number];
 		if (!code.function)
 			break;

@@ -63,7 +63,7 @@ struct reduced_copy {
 	uint8_t *image;
 	uint64_t size, fde_table_offset;
 	htab_t functions;
-	VECTOR(void *) blocks; // The names point into these.
+	VECTOR(void *) blocks; // The functions point into these.
 };
 
 // False if `stored` is damaged. What came before the damage stays.

@@ -18,7 +18,11 @@ LIBRARY = """
 #define SPIN(ms) for (clock_t end = clock() + ms * 1000; clock() < end;) \\
 \tfor (volatile int i = 0; i < 200000; i++)
 __attribute__((noinline)) static void hidden_left(void (*f)(void)) { SPIN(40); f(); SPIN(1); }
-__attribute__((noinline)) static void hidden_right(void (*f)(void)) { SPIN(41); f(); SPIN(1); }
+#ifndef RIGHT_MS
+#define RIGHT_MS 41
+#endif
+__attribute__((noinline))
+static void hidden_right(void (*f)(void)) { SPIN(RIGHT_MS); f(); SPIN(1); }
 #ifndef PADDING
 #define PADDING 1
 #endif
@@ -125,6 +129,17 @@ def test_a_caller_whose_code_was_left_out_is_not_listed_in_part():
     assert "only of the functions in which samples landed" in error
 
 
+def test_folded_code_answers_to_each_of_its_names():
+    need("ld.gold")
+    install("-DRIGHT_MS=40", "-fuse-ld=gold", "-ffunction-sections", "-Wl,--icf=all")
+    installed(COLLECT, "-p", "hi", "./app", 0)
+    for name in "hidden_left", "hidden_right":
+        rows = report("test.1.er", "-csingle", name)["rows"]
+        assert "hidden_left {or identical hidden_right}" in [row["name"] for row in rows]
+        stacks = folded("test.1.er", "-filters", f'FNAME("^{name}$") SOME IN STACK')
+        assert share(stacks, "main;serve") == 1
+
+
 def test_the_copies_of_several_ranks_are_merged():
     install()
     for rank in (0, 1):
@@ -141,7 +156,7 @@ def test_samples_that_no_copy_covers_are_not_passed_off_as_whole():
     installed(COLLECT, "-p", "hi", "-o", "left.er", "./app", 0)
     installed(COLLECT, "-p", "hi", "-o", "right.er", "-a", "off", "./app", 1)
     assert "libserved.so is missing" in analyze("left.er", "right.er", "-functions").stderr
-    installed(ANALYZE, "right.er", "-archive", "system")
+    installed(ANALYZE, "right.er", "-ar", "system")
     assert share(folded("right.er"), "main;serve;hidden_right") > 0.5
 
 
