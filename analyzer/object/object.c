@@ -17,7 +17,7 @@ void object_destroy(struct object *object)
 	vector_deinit(&object->code_segments);
 	vector_deinit(&object->plt_sections);
 	free(object->problem);
-	free(object->lost_lines_note);
+	free(object->names_note);
 	free(object->symbol_list_path);
 	free((void *)object->identity.build_id.data);
 	free((void *)object->identity.path);
@@ -129,7 +129,7 @@ const char *object_problem(struct object *object)
 const char *object_note(struct object *object)
 {
 	LOCK_SCOPE(&object->files_lock);
-	return object->problem ?: object->lost_lines_note;
+	return object->problem ?: object->names_note;
 }
 
 struct elf_file *object_clone_binary(struct object *object)
@@ -152,7 +152,7 @@ static void do_without_debug_file(struct object *object)
 		object->debug_file = elf_file_clone(object->reduced_debug.file);
 	}
 	if (object->reduced.flags & REDUCED_HAD_LINES)
-		object->lost_lines_note = xasprintf(
+		object->names_note = xasprintf(
 			"the debug information of %s is gone, so its functions "
 			"are named from the archive, without lines or inlined "
 			"calls; if you have it, give its folder with -addpath",

@@ -59,7 +59,8 @@ struct bytes object_build_id(const struct object *object); // May be empty.
 // A sentence for the user if the binary was needed, and is missing or has
 // changed since the run; else NULL.
 const char *object_problem(struct object *object);
-// That, or else a sentence if its debug information is gone; or NULL.
+// That, or else a sentence if its debug information is gone or its JIT map
+// cannot be read; or NULL.
 const char *object_note(struct object *object);
 
 // What to subtract from a run-time address in this mapping of the object to get

@@ -16,6 +16,7 @@
 #include "analyzer/object/stripped_code.h"
 #include "common/base/file.h"
 #include "common/base/index_map.h"
+#include "common/base/line_reader.h"
 #include "common/base/text.h"
 
 enum {
@@ -110,8 +111,8 @@ static void read_elf_symbols(struct symbolizer *s)
 }
 
 // Reads a JIT map or a list of kernel symbols. Returns NULL if the file is
-// missing, which is common.
-static char *read_list_file(const char *path)
+// missing, which is common, or is UTF-16, which gets a note.
+static char *read_list_file(struct object *object, const char *path)
 {
 	char *list = NULL;
 	AUTO(file_unmap) struct bytes text = { 0 };
@@ -123,6 +124,14 @@ static char *read_list_file(const char *path)
 	else
 		error_destroy(file_map_at_most(AT_FDCWD, path,
 					       MAX_SYMBOL_LIST_SIZE, &text));
+	struct error *err = refuse_utf16(text);
+	if (err) {
+		LOCK_SCOPE(&object->files_lock);
+		object->names_note = xasprintf("%s gives no names, because %s",
+					       path, error_message(err));
+		error_destroy(err);
+		return NULL;
+	}
 	return text.size ? xmemdup(text.data, text.size, text.size + 1) : list;
 }
 
@@ -130,7 +139,7 @@ static void read_symbol_list(struct symbolizer *s)
 {
 	const char *path = s->object->symbol_list_path;
 	if (path && archive_set_accepts(s->object->paths->archives, path))
-		s->symbol_list = read_list_file(path);
+		s->symbol_list = read_list_file(s->object, path);
 	if (!s->symbol_list)
 		return;
 	if (s->object->kind == OBJECT_JIT)

@@ -260,3 +260,11 @@ def test_a_jit_map_reads_the_same_however_it_was_saved(text):
     (path / "archive/perf-1.map").write_bytes(text.encode())
     result = accepted(path, "-printmode", "json", "-functions")
     assert "a b" in [row["name"] for row in json.loads(result.stdout)["rows"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_jit_map_in_utf_16_gets_a_note(encoding):
+    path = made_up("jit.er", stored.sample([0x10000]))
+    (path / "archive").mkdir()
+    (path / "archive/perf-1.map").write_text("10000 1 a b\n", encoding)
+    assert "perf-1.map gives no names, because the text is UTF-16" in samples_and_notes(path)[1]
