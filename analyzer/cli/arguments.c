@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyzer/cli/files.h"
+#include "analyzer/cli/input_guard.h"
 #include "analyzer/cli/prompt.h"
 #include "analyzer/cli/script.h"
 #include "common/base/progress_line.h"
@@ -143,6 +144,11 @@ static struct error *run(struct session *session, char **words)
 	struct error *err = parse_arguments(session, words, &calls);
 	if (err)
 		return err;
+	// An -outfile may come before the script that it would overwrite.
+	vector_for_each(call, &calls)
+		if (!call->command || call->command->control == control_script)
+			guard_script(session,
+				     call->command ? call->args[0] : "-");
 	read_defaults(session);
 	bool was_helped = false;
 	size_t done = 0;

@@ -147,6 +147,14 @@ static const char *find_input(const struct session *session,
 	return NULL;
 }
 
+void guard_script(struct session *session, const char *path)
+{
+	const char *file = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
+	struct stat st;
+	if (stat(file, &st) == 0 && S_ISREG(st.st_mode))
+		vector_push(&session->scripts, xstrdup(file));
+}
+
 struct error *refuse_input_as_output(const struct session *session,
 				     const char *path)
 {
@@ -157,6 +165,11 @@ struct error *refuse_input_as_output(const struct session *session,
 		return error_new("%s is an input, or a file that can be one; "
 				 "choose another name, or remove it first",
 				 path);
+	vector_for_each(script, &session->scripts)
+		if (lineage_has(&lineage, *script))
+			return error_new("%s is a script that this session "
+					 "runs; choose another name",
+					 path);
 	AUTO_FREE char *experiment = experiment_around(path);
 	const char *input = session->analysis.profile
 				    ? find_input(session, &lineage)

@@ -13,4 +13,7 @@
 struct error *refuse_input_as_output(const struct session *session,
 				     const char *path);
 
+// Makes a script one of those inputs. "-" is standard input.
+void guard_script(struct session *session, const char *path);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "analyzer/cli/input_guard.h"
 #include "analyzer/input/perf/perf_data.h"
 #include "common/base/activity.h"
 #include "common/base/line_reader.h"
@@ -205,6 +206,7 @@ struct error *control_script(struct session *session,
 		return error_new("%s: scripts run each other without end, or "
 				 "over %d deep",
 				 args[0], MAX_SCRIPT_DEPTH);
+	guard_script(session, args[0]);
 	if (strcmp(args[0], "-") == 0)
 		return run_script(session, stdin, "standard input");
 	FILE *in = fopen(args[0], "re");

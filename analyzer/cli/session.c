@@ -45,6 +45,9 @@ void session_deinit(struct session *session)
 	vector_for_each(input, &session->inputs)
 		free(*input);
 	vector_deinit(&session->inputs);
+	vector_for_each(script, &session->scripts)
+		free(*script);
+	vector_deinit(&session->scripts);
 	invocations_deinit(&session->pending_redirects);
 	invocations_deinit(&session->settings);
 	invocations_deinit(&session->path_settings);
@@ -209,6 +212,7 @@ struct error *session_run(struct session *session,
 	}
 	bool needs_profile = !(command->flags & COMMAND_NO_PROFILE);
 	struct error *err = NULL;
+	session->analysis.has_printed_notes = false;
 	if (needs_profile)
 		err = session_load(session) ?: run_pending_redirects(session);
 	if (!err) {
@@ -232,7 +236,8 @@ struct error *session_run(struct session *session,
 	// When a report fails for lack of data, the profile's notes may explain
 	// why: for example, that the recording is damaged.
 	if (err && (command->run || command->control == control_export) &&
-	    error_exit_status(err) == 1 && !error_errno(err))
+	    error_exit_status(err) == 1 && !error_errno(err) &&
+	    !session->analysis.has_printed_notes)
 		analysis_repeat_notes(&session->analysis);
 	if (!err && command->flags & COMMAND_REPLAYED)
 		vector_push(

@@ -19,6 +19,8 @@ void invocations_deinit(struct invocations *calls);
 struct session {
 	struct analysis analysis;
 	VECTOR(char *) inputs;
+	// Every script that has been named so far. No output may replace one.
+	VECTOR(char *) scripts;
 	// The settings to run again each time that a profile is loaded.
 	struct invocations settings;
 	// The same for addpath, setpath and pathmap, which must be applied

@@ -27,6 +27,7 @@ struct error *analysis_finish_output(struct analysis *analysis)
 	struct error *err = output_flush(&analysis->output);
 	if (!activity_was_cut())
 		analysis_repeat_notes(analysis);
+	analysis->has_printed_notes = true;
 	return err;
 }
 

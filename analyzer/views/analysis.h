@@ -26,6 +26,8 @@ struct analysis {
 	struct report_output output;
 	// If set, analysis_print() adds the report to this, and prints nothing.
 	struct side_by_side *merge;
+	// The current command has put the notes on standard error.
+	bool has_printed_notes;
 };
 
 // `args` are as the command's row describes them, and end with NULL.

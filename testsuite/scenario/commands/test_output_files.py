@@ -15,7 +15,8 @@ WRITERS = {"outfile": (["-outfile"], ["-functions"]),
            "late_outfile": (["-inlines", "on", "-outfile"], ["-functions"]),
            "export": (["-export", "folded"], [])}
 each_writer = pytest.mark.parametrize("writer", WRITERS)
-unprivileged = pytest.mark.skipif(os.geteuid() == 0, reason="root may write any file")
+# Root may write any file, unless it gives up its capabilities.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
 
 def words(writer, path):
@@ -122,12 +123,24 @@ def test_an_error_gives_the_true_cause(known_shares, writer):
         assert f"cannot write {path}: {cause}" in result.stderr
 
 
-@unprivileged
+@each_writer
+def test_a_script_that_is_run_is_not_replaced(known_shares, writer):
+    Path("outer").write_text("limit 1\nfunctions\n")
+    Path("inner").write_text(" ".join(words(writer, "inner")).replace(" -", "\n") + "\n")
+    Path("nesting").write_text("script inner\n")
+    kept = snapshot()
+    for arguments in [*words(writer, "./outer"), "-script", "outer"], ["-script", "nesting"]:
+        assert "is a script" in analyze(known_shares, *arguments, status=1).stderr
+    result = run("sh", "-c", '"$0" "$1" <inner', ANALYZE, known_shares, status=1)
+    assert "is a script" in result.stderr and snapshot() == kept
+
+
 @each_writer
 def test_a_read_only_file_is_not_replaced(known_shares, writer):
     Path("out").write_text("kept")
     os.chmod("out", 0o444)
-    assert "Permission denied" in analyze(known_shares, *words(writer, "out"), status=1).stderr
+    result = run(*UNPRIVILEGED, ANALYZE, known_shares, *words(writer, "out"), status=1)
+    assert "cannot write out: Permission denied" in result.stderr
     assert Path("out").read_text() == "kept"
 
 

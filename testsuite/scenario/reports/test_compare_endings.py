@@ -71,6 +71,8 @@ def test_a_recording_that_stopped_early_fails():
     record("old.er", "true")
     record("new.er", "true", "-H", "on", "-L", "1", rounds=400000)
     assert "new.er stopped recording early" in failure("old.er", "new.er")
+    remarks = analyze("old.er", "new.er", "-fail_if_slower", "0", status=1).stderr.splitlines()
+    assert len(remarks) > 1 and len(set(remarks)) == len(remarks)
 
 
 def test_counted_runs_say_how_they_ended():
