@@ -86,3 +86,32 @@ bool fiber_starts_in(struct pc_cache *cache, const struct pc_info *info,
 				       fp, memory);
 	return lacks_address && pc_cache_never_returns(cache, frame);
 }
+
+static bool returns_to_outermost(struct pc_cache *cache,
+				 const struct address_space *space,
+				 uint64_t word)
+{
+	uint64_t pc = word & ~space->signature_mask;
+	struct code_mapping mapping;
+	if (word == STACK_WORD_UNKNOWN ||
+	    !space->find(space->context, pc, &mapping))
+		return false;
+	// The trampolines of other fibers are outermost too, but not callers.
+	const struct pc_info *info = pc_cache_find(cache, space, pc, true);
+	return info->rule.kind == RULE_OUTERMOST && info->frame.is_caller;
+}
+
+bool thread_starts_above(struct pc_cache *cache,
+			 const struct address_space *space,
+			 const struct sample *sample, uint64_t sp)
+{
+	for (size_t i = 0; i < sample->segment_count; i++) {
+		const struct stack_segment *segment = &sample->segments[i];
+		uint64_t first = (sp - segment->address) / 8;
+		for (size_t end = segment->word_count; end > first; end--)
+			if (returns_to_outermost(cache, space,
+						 segment->words[end - 1]))
+				return true;
+	}
+	return false;
+}

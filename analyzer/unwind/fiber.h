@@ -21,4 +21,11 @@ bool fiber_confirms_planted(struct pc_cache *cache,
 bool fiber_starts_in(struct pc_cache *cache, const struct pc_info *info,
 		     uint64_t sp, uint64_t fp, struct stack_memory *memory);
 
+// A return address into JIT code looks just like that when the collector has
+// dropped it. This tells the two apart: it returns whether the outermost frame
+// of a thread lies above `sp`, on the same stack.
+bool thread_starts_above(struct pc_cache *cache,
+			 const struct address_space *space,
+			 const struct sample *sample, uint64_t sp);
+
 #endif

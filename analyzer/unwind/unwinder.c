@@ -243,8 +243,10 @@ static bool ends_whole(struct unwinder *u, const struct pc_info *info,
 			&u->cache, &u->inner.items[u->inner.count - 1].frame);
 	}
 	return info->rule.kind == RULE_OUTERMOST || info->may_be_outermost ||
-	       fiber_starts_in(&u->cache, info, state->sp, state->fp,
-			       &u->cursor.memory);
+	       (fiber_starts_in(&u->cache, info, state->sp, state->fp,
+				&u->cursor.memory) &&
+		!thread_starts_above(&u->cache, u->cursor.space,
+				     u->cursor.memory.sample, state->sp));
 }
 
 // Walks outwards until it joins the previous walk, reaches the outermost frame

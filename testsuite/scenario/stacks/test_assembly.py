@@ -54,6 +54,13 @@ def test_stacks_through_assembly_and_on_fibers_on_aarch64(guest_max):
     assert_hand_written_stacks(folded(experiment, "-addpath", sysroot))
 
 
+def test_a_function_that_jit_code_calls_is_not_taken_for_a_fiber(build):
+    need_x86_64("the generated code is for x86-64")
+    collect("-o", "run.er", "-p", "hi", build("jit_calls_endless.c"))
+    stacks = folded("run.er")
+    assert share(stacks, "<truncated>;endless") == share(stacks, "endless") > 0.5
+
+
 def test_the_ring_engine_copies_past_untouched_pages_of_a_stack(hand_written):
     collect("-o", "run.er", "--engine", "ring", "-p", "hi", hand_written, "sparse")
     assert share(folded("run.er"), "_start;main;sparse_caller;sparse_frame") > 0.5
