@@ -48,6 +48,16 @@ AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
 # libpfm4 is optional, and is loaded only when a name needs it.
 AC_CHECK_HEADERS([perfmon/pfmlib_perf_event.h])
 
+# Some toolchains turn these on by default, and an older glibc then refuses to
+# load the preloaded libraries. A linker that lacks the options needs neither.
+for option in nopack-relative-relocs nomark-plt; do
+  given_ldflags=$LDFLAGS
+  LDFLAGS="$LDFLAGS -Wl,--fatal-warnings,-z,$option"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM], [OLD_LOADER_LDFLAGS="$OLD_LOADER_LDFLAGS -Wl,-z,$option"])
+  LDFLAGS=$given_ldflags
+done
+AC_SUBST([OLD_LOADER_LDFLAGS])
+
 # Before glibc 2.34, these are in libraries of their own.
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])

@@ -1,3 +1,4 @@
+include collector/preloading.mk
 include collector/preload/local.mk
 include collector/tracers/local.mk
 include collector/api/local.mk

@@ -13,9 +13,10 @@ unit_tests_LDADD = libanalyzer.a libcollect.a $(HWCTABLES_ARCHIVES) \
 EXTRA_DIST += testsuite/bench testsuite/fixtures testsuite/programs testsuite/scenario \
 	testsuite/workloads
 
-TESTS += testsuite/smoke-test
-EXTRA_DIST += testsuite/smoke-test
-AM_TESTS_ENVIRONMENT = export CC='$(CC)' PATH='$(abs_builddir)':"$$PATH" \
+TESTS += testsuite/smoke-test testsuite/symbol-versions-test
+EXTRA_DIST += testsuite/smoke-test testsuite/symbol-versions-test
+AM_TESTS_ENVIRONMENT = export CC='$(CC)' OBJDUMP='$(OBJDUMP)' \
+	PATH='$(abs_builddir)':"$$PATH" \
 	LIBERPROF_FLAGS="-I'$(abs_srcdir)/collector/api' '$(abs_builddir)/liberprof.a'";
 installcheck-local:
 	CC='$(CC)' PATH='$(bindir)':"$$PATH" PKG_CONFIG_PATH='$(pkgconfigdir)' \

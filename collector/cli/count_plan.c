@@ -97,10 +97,10 @@ static struct error *check_machine_is_open(const struct counter_target *probe)
 	int number = -counter_group_open(&clock, 1, probe, &group);
 	counter_group_close(&group);
 	if (number == EACCES)
-		return error_new(
-			"counting the whole machine takes root, "
-			"CAP_PERFMON or kernel.perf_event_paranoid=0; "
-			"leave out --system-wide to count one program");
+		return error_new("counting the whole machine takes root, "
+				 "%s or kernel.perf_event_paranoid=0; "
+				 "leave out --system-wide to count one program",
+				 perf_capability_name());
 	return number ? error_from_errno(number,
 					 "cannot count the whole machine")
 		      : NULL;

@@ -369,6 +369,17 @@ static int milliseconds_until(uint64_t deadline_ns)
 	return (int)MIN((deadline_ns - now_ns - 1) / NS_PER_MS + 1, INT_MAX);
 }
 
+// A process that has ended stays a zombie until its parent waits for it. But a
+// main thread that has left the other threads running is a zombie too.
+static bool has_ended(pid_t pid)
+{
+	if (kill(pid, 0) < 0 && errno == ESRCH)
+		return true;
+	AUTO_FREE char *status = process_read(pid, "status", NULL);
+	return status && strstr(status, "\nState:\tZ") &&
+	       process_field(status, "\nThreads:", 10) == 1;
+}
+
 enum launch_event launch_wait(struct launch *launch, const int *fds,
 			      size_t fd_count, uint64_t deadline_ns)
 {
@@ -387,8 +398,7 @@ enum launch_event launch_wait(struct launch *launch, const int *fds,
 		polled[2 + i] =
 			(struct pollfd){ .fd = fds[i], .events = POLLIN };
 	poll(polled, 2 + fd_count, timeout_ms);
-	if (polled[0].revents ||
-	    (must_poll && kill(launch->pid, 0) < 0 && errno == ESRCH))
+	if (polled[0].revents || (must_poll && has_ended(launch->pid)))
 		return LAUNCH_ENDED;
 
 	struct signalfd_siginfo info;

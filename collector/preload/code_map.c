@@ -1,6 +1,5 @@
 #include "collector/preload/code_map.h"
 
-#include <gnu/libc-version.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -62,9 +61,7 @@ void code_map_init(void)
 {
 	loaded_object_init();
 	find_vdso();
-	// Check glibc's version before calling dlsym(). A failed look-up would
-	// leave an error message for the program's next dlerror() to find.
-	if (strverscmp(gnu_get_libc_version(), "2.35") >= 0 &&
+	if (libc_is_at_least("2.35") &&
 	    !environment_value(environ, "SP_COLLECTOR_WALK_LINK_MAPS"))
 		find_object = dlsym(RTLD_NEXT, "_dl_find_object");
 }
@@ -103,29 +100,48 @@ static inline const struct known_object *known_at(const struct code_map *map,
 	return is_inside ? object : NULL;
 }
 
-// Inserts the object in address order. If it overlaps a known one, which must
-// have been unloaded, or if the map is full, the map is emptied first.
-static const struct known_object *remember(struct code_map *map,
-					   const struct known_object *object)
+// Inserts the part in address order, in place of any that it overlaps, since
+// those must have been unloaded. If the map is full, it is emptied first.
+static void insert(struct code_map *map, const struct known_object *part)
 {
-	size_t at = position_of(map, object->start);
-	bool overlaps = at < map->count && map->objects[at].start < object->end;
-	if (overlaps || map->count == MAX_KNOWN_OBJECTS)
-		at = map->count = 0;
-	memmove(&map->objects[at + 1], &map->objects[at],
-		(map->count++ - at) * sizeof(*object));
-	map->objects[at] = *object;
-	return &map->objects[at];
+	if (map->count == MAX_KNOWN_OBJECTS)
+		map->count = 0;
+	size_t at = position_of(map, part->start), after = at;
+	while (after < map->count && map->objects[after].start < part->end)
+		after++;
+	memmove(&map->objects[at + 1], &map->objects[after],
+		(map->count - after) * sizeof(*part));
+	map->objects[at] = *part;
+	map->count = at + 1 + map->count - after;
 }
 
-static const struct known_object *record(struct thread *thread,
-					 const struct found_object *found)
+static void record(struct thread *thread, uint64_t link_map, uint64_t start)
 {
-	struct known_object object;
-	if (!loaded_object_record(thread, found->link_map, found->start,
-				  &object))
+	struct loaded_object object;
+	if (!loaded_object_record(thread, link_map, start, &object))
+		return;
+	struct known_object part = object.whole;
+	for (size_t i = 0; i < object.hole_count; i++) {
+		part.end = object.holes[i].start;
+		insert(&thread->code, &part);
+		part.start = object.holes[i].end;
+	}
+	part.end = object.whole.end;
+	insert(&thread->code, &part);
+}
+
+static const struct known_object *record_found(struct thread *thread,
+					       const struct found_object *found,
+					       uint64_t address)
+{
+	// Some versions of _dl_find_object() count the loader's holes as its
+	// own.
+	const struct known_object *first =
+		known_at(&thread->code, found->start);
+	if (first && first->has_holes)
 		return NULL;
-	return remember(&thread->code, &object);
+	record(thread, found->link_map, found->start);
+	return known_at(&thread->code, address);
 }
 
 static inline const struct known_object *object_at(struct thread *thread,
@@ -135,7 +151,7 @@ static inline const struct known_object *object_at(struct thread *thread,
 	struct found_object found;
 	if (known || !find_object || !find_loaded(address, &found))
 		return known;
-	return record(thread, &found);
+	return record_found(thread, &found, address);
 }
 
 static bool in_jit_region(const struct code_map *map, uint64_t address)
@@ -170,13 +186,11 @@ static bool walk_link_maps(struct thread *thread)
 	bool grew = false;
 	for (int i = 0; i < MAX_KNOWN_OBJECTS && link.l_next; i++) {
 		uint64_t address = (uint64_t)link.l_next;
-		struct known_object object;
 		if (memory_read(address, &link, sizeof(link)) != sizeof(link) ||
 		    !link.l_ld)
 			break;
-		if (!known_at(map, (uint64_t)link.l_ld) &&
-		    loaded_object_record(thread, address, link.l_addr, &object))
-			remember(map, &object);
+		if (!known_at(map, (uint64_t)link.l_ld))
+			record(thread, address, link.l_addr);
 		map->last_link_map = address;
 		grew = true;
 	}

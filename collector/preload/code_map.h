@@ -17,14 +17,18 @@ enum {
 	MAX_JIT_REGIONS = 32
 };
 
+// An object that has holes, where others may be loaded, is known in parts. They
+// differ only in `start` and `end`.
 struct known_object {
 	uint64_t start, end;
+	uint64_t last_end; // The end of the last part.
 	uint64_t code_start, code_end;
 	uint64_t bias;
 	// Eight bytes of its build-id, and where they are; or an address of 0.
 	uint64_t fingerprint, fingerprint_address;
 	uint64_t eh_frame_header; // Or 0.
 	bool is_collector;
+	bool has_holes;
 };
 
 struct code_map {

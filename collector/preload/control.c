@@ -8,6 +8,7 @@
 #include "collector/preload/support/next.h"
 #include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
+#include "common/safe/number.h"
 #include "common/safe/policy.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/recording/manifest.h"
@@ -241,7 +242,7 @@ static uint64_t experiment_start_ns(void)
 		const char *key, *value;
 		while (manifest_next(&rest, &key, &value)) {
 			if (strcmp(key, MANIFEST_START_NS) == 0)
-				start_ns = strtoull(value, NULL, 10);
+				number_parse(value, &start_ns);
 		}
 	}
 	raw_close(fd);

@@ -136,6 +136,23 @@ static void measure(struct object *object)
 		extent->fingerprint_address = 0;
 }
 
+static void find_holes(const struct object *object, struct loaded_object *ret)
+{
+	uint64_t end = object->extent.start;
+	for (size_t i = 0; i < object->file.image.segment_count; i++) {
+		const Elf64_Phdr *segment = &object->file.image.segments[i];
+		if (segment->p_type != PT_LOAD)
+			continue;
+		uint64_t address = object->file.image.bias + segment->p_vaddr;
+		uint64_t start = ALIGN_DOWN(address, page_size);
+		if (start > end && ret->hole_count < MAX_HOLES) {
+			ret->holes[ret->hole_count].start = end;
+			ret->holes[ret->hole_count++].end = start;
+		}
+		end = MAX(end, ALIGN_UP(address + segment->p_memsz, page_size));
+	}
+}
+
 static void describe_vdso(struct mapping_record *mapping)
 {
 	// The vDSO has no file, so its bytes go into the recording. One copy is
@@ -175,7 +192,7 @@ static void describe_file(struct object *object, const char *name)
 }
 
 bool loaded_object_record(struct thread *thread, uint64_t link_map,
-			  uint64_t start, struct known_object *ret)
+			  uint64_t start, struct loaded_object *ret)
 {
 	struct link_map link;
 	struct object object;
@@ -214,6 +231,13 @@ bool loaded_object_record(struct thread *thread, uint64_t link_map,
 		record.mapping.file_offset = segment->p_offset;
 		process_write(thread, &record);
 	}
-	*ret = object.extent;
+	ret->hole_count = 0;
+	// The loader reserves the gaps in the objects that it maps. The kernel,
+	// which maps the program and the loader, leaves them free.
+	if (object.file.is_program || link.l_addr == _r_debug.r_ldbase)
+		find_holes(&object, ret);
+	ret->whole = object.extent;
+	ret->whole.last_end = object.extent.end;
+	ret->whole.has_holes = ret->hole_count;
 	return true;
 }

@@ -46,10 +46,9 @@ liberprof_collector_la_SOURCES += \
 	collector/preload/wrap/wrap_signals.c \
 	collector/preload/wrap/wrap_threads.c
 
-# Symbols are bound at load time, since lazy binding is not safe in a signal
-# handler. Segments are few, since every profiled process has to map each one.
+# Segments are few, since every profiled process has to map each one.
 liberprof_collector_la_CFLAGS = $(AM_CFLAGS) -fno-builtin
 liberprof_collector_la_LIBADD = libsafe.la
-liberprof_collector_la_LDFLAGS = -module -avoid-version -shared -pthread \
-	-Wl,-z,now -Wl,-z,defs -Wl,-z,nodelete -Wl,--gc-sections \
-	-Wl,-Bsymbolic-functions -Wl,-z,noseparate-code -Wl,--as-needed -ldl
+liberprof_collector_la_LDFLAGS = $(PRELOAD_LINKING) -Wl,--gc-sections \
+	-Wl,-Bsymbolic-functions -Wl,-z,noseparate-code
+EXTRA_liberprof_collector_la_DEPENDENCIES = $(PRELOAD_LINKING_FILES)

@@ -13,6 +13,7 @@
 #include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "common/arch/host.h"
+#include "common/safe/number.h"
 #include "common/safe/perf/perf_event.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/recording/manifest.h"
@@ -161,7 +162,10 @@ static bool is_first_process(void)
 			if (!strstr(entry->d_name, RECORDING_SUFFIX))
 				continue;
 			others = true;
-			own |= strtol(entry->d_name, NULL, 10) == getpid();
+			const char *name = entry->d_name;
+			uint64_t pid;
+			own |= number_take(&name, 10, &pid) &&
+			       pid == (uint64_t)getpid();
 		}
 	}
 	raw_close(fd);

@@ -11,8 +11,6 @@
 #include "common/safe/raw_syscall.h"
 #include "common/safe/safe_io.h"
 
-extern void *__libc_stack_end;
-
 enum {
 	// Each thread takes a few mappings, and by default the kernel allows a
 	// process only 65,530.
@@ -224,10 +222,10 @@ struct thread *threads_start_first(uint64_t *mask)
 		return NULL;
 	if (raw_syscall(SYS_gettid) != raw_syscall(SYS_getpid))
 		return adopt(0, 0, mask);
-	// The main thread's frames end at __libc_stack_end. Above it are only
-	// the arguments and the environment, which must not be copied.
+	// Above the main thread's frames are only the arguments and the
+	// environment, which must not be copied.
 	uint64_t limit = MIN(raw_limit(RLIMIT_STACK), MAX_MAIN_STACK);
-	return adopt((uint64_t)__libc_stack_end + sizeof(void *),
+	return adopt((uint64_t)initial_arguments(),
 		     MAX(limit, LEAST_MAIN_STACK_GAP), mask);
 }
 

@@ -19,6 +19,7 @@
 
 #define ITEMS size_t size, size_t count, FILE *file
 #define FORMAT const char *format, va_list rest
+#define FORMATTED const char *format, ...
 #define LINE char **line, size_t *size
 
 // STREAM_WRAPPER describes the columns.
@@ -63,7 +64,15 @@ CALLS(DECLARE)
 EXPORT int __vdprintf_chk(int fd, int flag, FORMAT);
 EXPORT int __isoc99_vfscanf(FILE *file, FORMAT);
 EXPORT int __isoc23_vfscanf(FILE *file, FORMAT);
+EXPORT int __isoc23_vscanf(FORMAT);
+EXPORT int __isoc23_fscanf(FILE *file, FORMATTED);
+EXPORT int __isoc23_scanf(FORMATTED);
 // NOLINTEND(readability-redundant-declaration)
+
+EXPORT_SINCE(__isoc23_scanf, "2.38");
+EXPORT_SINCE(__isoc23_fscanf, "2.38");
+EXPORT_SINCE(__isoc23_vscanf, "2.38");
+EXPORT_SINCE(__isoc23_vfscanf, "2.38");
 
 static struct {
 	CALLS(MEMBER)
@@ -231,7 +240,6 @@ int __isoc23_vfscanf(FILE *file, FORMAT)
 
 // NOLINTBEGIN(readability-redundant-declaration)
 EXPORT int __isoc99_vscanf(FORMAT);
-EXPORT int __isoc23_vscanf(FORMAT);
 // NOLINTEND(readability-redundant-declaration)
 
 int __isoc99_vscanf(FORMAT)
@@ -243,8 +251,6 @@ int __isoc23_vscanf(FORMAT)
 {
 	return __isoc23_vfscanf(stdin, format, rest);
 }
-
-#define FORMATTED const char *format, ...
 
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
 // NOLINTBEGIN(readability-redundant-declaration)

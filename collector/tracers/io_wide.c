@@ -39,7 +39,14 @@ EXPORT int __isoc99_vfwscanf(FILE *file, FORMAT);
 EXPORT int __isoc23_vfwscanf(FILE *file, FORMAT);
 EXPORT int __isoc99_vwscanf(FORMAT);
 EXPORT int __isoc23_vwscanf(FORMAT);
+EXPORT int __isoc23_fwscanf(FILE *file, FORMATTED);
+EXPORT int __isoc23_wscanf(FORMATTED);
 // NOLINTEND(readability-redundant-declaration)
+
+EXPORT_SINCE(__isoc23_wscanf, "2.38");
+EXPORT_SINCE(__isoc23_fwscanf, "2.38");
+EXPORT_SINCE(__isoc23_vwscanf, "2.38");
+EXPORT_SINCE(__isoc23_vfwscanf, "2.38");
 
 static struct {
 	CALLS(MEMBER)

@@ -1,8 +1,6 @@
 # The wrappers are loaded only when asked for. Exceptions and cancellation pass
 # through them.
 TRACER_COMPILING = $(AM_CFLAGS) -fno-builtin -fno-plt
-TRACER_LINKING = -module -avoid-version -shared -pthread -Wl,-z,now \
-	-Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed -ldl
 TRACER_SHARED = \
 	collector/tracers/elf_object.c \
 	collector/tracers/elf_object.h \
@@ -23,16 +21,16 @@ liberprof_heap_la_SOURCES = $(TRACER_SHARED) \
 	collector/tracers/heap_mappings.h \
 	collector/tracers/heap_mmap.c
 liberprof_heap_la_CFLAGS = $(TRACER_COMPILING)
-liberprof_heap_la_LDFLAGS = $(TRACER_LINKING)
+liberprof_heap_la_LDFLAGS = $(PRELOAD_LINKING)
+EXTRA_liberprof_heap_la_DEPENDENCIES = $(PRELOAD_LINKING_FILES)
 
 pkglib_LTLIBRARIES += liberprof-sync.la
-EXTRA_DIST += collector/tracers/locks.map
 liberprof_sync_la_SOURCES = $(TRACER_SHARED) \
 	collector/tracers/libc_hooks.h \
 	collector/tracers/locks.c
 liberprof_sync_la_CFLAGS = $(TRACER_COMPILING)
-liberprof_sync_la_LDFLAGS = $(TRACER_LINKING) \
-	-Wl,--version-script=$(srcdir)/collector/tracers/locks.map
+liberprof_sync_la_LDFLAGS = $(PRELOAD_LINKING)
+EXTRA_liberprof_sync_la_DEPENDENCIES = $(PRELOAD_LINKING_FILES)
 
 pkglib_LTLIBRARIES += liberprof-io.la
 liberprof_io_la_SOURCES = $(TRACER_SHARED) \
@@ -45,4 +43,5 @@ liberprof_io_la_SOURCES = $(TRACER_SHARED) \
 	collector/tracers/io_wide.c \
 	collector/tracers/libc_hooks.h
 liberprof_io_la_CFLAGS = $(TRACER_COMPILING)
-liberprof_io_la_LDFLAGS = $(TRACER_LINKING) -Wl,-Bsymbolic-functions
+liberprof_io_la_LDFLAGS = $(PRELOAD_LINKING) -Wl,-Bsymbolic-functions
+EXTRA_liberprof_io_la_DEPENDENCIES = $(PRELOAD_LINKING_FILES)

@@ -34,6 +34,13 @@ static struct {
 	__typeof__(&pthread_cond_timedwait) old_cond_timedwait;
 } real;
 
+EXPORT_MOVED_SINCE(pthread_cond_clockwait, "2.30");
+EXPORT_MOVED_SINCE(pthread_mutex_clocklock, "2.30");
+EXPORT_MOVED_SINCE(pthread_rwlock_clockrdlock, "2.30");
+EXPORT_MOVED_SINCE(pthread_rwlock_clockwrlock, "2.30");
+EXPORT_MOVED_SINCE(sem_clockwait, "2.30");
+EXPORT_MOVED_SINCE(pthread_clockjoin_np, "2.31");
+
 enum {
 	GLIBC_ROBUST_KIND = 16
 };

@@ -8,6 +8,7 @@
 #include "collector/tracers/redirect.h"
 #include "common/safe/macros.h"
 #include "common/safe/old_headers.h"
+#include "common/safe/symbol_versions.h"
 #include "common/safe/tracer_interface.h"
 
 #define EXPORT __attribute__((visibility("default")))

@@ -11,6 +11,7 @@
 //   HOST_FIRST_GLIBC            The oldest symbol version in its glibc.
 //   HOST_NEW_CONDITION_GLIBC    Only where glibc has two versions of
 //                               pthread_cond_wait(): the newer version.
+//   HOST_NEW_SPAWN_GLIBC        The same for posix_spawn().
 // Registers and stacks
 //   HOST_FP, HOST_SP, HOST_PC   DWARF register numbers. The frame pointer must
 //                               point at the caller's, followed by the return

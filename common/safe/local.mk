@@ -15,6 +15,7 @@ libsafe_la_SOURCES += \
 	common/safe/reader.h \
 	common/safe/safe_io.c common/safe/safe_io.h \
 	common/safe/suggest.c common/safe/suggest.h \
+	common/safe/symbol_versions.h \
 	common/safe/tracer_interface.h \
 	common/safe/writer.c common/safe/writer.h
 

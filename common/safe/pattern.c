@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/safe/macros.h"
+#include "common/safe/number.h"
 #include "common/safe/writer.h"
 
 // The messages below repeat these.
@@ -27,16 +28,26 @@ static const char *end_of_brackets(const char *text)
 	return *text ? text : text - 1;
 }
 
+// Reads a bound of a repetition, which may be absent or too large for any type.
+static size_t take_bound(const char **at)
+{
+	size_t bound = 0;
+	for (; digit_value(**at) < 10; ++*at)
+		bound = MIN(bound * 10 + digit_value(**at), MAX_OPERATORS);
+	return bound;
+}
+
 // Moves `*at` to the last byte of a repetition.
 static size_t copies_made(const char **at)
 {
 	if (**at != '{')
 		return **at == '+' ? 2 : 1;
-	char *end;
-	size_t least = strtoul(*at + 1, &end, 10);
-	size_t most = *end == ',' ? strtoul(end + 1, &end, 10) : 0;
+	const char *end = *at + 1;
+	size_t least = take_bound(&end);
+	end += *end == ',';
+	size_t most = take_bound(&end);
 	*at = *end == '}' ? end : end - 1;
-	return MIN(MAX(least, most), MAX_OPERATORS) + 1;
+	return MAX(least, most) + 1;
 }
 
 // Says which limit the pattern exceeds, or returns NULL. Does not check syntax.

@@ -5,6 +5,7 @@
 
 #include "collector/engine/count/pmu_cpus.h"
 #include "common/proc/attach.h"
+#include "common/safe/old_headers.h"
 #include "common/safe/perf/cpu_id.h"
 #include "common/safe/perf/perf_refusal.h"
 
@@ -200,11 +201,26 @@ static struct error *open_groups(void *context, const struct id_list *threads)
 	return err;
 }
 
+static bool kernel_lacks_inherit_thread(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_TASK_CLOCK,
+					.inherit = 1,
+					.exclude_kernel = 1 };
+	perf_attr_set_flag(&attr, PERF_ATTR_INHERIT_THREAD, true);
+	return perf_event_probe(attr) == EINVAL;
+}
+
 struct error *counting_open(const struct counter_plan *plan,
 			    struct counts *counts,
 			    const struct counting_request *request,
 			    struct counting **ret)
 {
+	if (request->pid >= 0 && !request->new_processes && plan->group_count &&
+	    kernel_lacks_inherit_thread())
+		return error_new(
+			"counting with -F off needs Linux 5.13; leave it out "
+			"to count the program together with its children");
 	struct counting *counting = XNEW(struct counting);
 	*counting = (struct counting){ .plan = plan,
 				       .counts = counts,

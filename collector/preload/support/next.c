@@ -1,5 +1,8 @@
 #include "collector/preload/support/next.h"
 
+#include <gnu/libc-version.h>
+#include <string.h>
+
 #include "common/arch/host.h"
 #include "common/safe/safe_io.h"
 
@@ -7,11 +10,37 @@
 static const char *const names[] = { WRAPPED_FUNCTIONS(NEXT_NAME) };
 static void *functions[NEXT_COUNT];
 
+// The glibc that introduced each function that 2.28 lacks.
+static const char first_versions[NEXT_COUNT][sizeof("2.34")] = {
+	[NEXT__Fork] = "2.34",	     [NEXT_close_range] = "2.34",
+	[NEXT_closefrom] = "2.34",   [NEXT_execveat] = "2.34",
+	[NEXT_pidfd_spawn] = "2.39", [NEXT_pidfd_spawnp] = "2.39",
+};
+
 long (*next_syscall)(long, long, long, long, long, long, long);
 int (*next_prctl)(long, long, long, long, long);
 
 static __typeof__(&clock_gettime) real_clock_gettime;
 static __typeof__(&sigaction) real_sigaction;
+
+bool libc_is_at_least(const char *version)
+{
+	return strverscmp(gnu_get_libc_version(), version) >= 0;
+}
+
+static void *look_up(enum next_function function)
+{
+	const char *name = names[function];
+	void *found = dlsym(RTLD_NEXT, name);
+#ifdef HOST_NEW_SPAWN_GLIBC
+	// Before glibc 2.36, dlsym() finds the older version of these, which
+	// hands a file that cannot be executed to the shell instead of failing.
+	if ((function == NEXT_posix_spawn || function == NEXT_posix_spawnp) &&
+	    found == dlvsym(RTLD_NEXT, name, HOST_FIRST_GLIBC))
+		return dlvsym(RTLD_NEXT, name, HOST_NEW_SPAWN_GLIBC);
+#endif
+	return found;
+}
 
 // Looks the function up on first use, because a wrapper may be called before
 // our constructor has run.
@@ -19,7 +48,7 @@ void *next_find(enum next_function function)
 {
 	void *found = __atomic_load_n(&functions[function], __ATOMIC_RELAXED);
 	if (!found) {
-		found = dlsym(RTLD_NEXT, names[function]);
+		found = look_up(function);
 		__atomic_store_n(&functions[function], found, __ATOMIC_RELAXED);
 	}
 	return found;
@@ -27,8 +56,11 @@ void *next_find(enum next_function function)
 
 void next_init(void)
 {
-	for (int function = 0; function < NEXT_COUNT; function++)
-		next_find(function);
+	for (int function = 0; function < NEXT_COUNT; function++) {
+		const char *first = first_versions[function];
+		if (!*first || libc_is_at_least(first))
+			next_find(function);
+	}
 	// Asking for glibc's symbol version skips the wrappers of sanitizers
 	// and time-faking libraries, which seldom have that version.
 	real_clock_gettime = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");

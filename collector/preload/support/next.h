@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "common/safe/old_headers.h"
+#include "common/safe/symbol_versions.h"
 
 // The library exports its wrappers and nothing else.
 #define EXPORT __attribute__((visibility("default")))
@@ -21,7 +22,8 @@
 // clang-format off
 #define WRAPPED_FUNCTIONS(X) \
 	X(_Fork) X(_exit) X(close) X(close_range) X(closefrom) X(dlclose) \
-	X(dup2) X(dup3) X(execve) X(execveat) X(execvpe) X(fexecve) X(popen) \
+	X(dup2) X(dup3) X(execve) X(execveat) X(execvpe) X(fexecve) \
+	X(pidfd_spawn) X(pidfd_spawnp) X(popen) \
 	X(posix_spawn) X(posix_spawnp) X(pthread_create) X(pthread_sigmask) \
 	X(sigaction) X(sigaltstack) X(signal) X(sigprocmask) X(sigtimedwait) \
 	X(system) X(sysv_signal) X(thrd_create) \
@@ -44,6 +46,11 @@ extern long (*next_syscall)(long, long, long, long, long, long, long);
 extern int (*next_prctl)(long, long, long, long, long);
 
 void next_init(void);
+
+// Whether this process's glibc is of this version, such as "2.35", or newer.
+// Ask before looking up a function that it may lack. A failed look-up
+// allocates, and leaves a message for the program's next dlerror() to find.
+bool libc_is_at_least(const char *version);
 
 // These reach libc itself, past any sanitizer or time-faking library.
 // Async-signal-safe.

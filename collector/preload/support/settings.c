@@ -1,7 +1,9 @@
 #include "collector/preload/support/settings.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "common/safe/policy.h"
@@ -127,9 +129,32 @@ static bool save_entries(const char *descriptor, const char *experiment)
 	return true;
 }
 
+// Whether `words` starts with the program's name, and follows its own length.
+static bool is_argv(char *const *words)
+{
+	size_t count = 0;
+	while (words[0] == program_invocation_name && words[count])
+		count++;
+	return count && (size_t)words[-1] == count;
+}
+
 char **initial_arguments(void)
 {
-	return (char **)__libc_stack_end + 1;
+	char **first = (char **)__libc_stack_end + 1;
+	if (getauxval(AT_BASE))
+		return first;
+	// The loader was run as a command. Before glibc 2.36, it then pops its
+	// own arguments off the stack, and later calls overwrite them.
+	for (char **words = first;
+	     (uintptr_t)(words + 1) < (uintptr_t)program_invocation_name;
+	     words++) {
+		if (is_argv(words))
+			return words;
+	}
+	// The name is not known yet, or was changed. Settle for an empty list.
+	while (*first)
+		first++;
+	return first;
 }
 
 // Where /proc is not mounted, it looks for argv[0] as a shell would.

@@ -31,7 +31,7 @@ bool settings_follow(const char *path);
 
 // What follows is async-signal-safe.
 
-// The argv that the kernel gave the process.
+// The program's argv, at the top of the main thread's stack.
 char **initial_arguments(void);
 
 // What follows the last slash. Unlike basename(), it calls nothing in libc.

@@ -63,8 +63,9 @@ static void find_rule(struct thread *thread, void *context)
 	if (is_signal_return(request->pc)) {
 		request->rule.kind = STEP_SIGNAL;
 	} else if (object) {
-		request->rule = step_rule_find(object->eh_frame_header,
-					       object->end, request->pc - 1);
+		request->rule =
+			step_rule_find(object->eh_frame_header,
+				       object->last_end, request->pc - 1);
 		request->rule.is_collector = object->is_collector;
 	}
 }

@@ -19,6 +19,10 @@
 #include "common/safe/program_kind.h"
 #include "common/safe/raw_syscall.h"
 
+EXPORT_SINCE(execveat, "2.34");
+EXPORT_SINCE(pidfd_spawn, "2.39");
+EXPORT_SINCE(pidfd_spawnp, "2.39");
+
 // Evaluates to the environment for the new program. It is a macro so that
 // alloca() takes the memory from the caller's frame.
 #define ENVIRONMENT_FOR(given, takes_library)                                 \
@@ -181,29 +185,26 @@ DEFINE_EXEC_LIST(execl, execve, false)
 DEFINE_EXEC_LIST(execle, execve, true)
 DEFINE_EXEC_LIST(execlp, execvpe, false)
 
-EXPORT int posix_spawn(pid_t *restrict pid, const char *restrict path,
-		       const posix_spawn_file_actions_t *restrict actions,
-		       const posix_spawnattr_t *restrict attributes,
-		       char *const argv[restrict], char *const envp[restrict])
-{
-	char *const *environment =
-		ENVIRONMENT_FOR(envp, child_takes_library(path));
-	AUTO(unblock_hidden_signals) uint64_t hidden = block_hidden_signals();
-	return NEXT(posix_spawn)(pid, path, actions, attributes, argv,
-				 environment);
-}
+// The first parameter receives a pid or a pidfd, and both are an int.
+#define DEFINE_SPAWN(name, takes_library)                                   \
+	EXPORT int name(int *restrict child, const char *restrict file,     \
+			const posix_spawn_file_actions_t *restrict actions, \
+			const posix_spawnattr_t *restrict attributes,       \
+			char *const argv[restrict],                         \
+			char *const envp[restrict])                         \
+	{                                                                   \
+		char *const *environment =                                  \
+			ENVIRONMENT_FOR(envp, takes_library(file));         \
+		AUTO(unblock_hidden_signals)                                \
+		uint64_t hidden = block_hidden_signals();                   \
+		return NEXT(name)(child, file, actions, attributes, argv,   \
+				  environment);                             \
+	}
 
-EXPORT int posix_spawnp(pid_t *pid, const char *name,
-			const posix_spawn_file_actions_t *actions,
-			const posix_spawnattr_t *attributes, char *const argv[],
-			char *const envp[])
-{
-	char *const *environment =
-		ENVIRONMENT_FOR(envp, found_takes_library(name));
-	AUTO(unblock_hidden_signals) uint64_t hidden = block_hidden_signals();
-	return NEXT(posix_spawnp)(pid, name, actions, attributes, argv,
-				  environment);
-}
+DEFINE_SPAWN(posix_spawn, child_takes_library)
+DEFINE_SPAWN(posix_spawnp, found_takes_library)
+DEFINE_SPAWN(pidfd_spawn, child_takes_library)
+DEFINE_SPAWN(pidfd_spawnp, found_takes_library)
 
 static void write_quoted(struct writer *out, const char *text)
 {

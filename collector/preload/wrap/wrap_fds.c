@@ -9,6 +9,9 @@
 #include "common/safe/old_headers.h"
 #include "common/safe/raw_syscall.h"
 
+EXPORT_SINCE(close_range, "2.34");
+EXPORT_SINCE(closefrom, "2.34");
+
 // A child of vfork() has its own copy of the descriptor table, so it may close
 // ours without harming the parent.
 static bool must_protect(int fd)

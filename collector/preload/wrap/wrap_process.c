@@ -4,6 +4,8 @@
 #include "collector/preload/process.h"
 #include "collector/preload/support/next.h"
 
+EXPORT_SINCE(_Fork, "2.34");
+
 EXPORT void _exit(int status)
 {
 	process_record_end();

@@ -3,10 +3,8 @@
 #ifndef ERPROF_X86_64_STACK_SCAN_H
 #define ERPROF_X86_64_STACK_SCAN_H
 
+#include <cpuid.h>
 #include <immintrin.h>
-#if __has_include(<sys/platform/x86.h>)
-#include <sys/platform/x86.h>
-#endif
 
 #include "common/safe/recording/stack_scan.h"
 
@@ -142,15 +140,43 @@ static const struct stack_scanner stack_scanner_avx2 = { "avx2",
 // Fastest first.
 #define HOST_STACK_SCANNERS &stack_scanner_avx2, &stack_scanner_sse2
 
-// How many at the start of that list this CPU cannot run. It asks glibc where
-// it can, because each CPUID instruction is a trap in a virtual machine.
+// What <sys/platform/x86.h> calls, from glibc 2.33 on. Each array holds EAX,
+// EBX, ECX and EDX.
+struct cpuid_leaf {
+	unsigned present[4], usable[4];
+};
+__attribute__((weak)) const struct cpuid_leaf *
+__x86_get_cpuid_feature_leaf(unsigned index);
+
+// Asks glibc where it can, because each CPUID instruction is a trap in a
+// virtual machine. __builtin_cpu_supports() would run several as the library
+// loads.
+static bool can_use_avx2(void)
+{
+	enum {
+		GLIBC_INDEX_OF_LEAF_7 = 1,
+		SAVES_XMM_AND_YMM = 6
+	};
+	if (__x86_get_cpuid_feature_leaf)
+		return __x86_get_cpuid_feature_leaf(GLIBC_INDEX_OF_LEAF_7)
+			       ->usable[1] &
+		       bit_AVX2;
+	unsigned eax, ebx, ecx, edx;
+	__cpuid(1, eax, ebx, ecx, edx);
+	if (!(ecx & bit_OSXSAVE))
+		return false;
+	__asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+	if ((eax & SAVES_XMM_AND_YMM) != SAVES_XMM_AND_YMM)
+		return false;
+	// A CPU with XSAVE describes it in leaf 13, so it has leaf 7 too.
+	__cpuid_count(7, 0, eax, ebx, ecx, edx);
+	return ebx & bit_AVX2;
+}
+
+// How many at the start of that list this CPU cannot run.
 static size_t host_unusable_scanners(void)
 {
-#ifdef CPU_FEATURE_ACTIVE
-	return CPU_FEATURE_ACTIVE(AVX2) ? 0 : 1;
-#else
-	return __builtin_cpu_supports("avx2") ? 0 : 1;
-#endif
+	return can_use_avx2() ? 0 : 1;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <string.h>
 
+#include "common/safe/number.h"
 #include "common/safe/old_headers.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/writer.h"
@@ -66,6 +67,16 @@ static bool exempt_from_paranoid_level(void)
 	       strstr(map.text, " 4294967295");
 }
 
+const char *perf_capability_name(void)
+{
+	struct line line = read_start_of("/proc/sys/kernel/cap_last_cap");
+	const char *text = line.text;
+	uint64_t last;
+	return number_take(&text, 10, &last) && last < CAP_PERFMON
+		       ? "CAP_SYS_ADMIN"
+		       : "CAP_PERFMON";
+}
+
 static bool explain_level(struct writer *out, const char *forbidden,
 			  unsigned needed)
 {
@@ -79,7 +90,9 @@ static bool explain_level(struct writer *out, const char *forbidden,
 	writer_text(out, forbidden);
 	writer_text(out, " (run `sudo sysctl kernel.perf_event_paranoid=");
 	writer_decimal(out, needed);
-	writer_text(out, "`, or get CAP_PERFMON)");
+	writer_text(out, "`, or get ");
+	writer_text(out, perf_capability_name());
+	writer_u8(out, ')');
 	return true;
 }
 

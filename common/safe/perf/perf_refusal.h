@@ -16,6 +16,9 @@ enum {
 const char *perf_refusal_explain(const struct perf_event_attr *attr, pid_t tid,
 				 int number, char buffer[PERF_REFUSAL_SIZE]);
 
+// The least capability that lifts perf_event_paranoid on this kernel.
+const char *perf_capability_name(void);
+
 // Opens `attr` on the calling thread, disabled, and closes it again. Returns 0
 // or a positive errno.
 int perf_event_probe(struct perf_event_attr attr);

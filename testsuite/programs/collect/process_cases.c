@@ -64,6 +64,23 @@ EXEC_CASE(fexecve,
 EXEC_CASE(execveat,
 	  execveat(AT_FDCWD, self, child_arguments(), no_variables, 0))
 
+#if __GLIBC_PREREQ(2, 39)
+#define PIDFD_SPAWN_CASE(name)                                               \
+	static void by_##name(void)                                          \
+	{                                                                    \
+		int fd;                                                      \
+		siginfo_t end;                                               \
+		block_urgent();                                              \
+		CHECK(name(&fd, arguments[0], NULL, NULL, child_arguments(), \
+			   no_variables) == 0);                              \
+		CHECK(waitid(P_PIDFD, fd, &end, WEXITED) == 0 &&             \
+		      !end.si_status);                                       \
+	}
+
+PIDFD_SPAWN_CASE(pidfd_spawn)
+PIDFD_SPAWN_CASE(pidfd_spawnp)
+#endif
+
 static void by_spawn(void)
 {
 	pid_t pid;
@@ -198,6 +215,12 @@ static void exec_as_nobody(void)
 	execl("/bin/echo", "echo", "hello", NULL);
 }
 
+static void after_closefrom(void)
+{
+	closefrom(3);
+	child();
+}
+
 static void after_raw_close(void)
 {
 	CHECK(syscall(SYS_close_range, 3, ~0U, 0) == 0);
@@ -251,6 +274,10 @@ int main(int argc, char **argv)
 		CASE(by_execvpe),
 		CASE(by_fexecve),
 		CASE(by_execveat),
+#if __GLIBC_PREREQ(2, 39)
+		CASE(by_pidfd_spawn),
+		CASE(by_pidfd_spawnp),
+#endif
 		CASE(by_spawn),
 		CASE(by_vfork),
 		CASE(by_system),
@@ -262,6 +289,7 @@ int main(int argc, char **argv)
 		CASE(with_gigabytes),
 		CASE(as_nobody),
 		CASE(exec_as_nobody),
+		CASE(after_closefrom),
 		CASE(after_raw_close),
 		CASE(after_taking_every_number),
 		CASE(then_quick_exit),

@@ -6,9 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, SOURCE, run
-from libraries import exported, imported, needed
-
-PRELOADED = ["liberprof-collector.so", "liberprof-heap.so", "liberprof-io.so", "liberprof-sync.so"]
+from libraries import PRELOADED, exported, imported, needed, versions_in_libc
 
 # The profiled program may have replaced malloc, or be inside it or hold a stream's lock when a
 # signal arrives. So before you add a function here, check that it neither allocates nor uses stdio.
@@ -19,8 +17,10 @@ MAY_IMPORT = """
     pthread_attr_destroy pthread_attr_getstacksize pthread_attr_init pthread_getcpuclockid
     pthread_key_create pthread_rwlock_tryrdlock pthread_rwlock_trywrlock pthread_self
     pthread_setspecific pthread_testcancel sched_getcpu sem_trywait sigaddset sigemptyset sigfillset
-    sigismember strlen strstr strtol strtoul strtoull strverscmp
+    sigismember strlen strstr strverscmp
 """.split()
+# This variable, under its two names, helps to find argv when the loader is run as a command.
+MAY_IMPORT += ["program_invocation_name", "__progname_full"]
 # The wrappers need the loader to find the functions that they wrap.
 MAY_IMPORT += ["dladdr", "dladdr1", "dlclose", "dlerror", "dlopen", "dlsym", "dlvsym"]
 # The tracers search the loaded objects for the symbols that they redirect.
@@ -43,9 +43,7 @@ MAY_ALSO_IMPORT = {
 
 
 def forbidden_imports(library):
-    # From glibc 2.38, the headers rename strtol and its like.
-    used = {name.removeprefix("__isoc23_") for name in imported(library)}
-    return used - {*MAY_IMPORT, *MAY_ALSO_IMPORT[library.name]}
+    return imported(library) - {*MAY_IMPORT, *MAY_ALSO_IMPORT[library.name]}
 
 
 def names(library):
@@ -63,7 +61,8 @@ def with_fortran_names(functions):
 
 @pytest.mark.parametrize("library", [*PRELOADED, "liberprof.so"])
 def test_it_needs_libc_alone(library):
-    assert needed(BUILD / ".libs" / library) == {"libc.so.6"}
+    # Before glibc 2.34, these two held a part of what is in libc.
+    assert needed(BUILD / ".libs" / library) - {"libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}
 
 
 @pytest.mark.parametrize("library", PRELOADED)
@@ -84,12 +83,11 @@ def test_a_call_to_malloc_or_stdio_is_found():
 
 @pytest.mark.parametrize("library", PRELOADED)
 def test_it_exports_only_wrappers_and_the_api(library):
-    wrappable = set()
-    for name in ("libc.so.6", "libstdc++.so.6"):
-        wrappable |= names(run("c++", f"-print-file-name={name}").stdout.strip())
-    # From 2.38, glibc has each scanf function under a second name, which an older glibc lacks.
-    own = {name for name in names(BUILD / ".libs" / library)
-           if name.replace("__isoc23_", "__isoc99_") not in wrappable}
+    wrappable = {*versions_in_libc(),
+                 *names(run("c++", "-print-file-name=libstdc++.so.6").stdout.strip())}
+    # A wrapper with a version is of a function that a newer glibc than this machine's may have.
+    own = {name for name in exported(BUILD / ".libs" / library)
+           if "@GLIBC_" not in name and name not in wrappable}
     api = with_fortran_names(declared("collectorAPI.h"))
     # liberprof reaches the preload library through the first of these, and the tracers through the
     # second.

@@ -7,6 +7,7 @@ import pytest
 
 import harness
 from harness import collect, folded, functions, report, run, share
+from libraries import versions_in_libc
 
 CASE_S = 0.12
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can drop privileges")
@@ -120,6 +121,13 @@ def test_a_thread_started_by_an_earlier_constructor(build):
 ])
 def test_processes(build, case):
     assert_has_work(profile(build("process_cases.c"), case), "main;child;work")
+
+
+@pytest.mark.parametrize("function", ["pidfd_spawn", "pidfd_spawnp"])
+def test_a_child_that_is_known_by_a_pidfd(build, function):
+    if function not in versions_in_libc():
+        pytest.skip("this glibc is older than 2.39")
+    assert_has_work(profile(build("process_cases.c"), f"by_{function}"), "main;child;work")
 
 
 def test_an_exec_takes_little_stack(build):

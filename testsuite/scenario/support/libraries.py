@@ -4,6 +4,8 @@ import re
 
 from harness import run
 
+PRELOADED = ["liberprof-collector.so", "liberprof-heap.so", "liberprof-io.so", "liberprof-sync.so"]
+
 
 def needed(library):
     """The libraries that it links, except the dynamic loader, which is part of libc."""
@@ -21,3 +23,14 @@ def imported(library):
     """The names, without versions, that the loader must find for it in other libraries."""
     rows = [line.split() for line in run("nm", "-D", "-u", library).stdout.splitlines()]
     return {name.partition("@")[0] for _, name in rows}
+
+
+def versions_in_libc():
+    """The versions of each function of this machine's glibc, by the function's name."""
+    versions = {}
+    for file in ("libc.so.6", "libdl.so.2", "libpthread.so.0"):
+        for symbol in exported(run("cc", f"-print-file-name={file}").stdout.strip()):
+            name, _, version = symbol.replace("@@", "@").partition("@")
+            if version != "GLIBC_PRIVATE":
+                versions.setdefault(name, set()).add(version)
+    return versions

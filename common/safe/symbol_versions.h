@@ -1,0 +1,29 @@
+// common/safe/symbol_versions.h: wrapping a function that glibc 2.28 lacks.
+//
+// A portable program asks whether it may call such a function, by dlsym() or by
+// a weak symbol. It must not find a wrapper that has nothing behind it. So the
+// wrapper is exported only under glibc's version, and not as the default one.
+// A program that was linked with the function names that version, and reaches
+// the wrapper. One that asks passes over the wrapper, and gets libc's answer.
+#ifndef ERPROF_SYMBOL_VERSIONS_H
+#define ERPROF_SYMBOL_VERSIONS_H
+
+// Goes after the function's declaration and before its first use, in the file
+// that defines the wrapper. `version` must be in symbol_versions.map.
+// NOLINTBEGIN(readability-redundant-declaration)
+#define EXPORT_SINCE(name, version)                                  \
+	extern __typeof__(name) name __asm__("erprof_since_" #name); \
+	__asm__(".symver erprof_since_" #name ", " #name "@GLIBC_" version)
+// NOLINTEND(readability-redundant-declaration)
+
+// The same for a function that got a second version in glibc 2.34, when it
+// moved from libpthread into libc. Assemblers before binutils 2.35 need a
+// separate symbol for each version.
+#define EXPORT_MOVED_SINCE(name, version)                                \
+	EXPORT_SINCE(name, version);                                     \
+	__asm__(".globl erprof_since_moved_" #name "\n"                  \
+		".set erprof_since_moved_" #name ", erprof_since_" #name \
+		"\n.symver erprof_since_moved_" #name ", " #name         \
+		"@GLIBC_2.34")
+
+#endif
