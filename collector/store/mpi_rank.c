@@ -5,37 +5,77 @@
 #include <stdio.h>
 
 #include "common/base/alloc.h"
+#include "common/safe/affix.h"
 #include "common/safe/number.h"
+
+static bool is_set_to(const char *variable, const char *value)
+{
+	return strcmp(getenv(variable) ?: "", value) == 0;
+}
+
+// A batch script has a rank too, but is no step. A step of one task is a serial
+// run, or the shell that salloc or `srun --pty` gives.
+static bool is_slurm_job(void)
+{
+	return getenv("SLURM_STEP_ID") &&
+	       !is_set_to("SLURM_STEP_NUM_TASKS", "1");
+}
+
+// Slurm's plugins for MPI set the variables of PMI, PALS or PMIx in every step,
+// even in a shell. Only Slurm's own variables tell the size of such a step.
+static bool is_pmi_job(void)
+{
+	return !getenv("SLURM_STEP_ID") || !is_set_to("PMI_SIZE", "1");
+}
+
+static bool is_pals_job(void)
+{
+	return !getenv("SLURM_STEP_ID");
+}
+
+static bool is_pmix_job(void)
+{
+	const char *namespace = getenv("PMIX_NAMESPACE");
+	return namespace && !starts_with(namespace, "slurm.pmix.");
+}
 
 // The environment variables of each launcher; the first that matches is used.
 // Slurm is last, because under mpirun inside a Slurm job its variables are set
 // too, but do not describe the MPI ranks.
 static const struct launcher {
-	const char *rank, *rank_count;
-	// Slurm needs 2, since a lone task such as `srun bash` is no parallel
-	// job.
-	uint64_t least_rank_count;
-	// Another variable that must be set, or NULL. A Slurm batch script has
-	// a rank, but is no step of a parallel job.
-	const char *required;
+	const char *rank;
+	const char *rank_count; // NULL if the launcher does not tell it.
+	bool (*applies)(void); // NULL if those variables are proof enough.
 	// The variables that tell one job from another.
-	const char *job[3];
+	const char *job[4];
 } launchers[] = {
 	{ "OMPI_COMM_WORLD_RANK",
 	  "OMPI_COMM_WORLD_SIZE",
-	  1,
 	  NULL,
 	  { "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports",
 	    "SLURM_JOB_ID" } },
+	// These two are MVAPICH's mpirun_rsh, before version 3 and since.
+	{ "MV2_COMM_WORLD_RANK",
+	  "MV2_COMM_WORLD_SIZE",
+	  NULL,
+	  { "MPIRUN_ID", "SLURM_JOB_ID" } },
+	{ "MVP_COMM_WORLD_RANK",
+	  "MVP_COMM_WORLD_SIZE",
+	  NULL,
+	  { "MPIRUN_ID", "SLURM_JOB_ID" } },
 	{ "PMI_RANK",
 	  "PMI_SIZE",
-	  1,
+	  is_pmi_job,
+	  { "PMI_JOBID", "PMI_KVSNAME", "PALS_APID", "SLURM_JOB_ID" } },
+	{ "PALS_RANKID", NULL, is_pals_job, { "PALS_APID" } },
+	{ "PMIX_RANK",
 	  NULL,
-	  { "PMI_JOBID", "PMI_KVSNAME", "SLURM_JOB_ID" } },
+	  is_pmix_job,
+	  { "PMIX_NAMESPACE", "SLURM_JOB_ID" } },
+	// SLURM_NTASKS would be the size of the allocation, not of the step.
 	{ "SLURM_PROCID",
-	  "SLURM_NTASKS",
-	  2,
-	  "SLURM_STEP_ID",
+	  "SLURM_STEP_NUM_TASKS",
+	  is_slurm_job,
 	  { "SLURM_JOB_ID", "SLURM_STEP_ID" } },
 };
 
@@ -63,16 +103,22 @@ static void name_job(const struct launcher *launcher, struct mpi_rank *rank)
 		 xcrc32((unsigned char *)text, (int)strlen(text), UINT_MAX));
 }
 
+static bool read_place(const struct launcher *launcher, struct mpi_rank *ret)
+{
+	ret->rank_count = 0;
+	if (launcher->rank_count &&
+	    !read_number(launcher->rank_count, 1, INT_MAX, &ret->rank_count))
+		return false;
+	return read_number(launcher->rank, 0, (ret->rank_count ?: INT_MAX) - 1,
+			   &ret->rank);
+}
+
 bool mpi_rank_read(struct mpi_rank *ret)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++) {
 		const struct launcher *launcher = &launchers[i];
-		if ((!launcher->required || getenv(launcher->required)) &&
-		    read_number(launcher->rank_count,
-				launcher->least_rank_count, INT_MAX,
-				&ret->rank_count) &&
-		    read_number(launcher->rank, 0, ret->rank_count - 1,
-				&ret->rank)) {
+		if ((!launcher->applies || launcher->applies()) &&
+		    read_place(launcher, ret)) {
 			name_job(launcher, ret);
 			return true;
 		}

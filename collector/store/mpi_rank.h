@@ -7,7 +7,8 @@
 #include <stdint.h>
 
 struct mpi_rank {
-	uint64_t rank, rank_count;
+	uint64_t rank;
+	uint64_t rank_count; // 0 if the launcher does not tell it.
 	// An id that is the same for all ranks. It differs from an earlier
 	// job's only if the launcher's variables do; under MPICH it depends
 	// only on the number of ranks.

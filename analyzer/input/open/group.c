@@ -4,12 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 
 #include "analyzer/input/erprof/directory.h"
 #include "analyzer/input/open/formats.h"
 #include "common/base/file.h"
 #include "common/format/group_file.h"
 #include "common/safe/affix.h"
+#include "common/safe/number.h"
 #include "common/safe/recording/manifest.h"
 
 static bool is_group_file(const char *path)
@@ -50,6 +52,13 @@ static struct error *append_parts(struct experiment *job, uint64_t rank_count,
 		return error_from_errno(errno, "%s", job->path);
 	size_t first = list->count;
 	for (int i = 0; i < count; i++) {
+		// Some launchers do not tell the number of ranks. The highest
+		// rank that has a part then shows how many there were at least.
+		uint64_t rank;
+		if (number_parse(entries[i]->d_name + strlen(PART_PREFIX),
+				 &rank) &&
+		    rank < INT_MAX)
+			rank_count = MAX(rank_count, rank + 1);
 		append_part(job, entries[i]->d_name, list);
 		free(entries[i]);
 	}
@@ -57,9 +66,9 @@ static struct error *append_parts(struct experiment *job, uint64_t rank_count,
 
 	size_t found = list->count - first;
 	if (!found)
-		return error_new("%s: none of its %" PRIu64 " ranks has a "
-				 "readable part; record the job again",
-				 job->path, rank_count);
+		return error_new("%s: none of its ranks has a readable part; "
+				 "record the job again",
+				 job->path);
 	if (found < rank_count)
 		notes_add(&job->notes,
 			  "Only %zu of the %" PRIu64 " ranks have a part; "

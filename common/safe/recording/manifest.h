@@ -33,7 +33,7 @@
 
 // An MPI job's experiment has these two, the archived binaries, and no
 // recording. Each rank's part is a whole experiment inside it.
-#define MANIFEST_RANK_COUNT "ranks"
+#define MANIFEST_RANK_COUNT "ranks" // 0 if the launcher did not tell.
 #define MANIFEST_JOB "job" // Tells one job from another.
 #define MANIFEST_RANK "rank" // In a part.
 #define PART_PREFIX "rank." // And the rank, to name a part.

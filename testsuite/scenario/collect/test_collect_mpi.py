@@ -8,10 +8,19 @@ import pytest
 
 from harness import COLLECT, TIMEOUT_S, analyze, collect, functions, need, report, run
 
+SLURM_STEP = ("SLURM_PROCID={rank} SLURM_STEP_NUM_TASKS={count} SLURM_NTASKS=16 SLURM_JOB_ID=7 "
+              "SLURM_STEP_ID={job}")
 LAUNCHERS = {
     "openmpi": "OMPI_COMM_WORLD_RANK={rank} OMPI_COMM_WORLD_SIZE={count} PMIX_NAMESPACE={job}",
     "mpich": "PMI_RANK={rank} PMI_SIZE={count}",
-    "slurm": "SLURM_PROCID={rank} SLURM_NTASKS={count} SLURM_JOB_ID=7 SLURM_STEP_ID={job}",
+    "slurm": SLURM_STEP,
+    "slurm with pmix": SLURM_STEP + " PMIX_RANK={rank} PMIX_NAMESPACE=slurm.pmix.7.{job}",
+    "mvapich 2": "MV2_COMM_WORLD_RANK={rank} MV2_COMM_WORLD_SIZE={count} MPIRUN_ID={job}",
+    "mvapich 3": "MVP_COMM_WORLD_RANK={rank} MVP_COMM_WORLD_SIZE={count} MPIRUN_ID={job}",
+    "pals": "PALS_RANKID={rank} PALS_APID=app-{job}",
+    # The launcher's daemons are a step of Slurm's, whose variables the ranks inherit.
+    "pmix": "PMIX_RANK={rank} PMIX_NAMESPACE=prterun@{job} SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 "
+            "SLURM_STEP_ID=0",
 }
 
 
@@ -55,8 +64,17 @@ def test_a_batch_script_is_no_rank():
     assert list(Path("test.1.er").glob("*.rec"))
 
 
-def test_a_missing_rank_is_noted():
-    launch("openmpi", 3, 1, "true", ranks=[0, 2])
+@pytest.mark.parametrize("plugin", ["", "PMI_RANK=0 PMI_SIZE=1", "PALS_RANKID=0 PALS_APID=1",
+                                    "PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.7.4294967290"])
+def test_a_serial_run_in_the_shell_of_an_allocation_is_no_job(plugin):
+    shell = SLURM_STEP.format(rank=0, count=1, job=4294967290)
+    run("env", *shell.split(), *plugin.split(), COLLECT, "true")
+    assert list(Path("test.1.er").glob("*.rec"))
+
+
+@pytest.mark.parametrize("launcher", ["openmpi", "slurm with pmix", "pals"])
+def test_a_missing_rank_is_noted(launcher):
+    launch(launcher, 3, 1, "true", ranks=[0, 2])
     assert any("2 of the 3 ranks" in note for note in report("test.1.er", "-header")["notes"])
 
 

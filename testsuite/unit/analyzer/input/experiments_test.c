@@ -66,7 +66,7 @@ END_TEST
 START_TEST(a_job_gives_its_readable_parts_in_order_of_rank)
 {
 	make_experiment("job.er", "ranks: 3\n");
-	check_refusal("job.er", "none of its 3 ranks");
+	check_refusal("job.er", "none of its ranks");
 
 	make_experiment("job.er/rank.10", "rank: 10\n");
 	make_experiment("job.er/rank.2", "rank: 2\n");
