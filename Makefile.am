@@ -4,6 +4,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) \
 	$(LIBELF_CFLAGS) $(LIBDW_CFLAGS) $(ZSTD_CFLAGS) $(LZMA_CFLAGS) \
 	$(ZLIB_CFLAGS) $(LIBDEFLATE_CFLAGS) $(JANSSON_CFLAGS) $(CHECK_CFLAGS) \
+	$(LIBIBERTY_CFLAGS) \
 	$(patsubst -I%,-isystem %,$(CAPSTONE_CFLAGS) $(LIBEDIT_CFLAGS))
 AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ffunction-sections \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wwrite-strings \
@@ -22,7 +23,7 @@ noinst_LTLIBRARIES =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md HACKING.md NEWS $(DEBIAN_FILES) doc examples scripts
+EXTRA_DIST = README.md HACKING.md NEWS $(DEBIAN_FILES) compat doc examples scripts
 TESTS =
 
 include common/local.mk

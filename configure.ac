@@ -20,25 +20,29 @@ AC_PROG_CC
 AM_PROG_AR
 LT_INIT
 AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
-PKG_PROG_PKG_CONFIG
+dnl The second argument keeps newer versions of this macro from stopping configure.
+PKG_PROG_PKG_CONFIG([], [:])
 
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
-ERPROF_REQUIRE([LIBELF], [libelf], [libelf-dev])
-ERPROF_REQUIRE([LIBDW], [libdw], [libdw-dev])
-ERPROF_REQUIRE([ZSTD], [libzstd], [libzstd-dev])
-ERPROF_REQUIRE([LZMA], [liblzma], [liblzma-dev])
-ERPROF_REQUIRE([ZLIB], [zlib], [zlib1g-dev])
-PKG_CHECK_MODULES([LIBDEFLATE], [libdeflate],
-  [AC_DEFINE([HAVE_LIBDEFLATE], [1], [Inflate debug sections with libdeflate.])],
-  [AC_MSG_NOTICE([without libdeflate-dev, compressed debug files load more slowly])])
-ERPROF_REQUIRE([JANSSON], [jansson], [libjansson-dev])
-ERPROF_REQUIRE([CAPSTONE], [capstone], [libcapstone-dev])
-ERPROF_REQUIRE([LIBEDIT], [libedit], [libedit-dev])
+AS_IF([test -z "$PKG_CONFIG"],
+  [ERPROF_MISSING([erprof_required], [pkg-config], [pkg-config pkgconf-pkg-config pkg-config])])
+ERPROF_REQUIRE([LIBELF], [libelf], [libelf-dev elfutils-libelf-devel elfutils])
+ERPROF_REQUIRE([LIBDW], [libdw], [libdw-dev elfutils-devel elfutils])
+ERPROF_REQUIRE([ZSTD], [libzstd], [libzstd-dev libzstd-devel zstd])
+ERPROF_REQUIRE([LZMA], [liblzma], [liblzma-dev xz-devel liblzma-devel])
+ERPROF_REQUIRE([ZLIB], [zlib], [zlib1g-dev zlib-devel zlib])
+ERPROF_REQUIRE([JANSSON], [jansson], [libjansson-dev jansson-devel jansson])
 ERPROF_REQUIRE_LIBIBERTY
+ERPROF_OPTIONAL([CAPSTONE], [capstone], [libcapstone-dev capstone-devel libcapstone],
+  [there is no disassembly, and stacks stop at x86-64 code that has no unwind tables])
+ERPROF_OPTIONAL([LIBEDIT], [libedit], [libedit-dev libedit-devel libedit],
+  [analyze has no prompt])
+ERPROF_OPTIONAL([LIBDEFLATE], [libdeflate], [libdeflate-dev libdeflate-devel libdeflate],
+  [compressed debug files load more slowly])
 
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
   [have_check=no
@@ -70,8 +74,11 @@ AS_IF([test "$with_mpi" != no],
      $PKG_CONFIG --exists $module && break
    done
    PKG_CHECK_MODULES([MPI], [$module], [have_mpi=yes],
-     [AS_IF([test "$with_mpi" = yes], [ERPROF_MISSING([MPI], [libopenmpi-dev])])])])
+     [AS_IF([test "$with_mpi" = yes],
+        [ERPROF_MISSING([erprof_required], [MPI], [libopenmpi-dev openmpi-devel openmpi])])])])
 AM_CONDITIONAL([HAVE_MPI], [test $have_mpi = yes])
+
+ERPROF_REPORT_MISSING
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -7,6 +7,7 @@
 #include "analyzer/cli/prompt.h"
 #include "analyzer/cli/script.h"
 #include "common/base/progress_line.h"
+#include "config.h"
 
 // Parses the command that `*words` points to, and leaves `*words` at its last
 // argument.
@@ -71,8 +72,14 @@ static struct error *run_standard_input(struct session *session)
 		return err;
 	if (!isatty(STDIN_FILENO))
 		return run_script(session, stdin, "standard input");
+#ifdef HAVE_LIBEDIT
 	run_prompt(session);
 	return NULL;
+#else
+	return error_new("there is no prompt, since erprof was built without "
+			 "libedit; give commands as arguments, such as "
+			 "-functions, or in a file with -script");
+#endif
 }
 
 static bool is_help(const struct invocation *call)

@@ -6,10 +6,12 @@ libanalyzer_a_SOURCES += \
 	analyzer/cli/control.c \
 	analyzer/cli/files.c analyzer/cli/files.h \
 	analyzer/cli/input_guard.c analyzer/cli/input_guard.h \
-	analyzer/cli/prompt.c analyzer/cli/prompt.h \
 	analyzer/cli/script.c analyzer/cli/script.h \
 	analyzer/cli/session.c analyzer/cli/session.h \
 	analyzer/cli/settings.c analyzer/cli/settings.h
+if HAVE_LIBEDIT
+libanalyzer_a_SOURCES += analyzer/cli/prompt.c analyzer/cli/prompt.h
+endif
 
 bin_PROGRAMS += analyze
 analyze_SOURCES = analyzer/cli/main.c

@@ -153,9 +153,23 @@ static void save_history(const char *path)
 	error_destroy(err);
 }
 
+// A terminfo library that came with erprof, or from conda, looks only in the
+// folder in which it was built. The system's folders are added after the
+// user's.
+static void add_terminfo_folders(void)
+{
+	const char *chosen = getenv("TERMINFO_DIRS");
+	AUTO_FREE char *folders =
+		concat(chosen ?: "", chosen ? ":" : "",
+		       "/etc/terminfo:/lib/terminfo:/usr/share/terminfo", NULL);
+	setenv("TERMINFO_DIRS", folders, true);
+}
+
 void run_prompt(struct session *session)
 {
 	static char word_breaks[] = " \t";
+	progress_line_hide();
+	add_terminfo_folders();
 	setlocale(LC_CTYPE, "");
 	completion.session = session;
 	rl_attempted_completion_function = complete;

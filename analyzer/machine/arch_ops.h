@@ -6,13 +6,18 @@
 #define ERPROF_MACHINE_ARCH_OPS_H
 
 #include <assert.h>
-#include <capstone.h>
 #include <stdlib.h>
 
 #include "analyzer/machine/instruction.h"
+#include "config.h"
+
+#ifdef HAVE_CAPSTONE
+#include <capstone.h>
+#endif
 
 // These are as in instruction.h.
 struct machine_ops {
+	// NULL if it needs Capstone, and that was left out.
 	struct instruction (*decode)(struct instruction_decoder *decoder,
 				     struct bytes code, uint64_t address);
 	bool (*ends_with_call)(struct bytes code);
@@ -32,11 +37,13 @@ static inline const struct machine_ops *machine_ops_of(enum arch arch)
 	abort(); // Unknown machines are turned away before they get here.
 }
 
+#ifdef HAVE_CAPSTONE
 // For a `decode` that uses Capstone. Returns the first instruction of `code`
 // with its details, valid until the next call; or NULL if it is not valid.
 const cs_insn *instruction_decoder_run(struct instruction_decoder *decoder,
 				       cs_arch arch, cs_mode mode,
 				       struct bytes code, uint64_t address);
+#endif
 
 static inline void add_effect(struct instruction *instruction,
 			      enum effect_kind kind, unsigned reg,

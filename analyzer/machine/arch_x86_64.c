@@ -4,6 +4,23 @@
 #include "analyzer/machine/arch_ops.h"
 #include "common/safe/macros.h"
 
+// Returns the length of the ModRM byte that `r` is at, together with the SIB
+// byte and the displacement that it calls for.
+static size_t operand_size(struct reader r)
+{
+	uint8_t modrm = 0, base;
+	reader_u8(&r, &modrm);
+	unsigned mode = modrm >> 6;
+	base = modrm;
+	if (mode == 3)
+		return 1;
+	bool has_sib = modrm % 8 == 4;
+	if (has_sib)
+		reader_u8(&r, &base);
+	return 1 + has_sib + (mode == 2 || (!mode && base % 8 == 5) ? 4 : mode);
+}
+
+#ifdef HAVE_CAPSTONE
 // Returns the DWARF number of a general register, or NO_REGISTER. With
 // `or_low_half`, the name of its low 32 bits counts too.
 static unsigned number_of(x86_reg name, bool or_low_half)
@@ -147,22 +164,6 @@ static void find_effects(const cs_insn *decoded, struct instruction *ret)
 		note_write(decoded, ret);
 }
 
-// Returns the length of the ModRM byte that `r` is at, together with the SIB
-// byte and the displacement that it calls for.
-static size_t operand_size(struct reader r)
-{
-	uint8_t modrm = 0, base;
-	reader_u8(&r, &modrm);
-	unsigned mode = modrm >> 6;
-	base = modrm;
-	if (mode == 3)
-		return 1;
-	bool has_sib = modrm % 8 == 4;
-	if (has_sib)
-		reader_u8(&r, &base);
-	return 1 + has_sib + (mode == 2 || (!mode && base % 8 == 5) ? 4 : mode);
-}
-
 // Returns the length of an instruction with a VEX (c4, c5) or EVEX (62) prefix,
 // or 0 for any other. Capstone does not know them all. None of them changes the
 // flow of control, so their length is all that matters.
@@ -229,6 +230,7 @@ static struct instruction decode(struct instruction_decoder *decoder,
 	find_effects(decoded, &instruction);
 	return instruction;
 }
+#endif
 
 // Instructions vary in length and cannot be decoded backwards, so this tries
 // each length that a call can have. A direct call is e8 and four bytes. An
@@ -276,7 +278,9 @@ static void find_references(const struct reference_search *search)
 }
 
 const struct machine_ops x86_64_machine_ops = {
+#ifdef HAVE_CAPSTONE
 	.decode = decode,
+#endif
 	.ends_with_call = ends_with_call,
 	.find_references = find_references,
 };

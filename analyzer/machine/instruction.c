@@ -5,6 +5,7 @@
 #include "analyzer/machine/arch_ops.h"
 #include "common/base/alloc.h"
 
+#ifdef HAVE_CAPSTONE
 // A Capstone handle, which is opened only when it is first needed.
 struct instruction_decoder {
 	csh handle;
@@ -54,11 +55,28 @@ const cs_insn *instruction_decoder_run(struct instruction_decoder *decoder,
 	pthread_mutex_unlock(&lock);
 	return ok ? decoder->decoded : NULL;
 }
+#else
+struct instruction_decoder *instruction_decoder_create(void)
+{
+	return NULL;
+}
+
+void instruction_decoder_destroy(UNUSED struct instruction_decoder *decoder)
+{
+}
+#endif
+
+bool instruction_can_decode(enum arch arch)
+{
+	return machine_ops_of(arch)->decode;
+}
 
 struct instruction instruction_decode(struct instruction_decoder *decoder,
 				      enum arch arch, struct bytes code,
 				      uint64_t address)
 {
+	if (!instruction_can_decode(arch))
+		return (struct instruction){ .size = 1, .flow = FLOW_STOP };
 	return machine_ops_of(arch)->decode(decoder, code, address);
 }
 

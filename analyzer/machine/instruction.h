@@ -52,6 +52,10 @@ struct instruction_decoder;
 struct instruction_decoder *instruction_decoder_create(void);
 void instruction_decoder_destroy(struct instruction_decoder *decoder);
 
+// False if that needs Capstone, and erprof was built without it. Every
+// instruction is then FLOW_STOP, from which nothing may be concluded.
+bool instruction_can_decode(enum arch arch);
+
 // `address` is that of `code`. The size is never 0.
 struct instruction instruction_decode(struct instruction_decoder *decoder,
 				      enum arch arch, struct bytes code,

@@ -1,6 +1,7 @@
 // Disassembly and PLT entries of AArch64.
 #include "analyzer/object/arch_ops.h"
 
+#ifdef HAVE_CAPSTONE
 static const struct slow_mnemonics slow_mnemonics[] = {
 	{ "?div", "division" },
 	{ "fsqrt", "square root" },
@@ -23,6 +24,7 @@ static void describe(csh handle, const cs_insn *decoded,
 	    mnemonic_matches("@(b|bl|b.*|[ct]b?(n)z)", ret->mnemonic))
 		ret->target = detail->operands[detail->op_count - 1].imm;
 }
+#endif
 
 static uint32_t instruction_at(const struct plt_section *section, size_t offset)
 {
@@ -83,10 +85,12 @@ static const struct stub_affixes veneer_names[] = {
 };
 
 const struct object_ops aarch64_object_ops = {
+#ifdef HAVE_CAPSTONE
 	.capstone_arch = CS_ARCH_ARM64,
 	.capstone_mode = CS_MODE_ARM,
 	.slow_mnemonics = slow_mnemonics,
 	.describe = describe,
+#endif
 	.plt_slot = plt_slot,
 	.veneer_names = veneer_names,
 };

@@ -5,12 +5,16 @@
 #ifndef ERPROF_OBJECT_ARCH_OPS_H
 #define ERPROF_OBJECT_ARCH_OPS_H
 
-#include <capstone.h>
 #include <stdlib.h>
 
 #include "analyzer/object/disassembly.h"
 #include "analyzer/object/plt.h"
 #include "common/arch/arch.h"
+#include "config.h"
+
+#ifdef HAVE_CAPSTONE
+#include <capstone.h>
+#endif
 
 // What a linker puts around a function's name to name a stub that leads to it.
 struct stub_affixes {
@@ -23,6 +27,7 @@ struct slow_mnemonics {
 };
 
 struct object_ops {
+#ifdef HAVE_CAPSTONE
 	cs_arch capstone_arch;
 	cs_mode capstone_mode;
 	cs_opt_value capstone_syntax; // 0 for Capstone's default.
@@ -31,6 +36,7 @@ struct object_ops {
 	// slowness that its mnemonic implies.
 	void (*describe)(csh handle, const cs_insn *decoded,
 			 struct machine_instruction *ret);
+#endif
 
 	// Finds the entry that holds this offset of the section, and sets its
 	// bounds. Returns the address of the GOT slot that it jumps through, or

@@ -1,6 +1,7 @@
 // Disassembly and PLT entries of x86-64.
 #include "analyzer/object/arch_ops.h"
 
+#ifdef HAVE_CAPSTONE
 static const struct slow_mnemonics slow_mnemonics[] = {
 	{ "*div*", "division" },
 	{ "*sqrt*", "square root" },
@@ -36,6 +37,7 @@ static void describe(csh handle, const cs_insn *decoded,
 					 operand->mem.disp;
 	}
 }
+#endif
 
 // Moves past `bytes` if they come next.
 static bool take_bytes(struct reader *r, const char *bytes)
@@ -102,11 +104,13 @@ static uint64_t plt_slot(const struct plt_section *section, size_t offset,
 }
 
 const struct object_ops x86_64_object_ops = {
+#ifdef HAVE_CAPSTONE
 	.capstone_arch = CS_ARCH_X86,
 	.capstone_mode = CS_MODE_64,
 	.capstone_syntax = CS_OPT_SYNTAX_ATT,
 	.slow_mnemonics = slow_mnemonics,
 	.describe = describe,
+#endif
 	.plt_slot = plt_slot,
 	// libdw's default rules list rax as preserved, where they mean rbx.
 	.preserved_despite_libdw = 1 << X86_64_RBX,

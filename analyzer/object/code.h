@@ -19,6 +19,10 @@ bool object_is_reduced(struct object *object);
 // Only for an object that has code.
 enum arch object_arch(struct object *object);
 
+// Records that a stack or a name is poorer because the code could not be
+// decoded without Capstone. object_note() then says so.
+void object_note_undecoded(struct object *object);
+
 // Where a process starts; 0 in a library.
 uint64_t object_entry_point(struct object *object);
 

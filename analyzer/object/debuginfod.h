@@ -14,4 +14,8 @@ enum debuginfod_kind {
 char *debuginfod_fetch(enum debuginfod_kind kind, struct bytes build_id,
 		       const char *source_path);
 
+// A sentence on what debuginfod can do for a binary that has no symbols, or on
+// why it did nothing.
+const char *debuginfod_advice(void);
+
 #endif

@@ -1,7 +1,6 @@
 #include "analyzer/object/disassembly.h"
 
 #include <assert.h>
-#include <capstone.h>
 #include <fnmatch.h>
 
 #include "analyzer/machine/instruction.h"
@@ -13,6 +12,7 @@ bool mnemonic_matches(const char *pattern, const char *mnemonic)
 	return fnmatch(pattern, mnemonic, FNM_EXTMATCH) == 0;
 }
 
+#ifdef HAVE_CAPSTONE
 static const char *slowness_by_name(const struct slow_mnemonics *row,
 				    const char *mnemonic)
 {
@@ -84,6 +84,14 @@ static struct error *decode_all(struct disassembly *code, struct bytes bytes)
 	cs_close(&handle);
 	return NULL;
 }
+#else
+static struct error *decode_all(UNUSED struct disassembly *code,
+				UNUSED struct bytes bytes)
+{
+	return error_new("there is no disassembly, since erprof was built "
+			 "without Capstone; -pcs lists the addresses");
+}
+#endif
 
 struct error *disassembly_init(struct disassembly *code, struct object *object,
 			       uint64_t elf_addr)
@@ -123,6 +131,9 @@ struct error *disassembly_init_range(struct disassembly *code,
 				      .end = end };
 	struct bytes bytes = object_code(object, start);
 	bytes.size = MIN(bytes.size, end - start);
+#ifndef HAVE_CAPSTONE
+	object_note_undecoded(object);
+#endif
 	return bytes.size ? decode_all(code, bytes) : NULL;
 }
 

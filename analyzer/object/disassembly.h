@@ -30,6 +30,7 @@ struct disassembly {
 struct error *disassembly_init(struct disassembly *code, struct object *object,
 			       uint64_t elf_addr);
 // Decodes as much of [start, end) as is code. It does not consult the symbols.
+// This serves naming, so without Capstone the object gets a note.
 struct error *disassembly_init_range(struct disassembly *code,
 				     struct object *object, uint64_t start,
 				     uint64_t end);

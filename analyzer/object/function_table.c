@@ -43,7 +43,7 @@ void function_table_init(struct function_table *table, struct object *object)
 	table->object = object;
 	table->memory = objalloc_create();
 	if (!table->memory)
-		xmalloc_failed(sizeof(*table->memory));
+		xmalloc_failed(sizeof(*table));
 	table->functions = htab_create(256, hash_key, keys_equal, NULL);
 	table->strings =
 		htab_create(256, htab_hash_string, strings_equal, NULL);

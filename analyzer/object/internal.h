@@ -32,7 +32,7 @@ struct object {
 	pthread_mutex_t files_lock;
 	bool binary_searched, debug_file_searched;
 	struct elf_file *binary, *debug_file;
-	char *problem, *names_note;
+	char *problem, *names_note, *undecoded_note;
 	// These do not change once `binary_searched` is set.
 	struct bytes image;
 	VECTOR(GElf_Phdr) code_segments;

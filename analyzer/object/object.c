@@ -1,9 +1,12 @@
 // One object's binary and debug file, which are found and opened on first use.
 #include <errno.h>
+#include <fnmatch.h>
 
 #include "analyzer/object/code.h"
+#include "analyzer/object/debuginfod.h"
 #include "analyzer/object/internal.h"
 #include "common/arch/host.h"
+#include "common/safe/affix.h"
 
 void object_destroy(struct object *object)
 {
@@ -18,6 +21,7 @@ void object_destroy(struct object *object)
 	vector_deinit(&object->plt_sections);
 	free(object->problem);
 	free(object->names_note);
+	free(object->undecoded_note);
 	free(object->symbol_list_path);
 	free((void *)object->identity.build_id.data);
 	free((void *)object->identity.path);
@@ -129,7 +133,59 @@ const char *object_problem(struct object *object)
 const char *object_note(struct object *object)
 {
 	LOCK_SCOPE(&object->files_lock);
-	return object->problem ?: object->names_note;
+	return object->problem ?: object->names_note ?: object->undecoded_note;
+}
+
+void object_note_undecoded(struct object *object)
+{
+	LOCK_SCOPE(&object->files_lock);
+	if (!object->undecoded_note)
+		object->undecoded_note = xasprintf(
+			"erprof was built without Capstone, so stacks may stop "
+			"early in %s where it has no unwind tables, and its "
+			"functions may be split or unnamed; an analyze with "
+			"Capstone does better with the same experiment",
+			object_name(object));
+}
+
+// The name may go on with a version, as in "libm.so.6" or "libm-2.28.so".
+static bool is_of_glibc(const char *name)
+{
+	return fnmatch("@(libc|libm|libmvec|libpthread|libdl|librt|ld)[.-]*",
+		       name, FNM_EXTMATCH) == 0;
+}
+
+static char *source_of_symbols(const struct object *object)
+{
+	const char *path = object_path(object);
+	if (is_of_glibc(object_name(object)) && !strstr(path, "musl"))
+		return xstrdup("install libc6-dbg (Debian, Ubuntu) or "
+			       "glibc-debuginfo (Fedora, RHEL)");
+	if (fnmatch("?(/usr)/@(lib*|?(s)bin)/*", path, FNM_EXTMATCH) == 0)
+		return xasprintf(
+			"install its debug package: PACKAGE-dbgsym (Debian, "
+			"Ubuntu) or PACKAGE-debuginfo (Fedora, RHEL), where "
+			"PACKAGE is the one that holds %s",
+			path);
+	return xstrdup("give the folder of its debug file with -addpath, or "
+		       "profile a build that is not stripped");
+}
+
+char *object_advice_on_name(const struct function *function)
+{
+	const struct object *object = function->object;
+	if (!object)
+		return NULL;
+	const char *name = function->names[NAME_MANGLED];
+	const char *file = object_name(object);
+	if (!starts_with(name, file) ||
+	    !starts_with(name + strlen(file), "+0x"))
+		return NULL;
+	AUTO_FREE char *source = source_of_symbols(object);
+	return xasprintf(
+		"%s is stripped, so some of its functions are named by "
+		"their addresses. For their names, %s. %s",
+		file, source, debuginfod_advice());
 }
 
 struct elf_file *object_clone_binary(struct object *object)

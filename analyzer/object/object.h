@@ -59,9 +59,13 @@ struct bytes object_build_id(const struct object *object); // May be empty.
 // A sentence for the user if the binary was needed, and is missing or has
 // changed since the run; else NULL.
 const char *object_problem(struct object *object);
-// That, or else a sentence if its debug information is gone or its JIT map
-// cannot be read; or NULL.
+// That, or else a sentence if its debug information is gone, its JIT map cannot
+// be read or its code could not be decoded; or NULL.
 const char *object_note(struct object *object);
+
+// If the function is named by its address for lack of a symbol, returns a new
+// string that tells the user how to get its name; else NULL.
+char *object_advice_on_name(const struct function *function);
 
 // What to subtract from a run-time address in this mapping of the object to get
 // an ELF address. Opens the file; without one, ELF addresses are file offsets.

@@ -244,6 +244,10 @@ static struct gap *gap_at(struct stripped_code *code, struct object *object,
 	if (!object_code(object, elf_addr).size ||
 	    !clip_to_code(file, elf_addr, &bounds))
 		return NULL;
+	if (!instruction_can_decode(object_arch(object))) {
+		object_note_undecoded(object);
+		return NULL;
+	}
 	code->decoder = code->decoder ?: instruction_decoder_create();
 	struct gap *gap = XNEW(struct gap);
 	*gap = (struct gap){ .object = object,

@@ -48,7 +48,8 @@ bool simulation_fetch(struct simulation *s, const struct path *path,
 	if (was_visited(s, path->elf_addr))
 		return false;
 	struct bytes code = object_code(s->object, path->elf_addr);
-	if (!code.size || s->visited.count == MAX_INSTRUCTIONS) {
+	if (!code.size || !instruction_can_decode(s->arch) ||
+	    s->visited.count == MAX_INSTRUCTIONS) {
 		s->is_cut_short = true;
 		return false;
 	}

@@ -227,6 +227,12 @@ static bool step_without_cfi(struct cursor *c, const struct pc_info *info)
 	if (!frame->object || object_is_go(frame->object) ||
 	    !object_code(frame->object, frame->address).size)
 		return step_by_frame_record(c, false);
+	// Nothing would tell whether this code keeps the chain, and following
+	// one that it does not keep would skip callers.
+	if (!instruction_can_decode(c->space->arch)) {
+		object_note_undecoded(frame->object);
+		return false;
+	}
 	struct prologue prologue = pc_cache_prologue(c->cache, frame);
 	return try_rule(c, &prologue.rule) ||
 	       step_by_frame_record(c, prologue.rule.kind != RULE_FROM_FP);
@@ -371,6 +377,8 @@ static bool step_without_fp(struct cursor *c, const struct pc_info *info)
 {
 	int32_t distance =
 		pc_cache_prologue(c->cache, &info->frame).fp_distance;
+	if (!instruction_can_decode(c->space->arch))
+		object_note_undecoded(info->frame.object);
 	if (distance < 0)
 		return false;
 	registers_set(&c->regs, c->arch->fp,

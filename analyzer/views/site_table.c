@@ -1,7 +1,10 @@
 #include "analyzer/views/site_table.h"
 
+#include "analyzer/object/object.h"
 #include "analyzer/views/metric_list.h"
 #include "analyzer/views/own_line.h"
+
+#define HOT_SHARE 0.05
 
 static void add_place_column(struct site_table *table, const char *key,
 			     const char *heading)
@@ -83,6 +86,22 @@ static const char *with_own_line(struct site_table *table, const char *label,
 		       : label;
 }
 
+// Notes how to get the name of a hot row that is a bare address.
+static void advise_on_name(const struct analysis *analysis,
+			   const struct costs *costs)
+{
+	const struct metric *metric = analysis_weight_metric(analysis);
+	if (!metric || !costs->exclusive || !costs->whole)
+		return;
+	double cost = metric_value(metric, costs->exclusive);
+	if (!(cost > 0 &&
+	      cost >= HOT_SHARE * metric_value(metric, costs->whole)))
+		return;
+	AUTO_FREE char *advice = object_advice_on_name(costs->function);
+	if (advice)
+		notes_add(&analysis->profile->notes, "%s", advice);
+}
+
 struct cell *site_table_add_row(struct site_table *table, struct row row,
 				uint32_t site, struct costs costs)
 {
@@ -107,6 +126,7 @@ struct cell *site_table_add_row(struct site_table *table, struct row row,
 		row.brief_name = with_own_line(table, row.brief_name, own);
 	}
 	row.identity = site + 1;
+	advise_on_name(labeller->analysis, &costs);
 	struct cell *cells = cost_table_add_row(&table->costs, row, &costs);
 
 	struct cell *place = cells + table->first_place_column;

@@ -1,5 +1,6 @@
 #include "analyzer/machine/instruction.h"
 #include "common/safe/macros.h"
+#include "config.h"
 #include "testsuite/unit/unit.h"
 
 enum {
@@ -75,6 +76,7 @@ END_TEST
 		(const uint8_t *)(text), sizeof(text) - 1 \
 	}
 
+#ifdef HAVE_CAPSTONE
 static const struct bytes x86_64_cases[] = {
 	BYTES("\xc5\xf8\x77"), // vzeroupper
 	BYTES("\xc5\xfd\x70\xc1\x01"), // vpshufd $1, %ymm1, %ymm0
@@ -93,6 +95,7 @@ START_TEST(x86_64_instructions_have_their_lengths_without_capstone)
 	instruction_decoder_destroy(decoder);
 }
 END_TEST
+#endif
 
 START_TEST(random_bytes_decode_within_bounds)
 {
@@ -120,8 +123,10 @@ SUITE(instruction)
 {
 	tcase_add_loop_test(tests, aarch64_instructions_move_the_stack, 0,
 			    ARRAY_SIZE(aarch64_cases));
+#ifdef HAVE_CAPSTONE
 	tcase_add_loop_test(
 		tests, x86_64_instructions_have_their_lengths_without_capstone,
 		0, ARRAY_SIZE(x86_64_cases));
+#endif
 	tcase_add_loop_test(tests, random_bytes_decode_within_bounds, 0, 2);
 }
