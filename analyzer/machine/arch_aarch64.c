@@ -194,4 +194,5 @@ const struct machine_ops aarch64_machine_ops = {
 	.decode = decode,
 	.ends_with_call = ends_with_call,
 	.find_references = find_references,
+	.system_call = { (const uint8_t *)"\x01\x00\x00\xd4", 4 }, // svc #0
 };

@@ -22,6 +22,7 @@ struct machine_ops {
 				     struct bytes code, uint64_t address);
 	bool (*ends_with_call)(struct bytes code);
 	void (*find_references)(const struct reference_search *search);
+	struct bytes system_call;
 };
 
 extern const struct machine_ops x86_64_machine_ops, aarch64_machine_ops;

@@ -283,4 +283,5 @@ const struct machine_ops x86_64_machine_ops = {
 #endif
 	.ends_with_call = ends_with_call,
 	.find_references = find_references,
+	.system_call = { (const uint8_t *)"\x0f\x05", 2 },
 };

@@ -85,6 +85,11 @@ bool instruction_ends_with_call(enum arch arch, struct bytes code)
 	return machine_ops_of(arch)->ends_with_call(code);
 }
 
+struct bytes instruction_system_call(enum arch arch)
+{
+	return machine_ops_of(arch)->system_call;
+}
+
 void instruction_find_references(enum arch arch,
 				 const struct reference_search *search)
 {

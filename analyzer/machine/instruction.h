@@ -64,6 +64,9 @@ struct instruction instruction_decode(struct instruction_decoder *decoder,
 // Whether some call instruction ends where `code` does.
 bool instruction_ends_with_call(enum arch arch, struct bytes code);
 
+// The code of the instruction that makes a system call.
+struct bytes instruction_system_call(enum arch arch);
+
 // A place where the code names an address of code.
 struct code_reference {
 	uint64_t target;

@@ -24,7 +24,7 @@ struct summary {
 struct sent_address {
 	uint64_t elf_addr;
 	uint32_t object, process; // One of the two is INDEX_NONE.
-	bool is_return, in_kernel;
+	bool is_return, hides_inlines, in_kernel;
 };
 
 // A packed batch is one zstd frame. It holds this header, the weights, the
@@ -161,6 +161,7 @@ static void send_trie(const struct transport *transport, unsigned to,
 		sent[i].process =
 			use.role == ROLE_MAPPED ? INDEX_NONE : use.process;
 		sent[i].is_return = code->is_return;
+		sent[i].hides_inlines = code->hides_inlines;
 		sent[i].in_kernel = use.role == ROLE_KERNEL;
 	}
 	transport->send(to, BYTES_OF(sent, count));
@@ -194,6 +195,8 @@ static struct indexes receive_trie(const struct transport *transport,
 							  code->in_kernel);
 		uint32_t address = stacks_address(
 			stacks, object, code->elf_addr, code->is_return);
+		if (code->hides_inlines)
+			stacks->addresses.items[address].hides_inlines = true;
 		vector_push(&own_nodes,
 			    stacks_extend(stacks, own_nodes.items[node->parent],
 					  address));

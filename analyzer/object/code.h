@@ -26,6 +26,9 @@ void object_note_undecoded(struct object *object);
 // Where a process starts; 0 in a library.
 uint64_t object_entry_point(struct object *object);
 
+// Whether it is a program that holds its own copy of the C library.
+bool object_is_static_program(struct object *object);
+
 bool object_is_go(struct object *object);
 
 // Whether the address is in a procedure linkage table.
@@ -33,6 +36,13 @@ bool object_is_plt(struct object *object, uint64_t elf_addr);
 
 // The symbol that covers an address, as it is stored; or NULL.
 const char *object_symbol(struct object *object, uint64_t elf_addr);
+
+// The function at an address, found without reading DWARF; never NULL.
+const struct function *object_plain_function(struct object *object,
+					     uint64_t elf_addr);
+
+// Where the global function with this symbol, of any version, starts; or 0.
+uint64_t object_global_address(struct object *object, const char *symbol);
 
 // The contiguous code of the function that holds an address. False if nothing
 // tells its bounds.

@@ -37,7 +37,7 @@ struct object {
 	struct bytes image;
 	VECTOR(GElf_Phdr) code_segments;
 	struct plt_sections plt_sections;
-	bool is_go, is_program;
+	bool is_go, is_program, has_interpreter;
 	bool is_reduced; // `binary` is only the archive's reduced copy.
 	// A flag for each CODE_BLOCK_SIZE bytes of `image`: whether code there
 	// has been read or unwound. It decides what a reduced copy keeps.

@@ -72,6 +72,12 @@ static char *demangle_function(const char *symbol, int options)
 	return cplus_demangle(symbol, options);
 }
 
+bool name_is_version_of(const char *symbol, const char *name)
+{
+	return starts_with(symbol, name) &&
+	       strcspn(symbol, "@") == strlen(name);
+}
+
 static char *demangle(const char *symbol, int options)
 {
 	size_t length = strcspn(symbol, "@"), host_length;

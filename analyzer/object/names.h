@@ -33,4 +33,7 @@ char *name_outline(const char *name);
 // blanks, and leave out whole lists of template arguments.
 bool name_has_part(const char *name, const char *part);
 
+// Whether `symbol` is `name`, with or without an ending such as "@@GLIBC_2.34".
+bool name_is_version_of(const char *symbol, const char *name);
+
 #endif

@@ -83,7 +83,8 @@ static void read_program_headers(struct object *object)
 			     strncmp(object_name(object), "ld-", 3) == 0;
 	GElf_Phdr header;
 	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
-		object->is_program |= header.p_type == PT_INTERP;
+		object->has_interpreter |= header.p_type == PT_INTERP;
+		object->is_program |= object->has_interpreter;
 		if (header.p_type == PT_LOAD && (header.p_flags & PF_X) &&
 		    header.p_offset <= object->image.size &&
 		    header.p_filesz <= object->image.size - header.p_offset)
@@ -333,6 +334,13 @@ bool object_is_plt(struct object *object, uint64_t elf_addr)
 {
 	ensure_binary(object);
 	return plt_section_at(&object->plt_sections, elf_addr);
+}
+
+bool object_is_static_program(struct object *object)
+{
+	ensure_binary(object);
+	return object->binary && object->binary->header.e_entry &&
+	       !object->has_interpreter && !strstr(object_name(object), ".so");
 }
 
 bool object_is_go(struct object *object)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
+#include "analyzer/object/names.h"
 #include "common/base/index_map.h"
 
 #define MAX_FILE_SIZE (UINT64_C(1) << 32)
@@ -357,4 +358,12 @@ const struct kept_code *reduced_copy_code(const struct reduced_copy *copy,
 	const struct address_range *range =
 		range_index_find(&copy->code_ranges, elf_addr);
 	return range ? &copy->codes.items[range->value] : NULL;
+}
+
+uint64_t reduced_copy_address(const struct reduced_copy *copy, const char *name)
+{
+	vector_for_each(code, &copy->codes)
+		if (code->symbol && name_is_version_of(code->symbol, name))
+			return code->start;
+	return 0;
 }

@@ -80,4 +80,8 @@ struct bytes reduced_copy_bytes(const struct reduced_copy *copy,
 const struct kept_code *reduced_copy_code(const struct reduced_copy *copy,
 					  uint64_t elf_addr);
 
+// Where the kept function with this symbol, in any version, starts; or 0.
+uint64_t reduced_copy_address(const struct reduced_copy *copy,
+			      const char *name);
+
 #endif

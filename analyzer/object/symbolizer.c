@@ -530,6 +530,20 @@ const char *object_symbol(struct object *object, uint64_t elf_addr)
 	return find_symbol(s, elf_addr, &match) ? match.symbol->name : NULL;
 }
 
+const struct function *object_plain_function(struct object *object,
+					     uint64_t elf_addr)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	return plain_function(symbolizer_of(object), elf_addr);
+}
+
+uint64_t object_global_address(struct object *object, const char *symbol)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	return symtab_global_address(&symbolizer_of(object)->symtab, symbol)
+		       ?: reduced_copy_address(&object->reduced, symbol);
+}
+
 bool object_function_range(struct object *object, uint64_t elf_addr,
 			   uint64_t *start_ret, uint64_t *end_ret)
 {

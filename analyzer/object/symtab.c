@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/object/names.h"
 #include "common/base/line_reader.h"
 
 // kallsyms gives no sizes, so a symbol extends to the next one. This limits the
@@ -293,4 +294,14 @@ bool symtab_is_global(const struct symtab *symtab, const char *name,
 			return !symbol->file;
 	}
 	return false;
+}
+
+uint64_t symtab_global_address(const struct symtab *symtab, const char *name)
+{
+	vector_for_each(range, &symtab->ranges) {
+		const struct symbol *at = &symtab->symbols.items[range->value];
+		if (at->is_global && name_is_version_of(at->name, name))
+			return range->start;
+	}
+	return 0;
 }

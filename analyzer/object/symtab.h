@@ -54,4 +54,7 @@ bool symtab_find(const struct symtab *symtab, uint64_t address,
 bool symtab_is_global(const struct symtab *symtab, const char *name,
 		      uint32_t file_number);
 
+// Where a global function of this name, in any version, starts; or 0.
+uint64_t symtab_global_address(const struct symtab *symtab, const char *name);
+
 #endif

@@ -9,6 +9,7 @@
 
 #include "analyzer/profile/distributor.h"
 #include "analyzer/profile/internal.h"
+#include "analyzer/profile/libc_frames.h"
 #include "common/base/activity.h"
 #include "common/base/parallel.h"
 
@@ -32,6 +33,7 @@ struct loader {
 	// For the batch that is being added: the index of each frame's address,
 	// and the trie node of each sample.
 	VECTOR(uint32_t) addresses, stacks;
+	struct libc_frames libc_frames;
 	struct distributor *distributor; // NULL if this process loads alone.
 
 	pthread_mutex_t lock; // It guards the fields below.
@@ -85,7 +87,7 @@ static void number_addresses(struct loader *loader, const struct run_data *run,
 // counts as truncated.
 static uint32_t add_stack(struct loader *loader,
 			  const struct batch_sample *sample,
-			  const uint32_t *addresses)
+			  const struct batch *batch, size_t first_frame)
 {
 	struct stacks *stacks = &loader->profile->data->stacks;
 	size_t depth = sample->shared_frames;
@@ -95,10 +97,16 @@ static uint32_t add_stack(struct loader *loader,
 
 	uint32_t stack = path[depth];
 	for (size_t i = 0; i < sample->new_frames; i++) {
-		if (addresses[i] != INDEX_NONE)
-			stack = stacks_extend(stacks, stack, addresses[i]);
+		uint32_t address = loader->addresses.items[first_frame + i];
+		if (address != INDEX_NONE) {
+			stack = stacks_extend(stacks, stack, address);
+			if (!batch->frames.items[first_frame + i].is_caller)
+				stack = libc_frames_public_stack(
+					&loader->libc_frames, stacks, stack);
+		}
 		path[++depth] = stack;
 	}
+	stack = libc_frames_skip_wrapper(&loader->libc_frames, stacks, stack);
 	return stack == STACK_ROOT ? STACK_TRUNCATED : stack;
 }
 
@@ -107,12 +115,12 @@ static void add_batch(struct loader *loader, uint32_t run,
 {
 	number_addresses(loader, &loader->profile->data->runs.items[run],
 			 batch);
-	const uint32_t *addresses = loader->addresses.items;
+	size_t first_frame = 0;
 	loader->stacks.count = 0;
 	vector_for_each(sample, &batch->samples) {
 		vector_push(&loader->stacks,
-			    add_stack(loader, sample, addresses));
-		addresses += sample->new_frames;
+			    add_stack(loader, sample, batch, first_frame));
+		first_frame += sample->new_frames;
 	}
 	if (loader->distributor)
 		loader->distributor->take_batch(loader->distributor,
@@ -238,6 +246,7 @@ struct error *load_samples(struct profile *profile,
 		distributor->finish(distributor, profile);
 	vector_deinit(&loader.tasks);
 	vector_deinit(&loader.path);
+	libc_frames_deinit(&loader.libc_frames);
 	vector_deinit(&loader.addresses);
 	vector_deinit(&loader.stacks);
 	return activity_was_cut() ? error_new("interrupted") : NULL;

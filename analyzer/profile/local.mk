@@ -7,6 +7,7 @@ libanalyzer_a_SOURCES += \
 	analyzer/profile/event_log.c analyzer/profile/event_log.h \
 	analyzer/profile/internal.h \
 	analyzer/profile/intervals.c \
+	analyzer/profile/libc_frames.c analyzer/profile/libc_frames.h \
 	analyzer/profile/load.c \
 	analyzer/profile/metric.h \
 	analyzer/profile/metrics.c \

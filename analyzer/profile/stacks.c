@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "analyzer/profile/libc_frames.h"
 #include "common/base/activity.h"
 #include "common/base/parallel.h"
 
@@ -134,9 +135,13 @@ static const struct location *stacks_locate(struct stacks *stacks,
 					    uint32_t address)
 {
 	struct code_address *code = &stacks->addresses.items[address];
-	if (!code->location)
-		code->location = object_locate(code->object, code->elf_addr);
-	return code->location;
+	if (code->location)
+		return code->location;
+	const struct location *frame = libc_frames_skip_inlined(
+		object_locate(code->object, code->elf_addr));
+	while (code->hides_inlines && frame->caller)
+		frame = frame->caller;
+	return code->location = frame;
 }
 
 // The addresses of one object that are to be looked up.

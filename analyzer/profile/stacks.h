@@ -19,6 +19,9 @@ struct code_address {
 	struct object *object; // NULL for the special ones.
 	uint64_t elf_addr;
 	bool is_return;
+	// It stands for a system call, and what the C library inlined on the
+	// way to that is left out.
+	bool hides_inlines;
 	const struct location *location; // NULL until it is needed.
 };
 
