@@ -21,6 +21,8 @@ jobs:
       # Without git, the next step would unpack a tarball, and one test needs a clone.
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v4
+      # The clone belongs to the runner's user, and git would refuse to read it as root.
+      - run: git config --global --add safe.directory "$PWD"
       - run: scripts/test
       - uses: actions/upload-artifact@v4
         if: failure()
