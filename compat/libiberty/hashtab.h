@@ -21,7 +21,10 @@ void **htab_find_slot(htab_t table, const void *key, enum insert_option how);
 void **htab_find_slot_with_hash(htab_t table, const void *key, hashval_t hash,
 				enum insert_option how);
 void htab_remove_elt(htab_t table, const void *key);
+void htab_clear_slot(htab_t table, void **slot);
 void htab_traverse(htab_t table, int (*visit)(void **, void *), void *context);
+void htab_traverse_noresize(htab_t table, int (*visit)(void **, void *),
+			    void *context);
 
 hashval_t htab_hash_string(const void *text);
 hashval_t iterative_hash(const void *data, size_t size, hashval_t start);
