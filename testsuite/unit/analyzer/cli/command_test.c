@@ -5,7 +5,8 @@
 // error.
 static const char *const lines[][2] = {
 	{ "fu", "functions" },
-	{ "  LIM 5 and more", "limit|5" },
+	{ "  LIM 5 # and more", "limit|5" },
+	{ "limit 5 and more", "takes only N" },
 	{ "-ctree", "calltree" },
 	{ "exp", "experiment_list" }, // Not export, which is ours.
 	{ "expo folded 'a b'", "export|folded|a b" },
@@ -84,7 +85,8 @@ END_TEST
 START_TEST(a_row_has_what_its_handling_of_inputs_needs)
 {
 	for (const struct command *row = command_table; row->help; row++) {
-		ck_assert_msg(!row->compare == (row->inputs != INPUTS_COMPARED),
+		ck_assert_msg(row->compare ? row->inputs != INPUTS_UNUSED
+					   : row->inputs != INPUTS_COMPARED,
 			      "%s", row->name);
 		ck_assert_msg(!row->except_for || command_required_count(row),
 			      "%s", row->name);
