@@ -44,7 +44,7 @@ static char *name_servers(void)
 		host += strlen("://");
 		const char *at = memrchr(host, '@', strcspn(host, "/ "));
 		if (at)
-			memmove(host, at + 1, strlen(at));
+			memmove(host, at + 1, strlen(at + 1) + 1);
 	}
 	return names;
 }
@@ -80,9 +80,10 @@ static void load_library(void)
 	library.find_executable = dlsym(handle, "debuginfod_find_executable");
 	library.find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo");
 	library.find_source = dlsym(handle, "debuginfod_find_source");
-	if (begin && set_progress && library.find_executable &&
-	    library.find_debuginfo && library.find_source)
-		library.client = begin();
+	if (!begin || !set_progress || !library.find_executable ||
+	    !library.find_debuginfo || !library.find_source)
+		return;
+	library.client = begin();
 	// With this variable, the library reports its progress itself.
 	if (library.client && !getenv("DEBUGINFOD_PROGRESS"))
 		set_progress(library.client, note_progress);
