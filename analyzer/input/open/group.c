@@ -51,11 +51,13 @@ static struct error *append_parts(struct experiment *job, uint64_t rank_count,
 	if (count < 0)
 		return error_from_errno(errno, "%s", job->path);
 	size_t first = list->count;
+	bool is_count_known = rank_count;
 	for (int i = 0; i < count; i++) {
 		// Some launchers do not tell the number of ranks. The highest
 		// rank that has a part then shows how many there were at least.
 		uint64_t rank;
-		if (number_parse(entries[i]->d_name + strlen(PART_PREFIX),
+		if (!is_count_known &&
+		    number_parse(entries[i]->d_name + strlen(PART_PREFIX),
 				 &rank) &&
 		    rank < INT_MAX)
 			rank_count = MAX(rank_count, rank + 1);
