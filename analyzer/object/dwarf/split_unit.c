@@ -145,15 +145,18 @@ static Dwarf_Die ask_libdw(Dwarf_Die *unit)
 static Dwarf_Die link_to_contents(const struct elf_file *file, Dwarf_Die *unit,
 				  struct bytes contents)
 {
-	Elf_Data *strings = elf_getdata(
+	Elf_Scn *section =
 		elf_file_section(file, ".debug_str", NULL)
-			?: elf_file_section(file, ".zdebug_str", NULL),
-		NULL);
+			?: elf_file_section(file, ".zdebug_str", NULL);
+	// libdw holds the second of these from version 0.189, and the first
+	// before it.
+	Elf_Data *strings = elf_getdata(section, NULL);
+	Elf_Data *raw = elf_rawdata(section, NULL);
 	size_t offset =
 		strings ? (uintptr_t)dwo_name(unit) - (uintptr_t)strings->d_buf
 			: 0;
 	AUTO(close_fd) int fd = memfd_create("dwo", MFD_CLOEXEC);
-	if (!strings || offset >= strings->d_size || fd < 0 ||
+	if (!strings || !raw || offset >= strings->d_size || fd < 0 ||
 	    write(fd, contents.data, contents.size) != (ssize_t)contents.size)
 		return (Dwarf_Die){ 0 };
 
@@ -161,10 +164,11 @@ static Dwarf_Die link_to_contents(const struct elf_file *file, Dwarf_Die *unit,
 	AUTO_FREE char *stand_in =
 		xcalloc(strings->d_size + strlen(path) + 1, 1);
 	memcpy(stand_in + offset, path, strlen(path) + 1);
-	void *original = strings->d_buf;
-	strings->d_buf = stand_in;
+	void *original = strings->d_buf, *original_raw = raw->d_buf;
+	strings->d_buf = raw->d_buf = stand_in;
 	Dwarf_Die split = ask_libdw(unit);
 	strings->d_buf = original;
+	raw->d_buf = original_raw;
 	return split;
 }
 
