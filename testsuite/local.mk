@@ -17,16 +17,18 @@ TESTS += testsuite/smoke-test testsuite/symbol-versions-test
 EXTRA_DIST += testsuite/smoke-test testsuite/symbol-versions-test
 AM_TESTS_ENVIRONMENT = export CC='$(CC)' OBJDUMP='$(OBJDUMP)' \
 	PATH='$(abs_builddir)':"$$PATH" \
-	LIBERPROF_FLAGS="-I'$(abs_srcdir)/collector/api' '$(abs_builddir)/liberprof.a'";
+	LIBERPROF_FLAGS="-I'$(abs_srcdir)/collector/api' '$(abs_builddir)/liberprof.a' $(LIBS)";
 installcheck-local:
 	CC='$(CC)' PATH='$(bindir)':"$$PATH" PKG_CONFIG_PATH='$(pkgconfigdir)' \
 		$(srcdir)/testsuite/smoke-test
 
 # Runs every scenario test, or only the folders or files that SCENARIOS names.
 # Some tests run make themselves, and must not inherit this one's options.
+# PYTHONPATH is for pytest 6, which ignores that setting in pytest.ini.
 .PHONY: check-scenarios
 check-scenarios: all
-	MAKEFLAGS= ERPROF_BUILD='$(abs_builddir)' /usr/bin/python3 -B -m pytest \
+	MAKEFLAGS= ERPROF_BUILD='$(abs_builddir)' \
+		PYTHONPATH='$(abs_srcdir)/testsuite/scenario/support' /usr/bin/python3 -B -m pytest \
 		-p no:cacheprovider -rfEs $(PYTEST_FLAGS) \
 		$(addprefix '$(abs_srcdir)'/testsuite/scenario/,$(or $(SCENARIOS),.))
 
