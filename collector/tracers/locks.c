@@ -55,6 +55,7 @@ static syscall_fn *next_syscall = early_syscall;
 static void find_real(void)
 {
 	int saved_errno = errno;
+	AUTO(end_look_ups) bool was_hiding = begin_look_ups();
 	WRAPPED(REAL_FIND)
 	next_syscall = find_next("syscall");
 #ifdef HOST_NEW_CONDITION_GLIBC

@@ -173,6 +173,7 @@ void redirect_exports(void)
 	if (export_count || !elf_object_at(exports, &self))
 		return;
 	int saved_errno = errno;
+	AUTO(end_look_ups) bool was_hiding = begin_look_ups();
 	size_t count = elf_object_symbol_count(&self);
 	for (size_t i = 0; i < count && export_count < MAX_EXPORTS; i++) {
 		void *wrapper = elf_object_function(&self, &self.symbols[i]);
@@ -191,6 +192,7 @@ void redirect_exports(void)
 
 void *find_next(const char *name)
 {
+	AUTO(end_look_ups) bool was_hiding = begin_look_ups();
 	void *found = dlsym(RTLD_NEXT, name);
 	for (size_t i = 0; i < export_count; i++) {
 		if (exports[i].to == found &&

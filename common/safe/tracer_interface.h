@@ -39,6 +39,9 @@ struct tracing {
 	uint64_t (*now_ns)(void);
 	void (*note_once)(bool *done, const char *text);
 
+	// While this is on, the thread's allocations are a tracer's own, and
+	// are not recorded. Returns whether it was on.
+	bool (*hide_allocations)(bool hide);
 	// Returns a tag to free the block by, or 0 if it was not recorded.
 	// `weight` is the bytes that a sampled block stands for.
 	uint64_t (*allocated)(uint64_t size, uint64_t weight);

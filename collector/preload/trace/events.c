@@ -86,8 +86,19 @@ static uint64_t kind_of(struct tracer *tracer, uint64_t size, uint64_t weight)
 	return kind;
 }
 
+static THREAD_LOCAL bool hides_allocations;
+
+static bool hide_allocations(bool hide)
+{
+	bool was_hiding = hides_allocations;
+	hides_allocations = hide;
+	return was_hiding;
+}
+
 static uint64_t allocated(uint64_t size, uint64_t weight)
 {
+	if (hides_allocations)
+		return 0;
 	AUTO(tracer_leave) struct tracer *tracer = tracer_enter();
 	if (!tracer || control_is_paused())
 		return 0;
@@ -262,6 +273,7 @@ const struct tracing erprof_tracing = {
 	.is_active = process_is_active,
 	.now_ns = monotonic_ns,
 	.note_once = note_once,
+	.hide_allocations = hide_allocations,
 	.allocated = allocated,
 	.freed = freed,
 	.freed_part = freed_part,

@@ -72,6 +72,8 @@ def test_a_program_finds_only_what_its_libc_has_and_is_traced(request, which, by
     for metric, expected in ("heapleakbytes", 4321), ("syncn", 1), ("iowritebytes", 12):
         stacks = folded("test.1.er", "-sort", f"e.{metric}")
         assert [weight for stack, weight in stacks if stack[-2:] == ["main", "work"]] == [expected]
+    allocations = folded("test.1.er", "-sort", "e.heapallocbytes")
+    assert [stack for stack, _ in allocations if "main" not in stack] == []
 
 
 def with_a_hole(loader):
