@@ -16,30 +16,34 @@
 // clang-format off
 #define WRAPPED(X) \
 	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_unlock) \
-	X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) \
+	X(pthread_mutex_timedlock) \
 	X(pthread_rwlock_rdlock) X(pthread_rwlock_timedrdlock) \
-	X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock) \
-	X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) \
+	X(pthread_rwlock_wrlock) X(pthread_rwlock_timedwrlock) \
 	X(pthread_cond_wait) X(pthread_cond_timedwait) \
-	X(pthread_cond_clockwait) X(pthread_barrier_wait) \
-	X(sem_wait) X(sem_timedwait) X(sem_clockwait) \
-	X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
+	X(pthread_barrier_wait) X(sem_wait) X(sem_timedwait) \
+	X(pthread_join) X(pthread_timedjoin_np) \
 	X(mtx_lock) X(mtx_timedlock) X(mtx_unlock) X(cnd_wait) \
 	X(cnd_timedwait) X(thrd_join)
+
+// These come with the version of glibc that introduced them.
+#define WRAPPED_SINCE(X) \
+	X(pthread_cond_clockwait, "2.30") X(pthread_mutex_clocklock, "2.30") \
+	X(pthread_rwlock_clockrdlock, "2.30") X(sem_clockwait, "2.30") \
+	X(pthread_rwlock_clockwrlock, "2.30") X(pthread_clockjoin_np, "2.31")
+
+#define NEWER_MEMBER(name, version) REAL_MEMBER(name)
+#define NEWER_EXPORT(name, version) EXPORT_MOVED_SINCE(name, version);
+#define NEWER_FIND(name, version) if (libc_is_at_least(version)) REAL_FIND(name)
 // clang-format on
 
 static struct {
 	WRAPPED(REAL_MEMBER)
+	WRAPPED_SINCE(NEWER_MEMBER)
 	__typeof__(&pthread_cond_wait) old_cond_wait;
 	__typeof__(&pthread_cond_timedwait) old_cond_timedwait;
 } real;
 
-EXPORT_MOVED_SINCE(pthread_cond_clockwait, "2.30");
-EXPORT_MOVED_SINCE(pthread_mutex_clocklock, "2.30");
-EXPORT_MOVED_SINCE(pthread_rwlock_clockrdlock, "2.30");
-EXPORT_MOVED_SINCE(pthread_rwlock_clockwrlock, "2.30");
-EXPORT_MOVED_SINCE(sem_clockwait, "2.30");
-EXPORT_MOVED_SINCE(pthread_clockjoin_np, "2.31");
+WRAPPED_SINCE(NEWER_EXPORT)
 
 enum {
 	GLIBC_ROBUST_KIND = 16
@@ -57,6 +61,7 @@ static void find_real(void)
 	int saved_errno = errno;
 	AUTO(end_look_ups) bool was_hiding = begin_look_ups();
 	WRAPPED(REAL_FIND)
+	WRAPPED_SINCE(NEWER_FIND)
 	next_syscall = find_next("syscall");
 #ifdef HOST_NEW_CONDITION_GLIBC
 // glibc has two incompatible versions of these functions, and each caller must

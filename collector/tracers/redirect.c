@@ -155,6 +155,8 @@ static void *wrapped_by(const struct elf_object *self, size_t index)
 {
 	const char *name = self->names + self->symbols[index].st_name;
 	const char *version = elf_object_version(self, index);
+	if (version && !libc_is_at_least(version + strlen("GLIBC_")))
+		return NULL;
 	void *next = dlsym(RTLD_NEXT, name);
 	if (!next || !version)
 		return next;

@@ -8,6 +8,19 @@
 #ifndef ERPROF_SYMBOL_VERSIONS_H
 #define ERPROF_SYMBOL_VERSIONS_H
 
+#include <gnu/libc-version.h>
+#include <stdbool.h>
+#include <string.h>
+
+// Whether this process's glibc is of this version, such as "2.35", or newer.
+// Ask before looking up a function that it may lack. A failed look-up leaves a
+// message for the program's next dlerror() to find. It also allocates, which
+// deadlocks if our caller is an allocator that is starting.
+static inline bool libc_is_at_least(const char *version)
+{
+	return strverscmp(gnu_get_libc_version(), version) >= 0;
+}
+
 // Goes after the function's declaration and before its first use, in the file
 // that defines the wrapper. `version` must be in symbol_versions.map.
 // NOLINTBEGIN(readability-redundant-declaration)

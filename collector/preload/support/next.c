@@ -1,8 +1,5 @@
 #include "collector/preload/support/next.h"
 
-#include <gnu/libc-version.h>
-#include <string.h>
-
 #include "common/arch/host.h"
 #include "common/safe/safe_io.h"
 
@@ -22,11 +19,6 @@ int (*next_prctl)(long, long, long, long, long);
 
 static __typeof__(&clock_gettime) real_clock_gettime;
 static __typeof__(&sigaction) real_sigaction;
-
-bool libc_is_at_least(const char *version)
-{
-	return strverscmp(gnu_get_libc_version(), version) >= 0;
-}
 
 static void *look_up(enum next_function function)
 {

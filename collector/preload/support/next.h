@@ -47,11 +47,6 @@ extern int (*next_prctl)(long, long, long, long, long);
 
 void next_init(void);
 
-// Whether this process's glibc is of this version, such as "2.35", or newer.
-// Ask before looking up a function that it may lack. A failed look-up
-// allocates, and leaves a message for the program's next dlerror() to find.
-bool libc_is_at_least(const char *version);
-
 // These reach libc itself, past any sanitizer or time-faking library.
 // Async-signal-safe.
 uint64_t monotonic_ns(void);
