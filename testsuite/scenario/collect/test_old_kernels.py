@@ -34,7 +34,8 @@ def test_a_child_is_sampled_with_whole_stacks(build, old_collect, engine):
 
 
 def test_the_ring_engine_leaves_children_out_by_itself(build, old_collect):
-    script = f"{build('process_cases.c')} child; exec {build('asks_libc.c', '-ldl', '-pthread')} 100"
+    child, program = build("process_cases.c"), build("asks_libc.c", "-ldl", "-pthread")
+    script = f"{child} child; exec {program} 100"
     run(*old_collect, "--engine", "ring", "-p", "hi", "-F", "off", "sh", "-c", script)
     stacks = folded("test.1.er")
     assert INHERIT_THREAD in refused()
