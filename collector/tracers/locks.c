@@ -106,12 +106,6 @@ struct timed_wait {
 	struct _pthread_cleanup_buffer cleanup;
 };
 
-static bool can_be_cancelled(enum lock_type type)
-{
-	return type == LOCK_CONDITION || type == LOCK_SEMAPHORE ||
-	       type == LOCK_THREAD;
-}
-
 static void record_wait(void *argument)
 {
 	struct lock_wait *wait = argument;
@@ -130,16 +124,15 @@ static void begin_wait(struct timed_wait *timed, enum lock_type type,
 	erprof_tracing.waiting(wait);
 	// The time that it took to write that down is not part of the wait.
 	wait->start_ns = erprof_tracing.now_ns();
-	if (can_be_cancelled(type))
-		_pthread_cleanup_push(&timed->cleanup, record_wait, wait);
+	// A signal handler may leave any wait by longjmp(), to time it out.
+	_pthread_cleanup_push(&timed->cleanup, record_wait, wait);
 }
 
 static void end_wait(struct timed_wait *timed)
 {
 	if (!timed->wait.start_ns)
 		return;
-	if (can_be_cancelled(timed->wait.type))
-		_pthread_cleanup_pop(&timed->cleanup, false);
+	_pthread_cleanup_pop(&timed->cleanup, false);
 	record_wait(&timed->wait);
 }
 

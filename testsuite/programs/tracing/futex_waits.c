@@ -75,6 +75,16 @@ static KEEP void jumped_out(void)
 		CHECK(sem_wait(&never_posted) == 1);
 }
 
+static KEEP void jumped_out_of_mutex(void)
+{
+	static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
+	pthread_mutex_lock(&held);
+	if (!sigsetjmp(way_out, 1)) {
+		ualarm(WAIT_US, 0);
+		CHECK(pthread_mutex_lock(&held) == -1);
+	}
+}
+
 static KEEP void *deadlocked(void *unused)
 {
 	CHECK(pthread_mutex_lock(&never_unlocked) == -1);
@@ -87,6 +97,7 @@ int main(int argc, char **argv)
 	pthread_t thread;
 	sem_init(&never_posted, 0, 0);
 	jumped_out();
+	jumped_out_of_mutex();
 	pthread_create(&thread, NULL, on_mutex, NULL);
 	wake(&mutex, 0);
 	pthread_join(thread, NULL);

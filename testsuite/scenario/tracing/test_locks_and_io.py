@@ -68,7 +68,8 @@ def test_futexes_and_waits_that_never_return(build, arguments, status):
     collect("-o", "x.er", "-s", "on", "-i", "on", build("futex_waits.c", "-pthread"), *arguments,
             status=status)
     rows = functions("x.er")
-    for name in ("on_mutex", "on_counter", "cancelled", "jumped_out", "deadlocked"):
+    for name in ("on_mutex", "on_counter", "cancelled", "jumped_out", "jumped_out_of_mutex",
+                 "deadlocked"):
         assert rows[name]["e.syncn"] == 1 and rows[name]["e.sync"] > LEAST_WAIT_S, name
     assert rows.get("without_waiting", {}).get("e.syncn", 0) == 0
     locks = report("x.er", "-locks")["rows"]
