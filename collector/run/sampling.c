@@ -144,6 +144,7 @@ static void abandon(struct run *run)
 	if (run->launch.pid)
 		launch_finish(&run->launch);
 	engine_list_destroy(&run->engines);
+	archive_wait_for_copies(run->archive);
 	destination_remove(&run->destination);
 }
 
@@ -215,6 +216,7 @@ static void finish(struct run *run)
 	engine_list_finish(&run->engines);
 	engine_list_destroy(&run->engines);
 	launch_finish(&run->launch);
+	archive_wait_for_copies(run->archive);
 	if (destination_is_gone(&run->destination) ||
 	    !destination_confirm(&run->destination, run->launch.wait_status))
 		return;

@@ -106,6 +106,11 @@ void archive_start(struct archive *archive, const char *whole_path)
 	kept_files_start(archive->kept, whole_path);
 }
 
+void archive_wait_for_copies(struct archive *archive)
+{
+	kept_files_wait(archive->kept);
+}
+
 void archive_keep_file(struct archive *archive, const char *path)
 {
 	struct binary_identity identity;

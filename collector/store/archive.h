@@ -22,6 +22,10 @@ void archive_destroy(struct archive *archive); // Accepts NULL.
 // Call once the experiment exists. Some binaries are copied during the run.
 void archive_start(struct archive *archive, const char *whole_path);
 
+// Call once the engines have ended, and before the experiment may be removed.
+// A late copy could land in an old experiment that has been restored.
+void archive_wait_for_copies(struct archive *archive);
+
 // For binaries that their paths may not lead to in the end: one that is
 // rebuilt while it runs, or one in a container.
 struct binary_keeper archive_keeper(struct archive *archive);

@@ -179,7 +179,7 @@ static void copy_soon(struct kept_files *kept, struct kept_file *file)
 		make_copy(kept, copy);
 }
 
-struct kept_summary kept_files_finish(struct kept_files *kept)
+void kept_files_wait(struct kept_files *kept)
 {
 	pthread_mutex_lock(&kept->lock);
 	kept->is_finishing = true;
@@ -188,6 +188,11 @@ struct kept_summary kept_files_finish(struct kept_files *kept)
 	if (kept->has_copier)
 		pthread_join(kept->copier, NULL);
 	kept->has_copier = false;
+}
+
+struct kept_summary kept_files_finish(struct kept_files *kept)
+{
+	kept_files_wait(kept);
 	struct kept_summary summary = kept->summary;
 	kept->summary.failure = NULL;
 	return summary;

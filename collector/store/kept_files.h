@@ -27,7 +27,8 @@ struct kept_summary {
 	struct error *failure; // The first.
 };
 
-// Waits for the copies.
+// Both wait for the copies.
+void kept_files_wait(struct kept_files *kept);
 struct kept_summary kept_files_finish(struct kept_files *kept);
 
 // Returns a descriptor of the mapping's binary, if one is held and the file has

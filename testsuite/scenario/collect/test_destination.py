@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COLLECT, TIMEOUT_S, analyze, collect, report
+from harness import COLLECT, TIMEOUT_S, analyze, collect, report, run
 from live import conversation, need_engine, wait_until
 
 HEADING = b"#analyzer experiment group"
@@ -57,6 +57,19 @@ def test_an_mpi_job_that_cannot_start_replaces_nothing(variables, script):
     write_program(script)
     before = snapshot()
     assert 0 not in launch(2, "./program")
+    assert snapshot() == before
+
+
+def test_no_late_copy_lands_in_the_restored_experiment():
+    """The program is sampled, and so is still being archived when it ends."""
+    run("cc", "-x", "c", "-", "-o", "program", stdin="""
+        const char ballast[15 << 20] = { 1 };
+        int main(void) { for (volatile int i = 0; i < 2000000; i++); return 127; }""")
+    collect("-O", "x.er", "true")
+    before = snapshot()
+    result = collect("-p", "hi", "-O", "x.er", "./program", status=127)
+    if "is kept" not in result.stderr:
+        pytest.skip("the machine is too busy for the program to end at once")
     assert snapshot() == before
 
 
