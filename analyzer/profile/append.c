@@ -99,8 +99,7 @@ static void add_wait(struct profile *profile, uint32_t index,
 				run->experiment->start_ns);
 	for (uint64_t end_ns; start_ns < sample->time_ns; start_ns = end_ns) {
 		end_ns = sample->time_ns;
-		if (may_pause && !run->experiment->has_window &&
-		    process_was_paused(process, start_ns, &end_ns))
+		if (may_pause && process_was_paused(process, start_ns, &end_ns))
 			continue;
 		end_ns = MIN(end_ns, sample->time_ns);
 		struct event_share share = { end_ns - start_ns, span_ns };

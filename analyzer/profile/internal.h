@@ -146,8 +146,9 @@ void metric_destroy(struct metric *metric);
 uint32_t processes_thread(struct profile *profile, uint32_t process,
 			  uint32_t tid, uint64_t time_ns);
 
-// Whether recording was paused in the process at that time. That holds at least
-// until `*until_ns`, which is optional.
+// Whether recording was paused in the process at that time, unless the window
+// of -t is known to be the only cause. That holds at least until `*until_ns`,
+// which may be NULL.
 bool process_was_paused(const struct process *process, uint64_t time_ns,
 			uint64_t *until_ns);
 

@@ -10,6 +10,23 @@ static int compare_image_times(const void *left, const void *right)
 	return order ? order : COMPARE(*a, *b);
 }
 
+// Whether two readings of when a process was made show two processes. A time
+// namespace shifts the reading, so a difference counts only if the run has
+// lasted long enough to explain it.
+static bool was_made_later(const struct run *run, uint64_t first_ticks,
+			   const struct image *image)
+{
+	enum {
+		NS_PER_TICK = 10 * NS_PER_MS,
+		SLACK_TICKS = 10,
+	};
+	uint64_t ticks =
+		excess(image->record.identity.start_ticks, first_ticks);
+	return first_ticks && ticks &&
+	       ticks <= time_in_run(run, image->record.time_ns) / NS_PER_TICK +
+				SLACK_TICKS;
+}
+
 // Whether an image is the next program of a process, and not a new process that
 // was given the same pid. An exec keeps the time at which the process was made,
 // and its resource usage never goes back.
@@ -19,8 +36,7 @@ static bool continues(const struct profile *profile, uint32_t index,
 	const struct process *process = &profile->processes.items[index];
 	uint64_t start =
 		profile->data->processes.items[index].identity.start_ticks;
-	if (start && image->record.identity.start_ticks &&
-	    start != image->record.identity.start_ticks)
+	if (was_made_later(&profile->runs.items[process->run], start, image))
 		return false;
 	// With --wall, a process also has a watched image, recorded from
 	// outside. That belongs to the same process, and may come before the
@@ -284,7 +300,7 @@ bool process_was_paused(const struct process *process, uint64_t time_ns,
 		size_t after = PARTITION_POINT(i, 0, (*image)->usage.count,
 					       usage[i].time_ns <= time_ns);
 		if (after)
-			paused = usage[after - 1].paused;
+			paused = usage[after - 1].paused == PAUSE_OTHER;
 		if (after < (*image)->usage.count)
 			next_ns = MIN(next_ns, usage[after].time_ns);
 	}

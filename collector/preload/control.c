@@ -33,7 +33,7 @@ static struct {
 	struct policy policy;
 	// Whether recording is paused. A usage record marks every change of
 	// this.
-	bool paused;
+	enum pause_cause paused;
 	uint64_t progress_due_ns, periodic_due_ns;
 	uint64_t mark_count;
 	struct usage_record start;
@@ -50,7 +50,7 @@ static struct usage_record usage_now(enum usage_reason reason)
 	return (struct usage_record){
 		.time_ns = monotonic_ns(),
 		.reason = reason,
-		.paused = control_is_paused(),
+		.paused = __atomic_load_n(&control.paused, __ATOMIC_RELAXED),
 		.user_ns = timeval_to_ns(usage.ru_utime),
 		.system_ns = timeval_to_ns(usage.ru_stime),
 		.max_rss_kb = usage.ru_maxrss,
@@ -89,7 +89,7 @@ uint64_t control_mark_count(void)
 
 bool control_is_paused(void)
 {
-	return __atomic_load_n(&control.paused, __ATOMIC_RELAXED);
+	return __atomic_load_n(&control.paused, __ATOMIC_RELAXED) != PAUSE_NONE;
 }
 
 static unsigned toggle_count(uint64_t toggles)
@@ -133,10 +133,13 @@ static void toggle(void)
 	control.toggles_received = toggle_count(seen + 1);
 }
 
-static bool should_be_paused(uint64_t now_ns)
+static enum pause_cause find_pause_cause(uint64_t now_ns)
 {
 	obey_toggles();
-	return !policy_is_on(&control.policy, now_ns);
+	if (policy_is_held(&control.policy))
+		return PAUSE_OTHER;
+	return policy_is_in_window(&control.policy, now_ns) ? PAUSE_NONE
+							    : PAUSE_WINDOW_ONLY;
 }
 
 // If `*due_ns` has passed, moves it to the next period and returns true. When
@@ -153,11 +156,17 @@ static bool claim_if_due(uint64_t *due_ns, uint64_t now_ns, uint64_t period_ns)
 
 void control_poll(struct thread *thread, uint64_t now_ns)
 {
-	bool paused = should_be_paused(now_ns);
-	if (paused != control_is_paused() &&
-	    __atomic_exchange_n(&control.paused, paused, __ATOMIC_RELAXED) !=
-		    paused)
-		control_record_usage(thread, USAGE_SWITCH, NULL);
+	enum pause_cause paused = find_pause_cause(now_ns);
+	enum pause_cause before =
+		__atomic_load_n(&control.paused, __ATOMIC_RELAXED);
+	if (paused != before)
+		before = __atomic_exchange_n(&control.paused, paused,
+					     __ATOMIC_RELAXED);
+	// A mere change of cause does not end an interval.
+	if (paused != before)
+		control_record_usage(
+			thread,
+			paused && before ? USAGE_PROGRESS : USAGE_SWITCH, NULL);
 	if (paused)
 		return;
 	if (claim_if_due(&control.periodic_due_ns, now_ns,
@@ -169,7 +178,7 @@ void control_poll(struct thread *thread, uint64_t now_ns)
 
 void control_begin_image(uint64_t now_ns)
 {
-	control.paused = should_be_paused(now_ns);
+	control.paused = find_pause_cause(now_ns);
 	control.progress_due_ns = now_ns + PROGRESS_PERIOD_NS;
 	control.periodic_due_ns =
 		now_ns + settings.descriptor.usage_period_s * NS_PER_S;

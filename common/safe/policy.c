@@ -59,6 +59,12 @@ void policy_stop(struct policy *policy)
 	__atomic_store_n(&policy->is_stopped, true, __ATOMIC_RELAXED);
 }
 
+bool policy_is_held(const struct policy *policy)
+{
+	return is_paused(policy) ||
+	       __atomic_load_n(&policy->is_stopped, __ATOMIC_RELAXED);
+}
+
 bool policy_is_over(const struct policy *policy, uint64_t now_ns)
 {
 	return __atomic_load_n(&policy->is_stopped, __ATOMIC_RELAXED) ||

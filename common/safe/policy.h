@@ -38,7 +38,11 @@ void policy_stop(struct policy *policy); // Nothing resumes after this.
 
 bool policy_is_on(const struct policy *policy, uint64_t now_ns);
 
-// The same, but for a pause. This is for an engine that cannot see pauses.
+// Whether it is paused or stopped, whatever the time.
+bool policy_is_held(const struct policy *policy);
+
+// Like policy_is_on(), but for a pause. This is for an engine that cannot see
+// pauses.
 bool policy_is_in_window(const struct policy *policy, uint64_t now_ns);
 
 // Whether recording can never be on again.

@@ -5,24 +5,31 @@
 #include "common/safe/number.h"
 #include "common/safe/raw_syscall.h"
 #include "common/safe/safe_io.h"
+#include "common/safe/writer.h"
 
 enum {
 	// The start time is this many fields after the name in /proc/PID/stat.
 	START_TIME_FIELD = 20,
+	PATH_SIZE = 32,
 };
+
+static const char *path_in(const char *folder, const char *name,
+			   char ret[PATH_SIZE])
+{
+	struct writer out = writer_of(ret, PATH_SIZE);
+	writer_text(&out, folder);
+	writer_text(&out, name);
+	return writer_string(&out) ?: "";
+}
 
 struct process_identity process_identity_read(const char *folder)
 {
 	struct process_identity identity = { 0 };
-	int folder_fd = raw_open(folder, O_PATH | O_DIRECTORY, 0);
-	if (folder_fd < 0)
-		return identity;
+	char path[PATH_SIZE];
 	struct stat st = { 0 };
-	if (raw_syscall(SYS_newfstatat, folder_fd, "ns/pid", &st, 0) == 0)
+	if (raw_stat(path_in(folder, "/ns/pid", path), &st) == 0)
 		identity.pid_namespace = st.st_ino;
-	int fd = (int)raw_syscall(SYS_openat, folder_fd, "stat",
-				  O_RDONLY | O_CLOEXEC);
-	raw_close(folder_fd);
+	int fd = raw_open(path_in(folder, "/stat", path), O_RDONLY, 0);
 	if (fd < 0)
 		return identity;
 	char text[512] = "";

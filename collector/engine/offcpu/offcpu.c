@@ -362,6 +362,35 @@ static bool experiment_exists(const struct watcher *watcher)
 	return fstat(watcher->output.recording.fd, &st) == 0 && st.st_nlink;
 }
 
+static bool uses_fd(const struct watcher *watcher, int fd)
+{
+	vector_for_each(event, &watcher->events.open)
+		if (event->fd == fd)
+			return true;
+	vector_for_each(buffer, &watcher->events.buffers)
+		if (buffer->fd == fd)
+			return true;
+	return fd == watcher->output.recording.fd ||
+	       fd == watcher->events.poll_fd;
+}
+
+// Lets go of what belongs to the rest of `collect`. The files that it holds
+// would keep their disk space and their mounts in use. And the keeper of
+// binaries relies on a thread, which a fork does not pass on.
+static void leave_collect(struct watcher *watcher, int ready_fd)
+{
+	watcher->output.keeper = (struct binary_keeper){ 0 };
+	int null_fd = open("/dev/null", O_RDWR);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(null_fd, fd);
+	struct id_list fds = process_list_ids("/proc/self/fd");
+	vector_for_each(fd, &fds)
+		if (*fd > STDERR_FILENO && *fd != ready_fd &&
+		    !uses_fd(watcher, *fd))
+			close(*fd);
+	vector_deinit(&fds);
+}
+
 // The life of the process that watches after `collect` has ended. It closes
 // `ready_fd` once it has the rings, which a fork does not pass on.
 static _Noreturn void watch_survivors(struct watcher *watcher, int ready_fd)
@@ -369,12 +398,10 @@ static _Noreturn void watch_survivors(struct watcher *watcher, int ready_fd)
 	bool has_rings = events_remap(&watcher->events);
 	setsid();
 	prctl(PR_SET_NAME, "erprof-wall");
-	int null_fd = open("/dev/null", O_RDWR);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		dup2(null_fd, fd);
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+	leave_collect(watcher, ready_fd);
 	close(ready_fd);
 	if (!has_rings || chdir("/") < 0)
 		_exit(EXIT_FAILURE);

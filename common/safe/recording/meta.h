@@ -92,10 +92,19 @@ enum time_source {
 };
 
 // getrusage() of the process, so the values go on growing across exec.
+// A sleeping process writes no record when the window of -t opens. So a reader
+// must know whether the window alone keeps recording off.
+enum pause_cause {
+	PAUSE_NONE = 0,
+	PAUSE_OTHER = 1,
+	PAUSE_WINDOW_ONLY = 2,
+};
+
 struct usage_record {
 	uint64_t time_ns;
 	uint64_t reason; // enum usage_reason.
-	uint64_t paused; // From now on; time while paused is in no total.
+	// enum pause_cause, from now on. Time while paused is in no total.
+	uint64_t paused;
 	uint64_t user_ns, system_ns;
 	uint64_t max_rss_kb, minor_faults, major_faults;
 	uint64_t voluntary_switches, involuntary_switches;

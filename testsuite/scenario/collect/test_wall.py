@@ -1,6 +1,7 @@
 """collect --wall, against the elapsed times that a program measures for itself."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -85,6 +86,14 @@ def test_only_the_time_window_counts():
     assert functions("x.er")["<Total>"]["e.wall"] == near(0.4)
 
 
+def test_a_pause_counts_inside_the_time_window(build):
+    """The child sleeps from before the window opens, so it never records that moment."""
+    real = elapsed(collect("--wall", "-t", "0.1-100", "-o", "x.er", waiting(build), "and pause"))
+    rows = functions("x.er")
+    assert rows["child_sleeps"]["i.wall"] == near(real["child_sleeps"] - 0.1)
+    assert rows.get("while_paused", {"i.wall": 0})["i.wall"] < 0.1
+
+
 def test_it_needs_the_clock():
     assert "-p off" in collect("--wall", "-p", "off", "true", status=2).stderr
 
@@ -157,6 +166,27 @@ def test_a_daemon_is_watched_to_its_end(collect_wall, timed_waits):
     assert functions("x.er")["long_nap"]["i.blocked"] == near(real["long_nap"])
 
 
+def open_files(process):
+    try:
+        return [os.readlink(link) for link in (process / "fd").iterdir()]
+    except OSError:
+        return []
+
+
+def test_the_watcher_of_a_daemon_holds_nothing_else_open():
+    """The daemon lives until we close the FIFO."""
+    os.mkfifo("fifo")
+    with open("fifo", "r+b", buffering=0):
+        collect("--wall", "-o", "x.er", "sh", "-c",
+                "exec 3<fifo; cat <&3 >/dev/null 2>&1 & sleep 0.2")
+        ours = os.path.realpath("x.er")
+        watcher, = (name.parent for name in Path("/proc").glob("[0-9]*/comm")
+                    if any(file.startswith(ours) for file in open_files(name.parent))
+                    and name.read_text() == "erprof-wall\n")
+        others = {file for file in open_files(watcher) if not file.startswith("anon_inode:")}
+        assert {Path(file).suffix or file for file in others} == {"/dev/null", ".rec"}
+
+
 def in_pid_namespace():
     need("unshare")
     command = ["unshare", "--pid", "--fork"] + (["--map-root-user"] if os.geteuid() else [])
@@ -212,6 +242,15 @@ def test_processes_that_get_the_same_id_are_kept_apart():
         + stored_cpu(i, 1, 10 * i + 5, 1 << i) for i, identity in enumerate(images)))
     rows = [row for row in report("x.er", "-processes")["rows"] if row["pid"]]
     assert {row["process"]: row["e.totalcpu"] for row in rows} == {1: 0.005, 2: 0.01, 3: 0.016}
+
+
+def test_a_time_namespace_does_not_split_a_process():
+    """An exec enters the namespace, where the process seems to have been made a day later."""
+    stored.experiment("x.er", *(
+        stored.chunk(stored.META, [stored_image(10 * i + 1, 0, 100, made)], i)
+        + stored_cpu(i, 1, 10 * i + 5, 1 << i) for i, made in enumerate([5, 8_640_005])))
+    rows = report("x.er", "-processes")["rows"]
+    assert [row["e.totalcpu"] for row in rows if row["pid"]] == [0.003]
 
 
 def test_the_size_limit_stops_waits_and_cpu_time_together():
