@@ -29,6 +29,12 @@ liberprof_collector_la_SOURCES += \
 	collector/preload/support/own_string.c \
 	collector/preload/support/settings.c collector/preload/support/settings.h
 
+# The tracers' libraries have these too.
+REDIRECT_SOURCES = \
+	collector/preload/redirect/elf_object.c collector/preload/redirect/elf_object.h \
+	collector/preload/redirect/redirect.c collector/preload/redirect/redirect.h
+liberprof_collector_la_SOURCES += $(REDIRECT_SOURCES)
+
 liberprof_collector_la_SOURCES += \
 	collector/preload/trace/events.c \
 	collector/preload/trace/stack_walk.c \

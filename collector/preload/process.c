@@ -6,6 +6,7 @@
 
 #include "collector/preload/control.h"
 #include "collector/preload/loaded_object.h"
+#include "collector/preload/redirect/redirect.h"
 #include "collector/preload/support/courier.h"
 #include "collector/preload/support/guarded_fds.h"
 #include "collector/preload/support/next.h"
@@ -249,6 +250,7 @@ static void try_inherited_seccomp_filter(void)
 		*verdict =
 			perf_event_open_is_fatal() ? PERF_FATAL : PERF_HARMLESS;
 	}
+	courier_accept_filter();
 	if (*verdict == PERF_FATAL)
 		perf_event_forbid();
 }
@@ -287,6 +289,11 @@ static void start(void)
 	code_map_init();
 	signals_init();
 	control_init();
+	// A plug-in that is loaded with RTLD_DEEPBIND must reach our wrappers
+	// too, or it would take our signal for its own. Most small programs
+	// load nothing, and are spared the cost.
+	if (program_may_load_plug_ins())
+		redirect_exports_except(next_is_absent);
 
 	AUTO(signals_restore) uint64_t mask = signals_block_all();
 	begin_image(IMAGE_EXECUTED);

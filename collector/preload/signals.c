@@ -217,9 +217,9 @@ uint64_t signals_hidden_mask(void)
 	return signals_program_mask(&thread->signals, mask) & ~mask;
 }
 
-static bool is_ours(const siginfo_t *info)
+bool signals_is_ours(const siginfo_t *info)
 {
-	return info->si_code == POLL_IN || cpu_clock_is_tick(info);
+	return event_any_sent(info) || cpu_clock_is_tick(info);
 }
 
 // Sends one of the program's signals again, with its siginfo where the kernel
@@ -244,7 +244,7 @@ static void discard_pending(int number)
 	siginfo_t info = { 0 }, foreign = { 0 };
 	while (raw_syscall(SYS_rt_sigtimedwait, &set, &info,
 			   &(struct timespec){ 0 }, sizeof(set)) == number) {
-		if (!is_ours(&info))
+		if (!signals_is_ours(&info))
 			foreign = info;
 	}
 	if (foreign.si_signo)
@@ -331,7 +331,7 @@ __attribute__((noinline)) static void pass_on(int number, siginfo_t *info,
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	if (!is_ours(info)) {
+	if (!signals_is_ours(info)) {
 		pass_on(number, info, context);
 		return;
 	}

@@ -78,4 +78,7 @@ int signals_exchange_action(int number, const struct sigaction *action,
 // program's.
 bool signals_is_intercepted(int number);
 
+// Whether one of our events or timers sent this signal.
+bool signals_is_ours(const siginfo_t *info);
+
 #endif

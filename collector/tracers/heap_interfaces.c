@@ -9,7 +9,7 @@
 #include <gnu/libc-version.h>
 #include <string.h>
 
-#include "collector/tracers/elf_object.h"
+#include "collector/preload/redirect/elf_object.h"
 #include "collector/tracers/heap.h"
 
 // The arguments all travel in registers, so one type serves every function.

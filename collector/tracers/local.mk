@@ -1,11 +1,7 @@
 # The wrappers are loaded only when asked for. Exceptions and cancellation pass
 # through them.
 TRACER_COMPILING = $(AM_CFLAGS) -fno-builtin -fno-plt
-TRACER_SHARED = \
-	collector/tracers/elf_object.c \
-	collector/tracers/elf_object.h \
-	collector/tracers/redirect.c \
-	collector/tracers/redirect.h \
+TRACER_SHARED = $(REDIRECT_SOURCES) \
 	collector/tracers/wrapper.h
 
 pkglib_LTLIBRARIES += liberprof-heap.la

@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "collector/tracers/redirect.h"
+#include "collector/preload/redirect/redirect.h"
 #include "common/safe/macros.h"
 #include "common/safe/old_headers.h"
 #include "common/safe/symbol_versions.h"
@@ -18,27 +18,6 @@
 // handler, and would wipe out the program's dlerror().
 #define REAL_MEMBER(name) __typeof__(&(name)) name;
 #define REAL_FIND(name) real.name = find_next(#name);
-
-// A look-up allocates if it fails, and before glibc 2.34 so does a thread's
-// first. Those blocks are not the program's, so put the look-up between these.
-static inline bool begin_look_ups(void)
-{
-	return &erprof_tracing && erprof_tracing.hide_allocations(true);
-}
-
-static inline void end_look_ups(const bool *was_hiding)
-{
-	if (&erprof_tracing)
-		erprof_tracing.hide_allocations(*was_hiding);
-}
-
-// Afterwards, since an older C library lacks some. The first dlerror() takes
-// the message, and the second frees it.
-static inline void forget_failed_look_ups(void)
-{
-	while (dlerror())
-		continue;
-}
 
 // The function behind a wrapper, which may be called before any constructor.
 #define REAL(name) (real.name ? real.name : (find_real(), real.name))

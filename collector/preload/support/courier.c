@@ -19,6 +19,7 @@ enum verdict {
 
 static struct handover_table *table;
 static enum verdict verdict;
+static bool knows_filter;
 static int early_fd = -1;
 static uint64_t early_inode;
 
@@ -53,9 +54,16 @@ bool courier_is_available(void)
 		__atomic_compare_exchange_n(
 			&verdict, &untried, map_table() ? ALLOWED : UNAVAILABLE,
 			false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
-	// A filter is inherited across exec, where `verdict` is not.
+	// A filter is inherited across exec, where `verdict` is not. One that
+	// was installed past libc may kill for anything.
 	return __atomic_load_n(&verdict, __ATOMIC_ACQUIRE) == ALLOWED &&
-	       !(table->is_fatal_under_seccomp && seccomp_is_filtering());
+	       ((knows_filter && !table->is_fatal_under_seccomp) ||
+		!seccomp_is_filtering());
+}
+
+void courier_accept_filter(void)
+{
+	knows_filter = true;
 }
 
 void courier_forbid(void)

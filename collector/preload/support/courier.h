@@ -33,4 +33,8 @@ int courier_early_fd(void); // Or -1.
 // HANDOVER_CALLS.
 void courier_forbid(void);
 
+// Call once the process's seccomp filter has been examined. Nothing is handed
+// over under a filter that has not.
+void courier_accept_filter(void);
+
 #endif

@@ -1,10 +1,23 @@
 #include "collector/preload/support/event.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/ioctl.h>
 
 #include "collector/preload/support/guarded_fds.h"
 #include "common/safe/raw_syscall.h"
+
+// A bit for each descriptor number that an event has had. No bit is cleared,
+// since a signal can still be pending when its event has been closed or moved.
+static uint8_t signal_fds[MAX_GUARDED_FD / CHAR_BIT];
+
+bool event_any_sent(const siginfo_t *info)
+{
+	unsigned fd = info->si_fd;
+	return info->si_code == POLL_IN && fd < MAX_GUARDED_FD &&
+	       __atomic_load_n(&signal_fds[fd / CHAR_BIT], __ATOMIC_RELAXED) &
+		       1 << fd % CHAR_BIT;
+}
 
 int event_open(struct event *event, struct perf_event_attr *attr, pid_t tid,
 	       int signal)
@@ -25,6 +38,8 @@ int event_open(struct event *event, struct perf_event_attr *attr, pid_t tid,
 		return -EMFILE;
 
 	event->signal_fd = event->fd;
+	__atomic_or_fetch(&signal_fds[event->signal_fd / CHAR_BIT],
+			  1 << event->signal_fd % CHAR_BIT, __ATOMIC_RELAXED);
 	struct f_owner_ex owner = { F_OWNER_TID, tid };
 	// Set the owner and the signal before O_ASYNC. Until the signal is set,
 	// an overflow would send SIGIO, which kills the program.

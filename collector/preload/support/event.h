@@ -38,6 +38,10 @@ void event_set_period(const struct event *event, uint64_t period);
 
 bool event_read(const struct event *event, struct event_reading *ret);
 
+// Whether one of our events sent this signal. The program can ask for the same
+// signal from its own descriptors, with F_SETSIG.
+bool event_any_sent(const siginfo_t *info);
+
 static inline bool event_sent(const struct event *event, const siginfo_t *info)
 {
 	return info->si_code == POLL_IN && info->si_fd == event->signal_fd;

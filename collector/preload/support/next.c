@@ -1,6 +1,7 @@
 #include "collector/preload/support/next.h"
 
 #include "common/arch/host.h"
+#include "common/safe/affix.h"
 #include "common/safe/safe_io.h"
 
 #define NEXT_NAME(name) #name,
@@ -59,6 +60,15 @@ void next_init(void)
 	real_sigaction = dlvsym(RTLD_NEXT, "sigaction", HOST_FIRST_GLIBC);
 	next_syscall = dlsym(RTLD_NEXT, "syscall");
 	next_prctl = dlsym(RTLD_NEXT, "prctl");
+}
+
+bool next_is_absent(const char *name)
+{
+	for (int function = 0; function < NEXT_COUNT; function++) {
+		if (!functions[function] && strcmp(names[function], name) == 0)
+			return true;
+	}
+	return starts_with(name, "collector_") || starts_with(name, "erprof_");
 }
 
 uint64_t monotonic_ns(void)

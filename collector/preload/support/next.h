@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,6 +47,10 @@ extern long (*next_syscall)(long, long, long, long, long, long, long);
 extern int (*next_prctl)(long, long, long, long, long);
 
 void next_init(void);
+
+// Whether libc lacks this export of ours, so that a look-up would fail and
+// allocate. Call it after next_init().
+bool next_is_absent(const char *name);
 
 // These reach libc itself, past any sanitizer or time-faking library.
 // Async-signal-safe.

@@ -128,6 +128,7 @@ static bool examine_filter(const struct sock_fprog *filter)
 	static const int handover_calls[] = { HANDOVER_CALLS };
 	if (kills_for(filter, handover_calls, ARRAY_SIZE(handover_calls)))
 		courier_forbid();
+	courier_accept_filter();
 	return kills_for(filter, other_calls, ARRAY_SIZE(other_calls));
 }
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "collector/preload/process.h"
-#include "collector/preload/support/guarded_fds.h"
 #include "collector/preload/support/next.h"
 #include "collector/preload/thread.h"
 
@@ -206,12 +205,6 @@ EXPORT int pthread_sigmask(int how, const sigset_t *restrict set,
 	return change_mask(NEXT(pthread_sigmask), how, set, old);
 }
 
-static bool was_sent_for_us(const siginfo_t *info)
-{
-	return cpu_clock_is_tick(info) ||
-	       (info->si_code == POLL_IN && guarded_fd_is_ours(info->si_fd));
-}
-
 // If the program has blocked our signal by a raw system call, one of ours may
 // be pending, and must not be returned. Waiting again does not stretch the
 // timeout: a sleeping thread gets no samples, so any of ours is taken at once.
@@ -222,7 +215,7 @@ EXPORT int sigtimedwait(const sigset_t *restrict set, siginfo_t *restrict info,
 		siginfo_t own;
 		siginfo_t *taken = info ? info : &own;
 		int number = NEXT(sigtimedwait)(set, taken, timeout);
-		if (!signals_is_intercepted(number) || !was_sent_for_us(taken))
+		if (!signals_is_intercepted(number) || !signals_is_ours(taken))
 			return number;
 	}
 }

@@ -137,7 +137,8 @@ static void *load_from_memfd(const char *path, int keeps_it_open)
 	return plugin;
 }
 
-static void forbid_sockets(void)
+// A second copy of libc is out of the wrappers' reach, as a raw call is.
+static void forbid_sockets(int is_raw)
 {
 	struct sock_filter steps[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
@@ -146,8 +147,12 @@ static void forbid_sockets(void)
 		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = { 4, steps };
+	int (*install)(int, ...) =
+		is_raw ? dlsym(dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW),
+			       "prctl")
+		       : prctl;
 	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-	      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+	      install(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 }
 
 int main(int argc, char **argv)
@@ -164,7 +169,7 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	if (strstr(how, "sandbox"))
-		forbid_sockets();
+		forbid_sockets(!strcmp(how, "sandbox-raw"));
 	if (!strcmp(how, "sandbox-exec"))
 		execl(argv[0], argv[0], "plain", path, NULL);
 	if (!strcmp(how, "daemon")) {

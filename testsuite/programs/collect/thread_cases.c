@@ -271,8 +271,9 @@ static void disables_perf_events(void)
 
 static void disables_perf_events_past_libc(void)
 {
+	// A second copy of libc is out of the wrappers' reach.
 	int (*own_prctl)(int, ...) =
-		dlsym(dlopen("libc.so.6", RTLD_NOW), "prctl");
+		dlsym(dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW), "prctl");
 	CHECK(own_prctl(PR_TASK_PERF_EVENTS_DISABLE) == 0);
 	work(CASE_MS);
 }

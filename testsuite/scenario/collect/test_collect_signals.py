@@ -192,3 +192,7 @@ def test_a_hang_up_reaches_the_program_though_collect_leads_the_session():
     with terminal(str(COLLECT), "sh", "-c", script) as tty:
         assert tty.read() == "ready"
     assert Path("hung-up").exists()
+
+
+def test_a_descriptor_of_the_program_may_send_the_sampling_signal(build):
+    assert collect(build("own_urgent_signal.c", "-pthread")).stdout == "1\n"

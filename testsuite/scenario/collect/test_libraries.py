@@ -23,7 +23,7 @@ MAY_IMPORT = """
 MAY_IMPORT += ["program_invocation_name", "__progname_full"]
 # The wrappers need the loader to find the functions that they wrap.
 MAY_IMPORT += ["dladdr", "dladdr1", "dlclose", "dlerror", "dlopen", "dlsym", "dlvsym"]
-# The tracers search the loaded objects for the symbols that they redirect.
+# The libraries search the loaded objects for the symbols that they redirect.
 MAY_IMPORT += ["dl_iterate_phdr", "strcmp"]
 # The compiler adds these to a library by itself.
 MAY_IMPORT += ["_ITM_deregisterTMCloneTable", "_ITM_registerTMCloneTable", "__cxa_finalize",

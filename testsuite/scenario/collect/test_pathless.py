@@ -110,7 +110,7 @@ def test_an_experiment_whose_path_is_too_long_for_a_socket(program, plugin):
     assert share(folded(path), CALLS) > 0.8
 
 
-@pytest.mark.parametrize("how", ["sandbox", "sandbox-exec"])
+@pytest.mark.parametrize("how", ["sandbox", "sandbox-exec", "sandbox-raw"])
 def test_a_filter_that_kills_for_sockets_does_not_kill_the_program(program, plugin, how):
     record("preload", program, how, plugin())
     assert share(folded("a.er"), ALL_CALLS) > 0.8

@@ -1,4 +1,4 @@
-"""All three tracers see a plug-in that is loaded with RTLD_DEEPBIND."""
+"""The preload library and all three tracers see a plug-in that is loaded with RTLD_DEEPBIND."""
 
 import pytest
 
@@ -20,6 +20,14 @@ def test_its_calls_are_traced(build, binding):
     collect("-o", "a.er", *TRACERS, build("deep_plugin.c", "-ldl"),
             build("deep_plugin.c", "-DPLUGIN", "-shared", "-fPIC", "-pthread", f"-Wl,-z,{binding}"))
     check(functions("a.er"))
+
+
+@pytest.mark.parametrize("tracers", [(), TRACERS])
+def test_it_keeps_its_signals_and_its_threads_are_sampled(build, tracers):
+    result = collect("-o", "a.er", "-p", "hi", *tracers, build("deep_plugin.c", "-ldl"),
+                     build("own_urgent_signal.c", "-shared", "-fPIC", "-pthread"), "only run")
+    assert result.stdout == "1\n"
+    assert functions("a.er")["worker"]["i.totalcpu"] == pytest.approx(0.1, abs=0.04)
 
 
 def test_deep_binding_on_aarch64(guest_max):

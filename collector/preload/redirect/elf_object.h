@@ -1,7 +1,7 @@
-// collector/tracers/elf_object.h: the dynamic symbols of a loaded object, and
-// writing to the parts of it that are read-only.
-#ifndef ERPROF_TRACERS_ELF_OBJECT_H
-#define ERPROF_TRACERS_ELF_OBJECT_H
+// collector/preload/redirect/elf_object.h: the dynamic symbols of a loaded
+// object, and writing to the parts of it that are read-only.
+#ifndef ERPROF_ELF_OBJECT_H
+#define ERPROF_ELF_OBJECT_H
 
 #include <link.h>
 #include <stdbool.h>
@@ -50,6 +50,9 @@ static inline void *elf_object_function(const struct elf_object *object,
 
 // The function that it defines under this name, or NULL.
 void *elf_object_find(const struct elf_object *object, const char *name);
+
+// Whether it uses a symbol of this name that it does not define.
+bool elf_object_imports(const struct elf_object *object, const char *name);
 
 // The name of a defined symbol's version, or NULL if it has none.
 const char *elf_object_version(const struct elf_object *object, size_t index);

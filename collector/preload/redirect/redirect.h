@@ -1,4 +1,5 @@
-// collector/tracers/redirect.h: reaching the calls that preloading misses.
+// collector/preload/redirect/redirect.h: reaching the calls that preloading
+// misses.
 //
 // A plug-in that is loaded with RTLD_DEEPBIND looks for a function in its own
 // dependencies first, so it finds libc's and not our wrapper. We cannot wrap
@@ -7,11 +8,14 @@
 // gives the address of the wrapper. The code of libc is not touched.
 //
 // These functions take the loader's lock, so call them only at start-up.
-#ifndef ERPROF_TRACERS_REDIRECT_H
-#define ERPROF_TRACERS_REDIRECT_H
+#ifndef ERPROF_REDIRECT_H
+#define ERPROF_REDIRECT_H
 
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "common/safe/tracer_interface.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -34,9 +38,35 @@ void redirect_references(const struct redirect *redirects, size_t count);
 // Redirects each definition that an export of this library stands in front of.
 // A second call does nothing.
 void redirect_exports(void);
+// The same, for all but the names that `skips` returns true for.
+void redirect_exports_except(bool (*skips)(const char *name));
 
 // dlsym(RTLD_NEXT, name), as it was before redirect_exports().
 void *find_next(const char *name);
+
+// Whether a loaded object, other than this library, calls dlopen().
+bool program_may_load_plug_ins(void);
+
+// A look-up allocates if it fails, and before glibc 2.34 so does a thread's
+// first. Those blocks are not the program's, so put the look-up between these.
+static inline bool begin_look_ups(void)
+{
+	return &erprof_tracing && erprof_tracing.hide_allocations(true);
+}
+
+static inline void end_look_ups(const bool *was_hiding)
+{
+	if (&erprof_tracing)
+		erprof_tracing.hide_allocations(*was_hiding);
+}
+
+// Call this after looking up functions that an older C library lacks. The first
+// dlerror() takes the message, and the second frees it.
+static inline void forget_failed_look_ups(void)
+{
+	while (dlerror())
+		continue;
+}
 
 #pragma GCC visibility pop
 

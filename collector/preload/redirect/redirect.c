@@ -1,12 +1,15 @@
-#include "collector/tracers/redirect.h"
+#include "collector/preload/redirect/redirect.h"
 
+#include <errno.h>
 #include <string.h>
 
-#include "collector/tracers/elf_object.h"
-#include "collector/tracers/wrapper.h"
+#include "collector/preload/redirect/elf_object.h"
+#include "common/safe/macros.h"
+#include "common/safe/symbol_versions.h"
 
 enum {
-	MAX_EXPORTS = 256
+	MAX_EXPORTS = 256,
+	FILTER_SIZE = 1024,
 };
 
 static struct redirect exports[MAX_EXPORTS];
@@ -23,7 +26,7 @@ static void note_refusal(void)
 	erprof_tracing.note_once(
 		&noted, "the system forbids changing a library's symbol table, "
 			"so calls from plug-ins loaded with RTLD_DEEPBIND, and "
-			"to an allocator's own functions, were not traced");
+			"to an allocator's own functions, were not seen");
 }
 
 static bool defines_any(const struct elf_object *object,
@@ -51,9 +54,15 @@ static const struct redirect *find_redirect(const struct redirects *list,
 	return NULL;
 }
 
-static int change_definitions(struct dl_phdr_info *info, UNUSED size_t size,
-			      void *list)
+static size_t filter_slot(const void *function)
 {
+	return ((uintptr_t)function >> 4) % FILTER_SIZE;
+}
+
+static int change_definitions(struct dl_phdr_info *info, UNUSED size_t size,
+			      void *context)
+{
+	const struct redirects *list = context;
 	struct elf_object object;
 	if (!elf_object_init(&object, info) || !defines_any(&object, list))
 		return 0;
@@ -63,11 +72,17 @@ static int change_definitions(struct dl_phdr_info *info, UNUSED size_t size,
 		note_refusal();
 		return 0;
 	}
+	// libc has thousands of symbols, and this dismisses nearly all at once.
+	bool may_match[FILTER_SIZE] = { 0 };
+	for (size_t i = 0; i < list->count; i++)
+		may_match[filter_slot(list->items[i].from)] = true;
 	for (size_t i = 0; i < count; i++) {
 		Elf64_Sym *symbol = &object.symbols[i];
+		const void *function = elf_object_function(&object, symbol);
+		if (!may_match[filter_slot(function)])
+			continue;
 		const struct redirect *redirect = find_redirect(
-			list, elf_object_function(&object, symbol),
-			object.names + symbol->st_name);
+			list, function, object.names + symbol->st_name);
 		// The loader adds the bias again, so it does not matter if the
 		// difference wraps around.
 		if (redirect)
@@ -169,7 +184,7 @@ static void *wrapped_by(const struct elf_object *self, size_t index)
 		       : NULL;
 }
 
-void redirect_exports(void)
+void redirect_exports_except(bool (*skips)(const char *name))
 {
 	struct elf_object self;
 	if (export_count || !elf_object_at(exports, &self))
@@ -178,6 +193,8 @@ void redirect_exports(void)
 	AUTO(end_look_ups) bool was_hiding = begin_look_ups();
 	size_t count = elf_object_symbol_count(&self);
 	for (size_t i = 0; i < count && export_count < MAX_EXPORTS; i++) {
+		if (skips && skips(self.names + self.symbols[i].st_name))
+			continue;
 		void *wrapper = elf_object_function(&self, &self.symbols[i]);
 		void *next = wrapper ? wrapped_by(&self, i) : NULL;
 		if (next)
@@ -190,6 +207,26 @@ void redirect_exports(void)
 	forget_failed_look_ups();
 	redirect_definitions(exports, export_count);
 	errno = saved_errno;
+}
+
+void redirect_exports(void)
+{
+	redirect_exports_except(NULL);
+}
+
+static int imports_dlopen(struct dl_phdr_info *info, UNUSED size_t size,
+			  UNUSED void *context)
+{
+	struct elf_object object;
+	return elf_object_init(&object, info) &&
+	       !elf_object_holds(&object, exports) &&
+	       (elf_object_imports(&object, "dlopen") ||
+		elf_object_imports(&object, "dlmopen"));
+}
+
+bool program_may_load_plug_ins(void)
+{
+	return dl_iterate_phdr(imports_dlopen, NULL);
 }
 
 void *find_next(const char *name)

@@ -1,4 +1,4 @@
-#include "collector/tracers/elf_object.h"
+#include "collector/preload/redirect/elf_object.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -101,6 +101,26 @@ void *elf_object_find(const struct elf_object *object, const char *name)
 			return function;
 	}
 	return NULL;
+}
+
+bool elf_object_imports(const struct elf_object *object, const char *name)
+{
+	// GNU's hash table says where the defined symbols begin. An executable
+	// can have imports among those too: the functions whose address it
+	// takes.
+	const uint32_t *table = elf_object_table(object, DT_GNU_HASH);
+	bool is_executable =
+		elf_object_holds(object, (void *)getauxval(AT_PHDR));
+	size_t count = table && !is_executable
+			       ? table[1]
+			       : elf_object_symbol_count(object);
+	for (size_t i = 0; i < count; i++) {
+		const Elf64_Sym *symbol = &object->symbols[i];
+		if (symbol->st_shndx == SHN_UNDEF &&
+		    strcmp(object->names + symbol->st_name, name) == 0)
+			return true;
+	}
+	return false;
 }
 
 const char *elf_object_version(const struct elf_object *object, size_t index)
