@@ -218,7 +218,8 @@ def stored_image(at_ms, origin=0, namespace=0, made=0):
 
 
 def stored_thread(name, start_ms, end_ms):
-    return stored.varints(4, end_ms * 10**6, 7, start_ms * 10**6, 0, 1) + stored.counted(name + b"\0")
+    return (stored.varints(4, end_ms * 10**6, 7, start_ms * 10**6, 0, 1)
+            + stored.counted(name + b"\0"))
 
 
 def test_threads_that_get_the_same_id_are_kept_apart():
