@@ -14,7 +14,7 @@ def pytest_collection_modifyitems(items):
     grouped by file, so a file's shared experiments are recorded once.
     """
     for item in items:
-        group = "guest" if "guests" in item.fixturenames else item.path.stem
+        group = "guest" if "guests" in item.fixturenames else item.module.__name__
         item.add_marker(pytest.mark.xdist_group(group))
     # The guest's tests take longest, so they start first.
     items.sort(key=lambda item: "guests" not in item.fixturenames)
