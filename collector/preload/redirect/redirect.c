@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collector/preload/redirect/elf_object.h"
+#include "common/safe/affix.h"
 #include "common/safe/macros.h"
 #include "common/safe/symbol_versions.h"
 
@@ -184,6 +185,56 @@ static void *wrapped_by(const struct elf_object *self, size_t index)
 		       : NULL;
 }
 
+// Our wrapper for this version of a function, if the next definition has been
+// redirected to it; or NULL.
+static void *wrapper_for(const struct elf_object *self, const char *name,
+			 const char *version)
+{
+	for (size_t i = 0; version && i < export_count; i++) {
+		if (strcmp(exports[i].name, name) == 0) {
+			void *next = dlvsym(RTLD_NEXT, name, version);
+			return next && elf_object_holds(self, next) ? next
+								    : NULL;
+		}
+	}
+	return NULL;
+}
+
+static int find_libpthread(struct dl_phdr_info *info, UNUSED size_t size,
+			   void *ret)
+{
+	return ends_with(info->dlpi_name, "/libpthread.so.0") &&
+	       elf_object_init(ret, info);
+}
+
+// Before glibc 2.34, libpthread has its own definitions of some functions of
+// libc. If the program was not linked with it, our wrappers stand in front of
+// libc's, but a plug-in would find these. They do the same work, so they lead
+// to the same wrappers.
+static void redirect_libpthread(const struct elf_object *self)
+{
+	struct elf_object object;
+	if (!dl_iterate_phdr(find_libpthread, &object))
+		return;
+	size_t count = elf_object_symbol_count(&object);
+	size_t bytes = count * sizeof(*object.symbols);
+	if (!elf_object_set_writable(&object, object.symbols, bytes, true))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Elf64_Sym *symbol = &object.symbols[i];
+		void *function = elf_object_function(&object, symbol);
+		void *wrapper =
+			function && elf_object_holds(&object, function)
+				? wrapper_for(self,
+					      object.names + symbol->st_name,
+					      elf_object_version(&object, i))
+				: NULL;
+		if (wrapper)
+			symbol->st_value = (uintptr_t)wrapper - object.bias;
+	}
+	elf_object_set_writable(&object, object.symbols, bytes, false);
+}
+
 void redirect_exports_except(bool (*skips)(const char *name))
 {
 	struct elf_object self;
@@ -204,8 +255,9 @@ void redirect_exports_except(bool (*skips)(const char *name))
 				.to = wrapper,
 			};
 	}
-	forget_failed_look_ups();
 	redirect_definitions(exports, export_count);
+	redirect_libpthread(&self);
+	forget_failed_look_ups();
 	errno = saved_errno;
 }
 
