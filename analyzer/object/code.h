@@ -41,6 +41,10 @@ const char *object_symbol(struct object *object, uint64_t elf_addr);
 const struct function *object_plain_function(struct object *object,
 					     uint64_t elf_addr);
 
+// Whether the function at an address has a symbol that other objects cannot
+// see.
+bool object_is_local(struct object *object, uint64_t elf_addr);
+
 // Where the global function with this symbol, of any version, starts; or 0.
 uint64_t object_global_address(struct object *object, const char *symbol);
 

@@ -537,6 +537,17 @@ const struct function *object_plain_function(struct object *object,
 	return plain_function(symbolizer_of(object), elf_addr);
 }
 
+bool object_is_local(struct object *object, uint64_t elf_addr)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	struct symbolizer *s = symbolizer_of(object);
+	const struct kept_code *kept = object_kept_code(object, elf_addr);
+	struct symbol_match match;
+	return kept ? kept->function->is_local
+		    : find_symbol(s, elf_addr, &match) &&
+			       !match.symbol->is_global;
+}
+
 uint64_t object_global_address(struct object *object, const char *symbol)
 {
 	LOCK_SCOPE(&object->symbols_lock);

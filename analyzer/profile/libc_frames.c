@@ -50,8 +50,7 @@ static bool is_private(struct object *object, uint64_t elf_addr)
 	const char *symbol = object_symbol(object, elf_addr);
 	if (!is_libc(object))
 		return symbol && starts_with(symbol, "__");
-	return !symbol || *symbol == '_' ||
-	       object_plain_function(object, elf_addr)->is_local;
+	return !symbol || *symbol == '_' || object_is_local(object, elf_addr);
 }
 
 // In a static program, the library's static functions are known by their
@@ -62,7 +61,7 @@ static bool is_private_callee(struct object *object, uint64_t elf_addr,
 	return is_private(object, elf_addr) ||
 	       (caller->object == object &&
 		is_private(object, caller->elf_addr) &&
-		object_plain_function(object, elf_addr)->is_local);
+		object_is_local(object, elf_addr));
 }
 
 static bool has_system_call(struct object *object, uint64_t elf_addr)
