@@ -6,6 +6,7 @@
 #include "burn.h"
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,7 +32,12 @@ FRAME static void serve(void)
 int main(void)
 {
 	start_up();
+#if __GLIBC_PREREQ(2, 34)
 	closefrom(FIRST);
+#else
+	for (int fd = FIRST; fd < MIN(getdtablesize(), 65536); fd++)
+		close(fd);
+#endif
 	CHECK(chdir("/") == 0);
 	printf("next descriptor: %d\n", open("/dev/null", O_RDONLY));
 	for (int fd = FIRST + 1; fd < FIRST + FILES; fd++)

@@ -25,7 +25,9 @@ def assert_waits_end_in_their_calls(stacks):
 @pytest.mark.parametrize("flags", [("-U_FORTIFY_SOURCE",), ("-static",)])
 def test_a_wait_ends_in_the_public_call(build, flags):
     collect("--wall", "-o", "x.er", build("libc_calls.c", "-pthread", *flags), "wait")
-    assert_waits_end_in_their_calls(folded(*BLOCKED))
+    # In a static program, what the library inlined cannot be told from what the user did.
+    inlines = "off" if "-static" in flags else "on"
+    assert_waits_end_in_their_calls(folded(*BLOCKED, "-inlines", inlines))
 
 
 def with_mount(source, target, *command):
@@ -50,12 +52,12 @@ def test_the_library_needs_no_debug_information(build):
 
 def test_a_reduced_copy_of_the_library_is_enough(build):
     """The program loads the C library from a system folder that has it only during the run."""
-    program = build("libc_calls.c", "-pthread", "-U_FORTIFY_SOURCE")
+    program = build("libc_calls.c", "-pthread", "-U_FORTIFY_SOURCE",
+                    "-Wl,-rpath,/usr/lib/mime")
     os.mkdir("lib")
     for path in re.findall(r"=> (\S+)", run("ldd", program).stdout):
         shutil.copy(path, "lib")
-    with_mount("lib", "/usr/lib/mime", COLLECT, "--wall", "-o", "x.er",
-               "env", "LD_LIBRARY_PATH=/usr/lib/mime", program, "wait")
+    with_mount("lib", "/usr/lib/mime", COLLECT, "--wall", "-o", "x.er", program, "wait")
     assert "/usr/lib/mime/libc.so" in str(report("x.er", "-object_list"))
     assert_waits_end_in_their_calls(folded(*BLOCKED))
 

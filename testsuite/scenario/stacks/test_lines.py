@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from addresses import debug_file_of, lines_of, llvm_locate, locate, some_addresses
-from harness import run
+from harness import need_version, run
 
 
 def places(chain):
@@ -35,11 +35,13 @@ def same_places_and_names(ours, theirs):
 
 
 def assert_agreement(agree, binary, with_symbols=None):
+    need_version((13,), "llvm-symbolizer", "--version")  # That is the first to print JSON.
     addresses = some_addresses(with_symbols or binary, 4000)
     chains = locate(binary, addresses)
+    llvm_chains = llvm_locate(with_symbols or binary, addresses)
+    assert len(chains) == len(llvm_chains) == len(addresses)
     different = [(hex(address), ours, theirs) for address, ours, theirs
-                 in zip(addresses, chains, llvm_locate(with_symbols or binary, addresses),
-                        strict=True) if not agree(ours, theirs)]
+                 in zip(addresses, chains, llvm_chains) if not agree(ours, theirs)]
     assert len(different) <= len(addresses) / 1000, (len(different), different[:3])
     assert sum(len(chain) > 1 for chain in chains) > len(chains) / 10
 
@@ -65,7 +67,8 @@ def test_cxx_agrees_with_addr2line_on_whole_paths(build):
               for answer in re.split(r"^0x\w+$", answers, flags=re.MULTILINE)[1:]]
     ours = [[(frame.file, frame.line) for frame in chain if frame.file]
             for chain in locate(binary, addresses)]
-    assert sum(a != b for a, b in zip(ours, theirs, strict=True)) <= 2
+    assert len(ours) == len(theirs)
+    assert sum(a != b for a, b in zip(ours, theirs)) <= 2
 
 
 def test_rust_agrees_with_llvm(rust_program):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from addresses import address_of, locate, some_addresses, symbols
-from harness import analyze, collect, functions, need, program_source, report, run
+from harness import analyze, collect, functions, need, need_version, program_source, report, run
 from host import need_x86_64
 
 DEBUG = pytest.mark.parametrize("debug", ["-g", "-g0"])
@@ -56,6 +56,7 @@ def test_ada_subprograms(debug):
 
 def cxx(build, compiler, debug, attribute="noinline"):
     """Clang's program becomes a library, because its OpenMP runtime may be missing."""
+    need_version((14,) if "clang" in compiler else (11,), compiler, "--version")  # For coroutines.
     flags = ("-shared", "-fPIC", "-fopenmp=libomp", "-nostdlib") if "clang" in compiler else (
         "-fopenmp",)
     return build("made_up_names.cc", "-std=c++20", debug, *flags,
@@ -199,6 +200,8 @@ def test_labels_are_part_of_their_function(text, assembler):
 def split_program(compiler, version, packer, *flags):
     """Builds "app" from two units and packs them. Returns addresses, and their chains before."""
     need(compiler, packer)
+    if version == 5:
+        need_version((13,), packer, "--version")
     for part in (1, 2):
         run(compiler, "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", *flags, f"-DPART={part}", "-c",
             program_source("namesakes.c"), "-o", f"{part}.o")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from addresses import address_of, debug_file_of, locate, some_addresses, symbols
-from harness import need, program_source, run
+from harness import need, need_version, program_source, run
 from host import need_x86_64
 
 
@@ -83,6 +83,8 @@ def test_debug_file_of_another_build_is_not_used(reads_as_original, original, tm
 
 @pytest.mark.parametrize("packing", ["none", "zlib", "zlib-gnu", "zstd"])
 def test_compressed_file_by_build_id(reads_as_original, packing):
+    if packing == "zstd":
+        need_version((2, 40), "objcopy", "--version")
     run("objcopy", f"--compress-debug-sections={packing}", "app.debug")
     os.renames("app.debug", Path("store") / debug_file_of("app"))
     assert reads_as_original("store")

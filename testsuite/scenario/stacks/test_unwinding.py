@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from guest import ENVIRONMENT, RUN_IN_GUEST
-from harness import BUILD, collect, folded, need, program_source, report, run, share
+from harness import BUILD, collect, folded, need, need_version, program_source, report, run, share
 
 KNOWN_CHAINS = [
     "_start;main;in_signal;handler;leaf",
@@ -77,7 +77,7 @@ def test_rust_stacks_are_complete(rust_program):
 
 
 def test_stripped_go_has_names_and_complete_stacks():
-    need("go")
+    need_version((1, 18), "go", "version")  # Older tables of functions are not read.
     run("go", "build", "-ldflags=-s -w", "-o", "goroutines", program_source("goroutines.go"))
     # The ring engine cannot follow a signal handler back to the stack that it interrupted.
     collect("-o", "run.er", "-p", "hi", "./goroutines",

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -23,6 +24,14 @@ def need(*tools):
     for tool in tools:
         if not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
+
+
+def need_version(least, *command):
+    """Skips the test unless the first version number that a command prints is at least `least`."""
+    need(command[0])
+    version = re.search(r"\d+(\.\d+)+", run(*command).stdout)[0]
+    if tuple(map(int, version.split("."))) < least:
+        pytest.skip(f"{command[0]} {version} is too old for this test")
 
 
 def need_shared(relative_path):
@@ -61,7 +70,11 @@ def compile_program(source, flags, folder, compiler=None, name=None):
     compiler = compiler or ("c++" if path.suffix == ".cc" else "cc")
     need(compiler)
     output = folder / (name or path.stem)
-    run(compiler, "-O2", "-g", "-fomit-frame-pointer", f"-I{PROGRAMS}", path, "-o", output, *flags)
+    # Older compilers default to C++14, and glibc before 2.34 has dlsym() in a library of its own.
+    standard = ["-std=gnu++17"] if path.suffix == ".cc" else []
+    libraries = ["-ldl"] if "dlsym(" in path.read_text() else []
+    run(compiler, "-O2", "-g", "-fomit-frame-pointer", f"-I{PROGRAMS}", *standard, path,
+        "-o", output, *flags, *libraries)
     return output
 
 

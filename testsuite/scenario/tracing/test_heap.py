@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import analyze, collect, folded, functions, report
+from harness import analyze, collect, folded, functions, need_version, report
 
 COUNTS = ("heapalloccnt", "heapallocbytes", "heapleakcnt", "heapleakbytes")
 KNOWN = {
@@ -183,6 +183,8 @@ def test_an_absent_allocator_is_not_found(build):
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_a_deep_bound_plugin_keeps_the_allocator_of_libc(build, allocator):
+    # An older glibc has hooks, through which another allocator takes over even there.
+    need_version((2, 34), "getconf", "GNU_LIBC_VERSION")
     collect("-o", "a.er", "-H", "on", build("deep_plugin.c", "-ldl", *allocator_flags(allocator)),
             build("deep_plugin.c", "-DPLUGIN", "-shared", "-fPIC", "-pthread"), "apart")
     assert counts(functions("a.er")["plugin_allocates"]) == (3, 52_100, 1, 50_000)
