@@ -3,16 +3,18 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/alloc.h"
 #include "common/base/progress_line.h"
-#include "common/safe/safe_io.h"
+#include "common/safe/macros.h"
 
 // A request that is answered sooner than this is not worth a message.
-#define PATIENCE_NS NS_PER_S
-
-typedef int progress_fn(void *client, long done, long total);
+enum {
+	PATIENCE_S = 1
+};
 
 // libdebuginfod is loaded only when it is needed. It brings in libcurl and a
 // TLS library, and loading those would double the time of a small report.
@@ -26,7 +28,7 @@ static struct {
 // The lock allows one request at a time, and guards the rest.
 static struct {
 	pthread_mutex_t lock;
-	uint64_t start_ns;
+	sem_t answered;
 	bool has_told_of_wait, has_timed_out;
 } requests = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
@@ -56,17 +58,19 @@ static void tell(const char *before, const char *after)
 	dprintf(STDERR_FILENO, "analyze: %s %s%s\n", before, servers, after);
 }
 
-// libdebuginfod calls this at least once a second while it waits.
-static int note_progress(UNUSED void *client, UNUSED long done,
-			 UNUSED long total)
+// This runs on a thread of its own, because newer versions of libdebuginfod
+// report no progress until a server has answered.
+static void *tell_of_long_wait(UNUSED void *unused)
 {
-	if (!requests.has_told_of_wait &&
-	    raw_clock_ns(CLOCK_MONOTONIC) - requests.start_ns >= PATIENCE_NS) {
+	struct timespec deadline;
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += PATIENCE_S;
+	if (TEMP_FAILURE_RETRY(sem_timedwait(&requests.answered, &deadline))) {
 		requests.has_told_of_wait = true;
 		tell("waiting for debuginfod at",
 		     "; unset DEBUGINFOD_URLS to do without it");
 	}
-	return 0;
+	return NULL;
 }
 
 static void load_library(void)
@@ -75,18 +79,13 @@ static void load_library(void)
 	if (!handle)
 		return;
 	void *(*begin)(void) = dlsym(handle, "debuginfod_begin");
-	void (*set_progress)(void *, progress_fn *) =
-		dlsym(handle, "debuginfod_set_progressfn");
 	library.find_executable = dlsym(handle, "debuginfod_find_executable");
 	library.find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo");
 	library.find_source = dlsym(handle, "debuginfod_find_source");
-	if (!begin || !set_progress || !library.find_executable ||
-	    !library.find_debuginfo || !library.find_source)
+	if (!begin || !library.find_executable || !library.find_debuginfo ||
+	    !library.find_source)
 		return;
 	library.client = begin();
-	// With this variable, the library reports its progress itself.
-	if (library.client && !getenv("DEBUGINFOD_PROGRESS"))
-		set_progress(library.client, note_progress);
 }
 
 static bool has_client(void)
@@ -101,13 +100,29 @@ static int request(enum debuginfod_kind kind, struct bytes build_id,
 		   const char *source_path, char **path_ret)
 {
 	int size = (int)build_id.size;
-	requests.start_ns = raw_clock_ns(CLOCK_MONOTONIC);
 	if (kind == DEBUGINFOD_SOURCE)
 		return library.find_source(library.client, build_id.data, size,
 					   source_path, path_ret);
 	return (kind == DEBUGINFOD_EXECUTABLE ? library.find_executable
 					      : library.find_debuginfo)(
 		library.client, build_id.data, size, path_ret);
+}
+
+static int request_and_tell(enum debuginfod_kind kind, struct bytes build_id,
+			    const char *source_path, char **path_ret)
+{
+	sem_init(&requests.answered, 0, 0);
+	pthread_t teller;
+	// With this variable, the library reports its progress itself.
+	bool has_teller =
+		!requests.has_told_of_wait && !getenv("DEBUGINFOD_PROGRESS") &&
+		pthread_create(&teller, NULL, tell_of_long_wait, NULL) == 0;
+	int fd = request(kind, build_id, source_path, path_ret);
+	sem_post(&requests.answered);
+	if (has_teller)
+		pthread_join(teller, NULL);
+	sem_destroy(&requests.answered);
+	return fd;
 }
 
 char *debuginfod_fetch(enum debuginfod_kind kind, struct bytes build_id,
@@ -120,7 +135,7 @@ char *debuginfod_fetch(enum debuginfod_kind kind, struct bytes build_id,
 	pthread_mutex_lock(&requests.lock);
 	// A silent server would cost minutes for each file.
 	if (!requests.has_timed_out)
-		fd = request(kind, build_id, source_path, &path);
+		fd = request_and_tell(kind, build_id, source_path, &path);
 	if (fd == -ETIME) {
 		requests.has_timed_out = true;
 		tell("debuginfod at", " timed out, and is not asked again");
