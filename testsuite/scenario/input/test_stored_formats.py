@@ -49,6 +49,14 @@ def test_the_stacks_still_unwind(stored, name, seconds):
     assert rows["main"]["i.totalcpu"] >= rows["computes"]["i.totalcpu"]
 
 
+@pytest.mark.parametrize("stored", VERSIONS[2:], indirect=True, ids=lambda path: path.name)
+def test_a_reduced_copy_still_unwinds_and_names(stored):
+    """Experiments have had these since format 1.2."""
+    rows = functions("reduced.er")
+    assert rows["main"]["i.totalcpu"] >= rows["computes"]["i.totalcpu"] > 0.18
+    assert "computes" in run(harness.ANALYZE, "reduced.er", "-disasm", "computes").stdout
+
+
 def test_a_table_still_encodes(stored):
     table = stored / "user.table"
     run(harness.HWCTABLE, "check", table)
