@@ -75,9 +75,13 @@ struct instruction instruction_decode(struct instruction_decoder *decoder,
 				      enum arch arch, struct bytes code,
 				      uint64_t address)
 {
+	const struct instruction stop = { .size = 1, .flow = FLOW_STOP };
 	if (!instruction_can_decode(arch))
-		return (struct instruction){ .size = 1, .flow = FLOW_STOP };
-	return machine_ops_of(arch)->decode(decoder, code, address);
+		return stop;
+	struct instruction decoded =
+		machine_ops_of(arch)->decode(decoder, code, address);
+	// The first bytes of an instruction can promise more than are left.
+	return decoded.size <= code.size ? decoded : stop;
 }
 
 bool instruction_ends_with_call(enum arch arch, struct bytes code)

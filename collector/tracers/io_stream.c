@@ -125,7 +125,10 @@ void stream_end(FILE *file, const struct io_call *call)
 	STORE(state->read_ptr, LOAD(file->_IO_read_ptr));
 	STORE(state->write_ptr, LOAD(file->_IO_write_ptr));
 	// If another thread is in a wrapper, we may have overwritten its newer
-	// pointers with our older ones. So forget them.
+	// pointers with our older ones. So forget them. Without the fence, the
+	// CPU could make this check before our stores have reached the other
+	// thread.
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	uint32_t ended = LOAD(state->calls_ended);
 	if (LOAD(state->calls_begun) != ended + 1 ||
 	    state->read_ptr != LOAD(file->_IO_read_ptr) ||

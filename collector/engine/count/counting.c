@@ -208,6 +208,8 @@ static bool kernel_lacks_inherit_thread(void)
 					.inherit = 1,
 					.exclude_kernel = 1 };
 	perf_attr_set_flag(&attr, PERF_ATTR_INHERIT_THREAD, true);
+	// The analyzer loses track of bit fields that are set through their
+	// word. NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage)
 	return perf_event_probe(attr) == EINVAL;
 }
 

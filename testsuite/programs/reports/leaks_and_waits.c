@@ -7,6 +7,10 @@
 
 #include "burn.h"
 
+#ifndef BYTES
+#define BYTES 1000
+#endif
+
 static void *volatile kept;
 
 FRAME static void work(void)

@@ -1,6 +1,10 @@
 // Functions with identical code, and one function with two names.
 #include "burn.h"
 
+#ifndef LINKAGE
+#define LINKAGE static
+#endif
+
 #ifdef THUNKS
 #define KEPT // GCC makes no thunk of a function that may not be inlined.
 #else

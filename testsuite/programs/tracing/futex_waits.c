@@ -81,13 +81,13 @@ static KEEP void jumped_out_of_mutex(void)
 	pthread_mutex_lock(&held);
 	if (!sigsetjmp(way_out, 1)) {
 		ualarm(WAIT_US, 0);
-		CHECK(pthread_mutex_lock(&held) == -1);
+		CHECK(pthread_mutex_lock(&held) == EINVAL);
 	}
 }
 
 static KEEP void *deadlocked(void *unused)
 {
-	CHECK(pthread_mutex_lock(&never_unlocked) == -1);
+	CHECK(pthread_mutex_lock(&never_unlocked) == EINVAL);
 	return unused;
 }
 

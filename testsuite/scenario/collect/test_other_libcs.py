@@ -106,10 +106,15 @@ def test_stacks_are_whole_with_libraries_between_the_loaders_segments(program, v
     loader.chmod(0o755)
     flags = ["-ldl", "-pthread", f"-Wl,--dynamic-linker={loader}"]
     program = compile_program("asks_libc.c", flags, Path.cwd())
-    listing = run(program, env={"LD_TRACE_LOADED_OBJECTS": "1"}).stdout
-    libc, start = (int(re.search(name + r".*\((0x\w+)\)", listing)[1], 16)
-                   for name in ("libc.so", "/loader"))
-    assert start < libc < start + (1 << 24)
+
+    def libc_lands_in_the_hole():
+        listing = run(program, env={"LD_TRACE_LOADED_OBJECTS": "1"}).stdout
+        libc, start = (int(re.search(name + r".*\((0x\w+)\)", listing)[1], 16)
+                       for name in ("libc.so", "/loader"))
+        return start < libc < start + (1 << 24)
+
+    # The kernel aligns the loader to a huge page, and libc sometimes fits in the gap above it.
+    assert sum(libc_lands_in_the_hole() for _ in range(20)) >= 10
     collect("-p", "hi", program, 100, env={**os.environ, **variables})
     stacks = folded("test.1.er")
     assert share(stacks, "_start;main;work") == share(stacks, "work") > 0.6

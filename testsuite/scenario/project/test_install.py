@@ -89,8 +89,8 @@ def test_make_check_skips_the_unit_tests_without_check():
         pytest.skip("a tree that was configured in place cannot be configured elsewhere")
     run(harness.SOURCE / "configure", "--disable-dependency-tracking", "--without-mpi",
         f"PKG_CONFIG={Path.cwd()}/pkg-config", timeout=BUILD_TIMEOUT_S)
-    # The smoke test would need a whole build, so `true` is run in its place.
-    said = run("make", "check-TESTS", "LOG_COMPILER=$(if $(findstring smoke-test,$@),true)").stdout
+    # The other tests would need a whole build, so `true` is run in their place.
+    said = run("make", "check-TESTS", "LOG_COMPILER=$(if $(findstring /unit/,$@),,true)").stdout
     assert re.search(r"^# SKIP: +1$", said, re.MULTILINE), said
 
 

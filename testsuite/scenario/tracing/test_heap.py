@@ -302,7 +302,10 @@ def test_heap_on_aarch64(guest_max):
     rows = guest_max.functions("a.er")
     assert {name: counts(rows[name]) for name in KNOWN} == KNOWN
     assert rows["interrupted"]["i.heapalloccnt"] == rows["realigned"]["i.heapalloccnt"] == 1
-    assert rows["<truncated>"]["i.heapalloccnt"] == 2
+    # Only the 9 bytes of the deepest recursion are cut. Here makecontext's entry has unwind data.
+    assert rows["<truncated>"]["i.heapalloccnt"] == 1
+    assert rows["<truncated>"]["i.heapallocbytes"] == 9
+    assert rows["on_coroutine"]["i.heapalloccnt"] == 1
 
 
 def test_mappings_on_aarch64(guest_max):
