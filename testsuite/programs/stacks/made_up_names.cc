@@ -3,6 +3,10 @@
 
 #include "burn.h"
 
+#ifndef LAMBDA_ATTRIBUTE
+#define LAMBDA_ATTRIBUTE __attribute__((noinline))
+#endif
+
 struct task {
 	struct promise_type {
 		task get_return_object()
