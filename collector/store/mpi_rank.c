@@ -13,24 +13,36 @@ static bool is_set_to(const char *variable, const char *value)
 	return strcmp(getenv(variable) ?: "", value) == 0;
 }
 
-// A batch script has a rank too, but is no step. A step of one task is a serial
-// run, or the shell that salloc or `srun --pty` gives.
-static bool is_slurm_job(void)
+// The shell that salloc gives is no step, though it has an id that Slurm
+// reserves for it. A launcher that is started there passes that id on.
+static bool is_in_slurm_step(void)
 {
 	return getenv("SLURM_STEP_ID") &&
+	       !is_set_to("SLURM_STEP_ID", "4294967290");
+}
+
+// A batch script has a rank too, but is no step. A step of one task is a serial
+// run, and so is a command in the shell of `srun --pty`.
+static bool is_slurm_job(void)
+{
+	return is_in_slurm_step() && !getenv("SLURM_PTY_PORT") &&
 	       !is_set_to("SLURM_STEP_NUM_TASKS", "1");
 }
 
-// Slurm's plugins for MPI set the variables of PMI, PALS or PMIx in every step,
+// Slurm's plugins for MPI set the variables of PMI, PALS or PMIx in a step,
 // even in a shell. Only Slurm's own variables tell the size of such a step.
+// MPI_LOCALRANKID shows that MPICH's mpiexec was started in that shell.
 static bool is_pmi_job(void)
 {
+	if (getenv("SLURM_PTY_PORT") && !getenv("MPI_LOCALRANKID") &&
+	    is_set_to("PMI_SIZE", getenv("SLURM_STEP_NUM_TASKS") ?: ""))
+		return false;
 	return !getenv("SLURM_STEP_ID") || !is_set_to("PMI_SIZE", "1");
 }
 
 static bool is_pals_job(void)
 {
-	return !getenv("SLURM_STEP_ID");
+	return !is_in_slurm_step();
 }
 
 static bool is_pmix_job(void)

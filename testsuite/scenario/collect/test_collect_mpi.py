@@ -18,6 +18,10 @@ LAUNCHERS = {
     "mvapich 2": "MV2_COMM_WORLD_RANK={rank} MV2_COMM_WORLD_SIZE={count} MPIRUN_ID={job}",
     "mvapich 3": "MVP_COMM_WORLD_RANK={rank} MVP_COMM_WORLD_SIZE={count} MPIRUN_ID={job}",
     "pals": "PALS_RANKID={rank} PALS_APID=app-{job}",
+    "pals in salloc": "PALS_RANKID={rank} PALS_APID=app-{job} SLURM_PROCID=0 "
+                      "SLURM_STEP_ID=4294967290",
+    "mpich in a terminal": "PMI_RANK={rank} PMI_SIZE={count} MPI_LOCALRANKID={rank} "
+                           "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS={count} SLURM_PTY_PORT=4000",
     # The launcher's daemons are a step of Slurm's, whose variables the ranks inherit.
     "pmix": "PMIX_RANK={rank} PMIX_NAMESPACE=prterun@{job} SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 "
             "SLURM_STEP_ID=0",
@@ -67,8 +71,16 @@ def test_a_batch_script_is_no_rank():
 @pytest.mark.parametrize("plugin", ["", "PMI_RANK=0 PMI_SIZE=1", "PALS_RANKID=0 PALS_APID=1",
                                     "PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.7.4294967290"])
 def test_a_serial_run_in_the_shell_of_an_allocation_is_no_job(plugin):
-    shell = SLURM_STEP.format(rank=0, count=1, job=4294967290)
+    # Beside salloc's own id, the variables of PALS come from its launcher.
+    shell = SLURM_STEP.format(rank=0, count=1, job=0 if "PALS" in plugin else 4294967290)
     run("env", *shell.split(), *plugin.split(), COLLECT, "true")
+    assert list(Path("test.1.er").glob("*.rec"))
+
+
+@pytest.mark.parametrize("plugin", ["", "PMI_RANK=0 PMI_SIZE=8", "PALS_RANKID=0 PALS_APID=1"])
+def test_a_serial_run_in_the_terminal_of_a_large_step_is_no_job(plugin):
+    shell = SLURM_STEP.format(rank=0, count=8, job=0)
+    run("env", *shell.split(), "SLURM_PTY_PORT=4000", *plugin.split(), COLLECT, "true")
     assert list(Path("test.1.er").glob("*.rec"))
 
 
