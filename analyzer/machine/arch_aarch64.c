@@ -159,6 +159,19 @@ static bool ends_with_call(struct bytes code)
 	       is_call(word);
 }
 
+static struct transfer transfer(struct bytes code, uint64_t address)
+{
+	struct reader r = reader_of(code);
+	uint32_t word;
+	int64_t distance = 0;
+	if (address % 4 || !reader_u32(&r, &word))
+		return (struct transfer){ 0 };
+	bool is_a_call = flow_of(word, &distance) == FLOW_CALL;
+	return (struct transfer){ .size = distance ? 4 : 0,
+				  .is_call = is_a_call,
+				  .target = address + distance };
+}
+
 // Code takes an address with adr, or else with an adrp for the page and a later
 // add for the rest.
 static void find_references(const struct reference_search *search)
@@ -193,6 +206,7 @@ static void find_references(const struct reference_search *search)
 const struct machine_ops aarch64_machine_ops = {
 	.decode = decode,
 	.ends_with_call = ends_with_call,
+	.transfer = transfer,
 	.find_references = find_references,
 	.system_call = { (const uint8_t *)"\x01\x00\x00\xd4", 4 }, // svc #0
 };

@@ -21,6 +21,7 @@ struct machine_ops {
 	struct instruction (*decode)(struct instruction_decoder *decoder,
 				     struct bytes code, uint64_t address);
 	bool (*ends_with_call)(struct bytes code);
+	struct transfer (*transfer)(struct bytes code, uint64_t address);
 	void (*find_references)(const struct reference_search *search);
 	struct bytes system_call;
 };

@@ -248,6 +248,36 @@ static bool ends_with_call(struct bytes code)
 	return false;
 }
 
+// A call is e8, or ff 15 through a slot. A jump is e9, or ff 25 through a slot,
+// or 0f 80 to 0f 8f with a condition. A distance of four bytes follows each. A
+// short jump is eb and a distance of one byte.
+static struct transfer transfer(struct bytes code, uint64_t address)
+{
+	struct reader r = reader_of(code);
+	uint8_t first, second;
+	uint32_t distance;
+	if (!reader_u8(&r, &first) || !reader_u8(&r, &second))
+		return (struct transfer){ 0 };
+	if (first == 0xeb)
+		return (struct transfer){
+			.size = 2, .target = address + 2 + (int8_t)second
+		};
+	bool is_through_slot =
+		first == 0xff && (second == 0x15 || second == 0x25);
+	if (first == 0xe8 || first == 0xe9)
+		r.offset = 1;
+	else if (!is_through_slot && (first != 0x0f || second >> 4 != 8))
+		return (struct transfer){ 0 };
+	if (!reader_u32(&r, &distance))
+		return (struct transfer){ 0 };
+	return (struct transfer){
+		.size = r.offset,
+		.is_call = first == 0xe8 || (is_through_slot && second == 0x15),
+		.is_through_slot = is_through_slot,
+		.target = address + r.offset + (int32_t)distance,
+	};
+}
+
 // Each form ends with a number of four bytes, which is mostly a distance from
 // the end of the instruction. Before it, a call has e8, a jump has e9, and a
 // lea has 8d and a ModRM byte that names rip. A mov of an absolute address has
@@ -282,6 +312,7 @@ const struct machine_ops x86_64_machine_ops = {
 	.decode = decode,
 #endif
 	.ends_with_call = ends_with_call,
+	.transfer = transfer,
 	.find_references = find_references,
 	.system_call = { (const uint8_t *)"\x0f\x05", 2 },
 };

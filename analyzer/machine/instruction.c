@@ -89,6 +89,12 @@ bool instruction_ends_with_call(enum arch arch, struct bytes code)
 	return machine_ops_of(arch)->ends_with_call(code);
 }
 
+struct transfer instruction_transfer(enum arch arch, struct bytes code,
+				     uint64_t address)
+{
+	return machine_ops_of(arch)->transfer(code, address);
+}
+
 struct bytes instruction_system_call(enum arch arch)
 {
 	return machine_ops_of(arch)->system_call;

@@ -64,6 +64,18 @@ struct instruction instruction_decode(struct instruction_decoder *decoder,
 // Whether some call instruction ends where `code` does.
 bool instruction_ends_with_call(enum arch arch, struct bytes code);
 
+// A call or a jump whose destination the instruction itself tells.
+struct transfer {
+	uint8_t size; // 0 for any other instruction.
+	bool is_call;
+	bool is_through_slot; // `target` is where the destination is stored.
+	uint64_t target;
+};
+
+// Matches the start of `code`, which is at `address`. It needs no Capstone.
+struct transfer instruction_transfer(enum arch arch, struct bytes code,
+				     uint64_t address);
+
 // The code of the instruction that makes a system call.
 struct bytes instruction_system_call(enum arch arch);
 

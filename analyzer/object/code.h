@@ -45,6 +45,10 @@ const struct function *object_plain_function(struct object *object,
 // see.
 bool object_is_local(struct object *object, uint64_t elf_addr);
 
+// Whether any name of the function at an address starts with `prefix`.
+bool object_has_alias(struct object *object, uint64_t elf_addr,
+		      const char *prefix);
+
 // Where the global function with this symbol, of any version, starts; or 0.
 uint64_t object_global_address(struct object *object, const char *symbol);
 

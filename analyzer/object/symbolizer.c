@@ -548,6 +548,14 @@ bool object_is_local(struct object *object, uint64_t elf_addr)
 			       !match.symbol->is_global;
 }
 
+bool object_has_alias(struct object *object, uint64_t elf_addr,
+		      const char *prefix)
+{
+	LOCK_SCOPE(&object->symbols_lock);
+	return symtab_has_prefix(&symbolizer_of(object)->symtab, elf_addr,
+				 prefix);
+}
+
 uint64_t object_global_address(struct object *object, const char *symbol)
 {
 	LOCK_SCOPE(&object->symbols_lock);

@@ -4,6 +4,7 @@
 
 #include "analyzer/object/names.h"
 #include "common/base/line_reader.h"
+#include "common/safe/affix.h"
 
 // kallsyms gives no sizes, so a symbol extends to the next one. This limits the
 // last symbol of the kernel or of a module.
@@ -281,6 +282,17 @@ bool symtab_find(const struct symtab *symtab, uint64_t address,
 			.has_aliases = count > 1,
 		};
 	return best;
+}
+
+bool symtab_has_prefix(const struct symtab *symtab, uint64_t address,
+		       const char *prefix)
+{
+	range_index_for_each(range, &symtab->ranges, address) {
+		const struct symbol *at = &symtab->symbols.items[range->value];
+		if (at->is_sized && starts_with(at->name, prefix))
+			return true;
+	}
+	return false;
 }
 
 bool symtab_is_global(const struct symtab *symtab, const char *name,

@@ -50,6 +50,10 @@ struct symbol_match {
 bool symtab_find(const struct symtab *symtab, uint64_t address,
 		 struct symbol_match *ret);
 
+// Whether any of the symbols that cover an address starts with `prefix`.
+bool symtab_has_prefix(const struct symtab *symtab, uint64_t address,
+		       const char *prefix);
+
 // Whether `name`, as file `file_number` sees it, is a global function.
 bool symtab_is_global(const struct symtab *symtab, const char *name,
 		      uint32_t file_number);

@@ -16,16 +16,16 @@ enum verdict {
 	ELSEWHERE
 };
 
-// The sizes in bytes that a direct call has on any architecture.
 enum {
+	// The sizes in bytes that a call of a named function has on any
+	// architecture.
 	MIN_CALL_SIZE = 4,
-	MAX_CALL_SIZE = 5
+	MAX_CALL_SIZE = 6,
+	MAX_TAIL_CALLS = 4 // In a row.
 };
 
 void libc_frames_deinit(struct libc_frames *frames)
 {
-	if (frames->decoder)
-		instruction_decoder_destroy(frames->decoder);
 	vector_deinit(&frames->verdicts);
 	index_map_deinit(&frames->public_stacks);
 }
@@ -51,6 +51,15 @@ static bool is_private(struct object *object, uint64_t elf_addr)
 	if (!is_libc(object))
 		return symbol && starts_with(symbol, "__");
 	return !symbol || *symbol == '_' || object_is_local(object, elf_addr);
+}
+
+// In a static program, a public function of the library is known by the
+// reserved name that it has as well.
+static bool is_libc_function(struct object *object, uint64_t elf_addr)
+{
+	return is_libc(object) || is_private(object, elf_addr) ||
+	       object_has_alias(object, elf_addr, "__") ||
+	       object_has_alias(object, elf_addr, "_IO_");
 }
 
 // In a static program, the library's static functions are known by their
@@ -84,47 +93,94 @@ static bool is_at_system_call(const struct code_address *code)
 	       has_system_call(object, code->elf_addr);
 }
 
-// Returns the address that a caller's frame called, or 0 if it called through a
-// pointer.
-static uint64_t direct_callee(struct libc_frames *frames,
-			      const struct code_address *caller)
+// Returns the call that a caller's frame made. Its size is 0 if the call went
+// through a register.
+static struct transfer call_of(const struct code_address *caller)
 {
 	if (!caller->object || !caller->is_return)
-		return 0;
-	if (!frames->decoder)
-		frames->decoder = instruction_decoder_create();
+		return (struct transfer){ 0 };
 	for (size_t size = MIN_CALL_SIZE; size <= MAX_CALL_SIZE; size++) {
 		uint64_t start = caller->elf_addr + 1 - size;
-		struct bytes code = object_code(caller->object, start);
-		if (code.size < size)
-			continue;
-		struct instruction call = instruction_decode(
-			frames->decoder, object_arch(caller->object), code,
-			start);
-		if (call.flow == FLOW_CALL && call.size == size && call.target)
-			return call.target;
+		struct transfer call = instruction_transfer(
+			object_arch(caller->object),
+			object_code(caller->object, start), start);
+		if (call.is_call && call.size == size &&
+		    (call.is_through_slot
+			     ? object_slot_target(caller->object,
+						  call.target) != NULL
+			     : object_has_code(caller->object, call.target)))
+			return call;
 	}
-	return 0;
+	return (struct transfer){ 0 };
+}
+
+static bool leads_to_function(struct object *object, struct transfer jump)
+{
+	if (jump.is_through_slot)
+		return object_slot_target(object, jump.target);
+	uint64_t start, end;
+	return object_has_code(object, jump.target) &&
+	       object_function_range(object, jump.target, &start, &end) &&
+	       start == jump.target;
+}
+
+// Returns the jump by which a function goes on to another. Its size is 0 if
+// there is none, or if there are several destinations. This tries every byte,
+// since a chance match hardly ever leads to the start of a function.
+static struct transfer only_tail_call(struct object *object, uint64_t function)
+{
+	struct transfer none = { 0 }, found = none;
+	uint64_t start, end;
+	if (!object_function_range(object, function, &start, &end))
+		return none;
+	for (uint64_t at = start; at < end; at++) {
+		struct bytes code = object_code(object, at);
+		if (!code.size)
+			return none;
+		code.size = MIN(code.size, end - at);
+		struct transfer jump =
+			instruction_transfer(object_arch(object), code, at);
+		if (!jump.size || jump.is_call ||
+		    (jump.target >= start && jump.target < end) ||
+		    !leads_to_function(object, jump))
+			continue;
+		if (found.size && found.target != jump.target)
+			return none;
+		found = jump;
+	}
+	return found;
 }
 
 // A public function that ends by jumping to a private one, as pthread_join()
-// does, leaves no frame. But its caller's instruction still tells which it was.
-// Returns the address of that function in `libc`, or 0.
+// does, leaves no frame. But its caller's instruction still tells which it was,
+// even by way of the user's own tail calls. Returns the address of that
+// function in `libc`, or 0.
 static uint64_t public_callee(struct stacks *stacks,
 			      const struct code_address *caller,
-			      uint64_t callee, struct object *libc)
+			      struct transfer call, struct object *libc)
 {
-	// This makes a reduced copy keep the callee's name.
-	stacks_address(stacks, caller->object, callee, false);
-	if (!object_is_plt(caller->object, callee))
-		return caller->object == libc &&
-				       !is_private_callee(libc, callee, caller)
-			       ? callee
-			       : 0;
-	const char *stub = object_plain_function(caller->object, callee)
-				   ->names[NAME_MANGLED];
-	AUTO_FREE char *name = xstrndup(stub, strcspn(stub, "@"));
-	return object_global_address(libc, name);
+	struct object *object = caller->object;
+	for (int i = 0; call.size && i <= MAX_TAIL_CALLS; i++) {
+		uint64_t callee = call.target;
+		if (call.is_through_slot)
+			return object_global_address(
+				libc, object_slot_target(object, callee));
+		// This makes a reduced copy keep the callee's name.
+		stacks_address(stacks, object, callee, false);
+		if (object_is_plt(object, callee)) {
+			const char *stub = object_plain_function(object, callee)
+						   ->names[NAME_MANGLED];
+			AUTO_FREE char *name =
+				xstrndup(stub, strcspn(stub, "@"));
+			return object_global_address(libc, name);
+		}
+		if (object == libc && is_private_callee(libc, callee, caller))
+			return 0;
+		if (object == libc && is_libc_function(libc, callee))
+			return callee;
+		call = only_tail_call(object, callee);
+	}
+	return 0;
 }
 
 static struct code_address *innermost(struct stacks *stacks, uint32_t stack)
@@ -135,20 +191,24 @@ static struct code_address *innermost(struct stacks *stacks, uint32_t stack)
 // Goes outwards from a system call to the first public function. It stops at a
 // call through a pointer, because the frames beyond that, such as those that
 // start a thread, did not ask for the system call.
-static uint32_t find_public_stack(struct libc_frames *frames,
-				  struct stacks *stacks, uint32_t stack)
+static uint32_t find_public_stack(struct stacks *stacks, uint32_t stack)
 {
 	struct object *libc = innermost(stacks, stack)->object;
+	// The walk may reach the user's code in a static program, so this is
+	// the last frame that was the library's for certain.
+	uint32_t found = stack;
 	for (;;) {
 		uint32_t parent = stacks->nodes.items[stack].parent;
 		struct code_address caller = *innermost(stacks, parent);
-		if (!is_private_callee(libc, innermost(stacks, stack)->elf_addr,
-				       &caller))
+		uint64_t elf_addr = innermost(stacks, stack)->elf_addr;
+		if (is_libc_function(libc, elf_addr))
+			found = stack;
+		if (!is_private_callee(libc, elf_addr, &caller))
 			break;
-		uint64_t callee = direct_callee(frames, &caller);
-		if (!callee)
+		struct transfer call = call_of(&caller);
+		if (!call.size)
 			break;
-		uint64_t entry = public_callee(stacks, &caller, callee, libc);
+		uint64_t entry = public_callee(stacks, &caller, call, libc);
 		if (entry)
 			return stacks_extend(
 				stacks, parent,
@@ -157,7 +217,7 @@ static uint32_t find_public_stack(struct libc_frames *frames,
 			break;
 		stack = parent;
 	}
-	return stack;
+	return found;
 }
 
 // Clang cannot inline a wrapper that has a variable number of arguments, such
@@ -206,10 +266,11 @@ uint32_t libc_frames_public_stack(struct libc_frames *frames,
 		return stack;
 	uint32_t found = index_map_find(&frames->public_stacks, stack);
 	if (found == INDEX_NONE) {
-		found = find_public_stack(frames, stacks, stack);
+		found = find_public_stack(stacks, stack);
 		index_map_intern(&frames->public_stacks, stack, found);
 		struct code_address *code = innermost(stacks, found);
-		code->hides_inlines = is_libc(code->object);
+		code->hides_inlines =
+			is_libc_function(code->object, code->elf_addr);
 	}
 	return found;
 }

@@ -16,7 +16,6 @@
 
 // What has been learnt of one trie's addresses. All zeros is empty.
 struct libc_frames {
-	struct instruction_decoder *decoder;
 	VECTOR(uint8_t) verdicts; // By address; see libc_frames.c.
 	struct index_map public_stacks; // By the stack that they replace.
 };

@@ -1,6 +1,7 @@
 """A call of the C library looks as the programmer wrote it, whatever the library does inside."""
 
 import os
+import platform
 import re
 import shutil
 from pathlib import Path
@@ -22,12 +23,26 @@ def assert_waits_end_in_their_calls(stacks):
         assert stack[stack.index(caller):] == [caller, call]
 
 
-@pytest.mark.parametrize("flags", [("-U_FORTIFY_SOURCE",), ("-static",)])
+@pytest.mark.parametrize("flags", [("-U_FORTIFY_SOURCE",), ("-static",),
+                                   ("-U_FORTIFY_SOURCE", "-fno-plt")])
 def test_a_wait_ends_in_the_public_call(build, flags):
+    if "-fno-plt" in flags and platform.machine() != "x86_64":
+        pytest.skip("the call goes through a register")
     collect("--wall", "-o", "x.er", build("libc_calls.c", "-pthread", *flags), "wait")
-    # In a static program, what the library inlined cannot be told from what the user did.
-    inlines = "off" if "-static" in flags else "on"
-    assert_waits_end_in_their_calls(folded(*BLOCKED, "-inlines", inlines))
+    assert_waits_end_in_their_calls(folded(*BLOCKED))
+
+
+@pytest.mark.parametrize("flags", [(), ("-static",), ("-fno-plt",)])
+def test_a_wait_after_a_tail_call_stays_in_the_library(build, flags):
+    if "-fno-plt" in flags and platform.machine() != "x86_64":
+        pytest.skip("the call goes through a register")
+    program = build("tail_waits.c", "-pthread", "-O2", "-foptimize-sibling-calls", *flags)
+    collect("--wall", "-o", "x.er", program)
+    stacks = [stack for stack, _ in sorted(folded(*BLOCKED), key=lambda line: -line[1])]
+    assert next(stack for stack in stacks if "sure" in stack)[-2:] == ["sure", "pthread_join"]
+    # The code does not tell which of two calls was made, so the private name stays.
+    caller, wait = next(stack for stack in stacks if "unsure" in stack)[-2:]
+    assert caller == "unsure" and re.match(r"__pthread_[a-z]+join_ex|libc|libpthread", wait)
 
 
 def with_mount(source, target, *command):

@@ -119,8 +119,38 @@ START_TEST(random_bytes_decode_within_bounds)
 }
 END_TEST
 
+// As the GNU assembler encodes them.
+static const struct {
+	uint8_t code[6];
+	struct transfer expected;
+} x86_64_transfers[] = {
+	{ { 0xe8, 0x0b }, { 5, true, false, CODE + 16 } }, // call .+16
+	{ { 0xff, 0x15, 0x0a },
+	  { 6, true, true, CODE + 16 } }, // call *10(%rip)
+	{ { 0xff, 0x25, 0x0a },
+	  { 6, false, true, CODE + 16 } }, // jmp *10(%rip)
+	{ { 0xeb, 0xee }, { 2, false, false, CODE - 16 } }, // jmp .-16
+	{ { 0x0f, 0x84, 0xfa }, { 6, false, false, CODE + 256 } }, // je .+256
+	{ { 0xff, 0xd0 }, { 0 } }, // call *%rax
+};
+
+START_TEST(x86_64_transfers_need_no_decoder)
+{
+	struct transfer expected = x86_64_transfers[_i].expected;
+	struct transfer found = instruction_transfer(
+		ARCH_X86_64, (struct bytes){ x86_64_transfers[_i].code, 6 },
+		CODE);
+	ck_assert_uint_eq(found.size, expected.size);
+	ck_assert_uint_eq(found.is_call, expected.is_call);
+	ck_assert_uint_eq(found.is_through_slot, expected.is_through_slot);
+	ck_assert_uint_eq(found.target, expected.target);
+}
+END_TEST
+
 SUITE(instruction)
 {
+	tcase_add_loop_test(tests, x86_64_transfers_need_no_decoder, 0,
+			    ARRAY_SIZE(x86_64_transfers));
 	tcase_add_loop_test(tests, aarch64_instructions_move_the_stack, 0,
 			    ARRAY_SIZE(aarch64_cases));
 #ifdef HAVE_CAPSTONE
