@@ -45,6 +45,13 @@ def test_a_wait_after_a_tail_call_stays_in_the_library(build, flags):
     assert caller == "unsure" and re.match(r"__pthread_[a-z]+join_ex|libc|libpthread", wait)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86-64")
+def test_a_static_library_shows_no_inlined_frames_in_a_wait(build):
+    collect("--wall", "-o", "x.er", build("inlined_wait.c", "-static", "-g"))
+    stack, _ = max(folded(*BLOCKED), key=lambda line: line[1])
+    assert stack[-2:] == ["main", "doze"]
+
+
 def with_mount(source, target, *command):
     """Runs a command in a private mount namespace, in which one folder stands for another."""
     need("unshare", "mount")
