@@ -37,8 +37,12 @@ static bool is_libc(const struct object *object)
 		"libc.so",  "libc-2.",	"libpthread.so", "libpthread-2.",
 		"librt.so", "librt-2.", "libc.musl",	 "ld-musl",
 	};
+	const char *name = object_name(object);
+	// Every sampled address is tested, so leave early for most programs.
+	if (*name != 'l')
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (starts_with(object_name(object), prefixes[i]))
+		if (starts_with(name, prefixes[i]))
 			return true;
 	return false;
 }
