@@ -255,6 +255,11 @@ static void try_inherited_seccomp_filter(void)
 		perf_event_forbid();
 }
 
+static bool is_old_or_absent(const char *name)
+{
+	return !next_is_newer(name) || next_is_absent(name);
+}
+
 static void start(void)
 {
 	next_init();
@@ -294,6 +299,8 @@ static void start(void)
 	// load nothing, and are spared the cost.
 	if (program_may_load_plug_ins())
 		redirect_exports_except(next_is_absent);
+	else if (program_may_ask_for(next_is_newer))
+		redirect_exports_except(is_old_or_absent);
 
 	AUTO(signals_restore) uint64_t mask = signals_block_all();
 	begin_image(IMAGE_EXECUTED);

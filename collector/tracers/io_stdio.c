@@ -234,7 +234,8 @@ int __isoc99_vfscanf(FILE *file, FORMAT)
 int __isoc23_vfscanf(FILE *file, FORMAT)
 {
 	if (!real.__isoc23_vfscanf)
-		REAL_FIND(__isoc23_vfscanf)
+		real.__isoc23_vfscanf = find_next("__isoc23_vfscanf")
+						?: (void *)absent_sets_errno;
 	return scan(real.__isoc23_vfscanf, file, format, rest);
 }
 

@@ -206,7 +206,8 @@ int __isoc99_vfwscanf(FILE *file, FORMAT)
 int __isoc23_vfwscanf(FILE *file, FORMAT)
 {
 	if (!real.__isoc23_vfwscanf)
-		REAL_FIND(__isoc23_vfwscanf)
+		real.__isoc23_vfwscanf = find_next("__isoc23_vfwscanf")
+						 ?: (void *)absent_sets_errno;
 	return scan(real.__isoc23_vfwscanf, file, format, rest);
 }
 

@@ -33,7 +33,9 @@
 
 #define NEWER_MEMBER(name, version) REAL_MEMBER(name)
 #define NEWER_EXPORT(name, version) EXPORT_MOVED_SINCE(name, version);
-#define NEWER_FIND(name, version) if (libc_is_at_least(version)) REAL_FIND(name)
+#define NEWER_FIND(name, version) \
+	real.name = libc_is_at_least(version) ? find_next(#name) \
+					      : (void *)absent_returns_error;
 // clang-format on
 
 static struct {
@@ -62,6 +64,8 @@ static void find_real(void)
 	AUTO(end_look_ups) bool was_hiding = begin_look_ups();
 	WRAPPED(REAL_FIND)
 	WRAPPED_SINCE(NEWER_FIND)
+	if (!libc_is_at_least("2.30"))
+		real.sem_clockwait = (void *)absent_sets_errno;
 	next_syscall = find_next("syscall");
 #ifdef HOST_NEW_CONDITION_GLIBC
 // glibc has two incompatible versions of these functions, and each caller must

@@ -5,9 +5,14 @@
 // wrapper is exported only under glibc's version, and not as the default one.
 // A program that was linked with the function names that version, and reaches
 // the wrapper. One that asks passes over the wrapper, and gets libc's answer.
+//
+// redirect_exports() does the rest. Where libc has the function, it makes that
+// answer lead to the wrapper. Where libc lacks it, it hides the wrapper from
+// dlvsym() too. A wrapper that was found before then fails with ENOSYS.
 #ifndef ERPROF_SYMBOL_VERSIONS_H
 #define ERPROF_SYMBOL_VERSIONS_H
 
+#include <errno.h>
 #include <gnu/libc-version.h>
 #include <stdbool.h>
 #include <string.h>
@@ -19,6 +24,19 @@
 static inline bool libc_is_at_least(const char *version)
 {
 	return strverscmp(gnu_get_libc_version(), version) >= 0;
+}
+
+// One of these is behind a wrapper whose function libc lacks. Which one depends
+// on how that function reports an error.
+static inline int absent_sets_errno(void)
+{
+	errno = ENOSYS;
+	return -1;
+}
+
+static inline int absent_returns_error(void)
+{
+	return ENOSYS;
 }
 
 // Goes after the function's declaration and before its first use, in the file

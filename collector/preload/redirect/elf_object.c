@@ -103,7 +103,8 @@ void *elf_object_find(const struct elf_object *object, const char *name)
 	return NULL;
 }
 
-bool elf_object_imports(const struct elf_object *object, const char *name)
+// How many symbols must be read to see all the imports.
+static size_t end_of_imports(const struct elf_object *object)
 {
 	// GNU's hash table says where the defined symbols begin. An executable
 	// can have imports among those too: the functions whose address it
@@ -111,9 +112,28 @@ bool elf_object_imports(const struct elf_object *object, const char *name)
 	const uint32_t *table = elf_object_table(object, DT_GNU_HASH);
 	bool is_executable =
 		elf_object_holds(object, (void *)getauxval(AT_PHDR));
-	size_t count = table && !is_executable
-			       ? table[1]
-			       : elf_object_symbol_count(object);
+	return table && !is_executable ? table[1]
+				       : elf_object_symbol_count(object);
+}
+
+bool elf_object_imports_unversioned(const struct elf_object *object,
+				    bool (*matches)(const char *name))
+{
+	const Elf64_Half *versions = elf_object_table(object, DT_VERSYM);
+	size_t count = end_of_imports(object);
+	for (size_t i = 0; i < count; i++) {
+		const Elf64_Sym *symbol = &object->symbols[i];
+		if (symbol->st_shndx == SHN_UNDEF &&
+		    (!versions || versions[i] <= VER_NDX_GLOBAL) &&
+		    matches(object->names + symbol->st_name))
+			return true;
+	}
+	return false;
+}
+
+bool elf_object_imports(const struct elf_object *object, const char *name)
+{
+	size_t count = end_of_imports(object);
 	for (size_t i = 0; i < count; i++) {
 		const Elf64_Sym *symbol = &object->symbols[i];
 		if (symbol->st_shndx == SHN_UNDEF &&

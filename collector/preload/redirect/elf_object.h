@@ -54,6 +54,10 @@ void *elf_object_find(const struct elf_object *object, const char *name);
 // Whether it uses a symbol of this name that it does not define.
 bool elf_object_imports(const struct elf_object *object, const char *name);
 
+// Whether it uses, without naming a version, a symbol that `matches` accepts.
+bool elf_object_imports_unversioned(const struct elf_object *object,
+				    bool (*matches)(const char *name));
+
 // The name of a defined symbol's version, or NULL if it has none.
 const char *elf_object_version(const struct elf_object *object, size_t index);
 

@@ -10,11 +10,15 @@
 
 enum {
 	MAX_EXPORTS = 256,
+	MAX_NEWER_EXPORTS = 32,
 	FILTER_SIZE = 1024,
 };
 
 static struct redirect exports[MAX_EXPORTS];
 static size_t export_count;
+// Those of them that glibc 2.28 lacks.
+static struct redirect newer_exports[MAX_NEWER_EXPORTS];
+static size_t newer_count;
 
 struct redirects {
 	const struct redirect *items;
@@ -166,12 +170,57 @@ void redirect_references(const struct redirect *redirects, size_t count)
 			&(struct redirects){ redirects, count });
 }
 
+static bool is_newer_export(const char *name)
+{
+	for (size_t i = 0; i < newer_count; i++) {
+		if (strcmp(newer_exports[i].name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+// The loader has bound a reference without a version past EXPORT_SINCE().
+static int change_unversioned_references(struct dl_phdr_info *info, size_t size,
+					 void *list)
+{
+	struct elf_object object;
+	if (elf_object_init(&object, info) &&
+	    elf_object_imports_unversioned(&object, is_newer_export))
+		change_references(info, size, list);
+	return 0;
+}
+
+static bool is_beyond_libc(const char *version)
+{
+	return version && !libc_is_at_least(version + strlen("GLIBC_"));
+}
+
+// The loader passes over a symbol whose value is 0.
+static void hide_exports_beyond_libc(const struct elf_object *self)
+{
+	size_t count = elf_object_symbol_count(self);
+	size_t bytes = count * sizeof(*self->symbols);
+	bool is_writable = false;
+	for (size_t i = 0; i < count; i++) {
+		if (!elf_object_function(self, &self->symbols[i]) ||
+		    !is_beyond_libc(elf_object_version(self, i)))
+			continue;
+		if (!is_writable &&
+		    !elf_object_set_writable(self, self->symbols, bytes, true))
+			return;
+		is_writable = true;
+		self->symbols[i].st_value = 0;
+	}
+	if (is_writable)
+		elf_object_set_writable(self, self->symbols, bytes, false);
+}
+
 // The function that our export number `index` stands in front of, or NULL.
 static void *wrapped_by(const struct elf_object *self, size_t index)
 {
 	const char *name = self->names + self->symbols[index].st_name;
 	const char *version = elf_object_version(self, index);
-	if (version && !libc_is_at_least(version + strlen("GLIBC_")))
+	if (is_beyond_libc(version))
 		return NULL;
 	void *next = dlsym(RTLD_NEXT, name);
 	if (!next || !version)
@@ -248,13 +297,24 @@ void redirect_exports_except(bool (*skips)(const char *name))
 			continue;
 		void *wrapper = elf_object_function(&self, &self.symbols[i]);
 		void *next = wrapper ? wrapped_by(&self, i) : NULL;
-		if (next)
-			exports[export_count++] = (struct redirect){
-				.name = self.names + self.symbols[i].st_name,
-				.from = next,
-				.to = wrapper,
-			};
+		if (!next)
+			continue;
+		exports[export_count++] = (struct redirect){
+			.name = self.names + self.symbols[i].st_name,
+			.from = next,
+			.to = wrapper,
+		};
+		const char *version = elf_object_version(&self, i);
+		if (version && strverscmp(version, "GLIBC_2.28") > 0 &&
+		    newer_count < MAX_NEWER_EXPORTS)
+			newer_exports[newer_count++] =
+				exports[export_count - 1];
 	}
+	hide_exports_beyond_libc(&self);
+	if (newer_count)
+		dl_iterate_phdr(
+			change_unversioned_references,
+			&(struct redirects){ newer_exports, newer_count });
 	redirect_definitions(exports, export_count);
 	redirect_libpthread(&self);
 	forget_failed_look_ups();
@@ -279,6 +339,22 @@ static int imports_dlopen(struct dl_phdr_info *info, UNUSED size_t size,
 bool program_may_load_plug_ins(void)
 {
 	return dl_iterate_phdr(imports_dlopen, NULL);
+}
+
+static int asks_for(struct dl_phdr_info *info, UNUSED size_t size,
+		    void *matches)
+{
+	struct elf_object object;
+	return elf_object_init(&object, info) &&
+	       !elf_object_holds(&object, exports) &&
+	       (elf_object_imports(&object, "dlsym") ||
+		elf_object_imports(&object, "dlvsym") ||
+		elf_object_imports_unversioned(&object, matches));
+}
+
+bool program_may_ask_for(bool (*matches)(const char *name))
+{
+	return dl_iterate_phdr(asks_for, matches);
 }
 
 void *find_next(const char *name)

@@ -36,6 +36,7 @@ void redirect_definitions(const struct redirect *redirects, size_t count);
 void redirect_references(const struct redirect *redirects, size_t count);
 
 // Redirects each definition that an export of this library stands in front of.
+// It also completes EXPORT_SINCE(), as symbol_versions.h describes.
 // A second call does nothing.
 void redirect_exports(void);
 // The same, for all but the names that `skips` returns true for.
@@ -46,6 +47,10 @@ void *find_next(const char *name);
 
 // Whether a loaded object, other than this library, calls dlopen().
 bool program_may_load_plug_ins(void);
+
+// Whether such an object calls dlsym() or dlvsym(), or refers without a version
+// to a function that `matches` accepts.
+bool program_may_ask_for(bool (*matches)(const char *name));
 
 // A look-up allocates if it fails, and before glibc 2.34 so does a thread's
 // first. Those blocks are not the program's, so put the look-up between these.

@@ -2,6 +2,7 @@
 
 #include "common/arch/host.h"
 #include "common/safe/affix.h"
+#include "common/safe/macros.h"
 #include "common/safe/safe_io.h"
 
 #define NEXT_NAME(name) #name,
@@ -21,18 +22,30 @@ int (*next_prctl)(long, long, long, long, long);
 static __typeof__(&clock_gettime) real_clock_gettime;
 static __typeof__(&sigaction) real_sigaction;
 
-static void *look_up(enum next_function function)
+// The old version of posix_spawn() hands a file that cannot be executed to the
+// shell, and the new one fails. Which of them dlsym() finds depends on the
+// glibc. Another library's wrapper stands in for both.
+static void *look_up_spawn(const char *name, UNUSED bool wants_old)
 {
-	const char *name = names[function];
 	void *found = dlsym(RTLD_NEXT, name);
 #ifdef HOST_NEW_SPAWN_GLIBC
-	// Before glibc 2.36, dlsym() finds the older version of these, which
-	// hands a file that cannot be executed to the shell instead of failing.
-	if ((function == NEXT_posix_spawn || function == NEXT_posix_spawnp) &&
-	    found == dlvsym(RTLD_NEXT, name, HOST_FIRST_GLIBC))
-		return dlvsym(RTLD_NEXT, name, HOST_NEW_SPAWN_GLIBC);
+	void *older = dlvsym(RTLD_NEXT, name, HOST_FIRST_GLIBC);
+	void *newer = dlvsym(RTLD_NEXT, name, HOST_NEW_SPAWN_GLIBC);
+	if (found == older || found == newer)
+		return wants_old ? older : newer;
 #endif
 	return found;
+}
+
+static void *look_up(enum next_function function)
+{
+	if (function == NEXT_posix_spawn || function == NEXT_old_posix_spawn)
+		return look_up_spawn("posix_spawn",
+				     function == NEXT_old_posix_spawn);
+	if (function == NEXT_posix_spawnp || function == NEXT_old_posix_spawnp)
+		return look_up_spawn("posix_spawnp",
+				     function == NEXT_old_posix_spawnp);
+	return dlsym(RTLD_NEXT, names[function]);
 }
 
 // Looks the function up on first use, because a wrapper may be called before
@@ -44,7 +57,11 @@ void *next_find(enum next_function function)
 		found = look_up(function);
 		__atomic_store_n(&functions[function], found, __ATOMIC_RELAXED);
 	}
-	return found;
+	if (found)
+		return found;
+	return function == NEXT_pidfd_spawn || function == NEXT_pidfd_spawnp
+		       ? (void *)absent_returns_error
+		       : (void *)absent_sets_errno;
 }
 
 void next_init(void)
@@ -69,6 +86,16 @@ bool next_is_absent(const char *name)
 			return true;
 	}
 	return starts_with(name, "collector_") || starts_with(name, "erprof_");
+}
+
+bool next_is_newer(const char *name)
+{
+	for (int function = 0; function < NEXT_COUNT; function++) {
+		if (*first_versions[function] &&
+		    strcmp(names[function], name) == 0)
+			return true;
+	}
+	return false;
 }
 
 uint64_t monotonic_ns(void)

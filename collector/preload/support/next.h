@@ -25,6 +25,7 @@
 	X(_Fork) X(_exit) X(close) X(close_range) X(closefrom) X(dlclose) \
 	X(dup2) X(dup3) X(execve) X(execveat) X(execvpe) X(fexecve) \
 	X(pidfd_spawn) X(pidfd_spawnp) X(popen) \
+	X(old_posix_spawn) X(old_posix_spawnp) \
 	X(posix_spawn) X(posix_spawnp) X(pthread_create) X(pthread_sigmask) \
 	X(sigaction) X(sigaltstack) X(signal) X(sigprocmask) X(sigtimedwait) \
 	X(system) X(sysv_signal) X(thrd_create) \
@@ -51,6 +52,9 @@ void next_init(void);
 // Whether libc lacks this export of ours, so that a look-up would fail and
 // allocate. Call it after next_init().
 bool next_is_absent(const char *name);
+
+// Whether this is a function that we wrap and glibc 2.28 lacks.
+bool next_is_newer(const char *name);
 
 // These reach libc itself, past any sanitizer or time-faking library.
 // Async-signal-safe.

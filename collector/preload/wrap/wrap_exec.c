@@ -16,6 +16,7 @@
 #include "collector/preload/support/settings.h"
 #include "collector/preload/thread.h"
 #include "collector/preload/wrap/child_environment.h"
+#include "common/arch/host.h"
 #include "common/safe/program_kind.h"
 #include "common/safe/raw_syscall.h"
 
@@ -186,7 +187,8 @@ DEFINE_EXEC_LIST(execle, execve, true)
 DEFINE_EXEC_LIST(execlp, execvpe, false)
 
 // The first parameter receives a pid or a pidfd, and both are an int.
-#define DEFINE_SPAWN(name, takes_library)                                   \
+#define DEFINE_SPAWN(name, next, takes_library)                             \
+	EXPORT __typeof__(posix_spawn) name;                                \
 	EXPORT int name(int *restrict child, const char *restrict file,     \
 			const posix_spawn_file_actions_t *restrict actions, \
 			const posix_spawnattr_t *restrict attributes,       \
@@ -197,14 +199,30 @@ DEFINE_EXEC_LIST(execlp, execvpe, false)
 			ENVIRONMENT_FOR(envp, takes_library(file));         \
 		AUTO(unblock_hidden_signals)                                \
 		uint64_t hidden = block_hidden_signals();                   \
-		return NEXT(name)(child, file, actions, attributes, argv,   \
-				  environment);                             \
+		__typeof__(&posix_spawn) spawn = next_find(NEXT_##next);    \
+		return spawn(child, file, actions, attributes, argv,        \
+			     environment);                                  \
 	}
 
-DEFINE_SPAWN(posix_spawn, child_takes_library)
-DEFINE_SPAWN(posix_spawnp, found_takes_library)
-DEFINE_SPAWN(pidfd_spawn, child_takes_library)
-DEFINE_SPAWN(pidfd_spawnp, found_takes_library)
+// Where glibc has two versions, each caller must reach the one that it was
+// linked with.
+#ifdef HOST_NEW_SPAWN_GLIBC
+#define VERSIONS_OF(name, takes_library)                           \
+	DEFINE_SPAWN(erprof_new_##name, name, takes_library)       \
+	DEFINE_SPAWN(erprof_old_##name, old_##name, takes_library) \
+	__asm__(".symver erprof_new_" #name ", " #name             \
+		"@@" HOST_NEW_SPAWN_GLIBC "\n"                     \
+		".symver erprof_old_" #name ", " #name "@" HOST_FIRST_GLIBC);
+#else
+#define VERSIONS_OF(name, takes_library) DEFINE_SPAWN(name, name, takes_library)
+#endif
+
+// NOLINTBEGIN(readability-redundant-declaration)
+VERSIONS_OF(posix_spawn, child_takes_library)
+VERSIONS_OF(posix_spawnp, found_takes_library)
+DEFINE_SPAWN(pidfd_spawn, pidfd_spawn, child_takes_library)
+DEFINE_SPAWN(pidfd_spawnp, pidfd_spawnp, found_takes_library)
+// NOLINTEND(readability-redundant-declaration)
 
 static void write_quoted(struct writer *out, const char *text)
 {

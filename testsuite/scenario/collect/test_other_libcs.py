@@ -27,14 +27,18 @@ def program(build):
     return build("asks_libc.c", "-ldl", "-pthread")
 
 
-@pytest.fixture(scope="module")
-def old_program(tmp_path_factory):
+def compile_for_old_libc(source, folder):
     compiler = os.environ.get("ERPROF_OLD_CC") or pytest.skip("ERPROF_OLD_CC is not set")
     libraries = Path(run(compiler, "-print-sysroot").stdout.strip()) / "lib64"
     (loader,) = libraries.glob("ld-linux*")
     flags = ["-ldl", "-pthread", f"-Wl,--dynamic-linker={loader},--disable-new-dtags",
              f"-Wl,-rpath,{libraries}"]
-    return compile_program("asks_libc.c", flags, tmp_path_factory.mktemp("old"), compiler)
+    return compile_program(source, flags, folder, compiler)
+
+
+@pytest.fixture(scope="module")
+def old_program(tmp_path_factory):
+    return compile_for_old_libc("asks_libc.c", tmp_path_factory.mktemp("old"))
 
 
 def test_a_newer_symbol_version_is_found():
@@ -74,6 +78,71 @@ def test_a_program_finds_only_what_its_libc_has_and_is_traced(request, which, by
         assert [weight for stack, weight in stacks if stack[-2:] == ["main", "work"]] == [expected]
     allocations = folded("test.1.er", "-sort", "e.heapallocbytes")
     assert [stack for stack, _ in allocations if "main" not in stack] == []
+
+
+def test_a_hundred_runs_with_the_old_libc_all_have_whole_stacks(old_program):
+    """Where the libraries land differs from run to run."""
+    for number in range(100):
+        collect("-p", "hi", "-o", f"{number}.er", old_program, 30)
+        stacks = folded(f"{number}.er")
+        assert share(stacks, "_start;main;work") == share(stacks, "work") > 0
+
+
+@pytest.mark.parametrize("options", [(), TRACING])
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_wrapper_with_nothing_behind_it_is_hidden_or_fails(build, is_old, options):
+    source = "asks_by_version.c"
+    program = compile_for_old_libc(source, Path.cwd()) if is_old else build(source, "-ldl")
+    alone, profiled = run(program).stdout, collect(*options, program)
+    assert profiled.stdout == alone
+    if "pidfd_spawn: 0" in alone:
+        assert "pidfd_spawn: ENOSYS" in profiled.stderr
+
+
+@pytest.mark.parametrize("way", ["dlsym", "weak", "weak-now"])
+@pytest.mark.parametrize("name, library, options", [
+    ("close_range", "collector", ()), ("_Fork", "collector", ()),
+    ("sem_clockwait", "sync", ("-s", "on"))])
+def test_asking_for_a_newer_function_finds_its_wrapper(way, name, library, options):
+    if name not in versions_in_libc():
+        pytest.skip(f"this glibc has no {name}")
+    # Without libc, the linker gives the reference no version.
+    finder = (f'void *dlsym(void *, const char *); void *find(void) {{ return dlsym(0, "{name}"); }}'
+              if way == "dlsym" else
+              f"void {name}(void) __attribute__((weak)); void *find(void) {{ return {name}; }}")
+    run("cc", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,now" if way == "weak-now" else "-Wl,-z,lazy",
+        "-x", "c", "-", "-o", "finder.so", stdin=finder)
+    run("cc", "-D_GNU_SOURCE", "-x", "c", "-", "-x", "none", "./finder.so", "-Wl,--no-as-needed",
+        "-ldl", "-pthread", "-o", "asker", stdin="""
+        #include <dlfcn.h>
+        #include <stdio.h>
+        void *find(void);
+        int main(void) { Dl_info in; return !dladdr(find(), &in) || puts(in.dli_fname) < 0; }""")
+    assert "liberprof" not in run("./asker").stdout
+    assert f"liberprof-{library}.so" in collect(*options, "./asker").stdout
+
+
+@pytest.mark.parametrize("name", ["posix_spawn", "posix_spawnp"])
+def test_each_version_of_spawn_treats_a_plain_script_as_it_does_alone(name):
+    Path("text").write_text("echo ran\n")
+    Path("text").chmod(0o755)
+    outputs = set()
+    for version in versions_in_libc()[name]:
+        run("cc", "-x", "c", "-", "-o", "spawner", stdin=f"""
+            #include <spawn.h>
+            #include <stdio.h>
+            #include <sys/wait.h>
+            __asm__(".symver {name}, {name}@{version}");
+            int main(int argc, char **argv, char **envp) {{
+                pid_t pid;
+                int failure = {name}(&pid, "./text", 0, 0, argv, envp);
+                wait(0);
+                return printf("%d", failure) < 0;
+            }}""")
+        alone = run("./spawner").stdout
+        assert collect("./spawner").stdout == alone
+        outputs.add(alone)
+    assert len(outputs) == len(versions_in_libc()[name])
 
 
 def with_a_hole(loader):
