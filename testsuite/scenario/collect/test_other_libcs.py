@@ -107,7 +107,7 @@ def test_asking_for_a_newer_function_finds_its_wrapper(way, name, library, optio
     if name not in versions_in_libc():
         pytest.skip(f"this glibc has no {name}")
     # Without libc, the linker gives the reference no version.
-    finder = (f'void *dlsym(void *, const char *); void *find(void) {{ return dlsym(0, "{name}"); }}'
+    finder = (f'void *dlsym(long, char *); void *find(void) {{ return dlsym(0, "{name}"); }}'
               if way == "dlsym" else
               f"void {name}(void) __attribute__((weak)); void *find(void) {{ return {name}; }}")
     run("cc", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,now" if way == "weak-now" else "-Wl,-z,lazy",
