@@ -96,6 +96,7 @@ static void read_reduced_binary(struct object *object)
 {
 	AUTO_FREE char *name = archive_name_of_binary(&object->identity);
 	object->reduced.object = object;
+	object->reduced.has_real_binary = object->binary;
 	search_reduced_copies(object->paths, name, &object->reduced);
 }
 

@@ -238,8 +238,23 @@ static bool take_codes(struct reader *r, struct reduced_copy *copy)
 	return !count;
 }
 
+// The flags come first, so this decompresses only the start of the copy.
+static bool has_no_flags(struct bytes stored)
+{
+	uint8_t flags = 0;
+	ZSTD_outBuffer out = { &flags, sizeof(flags), 0 };
+	ZSTD_inBuffer in = { stored.data, stored.size, 0 };
+	ZSTD_DCtx *context = ZSTD_createDCtx();
+	if (context)
+		ZSTD_decompressStream(context, &out, &in);
+	ZSTD_freeDCtx(context);
+	return out.pos && !flags;
+}
+
 bool reduced_copy_add(struct reduced_copy *copy, struct bytes stored)
 {
+	if (copy->has_real_binary && has_no_flags(stored))
+		return true;
 	uint64_t size = ZSTD_getFrameContentSize(stored.data, stored.size);
 	if (size / MAX_COMPRESSION_RATIO > stored.size)
 		return false;

@@ -54,6 +54,9 @@ bool reduced_copy_encode(struct reduction_plan *plan, struct buffer *out);
 // Start with { .object = O }, add each stored copy, and then finish.
 struct reduced_copy {
 	struct object *object; // For the functions.
+	// Set if the real binary is at hand. A copy then adds nothing, and is
+	// not read, unless it was made with debug information.
+	bool has_real_binary;
 	unsigned flags;
 	struct elf_file *file; // NULL until finished, and if it is damaged.
 	struct range_index parts; // Once finished, in order and apart.

@@ -8,10 +8,15 @@ from pathlib import Path
 from frame import COLLECT, HERE, Unavailable, Word, measure, need, report
 
 
-def compiler(optimisation: str = "-O2") -> list[Word]:
-    """cc1plus on a template-heavy file: deep, varied stacks, in one thread."""
+def compiler(optimisation: str = "-O2", copies: int = 4) -> list[Word]:
+    """cc1plus on a template-heavy file: deep, varied stacks, in one thread.
+
+    It compiles that many `copies` of the templates. collect limits the cost of sampling, so on a
+    fast machine it takes a longer run, and not a shorter period, to get 100,000 samples.
+    """
     need("c++")
-    measure("c++", "-E", "-std=c++17", HERE / "templates.cc", "-o", "templates.ii")
+    measure("c++", "-E", "-std=c++17", f"-DCOPIES={copies}", HERE / "templates.cc",
+            "-o", "templates.ii")
     return [measure("c++", "-print-prog-name=cc1plus").stdout.strip(), "-quiet", "-fpreprocessed",
             "-std=c++17", optimisation, "templates.ii", "-o", os.devnull]
 

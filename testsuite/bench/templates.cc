@@ -9,6 +9,10 @@
 #include <variant>
 #include <vector>
 
+#ifndef COPIES
+#define COPIES 4
+#endif
+
 template <int N> struct Key {
 	int parts[N % 3 + 1];
 	bool operator<(const Key &other) const
@@ -47,5 +51,5 @@ std::string digest_all(const std::vector<int> &numbers,
 
 std::string digest_all(const std::vector<int> &numbers)
 {
-	return digest_all(numbers, std::make_integer_sequence<int, 4>());
+	return digest_all(numbers, std::make_integer_sequence<int, COPIES>());
 }
