@@ -12,7 +12,7 @@ from frame import ANALYZE, Figure, Word, absent, interleaved, need, ratio, wall_
 from recorders import compiler, perf_report, record_at_least, record_ours, record_perf
 
 SAMPLES = 100_000
-PERIOD_MS = 0.14
+PERIOD_MS = 0.16
 
 
 def compare(name: str, command: list[Word]) -> Iterator[Figure]:
@@ -37,4 +37,4 @@ def compare(name: str, command: list[Word]) -> Iterator[Figure]:
 
 
 def run() -> Iterator[Figure]:
-    yield from compare("cc1plus", compiler(copies=10))
+    yield from compare("cc1plus", compiler(copies=20))

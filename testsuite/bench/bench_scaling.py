@@ -50,7 +50,7 @@ def growth(small: str, large: str, kind: str) -> Iterator[Figure]:
 
 def run() -> Iterator[Figure]:
     need("taskset", "time")
-    command = compiler(copies=10)
+    command = compiler(copies=20)
     many = record_at_least(100_000, lambda ms: record_ours("medium.er", ms, command), 0.15)
     # collect may have lengthened the short period. So the long period is adjusted until it gives at
     # most a tenth of the samples that the short one really gave.
