@@ -150,7 +150,7 @@ static void forbid_sockets(int is_raw)
 	int (*install)(int, ...) =
 		is_raw ? dlsym(dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW),
 			       "prctl")
-		       : prctl;
+		       : (void *)prctl;
 	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
 	      install(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 }

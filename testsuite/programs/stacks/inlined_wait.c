@@ -9,6 +9,7 @@ static inline __attribute__((always_inline)) void enter_kernel(void)
 {
 	struct timespec length = { .tv_nsec = 300000000 };
 	long result;
+	// NOLINTNEXTLINE(bugprone-infinite-loop): the assembly sets `result`.
 	do
 		__asm__ volatile("syscall"
 				 : "=a"(result)
